@@ -1,0 +1,87 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Severity says what a diagnostic means for the start.
+type Severity int
+
+// A note is for information, a warning lets the rest run, and an error starts nothing.
+const (
+	Note Severity = iota
+	Warning
+	Error
+)
+
+func (s Severity) String() string { return [...]string{"note", "warning", "error"}[s] }
+
+// Origin is where a key was written. Line is 0 when only the file is known.
+type Origin struct {
+	File string
+	Line int
+}
+
+func (o Origin) String() string {
+	if o.Line == 0 {
+		return o.File
+	}
+	return fmt.Sprintf("%s:%d", o.File, o.Line)
+}
+
+// Diagnostic is one finding about a configuration.
+type Diagnostic struct {
+	Severity Severity
+	Origin   Origin
+	Key      string
+	Message  string
+}
+
+func (d Diagnostic) String() string {
+	parts := []string{d.Origin.String(), d.Severity.String(), d.Key, d.Message}
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), ": ")
+}
+
+// Report gathers all that is found in one pass over a configuration.
+type Report struct {
+	diagnostics []Diagnostic
+	counts      [Error + 1]int
+	// asked holds every key that something looked for, set or not: the rest are unknown.
+	asked map[string]bool
+}
+
+// NewReport returns an empty report.
+func NewReport() *Report { return &Report{asked: map[string]bool{}} }
+
+// Add records a diagnostic.
+func (r *Report) Add(d Diagnostic) {
+	r.counts[d.Severity]++
+	r.diagnostics = append(r.diagnostics, d)
+}
+
+// Count returns the number of diagnostics of one severity.
+func (r *Report) Count(s Severity) int { return r.counts[s] }
+
+// Diagnostics returns the findings in file order.
+func (r *Report) Diagnostics() []Diagnostic {
+	return slices.Compact(slices.SortedStableFunc(slices.Values(r.diagnostics), func(a, b Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.Origin.File, b.Origin.File), cmp.Compare(a.Origin.Line, b.Origin.Line))
+	}))
+}
+
+// Err returns the errors as one, or nil if there are none.
+func (r *Report) Err() error {
+	var lines []string
+	for _, d := range r.Diagnostics() {
+		if d.Severity == Error {
+			lines = append(lines, d.String())
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return fmt.Errorf("the configuration has errors: %s", strings.Join(lines, "; "))
+}

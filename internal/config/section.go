@@ -1,0 +1,141 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+)
+
+// Section is the keys below one prefix, such as a1.sinks.k1, and the report
+// that problems with them go to. Its methods take keys relative to the prefix;
+// "" is the prefix itself.
+type Section struct {
+	properties *Properties
+	report     *Report
+	prefix     string
+	fallback   string
+}
+
+// Section returns the keys below prefix.
+func (p *Properties) Section(prefix string, report *Report) Section {
+	return Section{properties: p, report: report, prefix: prefix}
+}
+
+// Sub returns the keys below key.
+func (s Section) Sub(key string) Section { return s.properties.Section(s.FullKey(key), s.report) }
+
+// FullKey returns key as it is written in the file.
+func (s Section) FullKey(key string) string {
+	if key == "" || s.prefix == "" {
+		return s.prefix + key
+	}
+	return s.prefix + "." + key
+}
+
+// Has reports whether key is set.
+func (s Section) Has(key string) bool { return s.properties.entries[s.FullKey(key)] != nil }
+
+// Value returns the value of the prefix itself, or the default of the option that the section came from.
+func (s Section) Value() string {
+	var value typeName
+	s.Read("", &value)
+	return cmp.Or(string(value), s.fallback)
+}
+
+// lookup returns key's entry, or nil, and marks the key as known.
+func (s Section) lookup(key string) *entry {
+	key = s.FullKey(key)
+	s.report.asked[key] = true
+	return s.properties.entries[key]
+}
+
+// Keys yields the keys that are set below the prefix, in alphabetical order.
+func (s Section) Keys() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		prefix := strings.TrimPrefix(s.prefix+".", ".")
+		for _, key := range s.properties.keysFrom(prefix) {
+			if rest, ok := strings.CutPrefix(key, prefix); !ok || !yield(rest) {
+				return
+			}
+		}
+	}
+}
+
+// Empty reports whether no key is set below the prefix.
+func (s Section) Empty() bool {
+	for range s.Keys() {
+		return false
+	}
+	return true
+}
+
+// Skip marks every key below the prefix as known, when one diagnostic speaks for them all.
+func (s Section) Skip() {
+	for key := range s.Keys() {
+		s.lookup(key)
+	}
+}
+
+// Same reports whether both sections have the same keys and values.
+func (s Section) Same(other Section) bool {
+	return s.within(other) && other.within(s)
+}
+
+func (s Section) within(other Section) bool {
+	for key := range s.Keys() {
+		theirs := other.properties.entries[other.FullKey(key)]
+		if theirs == nil || theirs.value != s.properties.entries[s.FullKey(key)].value {
+			return false
+		}
+	}
+	return true
+}
+
+// Reporting returns the same keys with another report.
+func (s Section) Reporting(report *Report) Section {
+	s.report = report
+	return s
+}
+
+// Notef reports a fact about key.
+func (s Section) Notef(key, format string, args ...any) { s.add(Note, key, format, args...) }
+
+// Warnf reports a likely mistake that does not stop the agent.
+func (s Section) Warnf(key, format string, args ...any) { s.add(Warning, key, format, args...) }
+
+// Errorf reports a mistake that stops the agent from starting.
+func (s Section) Errorf(key, format string, args ...any) { s.add(Error, key, format, args...) }
+
+// Fail reports err, against its key if it is a KeyError.
+func (s Section) Fail(err error) {
+	if keyed, ok := errors.AsType[*KeyError](err); ok {
+		s.Errorf(keyed.Key, "%v", keyed.Err)
+	} else {
+		s.Errorf("", "%v", err)
+	}
+}
+
+// ErrorCount returns the number of errors in the whole report.
+func (s Section) ErrorCount() int { return s.report.Count(Error) }
+
+func (s Section) add(severity Severity, key, format string, args ...any) {
+	key = s.FullKey(key)
+	message := s.properties.Redact(fmt.Sprintf(format, args...))
+	s.report.Add(Diagnostic{severity, s.properties.locate(key), key, message})
+}
+
+// KeyError is a constructor's complaint about one key.
+type KeyError struct {
+	Key string
+	Err error
+}
+
+// Invalidf returns a KeyError.
+func Invalidf(key, format string, args ...any) error {
+	return &KeyError{key, fmt.Errorf(format, args...)}
+}
+
+func (e *KeyError) Error() string { return e.Key + ": " + e.Err.Error() }
+func (e *KeyError) Unwrap() error { return e.Err }

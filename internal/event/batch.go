@@ -1,0 +1,159 @@
+package event
+
+import (
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Batch is a run of events together with the memory behind them, which is
+// recycled when the last reference is released. A batch that is never released
+// is merely collected.
+//
+// One goroutine builds a batch. Once it is shared only Retain, Release, View
+// and reading Events are allowed.
+type Batch struct {
+	// Events may be appended to, filtered and rewritten while the batch is built.
+	// A body comes from Alloc, or is memory that nobody changes.
+	Events []Event
+
+	refs    atomic.Int32
+	parent  *Batch
+	events  *chunk[Event]
+	bytes   arena[byte]
+	headers arena[Header]
+	text    strings.Builder
+	lastSet headerEdit
+}
+
+// headerEdit remembers a SetHeader, since neighbours mostly repeat it.
+type headerEdit struct {
+	before, after Headers
+	set           Header
+}
+
+var batchPool = sync.Pool{New: func() any { return new(Batch) }}
+
+// NewBatch returns an empty batch with one reference and room for n events.
+func NewBatch(n int) *Batch {
+	b, _ := batchPool.Get().(*Batch)
+	b.refs.Store(1)
+	b.events = eventPool.get(n)
+	b.Events = b.events.data
+	return b
+}
+
+// View returns an empty batch for some of b's events. It keeps b's memory alive.
+func (b *Batch) View(n int) *Batch {
+	view := NewBatch(n)
+	view.parent = b.Retain()
+	return view
+}
+
+// Retain adds a reference.
+func (b *Batch) Retain() *Batch {
+	b.refs.Add(1)
+	return b
+}
+
+// Release drops a reference.
+func (b *Batch) Release() {
+	switch refs := b.refs.Add(-1); {
+	case refs > 0:
+		return
+	case refs < 0:
+		panic("event: batch released twice")
+	}
+	if cap(b.Events) > cap(b.events.data) {
+		b.events.data = b.Events
+	}
+	clear(b.events.data[:cap(b.events.data)])
+	eventPool.put(b.events)
+	b.bytes.release(&bytePool, poison)
+	b.headers.release(&headerPool, func(h []Header) { clear(h) })
+	parent := b.parent
+	b.Events, b.events, b.parent, b.lastSet = nil, nil, nil, headerEdit{}
+	b.text.Reset()
+	batchPool.Put(b)
+	if parent != nil {
+		parent.Release()
+	}
+}
+
+// Alloc returns n bytes, not zeroed, that live as long as the batch. Read into
+// them and cut bodies out of them. A power of two wastes nothing.
+func (b *Batch) Alloc(n int) []byte { return b.bytes.alloc(&bytePool, n) }
+
+// Add appends an event without copying.
+func (b *Batch) Add(headers Headers, body []byte) {
+	b.Events = append(b.Events, Event{headers, body})
+}
+
+// Copy returns a copy of p that lives as long as the batch.
+func (b *Batch) Copy(p []byte) []byte { return append(b.Alloc(len(p))[:0], p...) }
+
+// NewHeaders returns empty headers to append up to n pairs to.
+func (b *Batch) NewHeaders(n int) Headers { return b.headers.alloc(&headerPool, n)[:0] }
+
+// Text returns p as a string for a header, allocating per batch and not per call.
+func (b *Batch) Text(p []byte) string {
+	if b.text.Cap()-b.text.Len() < len(p) {
+		next := max(len(p), min(2*b.text.Cap(), 4<<10), 32)
+		b.text.Reset()
+		b.text.Grow(next)
+	}
+	start := b.text.Len()
+	b.text.Write(p)
+	return b.text.String()[start:]
+}
+
+// SetHeader gives e, one of the batch's events, new headers with key set to value.
+func (b *Batch) SetHeader(e *Event, key, value string) {
+	set, last := Header{key, value}, &b.lastSet
+	if last.after == nil || !sameSlice(last.before, e.Headers) || last.set != set {
+		after := append(b.NewHeaders(len(e.Headers)+1), e.Headers...)
+		if i := after.index(key); i >= 0 {
+			after[i].Value = value
+		} else {
+			after = append(after, set)
+		}
+		*last = headerEdit{e.Headers, after, set}
+	}
+	e.Headers = last.after
+}
+
+func sameSlice(a, b Headers) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
+
+// Compact trades the caller's reference for one to a batch of the same events
+// that holds at most about three times their size, so that byte limits stay true.
+func (b *Batch) Compact(size Size) *Batch {
+	const slack = 256
+	if b.footprint() <= 3*(size.Bytes+size.Events*eventBytes)+slack {
+		return b
+	}
+	pairs, bodies := 0, 0
+	for i := range b.Events {
+		pairs += len(b.Events[i].Headers)
+		bodies += len(b.Events[i].Body)
+	}
+	small := NewBatch(len(b.Events))
+	headers, data := small.NewHeaders(pairs), small.Alloc(bodies)[:0]
+	for _, e := range b.Events {
+		headers, data = append(headers, e.Headers...), append(data, e.Body...)
+		small.Add(headers[len(headers)-len(e.Headers):], data[len(data)-len(e.Body):])
+	}
+	b.Release()
+	return small
+}
+
+const eventBytes = int(unsafe.Sizeof(Event{}))
+
+// footprint leaves headers out: they grow with the events, and a copy would not shrink them.
+func (b *Batch) footprint() int {
+	n := b.bytes.held + cap(b.Events)*eventBytes
+	if b.parent != nil {
+		n += b.parent.footprint()
+	}
+	return n
+}

@@ -1,0 +1,36 @@
+package metrics
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// Health says whether a component is in trouble now, and what its last trouble was.
+type Health struct {
+	failing atomic.Bool
+	last    atomic.Pointer[Fault]
+}
+
+// Fault is an error as the status page shows it. It must hold no secret and no event body.
+type Fault struct {
+	Message string    `json:"message"`
+	At      time.Time `json:"at"`
+}
+
+// Fail records err and marks the component as failing until Recover.
+func (h *Health) Fail(err error) {
+	h.Note(err)
+	h.failing.Store(true)
+}
+
+// Note records an error that the component got past.
+func (h *Health) Note(err error) { h.last.Store(&Fault{err.Error(), time.Now()}) }
+
+// Recover clears the mark, and reports whether it was set.
+func (h *Health) Recover() bool { return h.failing.Load() && h.failing.Swap(false) }
+
+// Failing reports whether Fail was called since the last Recover.
+func (h *Health) Failing() bool { return h.failing.Load() }
+
+// LastFault returns the latest error, or nil.
+func (h *Health) LastFault() *Fault { return h.last.Load() }

@@ -1,0 +1,100 @@
+// Package metrics holds the counters, gauges and health of each component,
+// under Flume's names. Package monitor serves them.
+package metrics
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Set is the metrics of one component. It outlives restarts and reloads.
+type Set struct {
+	Health
+
+	mu     sync.Mutex
+	values map[string]*atomic.Int64
+	series map[string]Metric
+}
+
+// Metric is one named quantity.
+type Metric struct {
+	Name, Help string
+	// Counter says that the quantity never falls.
+	Counter bool
+	// Labels name the dimensions of the points; most metrics have none, and one point.
+	Labels []string
+	// Read returns the present points. Any goroutine may call it.
+	Read func() []Point
+}
+
+// Point is a metric's value for one combination of its labels.
+type Point struct {
+	Labels []string
+	Value  float64
+}
+
+// NewSet returns an empty set.
+func NewSet() *Set {
+	return &Set{values: map[string]*atomic.Int64{}, series: map[string]Metric{}}
+}
+
+// Counter returns the counter of that name, making it on first use. Names are
+// in Flume's style, such as EventDropCount.
+func (s *Set) Counter(name, help string) *atomic.Int64 {
+	return s.value(Metric{Name: name, Help: help, Counter: true})
+}
+
+// Gauge is like Counter, for a value that also falls.
+func (s *Set) Gauge(name, help string) *atomic.Int64 { return s.value(Metric{Name: name, Help: help}) }
+
+func (s *Set) value(m Metric) *atomic.Int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	v, ok := s.values[m.Name]
+	if !ok {
+		v = new(atomic.Int64)
+		m.Read = func() []Point { return []Point{{Value: float64(v.Load())}} }
+		s.values[m.Name], s.series[m.Name] = v, m
+	}
+	return v
+}
+
+// Observe adds a metric that is computed when read, replacing any of that name.
+// Call it when the component opens: one that is only built may never run.
+func (s *Set) Observe(m Metric) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.series[m.Name] = m
+}
+
+// GaugeFunc observes a single value.
+func (s *Set) GaugeFunc(name, help string, read func() float64) {
+	s.Observe(Metric{Name: name, Help: help, Read: func() []Point { return []Point{{Value: read()}} }})
+}
+
+// All returns the metrics in order of name.
+func (s *Set) All() []Metric {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := make([]Metric, 0, len(s.series))
+	for _, name := range slices.Sorted(maps.Keys(s.series)) {
+		all = append(all, s.series[name])
+	}
+	return all
+}
+
+// Value returns the sum of a metric's points, or 0 if there is no such metric.
+func (s *Set) Value(name string) float64 {
+	s.mu.Lock()
+	m, ok := s.series[name]
+	s.mu.Unlock()
+	sum := 0.0
+	if ok {
+		for _, p := range m.Read() {
+			sum += p.Value
+		}
+	}
+	return sum
+}
