@@ -3,9 +3,14 @@ module flume-agent
 go 1.26.0
 
 require (
+	github.com/KimMachineGun/automemlimit v1.0.2
 	github.com/magiconair/properties v1.18.13
+	go.uber.org/goleak v1.3.0
 	go.uber.org/zap v1.28.0
 	golang.org/x/text v0.45.0
 )
 
-require go.uber.org/multierr v1.10.0 // indirect
+require (
+	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
+	go.uber.org/multierr v1.10.0 // indirect
+)
