@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	github.com/KimMachineGun/automemlimit v1.0.2
+	github.com/go-zookeeper/zk v1.0.4
 	github.com/magiconair/properties v1.18.13
 	go.uber.org/goleak v1.3.0
 	go.uber.org/zap v1.28.0
