@@ -1,0 +1,205 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/components/channel/room"
+	"flume-agent/internal/event"
+	"flume-agent/internal/metrics"
+	"flume-agent/internal/wal"
+)
+
+// spacePoll is how often a put that waits for disk space looks again.
+const spacePoll = 50 * time.Millisecond
+
+// unsyncedLimits bounds the memory of puts that wait for a sync. A disk that
+// is merely busy is not a full channel, so the wait is longer than keep-alive.
+var unsyncedLimits = room.Limits{Capacity: event.Size{Events: 64 << 10, Bytes: 8 << 20}, KeepAlive: 10 * time.Second}
+
+// Channel adds capacity, locks and the adoption of Flume's backlog to a wal.Log.
+type Channel struct {
+	folders wal.Folders
+	limits  wal.Limits
+	logger  *zap.Logger
+	metrics *metrics.Set
+
+	capacity, unsynced *room.Room
+	maxTake, held      atomic.Int64
+
+	locks io.Closer
+	log   *wal.Log
+}
+
+// New returns a channel that holds up to capacity events.
+func New(s Settings, capacity int, keepAlive time.Duration, env *components.Env) (components.Channel, error) {
+	folders, err := s.folders(env)
+	if err != nil {
+		return nil, err
+	}
+	if s.TransactionCapacity <= 0 {
+		s.TransactionCapacity = defaultTransactionCapacity
+		env.Config.Warnf("transactionCapacity", "this is no capacity; using %d, as Flume does", s.TransactionCapacity)
+	}
+	c := &Channel{
+		folders: folders, limits: s.limits(), logger: env.Log, metrics: env.Metrics,
+		capacity: room.New(room.Limits{Capacity: event.Size{Events: capacity, Bytes: math.MaxInt}, KeepAlive: keepAlive}),
+		unsynced: room.New(unsyncedLimits),
+	}
+	c.maxTake.Store(int64(s.TransactionCapacity))
+	return c, nil
+}
+
+// Folders returns where the channel keeps its files.
+func (c *Channel) Folders() wal.Folders { return c.folders }
+
+// Open implements components.Channel.
+func (c *Channel) Open(ctx context.Context) (err error) {
+	if c.locks, err = claim(c.folders); err != nil {
+		return err
+	}
+	var queued int
+	if err = c.adopt(ctx); err == nil {
+		c.log, queued, err = wal.Open(wal.Options{Folders: c.folders, Limits: c.limits, Log: c.logger, Metrics: c.metrics, Removed: c.remove})
+	}
+	if err != nil {
+		return errors.Join(err, c.locks.Close())
+	}
+	c.capacity.Occupy(event.Size{Events: queued})
+	c.held.Add(int64(queued))
+	c.metrics.GaugeFunc("Unhealthy", "1 while the disk is full or failing.", func() float64 {
+		if c.metrics.Failing() {
+			return 1
+		}
+		return 0
+	})
+	if queued > 0 {
+		c.logger.Info("found queued events", zap.Int("events", queued))
+	}
+	return nil
+}
+
+// Close implements components.Channel.
+func (c *Channel) Close() error {
+	c.capacity.Close()
+	c.unsynced.Close()
+	return errors.Join(c.log.Close(), c.locks.Close())
+}
+
+// Resize implements components.Resizable. Only other folders need another instance.
+func (c *Channel) Resize(next components.Channel) bool {
+	n, ok := next.(*Channel)
+	if !ok || n.folders.Checkpoint != c.folders.Checkpoint || !slices.Equal(n.folders.Data, c.folders.Data) {
+		return false
+	}
+	c.capacity.SetLimits(n.capacity.Limits())
+	c.maxTake.Store(n.maxTake.Load())
+	c.log.SetLimits(n.limits)
+	return true
+}
+
+// Reserve implements components.Channel.
+func (c *Channel) Reserve(ctx context.Context, size event.Size, wait components.Wait) error {
+	deadline := time.Now().Add(c.capacity.Limits().KeepAlive)
+	if err := c.capacity.Reserve(ctx, event.Size{Events: size.Events}, wait); err != nil {
+		return err
+	}
+	err := c.awaitDisk(ctx, size, wait, deadline)
+	if err == nil {
+		err = c.unsynced.Reserve(ctx, size, wait)
+	}
+	if err != nil {
+		c.capacity.Free(event.Size{Events: size.Events})
+	}
+	return err
+}
+
+// awaitDisk polls, since nothing tells when another program frees space.
+func (c *Channel) awaitDisk(ctx context.Context, size event.Size, wait components.Wait, deadline time.Time) error {
+	for {
+		err := c.log.Writable(size)
+		if err == nil {
+			if c.metrics.Recover() {
+				c.logger.Info("taking puts again")
+			}
+			return nil
+		}
+		if errors.Is(err, wal.ErrClosed) {
+			return components.ErrClosed
+		}
+		if !c.metrics.Failing() {
+			c.logger.Error("taking no puts until the disk works and has minimumRequiredSpace free", zap.Error(err))
+		}
+		c.metrics.Fail(err)
+		if wait == components.NoWait || wait == components.WaitKeepAlive && !time.Now().Before(deadline) {
+			return fmt.Errorf("%w: %w", components.ErrFull, err)
+		}
+		select {
+		case <-time.After(spacePoll):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Unreserve implements components.Channel.
+func (c *Channel) Unreserve(size event.Size) {
+	c.unsynced.Free(size)
+	c.capacity.Free(event.Size{Events: size.Events})
+}
+
+// Append implements components.Channel.
+func (c *Channel) Append(put components.Put) {
+	c.held.Add(int64(put.Size.Events))
+	c.log.Append(put.Batch, put.Size, func(err error) {
+		c.unsynced.Free(put.Size)
+		if err != nil {
+			c.remove(put.Size.Events)
+			put.Abandon(components.ErrClosed)
+			return
+		}
+		put.Accepted()
+		put.Safe()
+	})
+}
+
+func (c *Channel) remove(events int) {
+	c.held.Add(-int64(events))
+	c.capacity.Free(event.Size{Events: events})
+}
+
+// Take implements components.Channel.
+func (c *Channel) Take(ctx context.Context, limit event.Size) (components.Lease, error) {
+	lease := c.TryTake(limit)
+	for ; lease == nil; lease = c.TryTake(limit) {
+		if err := c.log.Wait(ctx); errors.Is(err, wal.ErrClosed) {
+			return nil, components.ErrClosed
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return lease, nil
+}
+
+// TryTake implements components.Channel.
+func (c *Channel) TryTake(limit event.Size) components.Lease {
+	limit.Events = min(limit.Events, int(c.maxTake.Load()))
+	if lease := c.log.TryTake(limit); lease != nil {
+		return lease
+	}
+	return nil
+}
+
+// Stats implements components.Channel.
+func (c *Channel) Stats() components.ChannelStats {
+	return components.ChannelStats{Held: int(c.held.Load()), Capacity: c.capacity.Limits().Capacity, Durable: true}
+}

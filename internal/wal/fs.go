@@ -1,0 +1,72 @@
+package wal
+
+import (
+	"io"
+	"os"
+	"syscall"
+
+	"flume-agent/internal/statefile"
+)
+
+// fileSystem is what the log needs of a disk. Tests put one in its place that loses power.
+type fileSystem interface {
+	Open(path string, flag int) (file, error)
+	List(dir string) ([]string, error)
+	Link(path, link string) error
+	Remove(path string) error
+	SyncDir(dir string) error
+	// Free returns the bytes that may still be written in dir.
+	Free(dir string) (int64, error)
+}
+
+type file interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	Size() (int64, error)
+	Truncate(size int64) error
+	// Sync makes the file's contents and size durable.
+	Sync() error
+}
+
+type osFS struct{}
+
+func (osFS) Open(path string, flag int) (file, error) {
+	f, err := os.OpenFile(path, flag, 0o640)
+	if err != nil {
+		return nil, err
+	}
+	return osFile{f}, nil
+}
+
+func (osFS) List(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
+}
+
+func (osFS) Link(path, link string) error { return os.Link(path, link) }
+func (osFS) Remove(path string) error     { return os.Remove(path) }
+func (osFS) SyncDir(dir string) error     { return statefile.SyncDir(dir) }
+
+func (osFS) Free(dir string) (int64, error) {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(dir, &disk); err != nil {
+		return 0, &os.PathError{Op: "statfs", Path: dir, Err: err}
+	}
+	return int64(disk.Bavail) * disk.Frsize, nil
+}
+
+type osFile struct{ *os.File }
+
+func (f osFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
+
+func (f osFile) Sync() error {
+	if err := syscall.Fdatasync(int(f.Fd())); err != nil {
+		return &os.PathError{Op: "fdatasync", Path: f.Name(), Err: err}
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package wal
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+)
+
+// finding is the state in which a segment was left.
+type finding struct {
+	*segment
+	size   int64
+	sealed bool
+	// torn counts the bytes at the end that belong to a write which never finished.
+	torn int64
+	// damage is what lies outside the records, where a reader would not come upon it.
+	damage []Damage
+}
+
+// examine finds where a segment's records end. That takes two small reads if it
+// is sealed and a walk along its frames if not, so a backlog does not slow a start.
+func examine(fs fileSystem, s *segment) (finding, error) {
+	found := finding{segment: s}
+	s.closed = true
+	f, err := fs.Open(s.path, os.O_RDONLY)
+	if err != nil {
+		return found, err
+	}
+	defer f.Close()
+	if found.size, err = f.Size(); err != nil || found.size < preambleSize {
+		return found, err
+	}
+	scan := &scanner{file: f, key: s.key(), at: firstRecord, end: position{found.size, math.MaxUint32}}
+	preamble := make([]byte, preambleSize)
+	if err := scan.read(preamble, 0); err != nil {
+		return found, err
+	}
+	version, intact := parsePreamble(preamble)
+	if intact && version != formatVersion {
+		return found, fmt.Errorf("%s has format version %d, and this build reads version %d", s.path, version, formatVersion)
+	}
+	if err = found.findSeal(scan); err == nil && !found.sealed {
+		err = found.findTail(scan)
+	}
+	if !intact && s.end.event > 0 {
+		found.damage = append(found.damage, Damage{Path: s.path, Bytes: preambleSize})
+	}
+	return found, err
+}
+
+func (f *finding) findSeal(scan *scanner) error {
+	offset := f.size - frameSize
+	if offset < preambleSize {
+		return nil
+	}
+	p, err := scan.peek(offset, frameSize)
+	if err != nil {
+		return err
+	}
+	if seal, ok := parseFrame(p, f.key()); ok && seal.length == 0 {
+		f.sealed, f.end = true, position{offset, seal.events.to}
+	}
+	return nil
+}
+
+func (f *finding) findTail(scan *scanner) error {
+	for scan.more() {
+		step, err := scan.next(func(interval) bool { return false })
+		if err != nil {
+			return err
+		}
+		if step.offset+step.skipped < f.size {
+			f.end = scan.at
+		}
+	}
+	tail := f.size - f.end.offset
+	torn, err := isTorn(scan, f.end.offset)
+	if torn {
+		f.torn = tail
+	} else {
+		f.damage = append(f.damage, Damage{Path: f.path, Offset: f.end.offset, Bytes: tail})
+	}
+	return err
+}
+
+// isTorn reports whether the bytes from offset on, which hold no whole record,
+// are what an interrupted write leaves: the start of one, or zeros.
+func isTorn(scan *scanner, offset int64) (bool, error) {
+	for start := offset; offset+frameSize <= scan.end.offset; {
+		p, err := scan.peek(offset, frameSize)
+		if err != nil {
+			return false, err
+		}
+		if len(bytes.TrimLeft(p, "\x00")) > 0 {
+			_, ok := parseFrame(p, scan.key)
+			return ok && offset == start, nil
+		}
+		offset += int64(len(p))
+	}
+	return true, nil
+}
+
+// repair cuts the torn tail of a segment that has no seal, and seals it.
+func (f *finding) repair(fs fileSystem) error {
+	out, err := fs.Open(f.path, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	return errors.Join(cutAndSeal(out, f.key(), position{f.size - f.torn, f.end.event}), out.Close())
+}
+
+// cutAndSeal syncs before it seals: what a killed writer left may not be on disk yet.
+func cutAndSeal(f file, key uint64, end position) error {
+	if err := f.Truncate(end.offset); err != nil {
+		return err
+	}
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	return seal(f, key, end)
+}
+
+// seal needs no sync of its own, since a segment without it is only slower to open.
+func seal(f file, key uint64, end position) error {
+	_, err := f.WriteAt(sealFrame(key, end.event), end.offset)
+	return err
+}
+
+// examineAll examines the segments in dirs, and marks in them what the checkpoint knows to be done.
+func examineAll(fs fileSystem, dirs []string, known progress) ([]finding, error) {
+	segments, err := listSegments(fs, dirs)
+	if err != nil {
+		return nil, err
+	}
+	findings := make([]finding, len(segments))
+	for i, s := range segments {
+		if findings[i], err = examine(fs, s); err != nil {
+			return nil, err
+		}
+		s.done = known.done[s.key()]
+	}
+	return findings, nil
+}
