@@ -1,0 +1,42 @@
+package serializer
+
+import (
+	"encoding/binary"
+	"io"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+// AvroEvent writes whole events into Avro container files.
+var AvroEvent = components.Define(components.Info{
+	Name:    "avro_event",
+	Aliases: []string{"org.apache.flume.serialization.FlumeEventAvroEventSerializer$Builder"},
+	Help:    "Writes an Avro container file of records with the fields `headers` and `body`.",
+}, func(o containerOptions, _ *components.Env) (components.Serializer, error) {
+	return avroEvent{o}, nil
+})
+
+const eventSchema = `{"type":"record","name":"Event","fields":[` +
+	`{"name":"headers","type":{"type":"map","values":"string"}},{"name":"body","type":"bytes"}]}`
+
+type avroEvent struct{ containerOptions }
+
+func (s avroEvent) NewEncoder(w io.Writer) (components.Encoder, error) {
+	file, err := s.start(w, eventSchema)
+	return eventEncoder{file}, err
+}
+
+type eventEncoder struct{ file *container }
+
+func (e eventEncoder) Encode(events []event.Event) error { return e.file.write(events, appendEvent) }
+
+func appendEvent(dst []byte, e *event.Event) []byte {
+	if len(e.Headers) > 0 {
+		dst = binary.AppendVarint(dst, int64(len(e.Headers)))
+		for _, h := range e.Headers {
+			dst = appendSized(appendSized(dst, h.Key), h.Value)
+		}
+	}
+	return appendSized(append(dst, 0), e.Body)
+}

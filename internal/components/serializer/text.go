@@ -1,0 +1,79 @@
+// Package serializer holds the formats in which file sinks write events.
+//
+// Each call that an encoder makes to its writer carries whole records, so a
+// file may be cut between any two. Encoders keep no buffer between calls.
+package serializer
+
+import (
+	"io"
+	"sync"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+type textOptions struct {
+	AppendNewline bool `key:"appendNewline" default:"true" help:"Whether a line feed follows each event."`
+}
+
+// Text writes bodies.
+var Text = components.Define(components.Info{
+	Name:    "text",
+	Aliases: []string{"org.apache.flume.serialization.BodyTextEventSerializer$Builder"},
+	Help:    "Writes each event's body as it is, and leaves out the headers.",
+}, func(o textOptions, _ *components.Env) (components.Serializer, error) {
+	return text{newline: o.AppendNewline}, nil
+})
+
+// HeaderAndText writes headers and bodies.
+var HeaderAndText = components.Define(components.Info{
+	Name:    "header_and_text",
+	Aliases: []string{"org.apache.flume.serialization.HeaderAndBodyTextEventSerializer$Builder"},
+	Help:    "Writes each event as `{key=value, key=value} body`.",
+}, func(o textOptions, _ *components.Env) (components.Serializer, error) {
+	return text{headers: true, newline: o.AppendNewline}, nil
+})
+
+// chunkSize is large enough to make a system call cheap, and small enough to stay in the processor's cache.
+const chunkSize = 256 << 10
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// borrow returns a buffer to give back with buffers.Put.
+func borrow() *[]byte {
+	buffer, _ := buffers.Get().(*[]byte)
+	return buffer
+}
+
+type text struct {
+	w                io.Writer
+	headers, newline bool
+}
+
+func (t text) NewEncoder(w io.Writer) (components.Encoder, error) {
+	t.w = w
+	return t, nil
+}
+
+func (t text) Encode(events []event.Event) error {
+	buffer := borrow()
+	defer buffers.Put(buffer)
+	chunk := (*buffer)[:0]
+	for i := range events {
+		if t.headers {
+			chunk = append(events[i].Headers.AppendText(chunk), ' ')
+		}
+		chunk = append(chunk, events[i].Body...)
+		if t.newline {
+			chunk = append(chunk, '\n')
+		}
+		if len(chunk) >= chunkSize || i == len(events)-1 {
+			if _, err := t.w.Write(chunk); err != nil {
+				return err
+			}
+			chunk = chunk[:0]
+		}
+	}
+	*buffer = chunk
+	return nil
+}

@@ -1,0 +1,43 @@
+// Package fileroll is the sink that writes events to local files, one after another.
+package fileroll
+
+import (
+	"strings"
+	"time"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/config"
+)
+
+// Spec is the file_roll sink.
+var Spec = components.Define(components.Info{
+	Name:    "file_roll",
+	Aliases: []string{"org.apache.flume.sink.RollingFileSink"},
+	Help: "Writes events to files in a local folder, which it makes if need be. Behind a durable channel it syncs " +
+		"before it commits. Half a record left by a failed write is cut off at once, and one left by a crash at " +
+		"the next start, if the file system has extended attributes.",
+}, build)
+
+type options struct {
+	Directory    string         `key:"sink.directory" required:"true" help:"The folder to write to."`
+	RollInterval time.Duration  `key:"sink.rollInterval" default:"30" unit:"s" min:"-1" help:"How long a file is written to; 0 for one file a run. No file is made while there are no events."`
+	BatchSize    int            `key:"sink.batchSize" default:"100" min:"1" help:"The most events in one take. Takes that are at hand share a write."`
+	Serializer   config.Section `key:"sink.serializer" default:"text" help:"The format of the files. Its own keys go below this one."`
+	PathManager  string         `key:"sink.pathManager" default:"default" help:"How files are named: default (the start time in milliseconds and a count) or rolltime (the local time, as yyyyMMddHHmmss, and a count)."`
+	Prefix       string         `key:"sink.pathManager.prefix" help:"What file names begin with."`
+	Extension    string         `key:"sink.pathManager.extension" help:"What file names end with, after a dot."`
+}
+
+func build(o options, env *components.Env) (components.Sink, error) {
+	serializer, _ := env.Serializer(o.Serializer)
+	s := &sink{options: o, serializer: serializer, durable: env.Durable, log: env.Log, counters: env.Metrics.Sink()}
+	s.names = namer{prefix: o.Prefix, extension: o.Extension}
+	switch strings.ToLower(o.PathManager) {
+	case "default", "org.apache.flume.formatter.output.defaultpathmanager$builder":
+	case "rolltime", "org.apache.flume.formatter.output.rolltimepathmanager$builder":
+		s.names.byRollTime = true
+	default:
+		return nil, config.Invalidf("sink.pathManager", "%q is not one of default, rolltime", o.PathManager)
+	}
+	return s, nil
+}
