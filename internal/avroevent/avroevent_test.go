@@ -1,0 +1,115 @@
+package avroevent_test
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/linkedin/goavro/v2"
+	"pgregory.net/rapid"
+
+	"flume-agent/internal/avroevent"
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
+	"flume-agent/internal/wire"
+)
+
+const schema = `{"type": "record", "name": "AvroFlumeEvent", "fields": [
+	{"name": "headers", "type": {"type": "map", "values": "string"}}, {"name": "body", "type": "bytes"}]}`
+
+func TestAgreesWithGoavro(t *testing.T) {
+	codec, err := goavro.NewCodec(schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Few distinct words, so that neighbours share some headers and not others.
+	word := rapid.SampledFrom([]string{"", "a", "b", "北京"})
+	rapid.Check(t, func(t *rapid.T) {
+		batch := event.NewBatch(0)
+		var want []event.Event
+		for range rapid.IntRange(1, 8).Draw(t, "events") {
+			headers := rapid.MapOf(word, word).Draw(t, "headers")
+			e := event.Event{Body: rapid.SliceOf(rapid.Byte()).Draw(t, "body")}
+			for _, key := range slices.Sorted(maps.Keys(headers)) {
+				e.Headers = append(e.Headers, event.Header{Key: key, Value: headers[key]})
+			}
+			ours := avroevent.Append(nil, &e)
+			native, _, err := codec.NativeFromBinary(ours)
+			if err != nil {
+				t.Fatal(err)
+			}
+			theirs, err := codec.BinaryFromNative(nil, native)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, record := range [][]byte{ours, theirs} {
+				if rest, err := avroevent.Decode(batch, record); err != nil || len(rest) > 0 {
+					t.Fatalf("%x left, error %v", rest, err)
+				}
+				want = append(want, e)
+			}
+		}
+		if got, want := componenttest.Texts(batch.Events), componenttest.Texts(want); !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestEveryLayoutOfAMap(t *testing.T) {
+	for name, record := range map[string]string{
+		"two blocks":   "\x02\x02a\x021\x02\x02b\x022\x00\x02x",
+		"sized block":  "\x03\x10\x02a\x021\x02b\x022\x00\x02x",
+		"repeated key": "\x06\x02a\x020\x02b\x022\x02a\x021\x00\x02x",
+	} {
+		t.Run(name, func(t *testing.T) {
+			batch := event.NewBatch(1)
+			if _, err := avroevent.Decode(batch, []byte(record)); err != nil {
+				t.Fatal(err)
+			}
+			componenttest.Equal(t, componenttest.Texts(batch.Events), "{a=1, b=2} x")
+		})
+	}
+}
+
+func TestBadRecordsAddNothing(t *testing.T) {
+	for _, record := range []string{"", "\x00", "\x00\x04x", "\x00\x01", "\xfe\xff\xff\xff\x0f", "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x00"} {
+		batch := event.NewBatch(1)
+		if _, err := avroevent.Decode(batch, []byte(record)); !errors.Is(err, wire.ErrTruncated) || len(batch.Events) > 0 {
+			t.Errorf("%q gave %d events and error %v", record, len(batch.Events), err)
+		}
+	}
+}
+
+func TestDecodingAllocatesPerBatch(t *testing.T) {
+	var records []byte
+	for i := range 1000 {
+		e := componenttest.Event("body", "host", "web1", "n", strconv.Itoa(i))
+		records = avroevent.Append(records, &e)
+	}
+	allocations := testing.AllocsPerRun(20, func() {
+		batch := event.NewBatch(1000)
+		for rest := records; len(rest) > 0; {
+			rest, _ = avroevent.Decode(batch, rest)
+		}
+		batch.Release()
+	})
+	if allocations > 50 {
+		t.Errorf("%v allocations for 1000 events", allocations)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte("\x03\x10\x02a\x021\x02b\x022\x00\x02x"))
+	f.Fuzz(func(t *testing.T, record []byte) {
+		batch := event.NewBatch(2)
+		if _, err := avroevent.Decode(batch, record); err != nil {
+			return
+		}
+		if _, err := avroevent.Decode(batch, avroevent.Append(nil, &batch.Events[0])); err != nil {
+			t.Fatal(err)
+		}
+		componenttest.Equal(t, componenttest.Texts(batch.Events[1:]), componenttest.Texts(batch.Events[:1])...)
+	})
+}

@@ -1,0 +1,163 @@
+// Package tcpserver is the listening side of the TCP sources: the accept loop,
+// the connection limit, TLS, and a stop that loses nothing that has arrived.
+package tcpserver
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"runtime/debug"
+	"strconv"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"flume-agent/internal/metrics"
+)
+
+// Options is the keys that every TCP source has, to embed in its options.
+type Options struct {
+	MaxConnections int `key:"maxConnections" default:"10000" min:"1" help:"The most connections open at once. Further ones are closed on arrival."`
+}
+
+// Settings describes a server.
+type Settings struct {
+	Options
+	// Host may be empty, for every interface. All the Ports share the connection limit.
+	Host  string
+	Ports []int
+	// TLS is nil for plain connections.
+	TLS     *tls.Config
+	Log     *zap.Logger
+	Metrics *metrics.Set
+}
+
+// Handler serves one connection, which is closed when it returns. Once ctx has
+// ended, reads give what had arrived by then, and after that ErrStopping.
+//
+// An error is counted, and logged with the peer's address, unless it is io.EOF,
+// ErrStopping, ctx's own, or a reset by the peer.
+type Handler func(ctx context.Context, conn net.Conn) error
+
+// Server is a set of listening ports.
+type Server struct {
+	settings  Settings
+	counters  metrics.Source
+	listeners []*net.TCPListener
+	open      atomic.Int64
+}
+
+// Listen claims the ports. It belongs in a source's Open.
+func Listen(ctx context.Context, settings Settings) (*Server, error) {
+	s := &Server{settings: settings, counters: settings.Metrics.Source()}
+	for _, port := range settings.Ports {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(settings.Host, strconv.Itoa(port)))
+		if err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+		s.listeners = append(s.listeners, listener.(*net.TCPListener))
+		settings.Log.Info("listening", zap.Stringer("address", listener.Addr()))
+	}
+	return s, nil
+}
+
+// Addr returns the address of the first port, for a caller that asked for port 0.
+func (s *Server) Addr() net.Addr { return s.listeners[0].Addr() }
+
+// Close frees the ports, if Serve has not.
+func (s *Server) Close() error {
+	var errs []error
+	for _, listener := range s.listeners {
+		if err := listener.Close(); !errors.Is(err, net.ErrClosed) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Serve runs handle on each connection until ctx ends, then frees the ports and
+// waits for the handlers. A handler's panic stops the server and is returned.
+func (s *Server) Serve(ctx context.Context, handle Handler) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, listener := range s.listeners {
+		group.Go(func() error {
+			return s.accept(ctx, listener, func(socket *net.TCPConn) {
+				group.Go(func() error { return s.serve(ctx, socket, handle) })
+			})
+		})
+	}
+	group.Go(func() error {
+		<-ctx.Done()
+		return s.Close()
+	})
+	return group.Wait()
+}
+
+func (s *Server) accept(ctx context.Context, listener *net.TCPListener, start func(*net.TCPConn)) error {
+	for {
+		socket, err := listener.AcceptTCP()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return nil
+		case err != nil:
+			// Mostly the process is out of descriptors, which passes as connections close.
+			s.settings.Log.Warn("cannot accept a connection", zap.Error(err))
+			select {
+			case <-time.After(100 * time.Millisecond):
+			case <-ctx.Done():
+			}
+		case s.open.Add(1) > int64(s.settings.MaxConnections):
+			s.open.Add(-1)
+			s.counters.EventReadFail.Add(1)
+			s.settings.Log.Warn("connection refused: maxConnections are open",
+				zap.Stringer("peer", socket.RemoteAddr()), zap.Int("maxConnections", s.settings.MaxConnections))
+			_ = socket.Close()
+		default:
+			start(socket)
+		}
+	}
+}
+
+func (s *Server) serve(ctx context.Context, socket *net.TCPConn, handle Handler) (failure error) {
+	s.counters.OpenConnections.Add(1)
+	conn := newConn(socket)
+	forget := context.AfterFunc(ctx, conn.stop)
+	defer func() {
+		forget()
+		s.open.Add(-1)
+		s.counters.OpenConnections.Add(-1)
+		_ = socket.Close()
+		if cause := recover(); cause != nil {
+			failure = fmt.Errorf("panic while serving %s: %v\n%s", socket.RemoteAddr(), cause, debug.Stack())
+		}
+	}()
+	if err := s.converse(ctx, conn, handle); !isOrdinaryEnd(ctx, err) {
+		s.counters.EventReadFail.Add(1)
+		s.settings.Metrics.Note(fmt.Errorf("connection from %s: %w", socket.RemoteAddr(), err))
+		s.settings.Log.Warn("connection closed on an error", zap.Stringer("peer", socket.RemoteAddr()), zap.Error(err))
+	}
+	return nil
+}
+
+func (s *Server) converse(ctx context.Context, conn net.Conn, handle Handler) error {
+	if s.settings.TLS == nil {
+		return handle(ctx, conn)
+	}
+	secure, err := Handshake(conn, s.settings.TLS)
+	if err != nil {
+		return err
+	}
+	defer secure.CloseWrite() //nolint:errcheck // The farewell is a courtesy to a peer that may be gone.
+	return handle(ctx, secure)
+}
+
+func isOrdinaryEnd(ctx context.Context, err error) bool {
+	return err == nil || errors.Is(err, io.EOF) || errors.Is(err, ErrStopping) ||
+		errors.Is(err, syscall.ECONNRESET) || ctx.Err() != nil && errors.Is(err, ctx.Err())
+}
