@@ -7,22 +7,17 @@ require (
 	github.com/dsnet/compress v0.0.1
 	github.com/go-zookeeper/zk v1.0.4
 	github.com/klauspost/compress v1.21.0
-	github.com/magiconair/properties v1.18.13
-	github.com/pierrec/lz4/v4 v4.2.0
-	github.com/ulikunitz/xz v0.5.18
-	go.uber.org/goleak v1.3.0
-	go.uber.org/zap v1.28.0
-	golang.org/x/sys v0.51.0
-	golang.org/x/text v0.45.0
-	google.golang.org/protobuf v1.36.12
 	github.com/linkedin/goavro/v2 v2.15.0
 	github.com/magiconair/properties v1.18.13
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.0
+	github.com/pierrec/lz4/v4 v4.2.0
+	github.com/ulikunitz/xz v0.5.18
 	go.uber.org/goleak v1.3.0
 	go.uber.org/zap v1.28.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/text v0.45.0
+	google.golang.org/protobuf v1.36.12
 	pgregory.net/rapid v1.3.0
 	software.sslmate.com/src/go-pkcs12 v0.8.0
 )
