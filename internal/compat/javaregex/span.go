@@ -1,0 +1,161 @@
+package javaregex
+
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+)
+
+// class is a set of characters, laid out for scanning.
+type class struct {
+	set   runeSet
+	first byteSet
+	// whole has the bytes that a run of the class may hold without a look at their neighbours.
+	whole [256]bool
+	// stop is the only character not in the class, if that is ASCII, or else -1.
+	stop int
+}
+
+func newClass(set runeSet) *class {
+	c := &class{set: set, first: set.firstBytes(), stop: -1}
+	missing := set.inverse()
+	allButASCII := len(missing) == 0 || missing[len(missing)-1].high <= unicode.MaxASCII
+	for b := range c.whole {
+		c.whole[b] = allButASCII && b > unicode.MaxASCII || b <= unicode.MaxASCII && c.first.has(b)
+	}
+	if r, ok := missing.single(); ok && allButASCII {
+		c.stop = int(r)
+	}
+	return c
+}
+
+// skipOne returns the position after the character at pos, if that is in the class.
+func (c *class) skipOne(text []byte, pos int) int {
+	switch {
+	case pos >= len(text) || !c.first.has(int(text[pos])):
+		return failed
+	case text[pos] < utf8.RuneSelf:
+		return pos + 1
+	}
+	if r, width := utf8.DecodeRune(text[pos:]); c.set.has(r) {
+		return pos + width
+	}
+	return failed
+}
+
+// skipUpTo passes at most limit characters of the class, and says how many.
+func (c *class) skipUpTo(text []byte, pos, limit int) (end, count int) {
+	for ; count < limit && pos < len(text); count++ {
+		if b := text[pos]; b < utf8.RuneSelf && c.whole[b] {
+			pos++
+		} else if next := c.skipOne(text, pos); next != failed {
+			pos = next
+		} else {
+			break
+		}
+	}
+	return pos, count
+}
+
+// skipAll returns the end of the run of the class at pos.
+func (c *class) skipAll(text []byte, pos int) int {
+	if c.stop >= 0 {
+		if i := bytes.IndexByte(text[pos:], byte(c.stop)); i >= 0 {
+			return pos + i
+		}
+		return len(text)
+	}
+	for {
+		for uint(pos) < uint(len(text)) && c.whole[text[pos]] {
+			pos++
+		}
+		if pos == len(text) || text[pos] < utf8.RuneSelf {
+			return pos
+		}
+		next := c.skipOne(text, pos)
+		if next == failed {
+			return pos
+		}
+		pos = next
+	}
+}
+
+// span matches a repeated class, and leaves one frame for all its other lengths.
+func (m *Matcher) span(in *instruction, pos int) int {
+	remembers := m.remembers(in)
+	if remembers && in.max != unbounded && m.revisits(in, pos) {
+		return failed
+	}
+	low, count := in.class.skipUpTo(m.text, pos, in.min)
+	m.fuel -= int64(count)
+	end := low
+	switch {
+	case count < in.min:
+		return failed
+	case in.min == in.max:
+		return low
+	case in.greed == lazy:
+		return m.takeFewest(in, low, in.max-in.min)
+	case in.max != unbounded:
+		end, _ = in.class.skipUpTo(m.text, low, in.max-in.min)
+	case remembers:
+		end = m.skipUnvisited(in, low)
+	default:
+		end = in.class.skipAll(m.text, low)
+	}
+	m.fuel -= int64(max(end-low, 0))
+	if in.greed == possessive {
+		return end
+	}
+	return m.giveBack(in, end, low)
+}
+
+// skipUnvisited is skipAll, short of the ends that have failed before.
+func (m *Matcher) skipUnvisited(in *instruction, pos int) int {
+	end := failed
+	for ; pos != failed && !m.revisits(in, pos); pos = in.class.skipOne(m.text, pos) {
+		end = pos
+	}
+	if pos != failed && in.greed == possessive {
+		return failed
+	}
+	return end
+}
+
+// giveBack returns the last end of a greedy span, from pos down to low, at which the rest may match.
+func (m *Matcher) giveBack(in *instruction, pos, low int) int {
+	text, rest := m.text, &in.next.first
+	for pos >= low && !rest.admits(text, pos) {
+		if pos > 0 && text[pos-1] < utf8.RuneSelf {
+			pos--
+		} else {
+			pos = before(text, pos)
+		}
+	}
+	if pos < low {
+		return failed
+	}
+	if pos > low {
+		m.push(frame{in, pos, low})
+	}
+	return pos
+}
+
+// takeFewest returns the first end of a lazy span, within limit characters of pos, at which the rest may match.
+func (m *Matcher) takeFewest(in *instruction, pos, limit int) int {
+	text, rest := m.text, &in.next.first
+	remembers := m.remembers(in) && in.max == unbounded
+	for ; pos != failed && limit >= 0 && (!remembers || !m.revisits(in, pos)); limit-- {
+		m.fuel--
+		switch {
+		case rest.admits(text, pos):
+			m.push(frame{in, pos, limit})
+			return pos
+		case pos < len(text) && text[pos] < utf8.RuneSelf && in.class.whole[text[pos]]:
+			pos++
+		default:
+			pos = in.class.skipOne(text, pos)
+		}
+	}
+	return failed
+}
