@@ -112,14 +112,16 @@ func open(fs fileSystem, o Options) (*Log, int, error) {
 		wakeWriter: newSignal(), wakeReader: newSignal(), wakeKeeper: newSignal(), wakeTaker: newSignal(),
 		tidy: newSignal(), closing: make(chan struct{}),
 	}
-	if l.checkpoint, err = openCheckpoint(fs, o.Checkpoint, known); err != nil {
-		return nil, 0, err
-	}
 	segments, queued := make([]*segment, len(findings)), 0
 	for i, found := range findings {
-		l.restore(found)
+		if err := l.restore(found); err != nil {
+			return nil, 0, err
+		}
 		segments[i] = found.segment
 		queued += found.queued()
+	}
+	if l.checkpoint, err = openCheckpoint(fs, o.Checkpoint, known); err != nil {
+		return nil, 0, err
 	}
 	if known.generation == 0 && queued > 0 {
 		o.Log.Warn("no usable checkpoint; events that were already delivered may be repeated", zap.String("folder", o.Checkpoint))
@@ -133,23 +135,25 @@ func open(fs fileSystem, o Options) (*Log, int, error) {
 }
 
 // restore queues a segment that was found on disk.
-func (l *Log) restore(found finding) {
+func (l *Log) restore(found finding) error {
 	for _, damage := range found.damage {
-		l.quarantine(damage)
+		if err := l.quarantine(damage); err != nil {
+			return err
+		}
 	}
 	if found.torn > 0 {
 		l.report.torn(found)
 	}
+	if found.torn > 0 || !found.sealed && !found.spent() {
+		l.report.upkeep("cannot seal a segment", found.repair(l.fs))
+	}
 	if found.spent() || len(found.done) > 0 {
 		l.begun = append(l.begun, found.segment)
 	}
-	if found.spent() {
-		return
+	if !found.spent() {
+		l.unread = append(l.unread, found.segment)
 	}
-	l.unread = append(l.unread, found.segment)
-	if !found.sealed {
-		l.report.upkeep("cannot seal a segment", found.repair(l.fs))
-	}
+	return nil
 }
 
 // SetLimits changes the limits.

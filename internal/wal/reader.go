@@ -52,11 +52,11 @@ func (r *reader) loadRecord() (loaded bool, err error) {
 	l.mu.Unlock()
 
 	step, err := r.read(s)
+	if err == nil && step.damaged() {
+		err = r.writeOff(s, step)
+	}
 	if err != nil {
 		return false, err
-	}
-	if step.damaged() {
-		r.writeOff(s, step)
 	}
 	if finished := r.enqueue(s, step); finished {
 		r.release()
@@ -83,17 +83,20 @@ func (r *reader) read(s *segment) (step, error) {
 }
 
 // writeOff keeps the evidence first, since a segment with nothing left to deliver is deleted.
-func (r *reader) writeOff(s *segment, step step) {
+func (r *reader) writeOff(s *segment, step step) error {
 	l := r.log
 	l.mu.Lock()
 	damage := step.damage(s.path, s.done)
 	l.mu.Unlock()
-	l.quarantine(damage)
+	if err := l.quarantine(damage); err != nil {
+		return err
+	}
 	l.mu.Lock()
 	l.markDone(s, step.lost)
 	l.mu.Unlock()
 	l.recordProgress()
 	l.removed(damage.Events)
+	return nil
 }
 
 // enqueue caches the step's undelivered events, and reports whether the segment has no more.

@@ -21,7 +21,7 @@ type finding struct {
 
 // examine finds where a segment's records end. That takes two small reads if it
 // is sealed and a walk along its frames if not, so a backlog does not slow a start.
-func examine(fs fileSystem, s *segment) (finding, error) {
+func examine(fs fileSystem, s *segment, newest bool) (finding, error) {
 	found := finding{segment: s}
 	s.closed = true
 	f, err := fs.Open(s.path, os.O_RDONLY)
@@ -42,7 +42,7 @@ func examine(fs fileSystem, s *segment) (finding, error) {
 		return found, fmt.Errorf("%s has format version %d, and this build reads version %d", s.path, version, formatVersion)
 	}
 	if err = found.findSeal(scan); err == nil && !found.sealed {
-		err = found.findTail(scan)
+		err = found.findTail(scan, newest)
 	}
 	if !intact && s.end.event > 0 {
 		found.damage = append(found.damage, Damage{Path: s.path, Bytes: preambleSize})
@@ -65,22 +65,26 @@ func (f *finding) findSeal(scan *scanner) error {
 	return nil
 }
 
-func (f *finding) findTail(scan *scanner) error {
+// findTail walks to the last whole record, and judges what follows it. A segment
+// is synced before the next is begun, so in any but the newest only the seal can be torn.
+func (f *finding) findTail(scan *scanner, newest bool) error {
+	unreadable := false
 	for scan.more() {
 		step, err := scan.next(func(interval) bool { return false })
 		if err != nil {
 			return err
 		}
-		if step.offset+step.skipped < f.size {
+		if unreadable = unreadable || step.unreadable; step.offset+step.skipped < f.size {
 			f.end = scan.at
 		}
 	}
 	tail := f.size - f.end.offset
 	torn, err := isTorn(scan, f.end.offset)
-	if torn {
+	unreadable = unreadable || scan.unreadable
+	if tail == 0 || !unreadable && (tail <= frameSize || torn && newest) {
 		f.torn = tail
 	} else {
-		f.damage = append(f.damage, Damage{Path: f.path, Offset: f.end.offset, Bytes: tail})
+		f.damage = append(f.damage, Damage{Path: f.path, Offset: f.end.offset, Bytes: tail, unreadable: unreadable})
 	}
 	return err
 }
@@ -136,7 +140,7 @@ func examineAll(fs fileSystem, dirs []string, known progress) ([]finding, error)
 	}
 	findings := make([]finding, len(segments))
 	for i, s := range segments {
-		if findings[i], err = examine(fs, s); err != nil {
+		if findings[i], err = examine(fs, s, i == len(segments)-1); err != nil {
 			return nil, err
 		}
 		s.done = known.done[s.key()]

@@ -18,7 +18,7 @@ type reporter struct {
 	health *metrics.Health
 
 	putErrors, takeErrors, checkpointErrors *atomic.Int64
-	damaged, lost                           *atomic.Int64
+	damaged, lost, syncs                    *atomic.Int64
 }
 
 func newReporter(log *zap.Logger, set *metrics.Set) reporter {
@@ -29,6 +29,7 @@ func newReporter(log *zap.Logger, set *metrics.Set) reporter {
 		checkpointErrors: set.Counter("CheckpointWriteErrorCount", "Writes of the checkpoint that failed."),
 		damaged:          set.Counter("DamageCount", "Stretches of data files that could not be read."),
 		lost:             set.Counter("EventLostCount", "Undelivered events that were in damaged stretches."),
+		syncs:            set.Counter("SyncCount", "Syncs of data files. The puts that arrive during one share the next."),
 	}
 }
 
@@ -65,16 +66,21 @@ func (r reporter) upkeep(message string, err error) {
 }
 
 // quarantine keeps a damaged segment under a second name, and reports it. A
-// hard link needs neither free space nor a read of the bad sectors.
-func (l *Log) quarantine(damage Damage) {
+// hard link needs neither free space nor a read of the bad sectors. A disk that
+// can neither read nor link is down rather than damaged, and that is an error.
+func (l *Log) quarantine(damage Damage) error {
 	copyPath := damage.Path + damagedSuffix
 	err := l.fs.Link(damage.Path, copyPath)
 	if err == nil || errors.Is(err, os.ErrExist) {
 		err = l.fs.SyncDir(filepath.Dir(copyPath))
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		l.report.damage(damage, zap.String("copy", copyPath))
+	case damage.unreadable:
+		return fmt.Errorf("cannot read %s, nor keep a copy: %w", damage.Path, err)
+	default:
 		l.report.damage(damage, zap.NamedError("noCopy", err))
-		return
 	}
-	l.report.damage(damage, zap.String("copy", copyPath))
+	return nil
 }

@@ -21,6 +21,8 @@ type scanner struct {
 
 	window      []byte
 	windowStart int64
+	// unreadable says that the disk failed a read since the last step.
+	unreadable bool
 }
 
 // step is one record, and whatever was passed over to reach it.
@@ -33,13 +35,14 @@ type step struct {
 	// Between the record before and this one lay skipped bytes from offset, and the lost events.
 	offset, skipped int64
 	lost            interval
+	unreadable      bool
 }
 
 func (s step) damaged() bool { return s.skipped > 0 || s.lost.len() > 0 }
 
 // damage describes what was passed over, given the events that no longer matter.
 func (s step) damage(path string, done intervals) Damage {
-	return Damage{Path: path, Offset: s.offset, Bytes: s.skipped, Events: done.lacks(s.lost)}
+	return Damage{Path: path, Offset: s.offset, Bytes: s.skipped, Events: done.lacks(s.lost), unreadable: s.unreadable}
 }
 
 func (s *scanner) more() bool { return s.at.offset < s.end.offset }
@@ -77,9 +80,9 @@ func (s *scanner) giveUp() step {
 }
 
 func (s *scanner) advance(offset int64, events interval, batch *event.Batch, after position) step {
-	before := s.at
-	s.at = after
-	return step{events, batch, before.offset, offset - before.offset, interval{before.event, events.from}}
+	passed := step{events, batch, s.at.offset, offset - s.at.offset, interval{s.at.event, events.from}, s.unreadable}
+	s.at, s.unreadable = after, false
+	return passed
 }
 
 // load returns a record's events, or nil if its payload is damaged.
@@ -135,8 +138,10 @@ func (s *scanner) peek(offset int64, n int) ([]byte, error) {
 func (s *scanner) read(p []byte, offset int64) error {
 	n, err := s.file.ReadAt(p, offset)
 	clear(p[n:])
-	if errors.Is(err, io.EOF) || errors.Is(err, syscall.EIO) {
-		return nil
+	if errors.Is(err, syscall.EIO) {
+		s.unreadable = true
+	} else if !errors.Is(err, io.EOF) {
+		return err
 	}
-	return err
+	return nil
 }

@@ -108,4 +108,7 @@ type Damage struct {
 	Offset, Bytes int64
 	// Events counts the undelivered events that were in it, as far as that is known.
 	Events int
+
+	// unreadable says that the disk gave an error rather than wrong bytes, so the events may still be there.
+	unreadable bool
 }

@@ -77,6 +77,9 @@ func (l *Log) pause(delay time.Duration) bool {
 // publish offers synced records to takers: as they are while the cache has
 // room and nothing older is on disk alone, and otherwise through the reader.
 func (w writer) publish(records []record, failure error) {
+	if len(records) > 0 {
+		w.report.syncs.Add(1)
+	}
 	s := w.out.segment
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -3,9 +3,7 @@ package flumelog
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
 
@@ -30,40 +28,14 @@ type Damage struct {
 	Offset, Bytes int64
 }
 
-type transaction struct {
-	kind recordKind
-	// order is the write order of its last record.
-	order    uint64
-	pointers []pointer
-	// doubtful says that its commit may have been in a damaged stretch.
-	doubtful bool
-}
-
-// replay is the state of a pass over the logs. A transaction stays within one
-// folder, so reading the logs by number keeps its records in order.
-type replay struct {
-	Backlog
-	checkpoint checkpoint
-	open       map[uint64]*transaction
-	taken      []pointer
-}
-
-// Scan replays logs, with the help of Flume's checkpoint if it is sound.
+// Scan replays logs, with the help of Flume's checkpoint if they bear it out.
 func Scan(ctx context.Context, logs []Log, checkpointDir string) (*Backlog, error) {
-	r := replay{Backlog: Backlog{paths: map[uint32]string{}}, checkpoint: readCheckpoint(checkpointDir, logs), open: map[uint64]*transaction{}}
-	for _, log := range logs {
-		if other, ok := r.paths[log.ID.Number]; ok {
-			return nil, fmt.Errorf("%s and %s cannot belong to one channel", other, log.Path)
-		}
-		r.paths[log.ID.Number] = log.Path
-		if err := r.read(ctx, log); err != nil {
-			return nil, err
-		}
+	r, err := replayAll(ctx, logs, readCheckpoint(checkpointDir, logs))
+	if err == nil && !r.confirmsCheckpoint() {
+		r, err = replayAll(ctx, logs, checkpoint{})
 	}
-	for _, t := range r.open {
-		if t.doubtful && t.kind == put {
-			r.commit(t)
-		}
+	if err != nil {
+		return nil, err
 	}
 	slices.Sort(r.taken)
 	for i := range r.puts {
@@ -75,69 +47,6 @@ func Scan(ctx context.Context, logs []Log, checkpointDir string) (*Backlog, erro
 	slices.SortFunc(r.puts, func(a, b transaction) int { return cmp.Compare(a.order, b.order) })
 	backlog := r.Backlog
 	return &backlog, nil
-}
-
-func (r *replay) read(ctx context.Context, log Log) error {
-	in, err := openReader(log.Path)
-	if err != nil {
-		return err
-	}
-	defer in.file.Close()
-	for ctx.Err() == nil {
-		offset := in.offset
-		rec, damaged, err := in.next()
-		if damaged > 0 {
-			r.Damage = append(r.Damage, Damage{log.Path, offset, damaged})
-			for _, t := range r.open {
-				t.doubtful = true
-			}
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		r.apply(rec, log.ID.Number)
-	}
-	return ctx.Err()
-}
-
-func (r *replay) apply(rec record, log uint32) {
-	t := r.open[rec.transaction]
-	switch rec.kind {
-	case put, take:
-		if t == nil {
-			t = &transaction{kind: rec.kind}
-			r.open[rec.transaction] = t
-		}
-		p := newPointer(log, rec.offset)
-		if rec.kind == take {
-			p = rec.taken()
-		}
-		t.order, t.pointers = rec.order, append(t.pointers, p)
-	case commit:
-		if t != nil {
-			t.order, t.doubtful = rec.order, false
-			r.commit(t)
-		}
-		delete(r.open, rec.transaction)
-	case rollback:
-		delete(r.open, rec.transaction)
-	}
-}
-
-func (r *replay) commit(t *transaction) {
-	if t.kind == take {
-		if t.order > r.checkpoint.order {
-			r.taken = append(r.taken, t.pointers...)
-		}
-		return
-	}
-	// The true order of a commit that was not seen is unknown, so the checkpoint cannot speak for it.
-	t.pointers = slices.DeleteFunc(t.pointers, func(p pointer) bool { return !t.doubtful && r.checkpoint.delivered(p, t.order) })
-	if len(t.pointers) > 0 {
-		r.puts = append(r.puts, *t)
-	}
 }
 
 // Len counts the events.

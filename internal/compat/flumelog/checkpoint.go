@@ -20,13 +20,19 @@ type checkpoint struct {
 	queued []pointer
 }
 
-// delivered reports whether a put that was committed at order had left the queue by the checkpoint.
-func (c checkpoint) delivered(p pointer, order uint64) bool {
-	if order > c.order {
-		return false
-	}
+func (c checkpoint) holds(p pointer) bool {
 	_, queued := slices.BinarySearch(c.queued, p)
-	return !queued
+	return queued
+}
+
+// count returns how many of pointers it holds.
+func (c checkpoint) count(pointers []pointer) (n int) {
+	for _, p := range pointers {
+		if c.holds(p) {
+			n++
+		}
+	}
+	return n
 }
 
 // readCheckpoint returns the checkpoint in dir if it is complete and belongs to logs.

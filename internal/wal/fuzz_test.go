@@ -1,0 +1,93 @@
+package wal
+
+import (
+	"encoding/hex"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
+)
+
+// FuzzDamage splices anything into any file. The log must start, invent nothing, keep order and go on.
+func FuzzDamage(f *testing.F) {
+	f.Add(uint8(0), uint16(20), uint16(4), []byte("\xff\xff\xff\x7f"))
+	f.Add(uint8(1), uint16(400), uint16(9000), []byte(recordMagic))
+	f.Add(uint8(2), uint16(slotSize+24), uint16(4), []byte("\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, which uint8, offset, removed uint16, inserted []byte) {
+		simulate(t, func(s *simLog) {
+			older, newest := s.twoSegments()
+			inode := s.disk.names[[]string{older, newest, "/checkpoint/" + CheckpointName}[which%3]]
+			from := min(int(offset), len(inode.cached))
+			inode.cached = slices.Replace(inode.cached, from, min(from+int(removed), len(inode.cached)), inserted...)
+			s.start()
+			s.put(80, 81)
+			got := s.drain()
+			if len(got) < 41 || got[0] < 0 || got[len(got)-1] != 80 || !slices.IsSorted(got) || s.held.Load() != 0 {
+				s.t.Fatalf("got %v, and %d are held", got, s.held.Load())
+			}
+		})
+	})
+}
+
+// FuzzPayload reaches the decoder, which the checksum shields from FuzzDamage.
+func FuzzPayload(f *testing.F) {
+	f.Add(appendEvent(nil, &event.Event{Headers: event.Headers{{Key: "k", Value: "v"}}, Body: []byte("body")}, nil))
+	f.Add([]byte("\xff\xff\xff\xff\x0f"))
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		batch := event.NewBatch(0)
+		defer batch.Release()
+		if decodePayload(batch, payload) && len(batch.Events) > len(payload)/2 {
+			t.Fatalf("%d events from %d bytes", len(batch.Events), len(payload))
+		}
+	})
+}
+
+func TestRecordsRoundTrip(t *testing.T) {
+	anyEvent := rapid.Custom(func(t *rapid.T) event.Event {
+		pairs := rapid.SampledFrom([][]string{nil, {"a", "1"}, {"a", "", "", rapid.String().Draw(t, "value")}}).Draw(t, "headers")
+		return ct.Event(string(rapid.SliceOf(rapid.Byte()).Draw(t, "body")), pairs...)
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		events := rapid.SliceOfN(anyEvent, 1, 20).Draw(t, "events")
+		record, size := appendRecord(nil, 7, 0, events, math.MaxInt, false)
+		batch := event.NewBatch(0)
+		if !decodePayload(batch, record[frameSize:]) || size != event.SizeOf(events) || !slices.Equal(ct.Texts(batch.Events), ct.Texts(events)) {
+			t.Fatalf("got %q of size %+v", ct.Texts(batch.Events), size)
+		}
+	})
+}
+
+func TestIntervalsAreASet(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var set intervals
+		var model [40]bool
+		for _, from := range rapid.SliceOf(rapid.IntRange(0, 35)).Draw(t, "starts") {
+			added := interval{from, from + rapid.IntRange(0, 5).Draw(t, "length")}
+			set.add(added)
+			for _, n := range span(added.from, added.to) {
+				model[n] = true
+			}
+		}
+		var got []int
+		for gap := range set.gaps(interval{3, 37}) {
+			got = append(got, span(gap.from, gap.to)...)
+		}
+		if want := slices.DeleteFunc(span(3, 37), func(n int) bool { return model[n] }); !slices.Equal(got, want) {
+			t.Fatalf("%v lacks %v, want %v", set, got, want)
+		}
+	})
+}
+
+// The bytes that docs/file-channel-format.md shows. A change here needs a new format version.
+func TestFormatIsStable(t *testing.T) {
+	const key = 0x1234
+	data, _ := appendRecord(appendPreamble(nil, formatVersion), key, 0, []event.Event{ct.Event("one", "k", "v"), ct.Event("two", "k", "v")}, math.MaxInt, false)
+	equal(t, "segment", hex.EncodeToString(append(data, sealFrame(key, 2)...)),
+		"464c554d4557414c"+"01000000"+"eb7787dd"+
+			"f1524543"+"0e000000"+"00000000"+"02000000"+"88aa93a0"+"f37ee9ca"+"02016b0176036f6e65"+"000374776f"+
+			"f1524543"+"00000000"+"02000000"+"00000000"+"00000000"+"1d9e747f")
+}
