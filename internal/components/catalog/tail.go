@@ -1,0 +1,5 @@
+package catalog
+
+import "flume-agent/internal/components/source/taildir"
+
+func init() { table.Sources = append(table.Sources, taildir.Spec) }

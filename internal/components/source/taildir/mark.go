@@ -1,0 +1,118 @@
+package taildir
+
+import (
+	"bytes"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// markBytes is how much content a mark covers at most.
+const markBytes = 512
+
+// mark is an offset in a file with a checksum of the bytes just before it, so
+// that it is valid only in the content that it was taken from. The zero mark is
+// the start of any file.
+type mark struct {
+	Offset int64  `json:"offset"`
+	Length int    `json:"length"`
+	Sum    uint32 `json:"crc32"`
+}
+
+// markAfter marks offset, given bytes that end there.
+func markAfter(before []byte, offset int64) mark {
+	before = before[max(0, len(before)-markBytes):]
+	return mark{offset, len(before), crc32.ChecksumIEEE(before)}
+}
+
+func (m mark) start() int64 { return m.Offset - int64(m.Length) }
+
+// leads reports whether data, read from m.start, begins with the bytes that m covers.
+func (m mark) leads(data []byte) bool {
+	return len(data) >= m.Length && crc32.ChecksumIEEE(data[:m.Length]) == m.Sum
+}
+
+// content is an open file.
+type content struct{ *os.File }
+
+// readAt fills buffer, as far as the file reaches.
+func (c content) readAt(buffer []byte, offset int64) ([]byte, error) {
+	n, err := c.ReadAt(buffer, offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return buffer[:n], err
+}
+
+// before returns the bytes that a mark at offset would cover, or fewer if the file is shorter.
+func (c content) before(offset int64, scratch *[markBytes]byte) ([]byte, error) {
+	length := min(offset, markBytes)
+	return c.readAt(scratch[:length], offset-length)
+}
+
+func (c content) markAt(offset int64) (mark, error) {
+	data, err := c.before(offset, new([markBytes]byte))
+	return markAfter(data, offset), err
+}
+
+// has reports whether m is valid in the file.
+func (c content) has(m mark, scratch *[markBytes]byte) (bool, error) {
+	data, err := c.readAt(scratch[:m.Length], m.start())
+	return m.leads(data), err
+}
+
+// head marks the end of the first line. It is zero until there is one.
+func (c content) head(scratch *[markBytes]byte) (mark, error) {
+	var start int64
+	data, err := c.readAt(scratch[:], 0)
+	if startsHole(data) {
+		if start, err = c.skipHole(0); start == 0 {
+			return mark{}, err
+		}
+		data, err = c.readAt(scratch[:], start)
+	}
+	if i := bytes.IndexByte(data, '\n'); i >= 0 {
+		data = data[:i+1]
+	} else if len(data) < markBytes {
+		return mark{}, err
+	}
+	return markAfter(data, start+int64(len(data))), err
+}
+
+// A hole is the zeros before the next write of a program that kept its offset
+// while the file was truncated. Four are more than any text encoding puts in a row.
+const (
+	shortestHole = "\x00\x00\x00\x00"
+	blockBytes   = 4096
+)
+
+var emptyBlock [blockBytes]byte
+
+func startsHole(data []byte) bool {
+	return len(data) >= len(shortestHole) && string(data[:len(shortestHole)]) == shortestHole
+}
+
+// skipHole returns the end of the zeros at offset. If nothing follows them it
+// returns offset, since they may be room that a writer has yet to fill.
+func (c content) skipHole(offset int64) (int64, error) {
+	buffer := make([]byte, 16*blockBytes)
+	for at := offset; ; {
+		// File systems that know their holes save us reading them.
+		if next, err := c.Seek(at, unix.SEEK_DATA); err == nil {
+			at = next
+		} else if errors.Is(err, unix.ENXIO) {
+			return offset, nil
+		}
+		data, err := c.readAt(buffer, at)
+		if err != nil || len(data) == 0 {
+			return offset, err
+		}
+		rest := bytes.TrimLeft(data, "\x00")
+		if at += int64(len(data) - len(rest)); len(rest) > 0 {
+			return at, nil
+		}
+	}
+}

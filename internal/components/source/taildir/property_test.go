@@ -1,0 +1,203 @@
+package taildir
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"flume-agent/internal/components/componenttest"
+)
+
+// history is a random run of writes, rotations and restarts, and what must come of it.
+type history struct {
+	*stepper
+	// inGroup says that rotated files keep a name that the group takes.
+	inGroup bool
+	// banner, if not empty, is the first line of every file.
+	banner string
+
+	written   []string
+	writes    int64
+	rotations int
+	// mayRepeat is set once events that were put may not have been recorded as safe.
+	mayRepeat bool
+}
+
+// TestNoHistoryLosesALine also checks that only a crash or a closed channel repeats one.
+// Give -rapid.seed and -rapid.checks to try other histories.
+func TestNoHistoryLosesALine(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		rapid.SyncTest(r, func(r *rapid.T) {
+			h := &history{
+				stepper: &stepper{folder: newFolder(t), tb: t},
+				inGroup: rapid.Bool().Draw(r, "inGroup"),
+				banner:  rapid.SampledFrom([]string{"", "banner\n"}).Draw(r, "banner"),
+			}
+			h.t = r
+			defer os.RemoveAll(filepath.Dir(h.dir))
+			defer h.kill()
+			h.start(map[bool]string{true: ".*", false: ".*log"}[h.inGroup],
+				fmt.Sprint("batchSize = ", rapid.IntRange(1, 4).Draw(r, "batchSize")),
+				fmt.Sprint("maxBatchCount = ", rapid.IntRange(1, 2).Draw(r, "maxBatchCount")),
+				fmt.Sprint("maxOpenFiles = ", rapid.SampledFrom([]int{2, 100}).Draw(r, "maxOpenFiles")))
+			h.out.Hold.Store(true)
+			actions := h.writerActions()
+			for _, name := range logNames {
+				rotate := h.rotateByRename
+				if rapid.Bool().Draw(r, name+" is copied") {
+					rotate = h.rotateByCopy
+				}
+				actions["rotate "+name] = func(r *rapid.T) { rotate(r, name) }
+				h.create(name)
+			}
+			maps.Copy(actions, h.agentActions())
+			if rapid.Bool().Draw(r, "faults") {
+				maps.Copy(actions, h.faults())
+			}
+			r.Repeat(actions)
+			h.check(r)
+		})
+	})
+}
+
+var logNames = []string{"a.log", "b.log"}
+
+func drawLog(r *rapid.T) string { return rapid.SampledFrom(logNames).Draw(r, "log") }
+
+// append gives each write its own time, whatever the tick of the file system's clock.
+func (h *history) append(name, text string) {
+	h.folder.append(name, text)
+	h.writes++
+	h.must(os.Chtimes(h.path(name), time.Time{}, time.Unix(h.writes, 0)))
+}
+
+func (h *history) create(name string) {
+	h.write(name, h.banner)
+	h.writeLine(name, 0)
+}
+
+func (h *history) writeLine(name string, padding int) {
+	line := strings.Repeat(fmt.Sprintf("line %03d", len(h.written)), 1+padding/8)
+	h.written = append(h.written, line)
+	h.append(name, line+"\n")
+}
+
+// rotatedName returns the name to rotate to. A file that will leave the group must have been seen in it.
+func (h *history) rotatedName(name string) string {
+	if !h.inGroup {
+		h.catchUp()
+		h.must(h.save())
+		h.writeLine(name, 0)
+	}
+	h.rotations++
+	return fmt.Sprint(name, ".", h.rotations)
+}
+
+func (h *history) rotateByRename(r *rapid.T, name string) {
+	rotated := h.rotatedName(name)
+	h.rename(name, rotated)
+	h.glance(r)
+	h.create(name)
+	h.writeLine(rotated, 0)
+}
+
+func (h *history) rotateByCopy(r *rapid.T, name string) {
+	rotated, text := h.rotatedName(name), h.read(name)
+	half := rapid.IntRange(0, len(text)).Draw(r, "half")
+	for _, part := range []string{text[:half], text[half:]} {
+		h.append(rotated, part)
+		h.glance(r)
+	}
+	h.write(name, "")
+	h.append(name, "")
+	h.glance(r)
+	h.create(name)
+}
+
+func (h *history) writerActions() map[string]func(*rapid.T) {
+	return map[string]func(*rapid.T){
+		"write": func(r *rapid.T) {
+			name := drawLog(r)
+			for range rapid.IntRange(1, 5).Draw(r, "lines") {
+				h.writeLine(name, rapid.SampledFrom([]int{0, 0, 600}).Draw(r, "padding"))
+			}
+		},
+		"shift": func(r *rapid.T) {
+			rotated, _ := filepath.Glob(h.path("*.log.*"))
+			if len(rotated) == 0 {
+				r.Skip()
+			}
+			name := filepath.Base(rapid.SampledFrom(rotated).Draw(r, "rotated"))
+			h.rotations++
+			h.rename(name, fmt.Sprint(strings.TrimSuffix(name, filepath.Ext(name)), ".", h.rotations))
+		},
+		"delete": func(r *rapid.T) {
+			name := drawLog(r)
+			h.catchUp()
+			h.out.Commit()
+			h.remove(name)
+			h.create(name)
+		},
+	}
+}
+
+// glance may let the tailer see the folder as it is, and do a little.
+func (h *history) glance(r *rapid.T) {
+	if rapid.Bool().Draw(r, "look") {
+		h.look()
+	}
+	for range rapid.IntRange(0, 3).Draw(r, "puts") {
+		h.put()
+	}
+}
+
+func (h *history) agentActions() map[string]func(*rapid.T) {
+	return map[string]func(*rapid.T){
+		"glance":  h.glance,
+		"notice":  func(r *rapid.T) { name := drawLog(r); h.locked(func() { h.noticeWrite(h.path(name)) }) },
+		"commit":  func(*rapid.T) { h.out.Commit() },
+		"wait":    func(*rapid.T) { time.Sleep(2 * time.Second); synctest.Wait() },
+		"reload":  func(*rapid.T) { h.reload() },
+		"restart": func(*rapid.T) { h.out.Commit(); h.restart(func() {}) },
+	}
+}
+
+func (h *history) faults() map[string]func(*rapid.T) {
+	return map[string]func(*rapid.T){
+		"save":          func(*rapid.T) { h.must(h.save()) },
+		"close channel": func(*rapid.T) { h.abandon() },
+		"crash":         func(*rapid.T) { h.kill(); h.abandon(); h.succeed(nil) },
+	}
+}
+
+func (h *history) abandon() {
+	h.out.Abandon()
+	h.mayRepeat = true
+}
+
+func (h *history) check(r *rapid.T) {
+	h.out.Hold.Store(false)
+	h.out.Commit()
+	h.pass(3 * quietTime)
+	counts := map[string]int{}
+	for _, line := range componenttest.Bodies(h.out.Events()) {
+		counts[line]++
+	}
+	for _, line := range h.written {
+		if counts[line] == 0 || counts[line] > 1 && !h.mayRepeat {
+			r.Fatalf("%.8s arrived %d times", line, counts[line])
+		}
+		delete(counts, line)
+	}
+	if delete(counts, "banner"); len(counts) > 0 {
+		r.Fatalf("lines were invented: %q", slices.Collect(maps.Keys(counts)))
+	}
+}

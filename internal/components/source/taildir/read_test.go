@@ -1,0 +1,162 @@
+package taildir
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"flume-agent/internal/components/componenttest"
+)
+
+func TestLinesAndHeaders(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", byteOrderMark+"one\r\n\n\xff\x00\r\r\nthr")
+		s.append("app.log.gz", "not matched\n")
+		s.start(".*log", "fileHeader = true", "fileHeaderKey = from", "byteOffsetHeader = true", "headers.g.a.b = c")
+		s.catchUp()
+		s.append("app.log", "ee\n")
+		s.catchUp()
+		text := func(offset int, body string) string {
+			return fmt.Sprintf("{a.b=c, byteoffset=%d, from=%s} %s", offset, s.path("app.log"), body)
+		}
+		componenttest.Equal(t, componenttest.Texts(s.out.Events()),
+			text(0, "one"), text(8, ""), text(9, "\xff\x00\r"), text(14, "three"))
+	})
+}
+
+func TestIdleFileIsClosedAndItsLastLineSent(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "one\ntw")
+		s.start("app.log", "idleTimeout = 10000")
+		s.pass(9 * time.Second)
+		s.expect("one")
+		s.expectMetric("OpenFileCount", 1)
+		s.pass(2 * time.Second)
+		s.expect("tw")
+		s.expectMetric("OpenFileCount", 0)
+		s.append("app.log", "three\n")
+		s.expect("three")
+	})
+}
+
+func TestLongLineIsSplitBetweenCharacters(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "12345678\r\n1234567北京\nend\n")
+		s.start("app.log", "maxEventSize = 8")
+		s.expect("12345678", "1234567", "北京", "end")
+		s.expectMetric("EventSplitCount", 1)
+	})
+}
+
+func TestLineLongerThanATurn(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		long := strings.Repeat("x", 3*turnBytes)
+		s.append("app.log", "a\n"+long+"\nb\n")
+		s.start("app.log")
+		if !slices.Equal(s.news(), []string{"a", long, "b"}) {
+			t.Fatal("the lines differ")
+		}
+	})
+}
+
+func TestMultiline(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", " stray\n1 boom\r\n at a\r\n")
+		s.start("app.log", `multiline.startPattern = ^\\d`, "multiline.timeout = 2000", "multiline.maxLines = 3")
+		s.pass(time.Second)
+		s.expect(" stray")
+		s.restart(func() { s.append("app.log", " at b\n2 long\n a\n b\n c\n3 last\n d\n") })
+		s.pass(time.Second)
+		s.expect("1 boom\n at a\n at b", "2 long\n a\n b", " c")
+		s.pass(time.Second)
+		s.expect("3 last\n d")
+	})
+}
+
+func TestHolesAreSkipped(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "one\ncut")
+		s.start("app.log")
+		s.must(os.Truncate(s.path("app.log"), 1<<30))
+		s.expect("one")
+		s.append("app.log", "two\n")
+		s.expect("cut", "two")
+
+		// A writer without O_APPEND keeps its offset through a truncation.
+		s.write("app.log", "")
+		s.must(os.Truncate(s.path("app.log"), 1<<31))
+		s.append("app.log", "three\n")
+		s.expect("three")
+	})
+}
+
+func TestFilesTakeTurns(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("a.log", strings.Repeat("a\n", 6))
+		s.append("b.log", strings.Repeat("b\n", 3))
+		s.start(".*log", "batchSize = 1", "maxBatchCount = 2")
+		s.expect(strings.Split("aabbaabaa", "")...)
+	})
+}
+
+func TestDescriptorsAreBounded(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.start(".*log", "maxOpenFiles = 3")
+		for round := range 2 {
+			var want []string
+			for i := range 20 {
+				want = append(want, fmt.Sprint(round, i))
+				s.append(fmt.Sprint(i, ".log"), want[i]+"\n")
+			}
+			s.expectInTheEnd(want...)
+			s.expectMetric("OpenFileCount", 3)
+		}
+	})
+}
+
+func TestFolderWildcards(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("web1/app.log", "shallow\n")
+		s.append("db/app.log", "not matched\n")
+		s.start("web*/**/app.log")
+		s.expect("shallow")
+		s.append("web2/a/b/app.log", "deep\n")
+		s.expect("deep")
+	})
+}
+
+func TestLagCountsWhatIsNotSafe(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "one\n")
+		s.start("app.log")
+		s.expectMetric("LagBytes", 4)
+		s.out.Hold.Store(true)
+		s.expect("one")
+		s.append("app.log", "two\n")
+		s.look()
+		s.expectMetric("LagBytes", 8)
+		s.expectMetric("UnsafeBytes", 4)
+		s.expect("two")
+		s.out.Commit()
+		s.expectMetric("LagBytes", 0)
+	})
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for keys, want := range map[string]string{
+		"":               "filegroups: is required",
+		"filegroups = a": "no group has a path",
+		"filegroups = a\nfilegroups.a = /l/*.log":                  "any text is written .*",
+		"filegroups = a\nfilegroups.a = /l/":                       "names a folder",
+		"filegroups = a\nfilegroups.a = /l[/x":                     "wildcards in /l[ are malformed",
+		"filegroups = a\nfilegroups.a = /l/x\nfilegroups.b = /l/y": "does not list b",
+		"filegroups = a\nfilegroups.a = /l/x\nheaders.topic = t":   "write headers.GROUP.KEY",
+	} {
+		if got := componenttest.Diagnose(componenttest.NewRig(t, keys), Spec); !strings.Contains(got, want) {
+			t.Errorf("%q gave %q, want %q", keys, got, want)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package taildir
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/statefile"
+)
+
+const noPolling = "backoffSleepIncrement = 3600000\nmaxBackoffSleep = 3600000"
+
+func run(t testing.TB, keys string) *componenttest.Output {
+	out := new(componenttest.Output)
+	componenttest.Run(t, componenttest.Open(t, componenttest.NewRig(t, keys), Spec), out)
+	return out
+}
+
+func TestChangesAreNoticedWithoutPolling(t *testing.T) {
+	logs := newFolder(t)
+	logs.append("../target", "")
+	out := run(t, logs.keys("*/app.log", noPolling))
+	for i, change := range []func(){
+		func() { logs.append("a/app.log", "new folder\n") },
+		func() { logs.append("a/app.log", "write\n") },
+		func() { logs.rename("a/app.log", "a/old"); logs.append("a/app.log", "rotation\n") },
+		func() { logs.append("a/old", "late write\n") },
+		func() { logs.write("a/app.log", "truncation\n") },
+		func() {
+			logs.append("../target", "link\n")
+			logs.must(os.Mkdir(logs.path("b"), 0o750))
+			logs.must(os.Symlink(logs.path("../target"), logs.path("b/app.log")))
+		},
+		func() { logs.append("../target", "write through the link\n") },
+	} {
+		change()
+		out.Await(t, i+1)
+	}
+	componenttest.Equal(t, componenttest.Bodies(out.Events()),
+		"new folder", "write", "rotation", "late write", "truncation", "link", "write through the link")
+}
+
+func TestPollingFindsWhatGivesNoNotice(t *testing.T) {
+	logs := newFolder(t)
+	logs.append("../other-name", "1\n")
+	logs.must(os.Link(logs.path("../other-name"), logs.path("app.log")))
+	out := run(t, logs.keys("app.log", "maxBackoffSleep = 10"))
+	out.Await(t, 1)
+	logs.append("../other-name", "2\n")
+	componenttest.Equal(t, componenttest.Bodies(out.Await(t, 2)), "1", "2")
+}
+
+func TestPositionsAreSavedWhileRunning(t *testing.T) {
+	logs := newFolder(t)
+	logs.append("app.log", "1\n")
+	run(t, logs.keys("app.log", "writePosInterval = 5"))
+	componenttest.Eventually(t, "the position", func() bool {
+		text, _ := os.ReadFile(logs.positionFile())
+		return strings.Contains(string(text), `"pos":2`)
+	})
+}
+
+func TestPositionFileIsLocked(t *testing.T) {
+	keys := newFolder(t).keys("app.log")
+	run(t, keys)
+	second := componenttest.Build(t, componenttest.NewRig(t, keys), Spec)
+	if err := second.Open(t.Context()); !errors.Is(err, statefile.ErrLocked) {
+		t.Fatal(err)
+	}
+}

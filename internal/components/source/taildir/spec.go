@@ -1,0 +1,81 @@
+// Package taildir is the source that follows growing files through rotation.
+//
+// A tailer holds all state, under one lock. Three loops share it, so that a
+// full channel stops only the first: one reads, one watches the folders and
+// opens new files, and one saves positions.
+package taildir
+
+import (
+	"strings"
+	"time"
+
+	"flume-agent/internal/compat/javaregex"
+	"flume-agent/internal/components"
+	"flume-agent/internal/config"
+)
+
+// Spec is the TAILDIR source.
+var Spec = components.Define(components.Info{
+	Name:    "TAILDIR",
+	Aliases: []string{"org.apache.flume.source.taildir.TaildirSource"},
+	Help: "Follows growing files, a line to an event, through rotation and restarts. " +
+		"A position moves only when the events before it are safe.",
+}, build)
+
+type options struct {
+	Groups        []string          `key:"filegroups" required:"true" help:"The names of the file groups."`
+	Paths         map[string]string `key:"filegroups.*" help:"A group's files: a folder, which may have wildcards, then a regex for the file name."`
+	Headers       map[string]string `key:"headers.*" help:"headers.GROUP.KEY is a header for every event of that group."`
+	PositionFile  string            `key:"positionFile" default:"~/.flume/taildir_position.json" help:"Where positions are kept, in Flume's format. Each source needs its own."`
+	SaveInterval  time.Duration     `key:"writePosInterval" default:"3000" unit:"ms" min:"1" help:"How often positions that moved are saved."`
+	SkipToEnd     bool              `key:"skipToEnd" default:"false" help:"Start at the end of the files that exist at start-up and have no position."`
+	BatchSize     int               `key:"batchSize" default:"100" min:"1" help:"The most events in one put."`
+	MaxBatchCount int               `key:"maxBatchCount" min:"-9223372036854775808" help:"The most batches in one file's turn. A turn never exceeds 16 batches or 1 MiB."`
+	IdleTimeout   time.Duration     `key:"idleTimeout" default:"120000" unit:"ms" help:"How long a file is quiet, 5 s at least, before it is closed and its unfinished last line is sent."`
+	OffsetHeader  bool              `key:"byteOffsetHeader" default:"false" help:"Put the event's offset in its file in the header byteoffset."`
+	FileHeader    bool              `key:"fileHeader" default:"false" help:"Put the file's absolute path in a header."`
+	FileHeaderKey string            `key:"fileHeaderKey" default:"file" help:"The name of that header."`
+	CacheListings bool              `key:"cachePatternMatching" default:"true" help:"When polling, list a folder again only if its modification time has changed."`
+	MaxOpenFiles  int               `key:"maxOpenFiles" default:"512" min:"2" help:"The most files held open. Others are opened for their turn."`
+	MaxEventSize  int               `key:"maxEventSize" default:"16777216" min:"4" max:"1073741824" unit:"bytes" help:"A longer line is split into events of this size."`
+	Multiline     multiline         `key:"multiline"`
+	components.Backoff
+}
+
+type multiline struct {
+	Start    *javaregex.Pattern `key:"startPattern" help:"A line in which this regex is found starts an event; any other line joins the one before."`
+	Timeout  time.Duration      `key:"timeout" default:"1000" unit:"ms" help:"How long a file is quiet before its last event is taken as complete."`
+	MaxLines int                `key:"maxLines" default:"500" min:"1" help:"The most lines in one event. Further lines start another."`
+}
+
+func build(o options, env *components.Env) (components.Source, error) {
+	var groups []*group
+	for _, name := range o.Groups {
+		if _, ok := o.Paths[name]; !ok {
+			env.Config.Warnf("filegroups", "lists %s, but %s is not set", name, env.Config.FullKey("filegroups."+name))
+			continue
+		}
+		g, err := newGroup(name, o.Paths[name], o.Headers)
+		if err != nil {
+			return nil, config.Invalidf("filegroups."+name, "%w", err)
+		}
+		if findGroup(groups, name) == nil {
+			groups = append(groups, g)
+		}
+	}
+	if len(groups) == 0 {
+		return nil, config.Invalidf("filegroups", "no group has a path")
+	}
+	for name := range o.Paths {
+		if findGroup(groups, name) == nil {
+			env.Config.Warnf("filegroups."+name, "is not read, because filegroups does not list %s", name)
+		}
+	}
+	for key := range o.Headers {
+		if name, _, ok := strings.Cut(key, "."); !ok || findGroup(groups, name) == nil {
+			env.Config.Warnf("headers."+key, "has no effect; write headers.GROUP.KEY, with a group that filegroups lists")
+		}
+	}
+	o.PositionFile = env.StatePath("positionFile", o.PositionFile)
+	return &source{tailer: newTailer(o, groups, env)}, nil
+}

@@ -1,0 +1,181 @@
+package taildir
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+	"flume-agent/internal/loops"
+	"flume-agent/internal/metrics"
+)
+
+// tailer is the files of all groups, and whose turn it is.
+//
+// Only the reading loop changes a file's content or marks, or forgets it. That
+// lets it put a batch without the lock and find the file as it left it.
+type tailer struct {
+	options
+	groups  []*group
+	cutter  cutter
+	log     *zap.Logger
+	metrics *metrics.Set
+
+	readFailures, splits, truncations, lostBytes *atomic.Int64
+
+	// work tells the reading loop of a queued file, sweepSoon the watching loop of
+	// a change that it has not seen whole, and saveSoon the saving loop of a new file.
+	work, sweepSoon, saveSoon loops.Signal
+	// watch asks for notice of changes to a folder, or to the target of a link.
+	watch func(path string)
+
+	mu          sync.Mutex
+	files       map[fileID]*file
+	byPath      map[string]*file // the file last seen under each name
+	byHead      map[mark]map[*file]struct{}
+	listings    map[folderOf]listing
+	descriptors descriptors
+	discoveries int
+	queue       []*file
+	turn        turn
+	missing     []*file
+	orphans     []orphan
+	unsettled   map[*file]struct{} // those with open receipts
+	unsaved     bool
+	damaged     bool // the saved state could not be read
+	closed      bool
+	scratch     [markBytes]byte
+}
+
+func newTailer(o options, groups []*group, env *components.Env) *tailer {
+	return &tailer{
+		options: o, groups: groups, log: env.Log, metrics: env.Metrics,
+		cutter:       cutter{o.Multiline, o.BatchSize, o.MaxEventSize},
+		readFailures: env.Metrics.Source().EventReadFail,
+		splits:       env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split."),
+		truncations:  env.Metrics.Counter("FileTruncatedCount", "Times that a file was truncated or rewritten."),
+		lostBytes:    env.Metrics.Counter("LostByteCount", "Bytes known to have been deleted or truncated before they were read."),
+		work:         loops.NewSignal(), sweepSoon: loops.NewSignal(), saveSoon: loops.NewSignal(),
+		watch:       func(string) {},
+		files:       map[fileID]*file{},
+		byPath:      map[string]*file{},
+		byHead:      map[mark]map[*file]struct{}{},
+		unsettled:   map[*file]struct{}{},
+		descriptors: descriptors{limit: o.MaxOpenFiles},
+	}
+}
+
+// follow starts to follow the file with that id, from its start.
+func (t *tailer) follow(id fileID, g *group, path string) *file {
+	f := &file{
+		status: status{id: id, size: unknownSize}, discovery: t.discoveries,
+		changed: time.Now(), eventBytes: usualEventBytes,
+	}
+	t.files[id] = f
+	t.name(f, g, path)
+	return f
+}
+
+// name records that f is now at path.
+func (t *tailer) name(f *file, g *group, path string) {
+	f.group, f.path, f.location, f.departed, f.headers = g, path, path, false, g.headers
+	if t.FileHeader {
+		f.headers = slices.DeleteFunc(slices.Clone(g.headers), func(h event.Header) bool { return h.Key == t.FileHeaderKey })
+		f.headers = append(f.headers, event.Header{Key: t.FileHeaderKey, Value: path})
+	}
+	t.unsaved = true
+	t.saveSoon.Send()
+}
+
+// setProgress replaces f's progress, keeping the indexes true.
+func (t *tailer) setProgress(f *file, p progress) {
+	if delete(t.byHead[f.head], f); len(t.byHead[f.head]) == 0 {
+		delete(t.byHead, f.head)
+	}
+	f.progress, t.unsaved = p, true
+	if f.head != (mark{}) {
+		if t.byHead[f.head] == nil {
+			t.byHead[f.head] = map[*file]struct{}{}
+		}
+		t.byHead[f.head][f] = struct{}{}
+	}
+	if !f.ledger.Empty() {
+		t.unsettled[f] = struct{}{}
+	}
+}
+
+func (t *tailer) forget(f *file) {
+	t.setProgress(f, progress{})
+	t.descriptors.close(f)
+	delete(t.files, f.id)
+	f.forgotten, f.departed, f.predecessor, f.suspect = true, true, nil, nil
+	if f.alarm != nil {
+		f.alarm.Stop()
+	}
+}
+
+// enqueue gives f a turn after those that already wait.
+func (t *tailer) enqueue(f *file) {
+	if !f.queued && !f.forgotten {
+		f.queued = true
+		t.queue = append(t.queue, f)
+		t.work.Send()
+	}
+}
+
+// enqueueIn gives f a turn after a while, in place of any earlier such request.
+func (t *tailer) enqueueIn(f *file, wait time.Duration) {
+	if f.alarm != nil {
+		f.alarm.Reset(wait)
+		return
+	}
+	f.alarm = time.AfterFunc(wait, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if !t.closed {
+			t.enqueue(f)
+		}
+	})
+}
+
+// record moves f's read mark, and has the safe mark follow once receipt is safe.
+func (t *tailer) record(f *file, receipt *components.Receipt, after mark) {
+	copy(f.trail[1:], f.trail[:])
+	f.trail[0], f.read, f.suspect = f.read, after, nil
+	f.ledger.Add(receipt, after)
+	t.unsettled[f] = struct{}{}
+	t.unsaved = true
+	f.advance()
+}
+
+// settle moves every safe mark as far as it can go.
+func (t *tailer) settle() {
+	for f := range t.unsettled {
+		t.unsaved = f.advance() || t.unsaved
+		if f.ledger.Empty() {
+			delete(t.unsettled, f)
+		} else if f.abandoned() {
+			t.enqueue(f)
+		}
+	}
+}
+
+// close stops the alarms and closes the files, except those that no name leads
+// to: a successor takes them over, or else they go with the tailer.
+func (t *tailer) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	for _, f := range t.files {
+		if f.alarm != nil {
+			f.alarm.Stop()
+		}
+		if !f.departed {
+			t.descriptors.close(f)
+		}
+	}
+}
