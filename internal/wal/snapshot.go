@@ -2,6 +2,8 @@ package wal
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 
 	"flume-agent/internal/event"
 )
@@ -11,12 +13,15 @@ type Snapshot struct {
 	// HasCheckpoint is false if every stored event counts as queued for want of one.
 	HasCheckpoint bool
 	Segments      []Segment
+	// DamagedCopies is the paths of the files that were kept for their damage.
+	DamagedCopies []string
 }
 
 // Segment describes one data file.
 type Segment struct {
-	Path  string
-	Bytes int64
+	Path   string
+	Origin Origin
+	Bytes  int64
 	// Events counts all that it stores, and Queued those not yet delivered.
 	Events, Queued int
 	// Torn counts the bytes of an unfinished write, which the next Open cuts off.
@@ -34,7 +39,15 @@ func Inspect(folders Folders) (Snapshot, error) {
 	findings, err := examineAll(osFS{}, folders.Data, known)
 	snapshot := Snapshot{HasCheckpoint: known.generation > 0}
 	for _, f := range findings {
-		snapshot.Segments = append(snapshot.Segments, Segment{f.path, f.size, f.end.event, f.queued(), f.torn, f})
+		snapshot.Segments = append(snapshot.Segments, Segment{f.path, f.origin, f.size, f.end.event, f.queued(), f.torn, f})
+	}
+	for _, dir := range folders.Data {
+		names, _ := osFS{}.List(dir) // examineAll has met any error.
+		for _, name := range names {
+			if strings.HasSuffix(name, damagedSuffix) {
+				snapshot.DamagedCopies = append(snapshot.DamagedCopies, filepath.Join(dir, name))
+			}
+		}
 	}
 	return snapshot, err
 }

@@ -94,7 +94,7 @@ func (c *Channel) copyBacklog(ctx context.Context, a *adoption, logs []flumelog.
 		return err
 	}
 	for _, d := range backlog.Damage {
-		wal.ReportDamage(c.logger, c.metrics, wal.Damage{Path: d.Path, Offset: d.Offset, Bytes: d.Bytes}, d.Path)
+		wal.ReportDamage(c.logger, c.metrics, flumeDamage(d), d.Path)
 	}
 	a.Unfinished = wal.NewOrigin()
 	if err := a.save(); err != nil {
@@ -115,4 +115,8 @@ func (c *Channel) copyBacklog(ctx context.Context, a *adoption, logs []flumelog.
 	}
 	c.logger.Info("adopted Flume's backlog; its log-N files are kept, and no longer needed", zap.Int("events", backlog.Len()))
 	return nil
+}
+
+func flumeDamage(d flumelog.Damage) wal.Damage {
+	return wal.Damage{Path: d.Path, Offset: d.Offset, Bytes: d.Bytes}
 }
