@@ -35,3 +35,11 @@ func distance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// DidYouMean returns the end of a message that suggests the nearest candidate, or "" if none is near.
+func DidYouMean(word string, candidates []string) string {
+	if nearest, ok := Nearest(word, candidates); ok {
+		return "; did you mean " + nearest + "?"
+	}
+	return ""
+}

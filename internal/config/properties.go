@@ -13,8 +13,9 @@ type Properties struct {
 	entries map[string]*entry
 	sorted  []string
 	file    string
-	// secrets are values that came from config filters; they may be part of any option.
-	secrets []string
+	// blank holds the keys written with no value, which a reference may still name.
+	blank   map[string]bool
+	secrets Secrets
 }
 
 type entry struct {
@@ -34,7 +35,7 @@ type Document struct {
 // Parse reads documents, of which a later one overrides an earlier one.
 // Duplicate keys and unreadable lines go to report.
 func Parse(documents []Document, report *Report) *Properties {
-	p := &Properties{entries: map[string]*entry{}}
+	p := &Properties{entries: map[string]*entry{}, blank: map[string]bool{}}
 	for _, document := range documents {
 		maps.Copy(p.entries, parseDocument(document, report))
 		p.file = document.Name
@@ -45,9 +46,10 @@ func Parse(documents []Document, report *Report) *Properties {
 
 // tidy trims values, and unsets the empty ones.
 func (p *Properties) tidy() {
-	maps.DeleteFunc(p.entries, func(_ string, e *entry) bool {
+	maps.DeleteFunc(p.entries, func(key string, e *entry) bool {
 		e.value = strings.TrimFunc(e.value, func(r rune) bool { return r <= ' ' })
-		return e.value == ""
+		p.blank[key] = e.value == ""
+		return p.blank[key]
 	})
 	p.sorted = slices.Sorted(maps.Keys(p.entries))
 }
@@ -82,12 +84,4 @@ func (p *Properties) locate(key string) Origin {
 		}
 		prefix = prefix[:dot]
 	}
-}
-
-// Redact hides the values that config filters supplied.
-func (p *Properties) Redact(text string) string {
-	for _, secret := range p.secrets {
-		text = strings.ReplaceAll(text, secret, redacted)
-	}
-	return text
 }

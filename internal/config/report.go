@@ -62,6 +62,12 @@ func (r *Report) Add(d Diagnostic) {
 	r.diagnostics = append(r.diagnostics, d)
 }
 
+func (r *Report) dropWarnings(about func(key string) bool) {
+	before := len(r.diagnostics)
+	r.diagnostics = slices.DeleteFunc(r.diagnostics, func(d Diagnostic) bool { return d.Severity == Warning && about(d.Key) })
+	r.counts[Warning] -= before - len(r.diagnostics)
+}
+
 // Count returns the number of diagnostics of one severity.
 func (r *Report) Count(s Severity) int { return r.counts[s] }
 

@@ -122,7 +122,7 @@ func (s Section) ErrorCount() int { return s.report.Count(Error) }
 
 func (s Section) add(severity Severity, key, format string, args ...any) {
 	key = s.FullKey(key)
-	message := s.properties.Redact(fmt.Sprintf(format, args...))
+	message := s.properties.secrets.Redact(fmt.Sprintf(format, args...))
 	s.report.Add(Diagnostic{severity, s.properties.locate(key), key, message})
 }
 

@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"slices"
+	"time"
+
+	"flume-agent/internal/balance"
+	"flume-agent/internal/components"
+	"flume-agent/internal/config"
+)
+
+// Plan is a configuration that has been checked, with every component built and none opened.
+type Plan struct {
+	// Agent is the agent's name.
+	Agent string
+	// Secrets is what config filters supplied.
+	Secrets config.Secrets
+
+	sources  []*sourcePlan
+	channels []*channelPlan
+	sinks    []*sinkPlan
+	groups   []*groupPlan
+}
+
+// Counts returns the numbers of sources, channels and sinks.
+func (p *Plan) Counts() (sources, channels, sinks int) {
+	return len(p.sources), len(p.channels), len(p.sinks)
+}
+
+type channelPlan = blueprint[components.Channel]
+
+type sourcePlan struct {
+	*blueprint[components.Source]
+	interceptors []components.Interceptor
+	selector     components.Selector
+}
+
+type sinkPlan struct {
+	*blueprint[components.Sink]
+	channel, deadLetter string
+}
+
+// groupPlan is the sinks that share out one channel's events. A sink in no group is a group of one.
+type groupPlan struct {
+	name, channel string
+	// sinks is in order of preference.
+	sinks      []string
+	policy     balance.Policy
+	maxPenalty time.Duration
+}
+
+// named is a plan or a running unit.
+type named interface{ name() string }
+
+func (s *station) name() string { return s.Name }
+
+// find returns the item of that name, or nil.
+func find[T named](items []T, name string) (found T) {
+	for _, item := range items {
+		if item.name() == name {
+			return item
+		}
+	}
+	return found
+}
+
+func names[T named](items []T) []string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = item.name()
+	}
+	return all
+}
+
+func (g *groupPlan) equal(other *groupPlan) bool {
+	return g.name == other.name && g.policy == other.policy && g.maxPenalty == other.maxPenalty && slices.Equal(g.sinks, other.sinks)
+}

@@ -1,0 +1,79 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+
+	"flume-agent/internal/config"
+)
+
+type sourceWiring struct {
+	keys     config.Section
+	channels []string
+}
+
+type sinkWiring struct {
+	keys                config.Section
+	channel, deadLetter string
+}
+
+func (s sinkWiring) name() string { return s.keys.Name() }
+
+// wireSources reads each source's channels. As in Flume, a source left with none does not run.
+func (b *builder) wireSources() []sourceWiring {
+	var sources []sourceWiring
+	for _, keys := range b.root.Members("sources") {
+		if !keys.Has("channels") {
+			keys.Errorf("channels", "is required and not set")
+		}
+		channels := slices.DeleteFunc(keys.Names("channels"), func(name string) bool {
+			unknown := !slices.Contains(b.channels, name)
+			if unknown {
+				keys.Warnf("channels", "%s is not a channel of this agent, and is left out%s", name, config.DidYouMean(name, b.channels))
+			}
+			return unknown
+		})
+		if len(channels) == 0 && keys.Has("channels") {
+			keys.Warnf("channels", "leaves the source with no channel, so it does not run")
+			keys.Skip()
+			continue
+		}
+		sources = append(sources, sourceWiring{keys, channels})
+	}
+	return sources
+}
+
+// wireSinks reads each sink's channels. As in Flume, a sink whose channel does not exist does not run.
+func (b *builder) wireSinks() []sinkWiring {
+	var sinks []sinkWiring
+	for _, keys := range b.root.Members("sinks") {
+		s := sinkWiring{keys, keys.Sub("channel").Value(), keys.Sub("deadLetterChannel").Value()}
+		switch {
+		case s.channel == "":
+			keys.Errorf("channel", "is required and not set")
+		case len(strings.Fields(s.channel)) > 1:
+			keys.Errorf("channel", "a sink takes from one channel; add a sink for each of %s", s.channel)
+		case !slices.Contains(b.channels, s.channel):
+			keys.Warnf("channel", "%s is not a channel of this agent, so the sink does not run%s", s.channel, config.DidYouMean(s.channel, b.channels))
+			keys.Skip()
+			continue
+		}
+		if s.deadLetter != "" && !slices.Contains(b.channels, s.deadLetter) {
+			keys.Errorf("deadLetterChannel", "%s is not a channel of this agent%s", s.deadLetter, config.DidYouMean(s.deadLetter, b.channels))
+		}
+		sinks = append(sinks, s)
+	}
+	for _, s := range sinks {
+		if s.deadLetter != "" && leadsTo(sinks, s.deadLetter, s.channel, nil) {
+			s.keys.Errorf("deadLetterChannel", "makes a cycle: rejected events would come back to %s", s.channel)
+		}
+	}
+	return sinks
+}
+
+// leadsTo reports whether an event in channel from can reach target by being rejected.
+func leadsTo(sinks []sinkWiring, from, target string, seen []string) bool {
+	return from == target || !slices.Contains(seen, from) && slices.ContainsFunc(sinks, func(s sinkWiring) bool {
+		return s.channel == from && s.deadLetter != "" && leadsTo(sinks, s.deadLetter, target, append(seen, from))
+	})
+}
