@@ -1,0 +1,42 @@
+package selector
+
+import (
+	"math/rand/v2"
+	"sync/atomic"
+
+	"flume-agent/internal/balance"
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+// LoadBalancing spreads events over channels.
+var LoadBalancing = components.Define(components.Info{
+	Name:    "load_balancing",
+	Aliases: []string{"org.apache.flume.channel.LoadBalancingChannelSelector"},
+	Help:    "Puts each event into one of the source's channels.",
+}, func(o loadBalancingOptions, env *components.Env) (components.Selector, error) {
+	s := &loadBalancing{random: o.Policy == balance.Random}
+	for _, name := range env.Channels {
+		s.routes = append(s.routes, components.Route{Required: []string{name}})
+	}
+	return s, nil
+})
+
+type loadBalancingOptions struct {
+	Policy balance.Policy `key:"policy" default:"round_robin" help:"The order of the channels: round_robin or random."`
+}
+
+type loadBalancing struct {
+	routes []components.Route
+	random bool
+	turns  atomic.Uint64
+}
+
+func (s *loadBalancing) Routes() []components.Route { return s.routes }
+
+func (s *loadBalancing) Select(*event.Event) int {
+	if s.random {
+		return rand.IntN(len(s.routes))
+	}
+	return int((s.turns.Add(1) - 1) % uint64(len(s.routes)))
+}

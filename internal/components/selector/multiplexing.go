@@ -1,0 +1,55 @@
+package selector
+
+import (
+	"maps"
+	"slices"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+// Multiplexing routes by a header.
+var Multiplexing = components.Define(components.Info{
+	Name:    "multiplexing",
+	Aliases: []string{"org.apache.flume.channel.MultiplexingChannelSelector"},
+	Help:    "Chooses each event's channels by the value of one header.",
+}, newMultiplexing)
+
+type multiplexingOptions struct {
+	Header   string              `key:"header" default:"flume.selector.header" help:"The header to look at."`
+	Mapping  map[string][]string `key:"mapping.*" help:"The channels for events with this value, which may hold dots."`
+	Optional map[string][]string `key:"optional.*" help:"Further channels for this value, which lose their copy when they are full."`
+	Default  []string            `key:"default" help:"The channels for any other event. Without them it is dropped, counted and logged."`
+}
+
+type multiplexing struct {
+	header string
+	// routes begins with the default, which is where a missing map entry points.
+	routes  []components.Route
+	byValue map[string]int
+}
+
+func newMultiplexing(o multiplexingOptions, env *components.Env) (components.Selector, error) {
+	fallback := known(env, "default", o.Default, env.Config.Errorf)
+	m := &multiplexing{header: o.Header, routes: []components.Route{{Required: fallback}}, byValue: map[string]int{}}
+	values := slices.AppendSeq(slices.Collect(maps.Keys(o.Mapping)), maps.Keys(o.Optional))
+	slices.Sort(values)
+	for _, value := range slices.Compact(values) {
+		route := components.Route{Required: fallback, Optional: known(env, "optional."+value, o.Optional[value], env.Config.Errorf)}
+		if mapped, ok := o.Mapping[value]; ok {
+			route.Required = known(env, "mapping."+value, mapped, env.Config.Errorf)
+		}
+		m.byValue[value], m.routes = len(m.routes), append(m.routes, route)
+	}
+	if len(fallback) == 0 && len(values) == 0 {
+		env.Config.Warnf("type", "there is no mapping and no default, so every event is dropped")
+	}
+	return m, nil
+}
+
+func (m *multiplexing) Routes() []components.Route { return m.routes }
+
+func (m *multiplexing) Select(e *event.Event) int {
+	value, _ := e.Headers.Get(m.header)
+	return m.byValue[value]
+}
