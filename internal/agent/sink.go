@@ -61,7 +61,9 @@ func (s *sinkUnit) attempt(t *task, d *delivery) {
 	}
 	slices.SortFunc(failures, func(a, b components.EventError) int { return a.Index - b.Index })
 	failures = slices.CompactFunc(failures, func(a, b components.EventError) bool { return a.Index == b.Index })
-	s.counters.DrainSuccess.Add(int64(len(d.events) - len(failures)))
+	if _, own := s.current.(components.SelfCounting); !own {
+		s.counters.DrainSuccess.Add(int64(len(d.events) - len(failures)))
+	}
 	if len(failures) == 0 {
 		s.tap.Pass(d.events)
 	}

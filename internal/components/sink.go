@@ -59,3 +59,6 @@ func (e EventErrors) OrNil() error {
 type Reviewer interface {
 	Review(source Source, interceptors []Interceptor)
 }
+
+// SelfCounting is a sink that keeps EventDrainSuccessCount itself, because its options say what counts.
+type SelfCounting interface{ CountsDrainSuccess() }

@@ -55,7 +55,7 @@ func (e external) Lookup(ctx context.Context, key string) (string, error) {
 		// Its standard error is left out, since a traced script prints the secret there.
 		return "", fmt.Errorf("%s: %w", e.Command[0], errors.Join(ctx.Err(), err))
 	}
-	line, _, _ := strings.Cut(string(e.Charset.AppendUTF8(nil, output)), "\n")
+	line, _, _ := strings.Cut(string(e.Charset.Decode(output)), "\n")
 	if line = strings.TrimSuffix(line, "\r"); line == "" {
 		return "", fmt.Errorf("%s printed nothing", e.Command[0])
 	}
