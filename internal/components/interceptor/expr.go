@@ -1,0 +1,123 @@
+package interceptor
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/vm"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+type exprOptions struct {
+	Keep    string            `key:"keep" help:"A condition. An event for which it is false is dropped."`
+	Headers map[string]string `key:"headers.*" help:"The value of the header of this name. nil leaves the header as it is."`
+	Body    string            `key:"body" help:"The new body. nil leaves the body as it is."`
+}
+
+// Expr is the expr interceptor.
+var Expr = components.Define(components.Info{
+	Name: "expr",
+	Help: "Drops events, sets headers and rewrites the body by expressions in the expr language, over body and headers. " +
+		"Each expression sees the event as it arrived.",
+}, newEvaluator)
+
+type evaluator struct {
+	keep, body *expression
+	headers    []headerExpression
+	failures   failures
+}
+
+type headerExpression struct {
+	name string
+	*expression
+}
+
+func newEvaluator(o exprOptions, env *components.Env) (components.Interceptor, error) {
+	compile := func(key, source string, options ...expr.Option) *expression {
+		if source == "" {
+			return nil
+		}
+		compiled, err := compileExpression(key, source, options...)
+		if err != nil {
+			env.Config.Errorf(key, "%v", err)
+		}
+		return compiled
+	}
+	x := &evaluator{keep: compile("keep", o.Keep, expr.AsBool()), body: compile("body", o.Body), failures: newFailures(env)}
+	for _, name := range slices.Sorted(maps.Keys(o.Headers)) {
+		x.headers = append(x.headers, headerExpression{name, compile("headers."+name, o.Headers[name])})
+	}
+	if o.Keep == "" && o.Body == "" && len(o.Headers) == 0 {
+		env.Config.Warnf("", "does nothing; set keep, body or headers.NAME")
+	}
+	return x, nil
+}
+
+func (x *evaluator) Intercept(batch *event.Batch) {
+	run := evaluation{evaluator: x, batch: batch, scope: scope{Headers: map[string]string{}}}
+	retain(batch, func(e *event.Event) bool {
+		keep, err := run.apply(e)
+		if err != nil {
+			x.failures.report(err)
+		}
+		return keep || err != nil
+	})
+}
+
+// evaluation is what the events of one batch reuse.
+type evaluation struct {
+	*evaluator
+	batch   *event.Batch
+	machine vm.VM
+	scope   scope
+	inScope event.Headers
+	set     event.Headers
+}
+
+// apply changes e only if every expression succeeds.
+func (r *evaluation) apply(e *event.Event) (keep bool, err error) {
+	r.enter(e)
+	if r.keep != nil {
+		if keep, err = r.keep.condition(&r.machine, &r.scope); !keep {
+			return false, err
+		}
+	}
+	r.set = r.set[:0]
+	for _, header := range r.headers {
+		text, ok, err := header.text(&r.machine, &r.scope)
+		if err != nil {
+			return false, err
+		} else if ok {
+			r.set = append(r.set, event.Header{Key: header.name, Value: r.batch.Text([]byte(text))})
+		}
+	}
+	if r.body != nil {
+		text, ok, err := r.body.text(&r.machine, &r.scope)
+		if err != nil {
+			return false, err
+		} else if ok {
+			e.Body = r.batch.Copy([]byte(text))
+		}
+	}
+	setHeaders(r.batch, e, r.set)
+	return true, nil
+}
+
+func (r *evaluation) enter(e *event.Event) {
+	r.scope.Body = borrow(e.Body)
+	if !slices.Equal(e.Headers, r.inScope) {
+		clear(r.scope.Headers)
+		for _, h := range e.Headers {
+			r.scope.Headers[h.Key] = h.Value
+		}
+		r.inScope = e.Headers
+	}
+}
+
+// Overwrites reports whether the header may be set.
+func (x *evaluator) Overwrites(header string) bool {
+	return slices.ContainsFunc(x.headers, func(h headerExpression) bool { return h.name == header })
+}

@@ -1,0 +1,132 @@
+package interceptor
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"flume-agent/internal/compat/javaregex"
+	"flume-agent/internal/compat/javatime"
+	"flume-agent/internal/components"
+	"flume-agent/internal/config"
+	"flume-agent/internal/event"
+)
+
+type regexExtractorOptions struct {
+	Regex       *javaregex.Pattern           `key:"regex" required:"true" help:"What to look for, anywhere in the body."`
+	Order       []string                     `key:"serializers" required:"true" help:"A name of your choice for each group of the regex, in order."`
+	Serializers map[string]serializerOptions `key:"serializers.*"`
+}
+
+type serializerOptions struct {
+	Header  string `key:"name" help:"The header that gets the group. Required."`
+	Type    string `key:"type" default:"default" help:"default copies the text. millis, or org.apache.flume.interceptor.RegexExtractorInterceptorMillisSerializer, reads it as a time and gives milliseconds since 1970."`
+	Pattern string `key:"pattern" help:"For millis, the Joda-Time pattern of the time. One without a zone is local time."`
+}
+
+// RegexExtractor is the regex_extractor interceptor.
+var RegexExtractor = components.Define(components.Info{
+	Name: "regex_extractor", Aliases: builderClass("RegexExtractorInterceptor"),
+	Help: "Copies the groups of a regex's first match in the body into headers. An event without a match passes unchanged.",
+}, newExtractor)
+
+type extractor struct {
+	regex *javaregex.Pattern
+	// groups starts with group 1.
+	groups   []extraction
+	failures failures
+}
+
+// extraction is what becomes of one group. With a layout it is a time.
+type extraction struct {
+	header string
+	layout *javatime.Layout
+}
+
+func newExtractor(o regexExtractorOptions, env *components.Env) (components.Interceptor, error) {
+	x := &extractor{regex: o.Regex, failures: newFailures(env)}
+	for i, name := range o.Order {
+		keys := env.Config.Sub("serializers." + name)
+		group, err := newExtraction(o.Serializers[name])
+		switch {
+		case err != nil:
+			keys.Fail(err)
+		case i >= o.Regex.Groups():
+			env.Config.Warnf("serializers", "%s is never set, because the regex has no group %d", name, i+1)
+		default:
+			x.groups = append(x.groups, group)
+		}
+	}
+	for name := range o.Serializers {
+		if !slices.Contains(o.Order, name) {
+			env.Config.Warnf("serializers", "%s is configured but not listed here, and is left out", name)
+		}
+	}
+	return x, nil
+}
+
+func newExtraction(o serializerOptions) (extraction, error) {
+	isType := func(name, class string) bool {
+		return components.Info{Name: name, Aliases: []string{flumePackage + class}}.Is(o.Type)
+	}
+	switch {
+	case o.Header == "":
+		return extraction{}, config.Invalidf("name", "is required and not set")
+	case isType("default", "RegexExtractorInterceptorPassThroughSerializer"):
+		return extraction{header: o.Header}, nil
+	case !isType("millis", "RegexExtractorInterceptorMillisSerializer"):
+		return extraction{}, config.Invalidf("type", "unknown type %q; the types are default and millis, and an expr interceptor can rework the header", o.Type)
+	case o.Pattern == "":
+		return extraction{}, config.Invalidf("pattern", "is required and not set")
+	}
+	layout, err := javatime.CompileJoda(o.Pattern)
+	if err != nil {
+		return extraction{}, config.Invalidf("pattern", "%w", err)
+	}
+	return extraction{o.Header, layout}, nil
+}
+
+func (x *extractor) Intercept(batch *event.Batch) {
+	matcher := x.regex.Matcher()
+	defer matcher.Release()
+	headers := make(event.Headers, 0, usualHeaders)
+	for i := range batch.Events {
+		e := &batch.Events[i]
+		found, err := matcher.Find(e.Body)
+		if found {
+			headers, err = x.extract(headers[:0], matcher, batch)
+			setHeaders(batch, e, headers)
+		}
+		if err != nil {
+			x.failures.report(err)
+		}
+	}
+}
+
+// extract appends the headers of a match. A time that cannot be read costs only its own header.
+func (x *extractor) extract(headers event.Headers, match *javaregex.Matcher, batch *event.Batch) (_ event.Headers, failure error) {
+	for i, group := range x.groups {
+		text, tookPart := match.Group(i + 1)
+		if !tookPart {
+			continue
+		}
+		if group.layout == nil {
+			headers = append(headers, event.Header{Key: group.header, Value: batch.Text(text)})
+		} else if t, err := group.layout.Parse(borrow(text), time.Local); err == nil {
+			headers = append(headers, millisHeader(batch, group.header, t))
+		} else {
+			failure = fmt.Errorf("header %s: %w", group.header, err)
+		}
+	}
+	return headers, failure
+}
+
+func millisHeader(batch *event.Batch, key string, t time.Time) event.Header {
+	return event.Header{Key: key, Value: batch.Text(strconv.AppendInt(make([]byte, 0, 20), t.UnixMilli(), 10))}
+}
+
+// Overwrites reports whether a match sets the header.
+func (x *extractor) Overwrites(header string) bool {
+	return slices.ContainsFunc(x.groups, func(group extraction) bool { return group.header == header })
+}

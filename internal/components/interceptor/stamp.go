@@ -1,0 +1,118 @@
+package interceptor
+
+import (
+	"context"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"go.uber.org/zap"
+
+	"flume-agent/internal/compat/localhost"
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+// stamp sets one header to a value that does not depend on the event.
+type stamp struct {
+	header   string
+	preserve bool
+	// value is called once a batch, or once an event if unique. "" sets nothing.
+	value  func() string
+	unique bool
+}
+
+func (s *stamp) Intercept(batch *event.Batch) {
+	value := ""
+	for i := range batch.Events {
+		e := &batch.Events[i]
+		if s.preserve {
+			if _, exists := e.Headers.Get(s.header); exists {
+				continue
+			}
+		}
+		if value == "" || s.unique {
+			if value = s.value(); value == "" {
+				return
+			}
+		}
+		batch.SetHeader(e, s.header, value)
+	}
+}
+
+// Overwrites reports whether the header's earlier value is lost.
+func (s *stamp) Overwrites(header string) bool { return header == s.header && !s.preserve }
+
+type timestampOptions struct {
+	Header   string `key:"headerName" default:"timestamp" help:"The header to set."`
+	Preserve bool   `key:"preserveExisting" default:"false" help:"Leave the header alone where an event has it already."`
+}
+
+// Timestamp is the timestamp interceptor.
+var Timestamp = components.Define(components.Info{
+	Name: "timestamp", Aliases: builderClass("TimestampInterceptor"),
+	Help: "Sets a header to the time at which the event passes, in milliseconds since 1970.",
+}, func(o timestampOptions, _ *components.Env) (components.Interceptor, error) {
+	now := func() string { return strconv.FormatInt(time.Now().UnixMilli(), 10) }
+	return &stamp{header: o.Header, preserve: o.Preserve, value: now}, nil
+})
+
+type staticOptions struct {
+	Header   string `key:"key" default:"key" help:"The header to set."`
+	Value    string `key:"value" default:"value" help:"Its value."`
+	Preserve bool   `key:"preserveExisting" default:"true" help:"Leave the header alone where an event has it already."`
+}
+
+// Static is the static interceptor.
+var Static = components.Define(components.Info{
+	Name: "static", Aliases: builderClass("StaticInterceptor"),
+	Help: "Sets one header to a fixed value.",
+}, func(o staticOptions, _ *components.Env) (components.Interceptor, error) {
+	return &stamp{header: o.Header, preserve: o.Preserve, value: func() string { return o.Value }}, nil
+})
+
+type uuidOptions struct {
+	Header   string `key:"headerName" default:"id" help:"The header to set."`
+	Prefix   string `key:"prefix" help:"Text to put before each UUID."`
+	Preserve bool   `key:"preserveExisting" default:"true" help:"Leave the header alone where an event has it already."`
+}
+
+// UUID is the interceptor that Flume ships with its Solr sink.
+var UUID = components.Define(components.Info{
+	Name: "uuid", Aliases: []string{"org.apache.flume.sink.solr.morphline.UUIDInterceptor$Builder"},
+	Help: "Gives each event a random UUID in a header, by which a repeated delivery can be recognised downstream.",
+}, func(o uuidOptions, _ *components.Env) (components.Interceptor, error) {
+	random := func() string { return o.Prefix + uuid.NewString() }
+	return &stamp{header: o.Header, preserve: o.Preserve, value: random, unique: true}, nil
+})
+
+type hostOptions struct {
+	Header   string `key:"hostHeader" default:"host" help:"The header to set."`
+	UseIP    bool   `key:"useIP" default:"true" help:"Use the address that the host name resolves to; otherwise the full name that this address resolves back to."`
+	Preserve bool   `key:"preserveExisting" default:"false" help:"Leave the header alone where an event has it already."`
+}
+
+// Host is the host interceptor.
+var Host = defineHost(net.DefaultResolver)
+
+func defineHost(resolver localhost.Resolver) components.Spec[components.Interceptor] {
+	return components.Define(components.Info{
+		Name: "host", Aliases: builderClass("HostInterceptor"),
+		Help: "Sets a header to this machine's IP address or name, as looked up when the first event passes.",
+	}, func(o hostOptions, env *components.Env) (components.Interceptor, error) {
+		lookUp, log := localhost.CanonicalName, env.Log
+		if o.UseIP {
+			lookUp = localhost.Address
+		}
+		host := sync.OnceValue(func() string {
+			host, err := lookUp(context.Background(), resolver)
+			if err != nil {
+				log.Warn("this machine's name does not resolve, so the host interceptor sets no header; add the name to /etc/hosts", zap.Error(err))
+			}
+			return host
+		})
+		return &stamp{header: o.Header, preserve: o.Preserve, value: host}, nil
+	})
+}

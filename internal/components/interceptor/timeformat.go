@@ -1,0 +1,50 @@
+package interceptor
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"flume-agent/internal/compat/javatime"
+)
+
+// timeFormat is an option that says how a time is written: by a layout, or else as a count of units since 1970.
+type timeFormat struct {
+	layout *javatime.Layout
+	unit   time.Duration
+}
+
+func (f *timeFormat) UnmarshalText(text []byte) (err error) {
+	switch strings.ToLower(string(text)) {
+	case "millis":
+		f.unit = time.Millisecond
+	case "seconds":
+		f.unit = time.Second
+	default:
+		if f.layout, err = javatime.CompileLayout(string(text)); err != nil {
+			return fmt.Errorf("must be millis, seconds or a pattern: %w", err)
+		}
+	}
+	return nil
+}
+
+func (f timeFormat) parse(text string, zone *time.Location) (time.Time, error) {
+	if f.layout != nil {
+		return f.layout.Parse(text, zone)
+	}
+	count, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(count) {
+		return time.Time{}, errors.New("the time is not a number")
+	}
+	const year10000 = 253_402_300_800
+	if math.Abs(count*f.unit.Seconds()) >= year10000 {
+		return time.Time{}, errors.New("the time is past the year 9999, so its unit must be a smaller one")
+	}
+	// Rounding to microseconds undoes the error of a binary fraction.
+	whole, fraction := math.Modf(count)
+	micros := f.unit.Microseconds()
+	return time.UnixMicro(int64(whole)*micros + int64(math.Round(fraction*float64(micros)))), nil
+}
