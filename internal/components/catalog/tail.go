@@ -1,5 +1,8 @@
 package catalog
 
-import "flume-agent/internal/components/source/taildir"
+import (
+	"flume-agent/internal/components/source/spooldir"
+	"flume-agent/internal/components/source/taildir"
+)
 
-func init() { table.Sources = append(table.Sources, taildir.Spec) }
+func init() { table.Sources = append(table.Sources, taildir.Spec, spooldir.Spec) }

@@ -1,0 +1,57 @@
+package spooldir
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"flume-agent/internal/avrofile"
+	"flume-agent/internal/event"
+)
+
+// avroOptions makes an event of each record of an Avro container file.
+type avroOptions struct {
+	SchemaType string `key:"schemaType" default:"HASH" oneof:"HASH LITERAL" help:"For AVRO, the header that gives the schema: flume.avro.schema.hash or flume.avro.schema.literal."`
+}
+
+func (avroOptions) format() string { return string(avroName) }
+
+// fromFlume passes the marker before the block, which is where Flume's offsets point.
+func (avroOptions) fromFlume(_ *snapshot, offset int64) (position, error) {
+	return position{Offset: offset + avrofile.SyncSize}, nil
+}
+
+func (o avroOptions) open(content *snapshot, from position) (decoder, error) {
+	records, err := avrofile.NewReader(content)
+	if err != nil {
+		return nil, err
+	}
+	d := avroDecoder{records, event.Header{Key: "flume.avro.schema.hash", Value: records.Schema.Fingerprint()}}
+	if o.SchemaType == "LITERAL" {
+		var literal bytes.Buffer
+		if err := json.Compact(&literal, []byte(records.Meta["avro.schema"])); err != nil {
+			return nil, err
+		}
+		d.schema = event.Header{Key: "flume.avro.schema.literal", Value: literal.String()}
+	}
+	return d, records.Resume(avrofile.Position{Block: from.Offset, Records: from.Records})
+}
+
+type avroDecoder struct {
+	records *avrofile.Reader
+	schema  event.Header
+}
+
+func (d avroDecoder) headers() event.Headers { return event.Headers{d.schema} }
+
+func (d avroDecoder) position() position {
+	p := d.records.Position()
+	return position{p.Block, p.Records}
+}
+
+func (d avroDecoder) next(batch *event.Batch) ([]byte, error) {
+	record, err := d.records.Next()
+	if err != nil {
+		return nil, err
+	}
+	return batch.Copy(record), nil
+}

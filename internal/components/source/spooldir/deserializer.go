@@ -1,0 +1,92 @@
+package spooldir
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+// position is a place between two events: an offset that a decoder can start at, and the events after it to pass over.
+type position struct {
+	Offset  int64 `json:"offset"`
+	Records int64 `json:"records,omitempty"`
+}
+
+// deserializer is one way to divide files into events.
+type deserializer interface {
+	// format names what its positions mean.
+	format() string
+	open(content *snapshot, from position) (decoder, error)
+	// fromFlume converts an offset that Flume's deserializer reached.
+	fromFlume(content *snapshot, offset int64) (position, error)
+}
+
+// decoder gives the events of one file.
+type decoder interface {
+	headers() event.Headers
+	// next returns a body that lives as long as batch, or io.EOF.
+	next(batch *event.Batch) ([]byte, error)
+	// position follows the last body.
+	position() position
+}
+
+type deserializerName string
+
+const (
+	lineName deserializerName = "LINE"
+	avroName deserializerName = "AVRO"
+	blobName deserializerName = "BLOB"
+)
+
+func (n *deserializerName) UnmarshalText(text []byte) error {
+	for name, class := range map[deserializerName]string{
+		lineName: "org.apache.flume.serialization.LineDeserializer$Builder",
+		avroName: "org.apache.flume.serialization.AvroEventDeserializer$Builder",
+		blobName: "org.apache.flume.sink.solr.morphline.BlobDeserializer$Builder",
+	} {
+		if strings.EqualFold(string(text), string(name)) || string(text) == class {
+			*n = name
+			return nil
+		}
+	}
+	if strings.Contains(string(text), ".") {
+		return errors.New("a Java class cannot be loaded; the deserializers are LINE, AVRO and BLOB")
+	}
+	return fmt.Errorf("%q is not one of LINE, AVRO, BLOB", text)
+}
+
+func newDeserializer(o options, env *components.Env) deserializer {
+	splits := env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split.")
+	split := func(path string) {
+		splits.Add(1)
+		env.Log.Warn("split an event that exceeds deserializer.maxLineLength or maxBlobLength", zap.String("file", path))
+	}
+	switch o.Deserializer {
+	case avroName:
+		return o.Avro
+	case blobName:
+		return blobs{o.Blobs, split}
+	default:
+		return lines{o.Lines, split}
+	}
+}
+
+// emptyFile gives one empty event, as Flume does, so that a file whose name is the message is not lost.
+type emptyFile struct{ at position }
+
+func (*emptyFile) headers() event.Headers { return nil }
+func (e *emptyFile) position() position   { return e.at }
+
+func (e *emptyFile) next(*event.Batch) ([]byte, error) {
+	if e.at.Records > 0 {
+		return nil, io.EOF
+	}
+	e.at.Records++
+	return nil, nil
+}

@@ -1,0 +1,94 @@
+package spooldir
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+)
+
+func (o *options) deletes() bool     { return o.DeletePolicy == "immediate" }
+func (o *options) usesMarkers() bool { return o.TrackingPolicy == "tracker_dir" }
+
+// checkFolder fails now, rather than after the first file has been sent.
+func (s *spool) checkFolder() error {
+	info, err := os.Stat(s.Dir)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return &fs.PathError{Op: "open", Path: s.Dir, Err: syscall.ENOTDIR}
+	}
+	if err := unix.Access(s.Dir, unix.W_OK); err != nil && (s.deletes() || !s.usesMarkers()) {
+		return fmt.Errorf("files in %s cannot be marked as done: %w; for a read-only folder, set trackingPolicy and trackerDir", s.Dir, err)
+	}
+	return nil
+}
+
+// mark marks a file as done. None of the ways is synced: one that a power failure undoes costs repeats, never events.
+func (s *spool) mark(done bookmark) error {
+	path := s.path(done.Name)
+	s.log.Info("finished a file", zap.String("file", path))
+	switch {
+	case s.deletes():
+		return os.Remove(path)
+	case s.usesMarkers():
+		return s.writeMarker(done)
+	}
+	target := path + s.Suffix
+	for at := time.Now().UTC(); exists(target); at = at.Add(time.Microsecond) {
+		target = path + at.Format(".20060102T150405.000000") + s.Suffix
+	}
+	if target != path+s.Suffix {
+		s.log.Warn("a file reuses the name of an earlier one; keeping both", zap.String("file", path), zap.String("as", target))
+	}
+	return os.Rename(path, target)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (s *spool) markerPath(name string) string { return filepath.Join(s.TrackerDir, name+s.Suffix) }
+
+func (s *spool) writeMarker(done bookmark) error {
+	text, err := json.Marshal(state{stateVersion, []bookmark{done}})
+	if err != nil {
+		return err
+	}
+	path := s.markerPath(done.Name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o640)
+}
+
+// marker returns what a file's marker says of it, if it has one of ours.
+func (s *spool) marker(name string) (bookmark, bool) {
+	if s.usesMarkers() {
+		if saved, err := readState(s.markerPath(name)); err == nil && len(saved.Files) == 1 {
+			return saved.Files[0], true
+		}
+	}
+	return bookmark{}, false
+}
+
+// isMarked reports whether a marker says that this version of a file is done.
+func (s *spool) isMarked(name string, v version) bool {
+	if !s.usesMarkers() {
+		return false
+	}
+	if marker, ok := s.marker(name); ok {
+		return marker.version == v
+	}
+	// Flume's markers are empty, and speak for a file that is no younger than they are.
+	info, err := os.Stat(s.markerPath(name))
+	return err == nil && versionOf(info).Modified >= v.Modified
+}

@@ -1,0 +1,64 @@
+// Package spooldir is the source that reads the finished files put into a folder.
+//
+// One loop reads file after file without waiting for their events. Another
+// follows the receipts, saves positions, and marks the files that are safe.
+package spooldir
+
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"flume-agent/internal/compat/javaregex"
+	"flume-agent/internal/components"
+	"flume-agent/internal/config"
+)
+
+// Spec is the spooldir source.
+var Spec = components.Define(components.Info{
+	Name:    "spooldir",
+	Aliases: []string{"org.apache.flume.source.SpoolDirectorySource"},
+	Help: "Reads the files that are put into a folder, and marks each as done once its events are safe. " +
+		"It resumes in the middle of a file, and leaves in place a file that it cannot read.",
+}, build)
+
+type options struct {
+	Dir            string             `key:"spoolDir" required:"true" help:"The folder to read. It must exist."`
+	Recursive      bool               `key:"recursiveDirectorySearch" default:"false" help:"Read the folders below it too."`
+	Include        *javaregex.Pattern `key:"includePattern" default:"^.*$" help:"Read only the files whose whole name matches this regex."`
+	Ignore         *javaregex.Pattern `key:"ignorePattern" default:"^$" help:"Pass over the files and folders whose whole name matches this regex."`
+	Order          string             `key:"consumeOrder" default:"oldest" oneof:"oldest youngest random" help:"The order of files, by modification time."`
+	PollDelay      time.Duration      `key:"pollDelay" default:"500" unit:"ms" min:"1" help:"The wait between looks for new files."`
+	BatchSize      int                `key:"batchSize" default:"100" min:"1" help:"The most events in one put."`
+	DeletePolicy   string             `key:"deletePolicy" default:"never" oneof:"never immediate" help:"Whether a file is deleted when it is done."`
+	TrackingPolicy string             `key:"trackingPolicy" default:"rename" oneof:"rename tracker_dir" help:"How a file that is kept is marked as done: by a new name, or by a marker in trackerDir."`
+	Suffix         string             `key:"fileSuffix" default:".COMPLETED" help:"What is added to the name of a file, or of its marker, when it is done."`
+	TrackerDir     string             `key:"trackerDir" default:".flumespool" help:"Where positions and markers are kept. A relative path starts at spoolDir."`
+	FileHeader     bool               `key:"fileHeader" default:"false" help:"Put the file's absolute path in a header."`
+	FileHeaderKey  string             `key:"fileHeaderKey" default:"file" help:"The name of that header."`
+	NameHeader     bool               `key:"basenameHeader" default:"false" help:"Put the file's name in a header."`
+	NameHeaderKey  string             `key:"basenameHeaderKey" default:"basename" help:"The name of that header."`
+	Deserializer   deserializerName   `key:"deserializer" default:"LINE" help:"What an event is: LINE, AVRO (a record of a container file) or BLOB (a whole file). Flume's class names work too."`
+	Lines          lineOptions
+	Avro           avroOptions     `key:"deserializer"`
+	Blobs          blobOptions     `key:"deserializer"`
+	MaxBackoff     config.NoEffect `key:"maxBackoff" help:"The source goes on as soon as a full channel has room."`
+	BufferMaxLines config.NoEffect `key:"bufferMaxLines" help:"Flume does not read it either."`
+}
+
+func build(o options, env *components.Env) (_ components.Source, err error) {
+	if strings.Contains(o.Suffix, "/") {
+		return nil, config.Invalidf("fileSuffix", "cannot hold a /")
+	}
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return nil, config.Invalidf("spoolDir", "%w", err)
+	}
+	if !filepath.IsAbs(o.TrackerDir) {
+		o.TrackerDir = filepath.Join(o.Dir, o.TrackerDir)
+	}
+	o.TrackerDir = env.StatePath("trackerDir", o.TrackerDir)
+	// Sources with different patterns may share a folder, so each has its own state.
+	stateFile := filepath.Join(o.TrackerDir, "."+url.PathEscape(env.Agent+"."+env.Name)+".json")
+	return &source{spool: newSpool(o, stateFile, env)}, nil
+}

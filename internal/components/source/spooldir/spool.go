@@ -1,0 +1,205 @@
+package spooldir
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/loops"
+	"flume-agent/internal/metrics"
+)
+
+// spool is the folder, and the files in it that are begun and not yet marked as done.
+type spool struct {
+	options
+	deserializer deserializer
+	stateFile    string
+	log          *zap.Logger
+	metrics      *metrics.Set
+
+	readFailures, completed *atomic.Int64
+
+	// unsettled tells the settling loop that it has work.
+	unsettled loops.Signal
+
+	mu      sync.Mutex
+	files   map[string]*file // by name below the folder
+	unsaved bool
+}
+
+func newSpool(o options, stateFile string, env *components.Env) *spool {
+	return &spool{
+		options: o, deserializer: newDeserializer(o, env), stateFile: stateFile, log: env.Log, metrics: env.Metrics,
+		readFailures: env.Metrics.Source().EventReadFail,
+		completed:    env.Metrics.Counter("FileCompletedCount", "Files marked as done."),
+		unsettled:    loops.NewSignal(), files: map[string]*file{},
+	}
+}
+
+func (s *spool) path(name string) string { return filepath.Join(s.Dir, name) }
+
+// stage is what a file is waiting for.
+type stage int
+
+const (
+	waiting stage = iota // for the reading loop
+	reading              // for its end
+	ended                // for its events to be safe
+	stuck                // for a change, or for retryAt
+)
+
+// file is a file that is begun.
+type file struct {
+	bookmark // at the safe position
+	read     position
+	ledger   components.Ledger[position]
+
+	stage stage
+	// seen is the version that was last tried, which differs from the bookmark's if it could not be opened.
+	seen    version
+	retryAt time.Time // zero if trying again cannot help
+	trouble string
+}
+
+// abandoned reports whether a channel closed with events that the safe position waits for.
+func (f *file) abandoned() bool {
+	receipt := f.ledger.Oldest()
+	return receipt != nil && receipt.Err() != nil
+}
+
+// advance moves f's safe position, and turns back to it if the events beyond are lost.
+func (s *spool) advance(f *file) {
+	if safe, moved := f.ledger.Advance(); moved {
+		f.Safe, s.unsaved = safe, true
+	}
+	if f.stage != reading && f.abandoned() {
+		s.log.Info("reading again the events that never became safe", zap.String("file", s.path(f.Name)))
+		f.read, f.ledger, f.stage = f.Safe, components.Ledger[position]{}, waiting
+	}
+}
+
+// wants reports whether the file of that name and version has anything to read.
+func (s *spool) wants(name string, v version) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.files[name]
+	if f == nil {
+		return !s.isMarked(name, v)
+	}
+	return f.seen != v || f.stage == waiting || f.stage == stuck && !f.retryAt.IsZero() && time.Now().After(f.retryAt)
+}
+
+// find returns the file of that name, which starts from its marker if it has one.
+func (s *spool) find(name string) *file {
+	if s.files[name] == nil {
+		marker, _ := s.marker(name)
+		marker.Name = name
+		s.files[name] = &file{bookmark: marker, read: marker.Safe}
+	}
+	return s.files[name]
+}
+
+// begin returns the file to read from content: the known one if content continues it, or else a new one.
+func (s *spool) begin(name string, content *snapshot) *file {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.find(name)
+	fresh := bookmark{Name: name, version: content.version, Ends: content.ends, Format: s.deserializer.format()}
+	if f.Format != fresh.Format || !f.continuesIn(content) {
+		if f.read != (position{}) {
+			s.log.Warn("a file has other content than before; reading it from the start", zap.String("file", content.path))
+		}
+		f = &file{trouble: f.trouble}
+	}
+	s.advance(f)
+	fresh.Safe = f.Safe
+	s.files[name], s.unsaved = f, s.unsaved || f.bookmark != fresh
+	f.bookmark, f.seen, f.stage = fresh, content.version, reading
+	return f
+}
+
+// delivered records that the channels have taken f up to after, and reports whether to go on.
+func (s *spool) delivered(f *file, receipt *components.Receipt, after position) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f.read = after
+	f.ledger.Add(receipt, after)
+	s.advance(f)
+	s.unsettled.Send()
+	return !f.abandoned()
+}
+
+// end records why the reading of f stopped. With no cause it is to be taken up again.
+func (s *spool) end(f *file, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch f.stage = waiting; {
+	case cause == nil:
+	case errors.Is(cause, io.EOF):
+		f.stage = ended
+	case errors.Is(cause, errChanged):
+		s.reportChange(f)
+	default:
+		s.stick(f, "cannot read a file to its end; leaving it in place", cause)
+	}
+	s.unsettled.Send()
+}
+
+func (s *spool) reportChange(f *file) {
+	s.log.Warn("a file changed while it was being read; will look at it again once it is quiet", zap.String("file", s.path(f.Name)))
+}
+
+// unopened records that a file could not be opened, keeping any position in it.
+func (s *spool) unopened(c candidate, cause error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.find(c.name)
+	f.seen = c.version
+	s.stick(f, "cannot open a file; will keep trying", cause)
+}
+
+// stick sets f aside. What the system refused is tried again; what is wrong with the content is not.
+func (s *spool) stick(f *file, message string, cause error) {
+	const retryDelay = 5 * time.Second
+	f.stage, f.retryAt = stuck, time.Time{}
+	if _, refused := errors.AsType[syscall.Errno](cause); refused {
+		f.retryAt = time.Now().Add(retryDelay)
+	}
+	s.readFailures.Add(1)
+	s.metrics.Note(fmt.Errorf("%s: %w", f.Name, cause))
+	if f.trouble != cause.Error() {
+		f.trouble = cause.Error()
+		s.log.Error(message, zap.String("file", s.path(f.Name)), zap.Error(cause))
+	}
+}
+
+func (s *spool) observe() {
+	s.metrics.GaugeFunc("StuckFileCount", "Files that could not be read or marked, and are left in place.", func() float64 {
+		return s.sum(func(f *file) int64 {
+			if f.stage == stuck {
+				return 1
+			}
+			return 0
+		})
+	})
+	s.metrics.GaugeFunc("UnsafeBytes", "Bytes read whose events are not yet safe.", func() float64 {
+		return s.sum(func(f *file) int64 { return f.read.Offset - f.Safe.Offset })
+	})
+}
+
+func (s *spool) sum(of func(*file) int64) (sum float64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range s.files {
+		sum += float64(of(f))
+	}
+	return sum
+}

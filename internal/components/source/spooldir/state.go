@@ -1,0 +1,129 @@
+package spooldir
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/statefile"
+)
+
+const stateVersion = 1
+
+// state is the stored form of the files that are begun, and of a marker.
+type state struct {
+	Version int        `json:"version"`
+	Files   []bookmark `json:"files"`
+}
+
+// bookmark is a position, and the content and deserializer for which it holds.
+type bookmark struct {
+	Name string `json:"file"`
+	version
+	Ends   uint32   `json:"crc32"`
+	Format string   `json:"format"`
+	Safe   position `json:"safe"`
+}
+
+// continuesIn reports whether content is the same as b's, or that with more at its end.
+func (b bookmark) continuesIn(content *snapshot) bool {
+	if b.Size == content.Size {
+		return b.Modified == content.Modified && b.Ends == content.ends
+	}
+	if b.Size <= 0 || b.Size > content.Size || b.Inode != content.Inode {
+		return false
+	}
+	ends, err := content.sumEnds(b.Size)
+	return err == nil && ends == b.Ends
+}
+
+var errDamaged = errors.New("the file is damaged")
+
+func readState(path string) (saved state, err error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return saved, err
+	}
+	if err := json.Unmarshal(text, &saved); err != nil {
+		return saved, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	if saved.Version > stateVersion {
+		return saved, fmt.Errorf("%s has format version %d, and this agent reads up to %d", path, saved.Version, stateVersion)
+	}
+	return saved, nil
+}
+
+// resume takes up the files of the predecessor if there is one, or else of the saved state, or else of Flume.
+func (s *spool) resume(predecessor *spool) error {
+	saved, err := readState(s.stateFile)
+	switch {
+	case predecessor != nil:
+		s.inherit(predecessor)
+	case errors.Is(err, fs.ErrNotExist):
+		s.adoptFlumesPosition()
+	case errors.Is(err, errDamaged):
+		s.log.Error("ignoring a damaged state file; events may be sent again", zap.String("file", s.stateFile), zap.Error(err))
+	case err != nil:
+		return err
+	default:
+		for _, b := range saved.Files {
+			s.files[b.Name] = &file{bookmark: b, read: b.Safe}
+		}
+	}
+	s.unsaved = true
+	s.settle()
+	return s.save()
+}
+
+func (s *spool) inherit(predecessor *spool) {
+	predecessor.mu.Lock()
+	defer predecessor.mu.Unlock()
+	for name, old := range predecessor.files {
+		f := *old
+		if f.stage == stuck {
+			f.stage, f.trouble = waiting, "" // The new options may read it.
+		}
+		s.files[name] = &f
+	}
+}
+
+// save writes the safe positions, if they have changed. It holds the lock only to collect them.
+func (s *spool) save() error {
+	saved, changed := s.collect()
+	if !changed {
+		return nil
+	}
+	slices.SortFunc(saved.Files, func(a, b bookmark) int { return cmp.Compare(a.Name, b.Name) })
+	text, err := json.Marshal(saved)
+	if err == nil {
+		err = statefile.Write(s.stateFile, text)
+	}
+	if err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.unsaved = true
+		return fmt.Errorf("save positions: %w", err)
+	}
+	return nil
+}
+
+func (s *spool) collect() (saved state, changed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.unsaved {
+		return saved, false
+	}
+	s.unsaved, saved = false, state{stateVersion, []bookmark{}}
+	for _, f := range s.files {
+		if f.Safe != (position{}) {
+			saved.Files = append(saved.Files, f.bookmark)
+		}
+	}
+	return saved, true
+}
