@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"flume-agent/internal/compat/flumelog"
 	"flume-agent/internal/components/channel/file"
 	"flume-agent/internal/event"
 	"flume-agent/internal/wal"
@@ -21,6 +22,11 @@ var ErrDamaged = errors.New("the channel is damaged; a start skips those bytes, 
 
 // progressInterval is how often a long read says where it is.
 const progressInterval = 2 * time.Second
+
+// ScanProgress writes to notes how far the search for undelivered events in Flume's logs has come.
+func ScanProgress(notes io.Writer) flumelog.Progress {
+	return func(path string, percent int) { fmt.Fprintf(notes, "scanning %s (%d%%)\n", path, percent) }
+}
 
 // Verify checks every checksum. It writes its findings to out, and its progress to notes.
 func Verify(ctx context.Context, out, notes io.Writer, c *file.Stopped) error {

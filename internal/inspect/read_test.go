@@ -24,7 +24,7 @@ func stopped(t *testing.T, batches ...[]event.Event) *file.Stopped {
 			yield(ct.Batch(events...), nil)
 		}
 	}))
-	c, err := file.Examine(t.Context(), folders)
+	c, err := file.Examine(t.Context(), folders, inspect.ScanProgress(io.Discard))
 	rig.Must(t, err)
 	return c
 }

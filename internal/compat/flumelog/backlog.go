@@ -28,11 +28,15 @@ type Damage struct {
 	Offset, Bytes int64
 }
 
+// Progress is told how much of a log has been read.
+type Progress func(path string, percent int)
+
 // Scan replays logs, with the help of Flume's checkpoint if they bear it out.
-func Scan(ctx context.Context, logs []Log, checkpointDir string) (*Backlog, error) {
-	r, err := replayAll(ctx, logs, readCheckpoint(checkpointDir, logs))
+// It tells progress how far it is in a log, every few seconds.
+func Scan(ctx context.Context, logs []Log, checkpointDir string, progress Progress) (*Backlog, error) {
+	r, err := replayAll(ctx, logs, readCheckpoint(checkpointDir, logs), progress)
 	if err == nil && !r.confirmsCheckpoint() {
-		r, err = replayAll(ctx, logs, checkpoint{})
+		r, err = replayAll(ctx, logs, checkpoint{}, progress)
 	}
 	if err != nil {
 		return nil, err

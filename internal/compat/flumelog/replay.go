@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 )
+
+const progressInterval = 2 * time.Second
 
 type transaction struct {
 	kind recordKind
@@ -26,10 +29,16 @@ type replay struct {
 	taken      []pointer
 	// confirmed counts the checkpoint's events that were put, and not taken before it.
 	confirmed int
+
+	due      <-chan time.Time
+	progress Progress
 }
 
-func replayAll(ctx context.Context, logs []Log, known checkpoint) (*replay, error) {
+func replayAll(ctx context.Context, logs []Log, known checkpoint, progress Progress) (*replay, error) {
 	r := &replay{Backlog: Backlog{paths: map[uint32]string{}}, checkpoint: known, open: map[uint64]*transaction{}}
+	ticker := time.NewTicker(progressInterval)
+	defer ticker.Stop()
+	r.due, r.progress = ticker.C, progress
 	for _, log := range logs {
 		if other, ok := r.paths[log.ID.Number]; ok {
 			return nil, fmt.Errorf("%s and %s cannot belong to one channel", other, log.Path)
@@ -65,8 +74,15 @@ func (r *replay) read(ctx context.Context, log Log) error {
 		return err
 	}
 	defer in.file.Close()
-	for ctx.Err() == nil {
+	for records := 0; ctx.Err() == nil; records++ {
 		offset := in.offset
+		if records%1024 == 0 {
+			select {
+			case <-r.due:
+				r.progress(log.Path, int(100*offset/in.size))
+			default:
+			}
+		}
 		rec, damaged, err := in.next()
 		if damaged > 0 {
 			r.Damage = append(r.Damage, Damage{log.Path, offset, damaged})

@@ -89,13 +89,16 @@ func (c *Channel) adopt(ctx context.Context) error {
 
 func (c *Channel) copyBacklog(ctx context.Context, a *adoption, logs []flumelog.Log) error {
 	c.logger.Info("reading Flume's backlog", zap.Int("files", len(logs)))
-	backlog, err := flumelog.Scan(ctx, logs, c.folders.Checkpoint)
+	backlog, err := flumelog.Scan(ctx, logs, c.folders.Checkpoint, func(path string, percent int) {
+		c.logger.Info("still reading Flume's backlog", zap.String("file", path), zap.Int("percent", percent))
+	})
 	if err != nil {
 		return err
 	}
 	for _, d := range backlog.Damage {
 		wal.ReportDamage(c.logger, c.metrics, flumeDamage(d), d.Path)
 	}
+	c.logger.Info("copying Flume's backlog", zap.Int("events", backlog.Len()))
 	a.Unfinished = wal.NewOrigin()
 	if err := a.save(); err != nil {
 		return err

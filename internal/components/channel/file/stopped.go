@@ -25,7 +25,7 @@ type Stopped struct {
 }
 
 // Examine looks at the folders of a channel that is not running. It creates and changes nothing.
-func Examine(ctx context.Context, folders wal.Folders) (*Stopped, error) {
+func Examine(ctx context.Context, folders wal.Folders, progress flumelog.Progress) (*Stopped, error) {
 	dirs := distinct(folders)
 	if err := flumelog.CheckStopped(dirs); err != nil {
 		return nil, err
@@ -41,13 +41,13 @@ func Examine(ctx context.Context, folders wal.Folders) (*Stopped, error) {
 		return nil, err
 	}
 	s := &Stopped{Closer: held}
-	if err := s.load(ctx, folders); err != nil {
+	if err := s.load(ctx, folders, progress); err != nil {
 		return nil, errors.Join(err, held.Close())
 	}
 	return s, nil
 }
 
-func (s *Stopped) load(ctx context.Context, folders wal.Folders) error {
+func (s *Stopped) load(ctx context.Context, folders wal.Folders, progress flumelog.Progress) error {
 	adopted, logs, err := readAdoption(folders.Data)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (s *Stopped) load(ctx context.Context, folders wal.Folders) error {
 		s.Segments = slices.DeleteFunc(s.Segments, func(segment wal.Segment) bool { return segment.Origin == adopted.Unfinished })
 	}
 	s.FlumeLogs = logs
-	s.FlumeBacklog, err = flumelog.Scan(ctx, logs, folders.Checkpoint)
+	s.FlumeBacklog, err = flumelog.Scan(ctx, logs, folders.Checkpoint, progress)
 	return err
 }
 
