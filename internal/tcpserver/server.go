@@ -33,7 +33,9 @@ type Settings struct {
 	Host  string
 	Ports []int
 	// TLS is nil for plain connections.
-	TLS     *tls.Config
+	TLS *tls.Config
+	// Bare gives handlers the *net.TCPConn itself, and leaves it to them to notice a stop.
+	Bare    bool
 	Log     *zap.Logger
 	Metrics *metrics.Set
 }
@@ -126,10 +128,13 @@ func (s *Server) accept(ctx context.Context, listener *net.TCPListener, start fu
 
 func (s *Server) serve(ctx context.Context, socket *net.TCPConn, handle Handler) (failure error) {
 	s.counters.OpenConnections.Add(1)
-	conn := newConn(socket)
-	forget := context.AfterFunc(ctx, conn.stop)
+	var conn net.Conn = socket
+	if !s.settings.Bare {
+		stoppable := newConn(socket)
+		defer context.AfterFunc(ctx, stoppable.stop)()
+		conn = stoppable
+	}
 	defer func() {
-		forget()
 		s.open.Add(-1)
 		s.counters.OpenConnections.Add(-1)
 		_ = socket.Close()

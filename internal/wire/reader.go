@@ -17,6 +17,9 @@ var (
 // Reader is a cursor over a whole message. Its first error sticks and every
 // later read gives zeroes, so a decoder checks Err once, at its end.
 type Reader struct {
+	// Extend, if set, is asked for at least n more bytes of allowance when that runs out.
+	Extend func(n int) (granted int, err error)
+
 	data      []byte
 	at        int
 	allowance int
@@ -102,9 +105,19 @@ func (r *Reader) Count(n int64, cost int) int {
 		r.Fail(fmt.Errorf("%d items are declared in %d bytes: %w", n, r.Len(), ErrTruncated))
 		return 0
 	}
-	if r.allowance -= int(n) * cost; r.allowance < 0 {
-		r.Fail(ErrTooMany)
+	if r.allowance -= int(n) * cost; r.allowance < 0 && !r.extend() {
 		return 0
 	}
 	return int(n)
+}
+
+func (r *Reader) extend() bool {
+	granted, err := 0, ErrTooMany
+	if r.Extend != nil {
+		granted, err = r.Extend(-r.allowance)
+	}
+	if r.allowance += granted; err != nil {
+		r.Fail(err)
+	}
+	return err == nil
 }
