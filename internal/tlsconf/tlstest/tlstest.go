@@ -1,0 +1,108 @@
+// Package tlstest issues throwaway certificates for tests.
+package tlstest
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"software.sslmate.com/src/go-pkcs12"
+)
+
+// Password is that of every store written here.
+const Password = "changeit"
+
+// Identity is a key and its certificate.
+type Identity struct {
+	Key         *ecdsa.PrivateKey
+	Certificate *x509.Certificate
+	t           testing.TB
+}
+
+// NewAuthority returns a self-signed identity that can issue others.
+func NewAuthority(t testing.TB) Identity {
+	return Identity{t: t}.sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: rand.Text()}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	})
+}
+
+// Issue returns an identity for a host name or an address.
+func (ca Identity) Issue(host string) Identity {
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: host}, DNSNames: []string{host}}
+	if ip := net.ParseIP(host); ip != nil {
+		template.DNSNames, template.IPAddresses = nil, []net.IP{ip}
+	}
+	return ca.sign(template)
+}
+
+func (ca Identity) sign(template *x509.Certificate) Identity {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	ca.must(err)
+	if ca.Key == nil {
+		ca.Key, ca.Certificate = key, template
+	}
+	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.Certificate, key.Public(), ca.Key)
+	ca.must(err)
+	certificate, err := x509.ParseCertificate(der)
+	ca.must(err)
+	return Identity{key, certificate, ca.t}
+}
+
+// CertificatePEM returns the certificate as PEM.
+func (id Identity) CertificatePEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: id.Certificate.Raw})
+}
+
+// KeyPEM returns the key as PEM.
+func (id Identity) KeyPEM() []byte {
+	der, err := x509.MarshalPKCS8PrivateKey(id.Key)
+	id.must(err)
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
+}
+
+// Keystore writes a PKCS12 keystore, and returns its path.
+func (id Identity) Keystore() string {
+	data, err := pkcs12.Modern2023.Encode(id.Key, id.Certificate, nil, Password)
+	id.must(err)
+	return File(id.t, data)
+}
+
+// Truststore writes a PKCS12 store that trusts the identity, and returns its path.
+func (id Identity) Truststore() string {
+	data, err := pkcs12.Modern2023.EncodeTrustStore([]*x509.Certificate{id.Certificate}, Password)
+	id.must(err)
+	return File(id.t, data)
+}
+
+// KeystoreKeys writes a keystore, and returns the component keys that name it.
+func (id Identity) KeystoreKeys() string {
+	return "keystore = " + id.Keystore() + "\nkeystore-password = " + Password + "\n"
+}
+
+// TruststoreKeys writes a truststore, and returns the component keys that name it.
+func (id Identity) TruststoreKeys() string {
+	return "truststore = " + id.Truststore() + "\ntruststore-password = " + Password + "\n"
+}
+
+// File writes data into a new temporary file, and returns its path.
+func File(t testing.TB, data []byte) string {
+	path := filepath.Join(t.TempDir(), "store")
+	Identity{t: t}.must(os.WriteFile(path, data, 0o600))
+	return path
+}
+
+func (id Identity) must(err error) {
+	id.t.Helper()
+	if err != nil {
+		id.t.Fatal(err)
+	}
+}
