@@ -1,0 +1,134 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"flume-agent/internal/compat/flumelog/flumelogtest"
+	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
+	"flume-agent/internal/wal"
+	"flume-agent/test/rig"
+)
+
+// fileChannelTo returns the config of an agent that only drains the channel in its home.
+func fileChannelTo(sink string) string {
+	return "a1.channels = c1\na1.sinks = k1\n" + rig.Keys("a1.sinks.k1", sink+"\nchannel = c1") +
+		rig.Keys("a1.channels.c1", "type = file\ncheckpointDir = checkpoint\ndataDirs = data\nminimumRequiredSpace = 0")
+}
+
+func TestChannelCommandFollowsABacklogFromFlumeToDelivery(t *testing.T) {
+	t.Parallel()
+	home, pending := flumelogtest.Recorded(t)
+	stuck := fileChannelTo(rig.To("avro", rig.FreePort(t)))
+	rig.Must(t, os.WriteFile(rig.ConfPath(home), []byte(stuck), 0o600))
+	expect := func(wantCode int, want string, args ...string) {
+		t.Helper()
+		if output, code := rig.Run(t, home, append([]string{"channel"}, args...)...); code != wantCode || !strings.Contains(output, want) {
+			t.Fatalf("%v gave %d, want %d and %q:\n%s", args, code, wantCode, want, output)
+		}
+	}
+	const conf = "--conf-file=flume.conf"
+	expect(0, "120 events are in Flume's log-N files", "inspect", conf)
+	expect(0, `{"headers":{"city":"北京","n":"40"},"body":"queued 0040"}`, "dump", conf, "c1")
+	expect(1, "c1", "inspect", conf, "c2")
+
+	agent := rig.Start(t, home, stuck)
+	expect(1, "stop the agent first", "inspect", conf)
+	agent.Stop()
+	expect(0, "120 events are queued", "inspect", "--checkpoint-dir=checkpoint", "--data-dirs=data")
+	expect(0, "120 queued events are intact", "verify", conf)
+	output, _ := rig.Run(t, home, "channel", "dump", conf, "--bodies", "--limit=2")
+	ct.Equal(t, []string{output}, "queued 0040\nqueued 0041\n")
+
+	// A second segment, which is then damaged.
+	storeBacklog(t, home, 3, []byte("doomed"))
+	segments, _ := filepath.Glob(home + "/data/*.wal")
+	data, err := os.ReadFile(segments[1])
+	rig.Must(t, err)
+	rig.Must(t, os.WriteFile(segments[1], bytes.Replace(data, []byte("doomed"), []byte("Doomed"), 1), 0o600))
+	expect(1, "damaged at offset 16, with 3 queued events\n120 queued events are intact", "verify", conf)
+
+	agent = rig.Start(t, home, fileChannelTo(rig.FileRoll("out")))
+	agent.AwaitLog(filepath.Base(segments[1]) + ".damaged")
+	agent.Stop()
+	ct.Equal(t, []string{rig.Written(home + "/out")}, strings.Join(ct.Bodies(pending), "\n")+"\n")
+	expect(0, "is the copy of a damaged file, kept until you delete it\n0 events are queued", "inspect", conf)
+}
+
+func storeBacklog(t testing.TB, home string, events int, body []byte) {
+	data := filepath.Join(home, "data")
+	rig.Must(t, os.MkdirAll(data, 0o700))
+	rig.Must(t, wal.Import([]string{data}, wal.Limits{MaxFileSize: 1 << 30}, wal.NewOrigin(), func(yield func(*event.Batch, error) bool) {
+		for ; events > 0; events -= 10_000 {
+			batch := event.NewBatch(0)
+			for range min(events, 10_000) {
+				batch.Add(nil, body)
+			}
+			if !yield(batch, nil) {
+				return
+			}
+		}
+	}))
+}
+
+func peakMiB(t testing.TB, p *rig.Process) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
+	rig.Must(t, err)
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	var kiB float64
+	_, err = fmt.Sscan(peak, &kiB)
+	rig.Must(t, err)
+	return kiB / 1024
+}
+
+// BenchmarkFileChannelBacklog starts the agent on a backlog as a kill leaves it, then drains it into a null sink.
+func BenchmarkFileChannelBacklog(b *testing.B) {
+	for _, events := range []int{1_000_000, 10_000_000} {
+		b.Run(fmt.Sprint(events), func(b *testing.B) {
+			rig.Binary(b)
+			var start, drain time.Duration
+			var peak float64
+			for range b.N {
+				home := b.TempDir()
+				storeBacklog(b, home, events, make([]byte, 198))
+				segments, _ := filepath.Glob(home + "/data/*.wal")
+				newest, err := os.Stat(segments[len(segments)-1])
+				rig.Must(b, err)
+				rig.Must(b, os.Truncate(segments[len(segments)-1], newest.Size()-1)) // It tears the seal.
+				for _, segment := range segments {
+					dropFromPageCache(b, segment)
+				}
+
+				began := time.Now()
+				agent := rig.Start(b, home, fileChannelTo("type = null\nbatchSize = 1000"))
+				start += time.Since(began)
+				agent.Await("an empty channel", func() bool {
+					left, _ := filepath.Glob(home + "/data/*.wal")
+					return len(left) == 0
+				})
+				drain += time.Since(began)
+				peak = max(peak, peakMiB(b, agent))
+				agent.Stop()
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(start.Seconds()*1000/float64(b.N), "ms/start")
+			b.ReportMetric(float64(events*b.N)/drain.Seconds(), "events/s")
+			b.ReportMetric(peak, "peak-MiB")
+		})
+	}
+}
+
+func dropFromPageCache(t testing.TB, path string) {
+	f, err := os.Open(path)
+	rig.Must(t, err)
+	defer f.Close()
+	rig.Must(t, unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED))
+}

@@ -1,0 +1,92 @@
+//go:build torture
+
+package torture
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"flume-agent/test/rig"
+)
+
+const smallDiskBytes = 8 << 20
+
+// TestMain runs the tests again in a mount namespace of their own, where any user may make a small disk.
+func TestMain(m *testing.M) {
+	const marker = "TORTURE_IN_NAMESPACE"
+	flag.Parse()
+	if os.Getenv(marker) != "" {
+		os.Exit(m.Run())
+	}
+	cmd := exec.Command(os.Args[0], os.Args[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), marker+"=1"), os.Stdout, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
+	if os.Getuid() != 0 {
+		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
+		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
+		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
+	}
+	if err := cmd.Run(); err != nil {
+		if cmd.ProcessState == nil {
+			fmt.Println("the torture test needs root, or unprivileged user namespaces:", err)
+		}
+		os.Exit(1)
+	}
+}
+
+func memoryChannel(t *trial) string {
+	return fmt.Sprintf("type = memory\ncapacity = %d\n", []int{100, 10_000}[t.dice.IntN(2)])
+}
+
+func fileChannel(t *trial) string {
+	return fmt.Sprintf(`type = file
+		checkpointDir = disk/checkpoint
+		dataDirs = disk/a, disk/b
+		minimumRequiredSpace = 0
+		keep-alive = 0
+		maxFileSize = %d`, []int{4000, 30_000, 1 << 30}[t.dice.IntN(3)])
+}
+
+// fileChannelOnSmallDisk mounts the disk at its first call. One that fillDisk left full is freed shortly after the start.
+func fileChannelOnSmallDisk(t *trial) string {
+	disk := filepath.Join(t.home, "disk")
+	if os.Mkdir(disk, 0o700) == nil {
+		rig.Must(t, syscall.Mount("tmpfs", disk, "tmpfs", 0, fmt.Sprint("size=", smallDiskBytes)))
+		t.Cleanup(func() { rig.Must(t, syscall.Unmount(disk, syscall.MNT_DETACH)) })
+	}
+	fillers, _ := filepath.Glob(filepath.Join(disk, "filler*"))
+	time.AfterFunc(time.Duration(t.dice.IntN(200))*time.Millisecond, func() {
+		for _, filler := range fillers {
+			_ = os.Remove(filler)
+		}
+	})
+	return fileChannel(t)
+}
+
+// fillDisk takes every byte, also those that the channel frees, until puts are refused.
+// Half the time the agent must then resume unaided; otherwise it is killed, and starts on a full disk.
+func fillDisk(t *trial) {
+	filler, err := os.CreateTemp(filepath.Join(t.home, "disk"), "filler")
+	rig.Must(t, err)
+	block := make([]byte, smallDiskBytes)
+	t.agent.Await("a refusal", func() bool {
+		if _, err := filler.Write(block); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("filling the disk: %v", err)
+		}
+		return strings.Contains(t.agent.Log(), "taking no puts")
+	})
+	rig.Must(t, filler.Close())
+	if t.dice.IntN(2) == 0 {
+		pause(t.dice, 100*time.Millisecond)
+		rig.Must(t, os.Remove(filler.Name()))
+		t.awaitFlow()
+	}
+}
