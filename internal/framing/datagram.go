@@ -1,0 +1,105 @@
+package framing
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"net/netip"
+	"strconv"
+	"time"
+	"unsafe"
+
+	"go.uber.org/zap"
+	"golang.org/x/sys/unix"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+const (
+	maxDatagram       = 64 << 10
+	maxBatchDatagrams = 1000
+	// socketBuffer rides out bursts. The kernel grants up to net.core.rmem_max.
+	socketBuffer = 8 << 20
+)
+
+// Datagrams is a source that listens on a UDP port.
+type Datagrams struct {
+	Host string
+	Port int
+	Env  *components.Env
+	// Build adds a datagram's events to the batch, which owns the datagram's memory.
+	Build func(batch *event.Batch, datagram []byte, from netip.AddrPort)
+
+	conn    *net.UDPConn
+	input   *Input
+	dropped uint32
+}
+
+// Open implements components.Lifecycle.
+func (d *Datagrams) Open(context.Context) error {
+	address, err := net.ResolveUDPAddr("udp", net.JoinHostPort(d.Host, strconv.Itoa(d.Port)))
+	if err != nil {
+		return err
+	}
+	if d.conn, err = net.ListenUDP("udp", address); err != nil {
+		return err
+	}
+	d.input, err = NewInput(d.conn)
+	if err = cmp.Or(err, d.conn.SetReadBuffer(socketBuffer)); err != nil {
+		_ = d.conn.Close()
+		return err
+	}
+	d.Env.Log.Info("listening", zap.Stringer("address", d.conn.LocalAddr()))
+	return nil
+}
+
+// Close implements components.Lifecycle.
+func (d *Datagrams) Close() error { return d.conn.Close() }
+
+// Run implements components.EventDriven.
+func (d *Datagrams) Run(ctx context.Context, out components.Output) error {
+	unending, scratch := context.WithoutCancel(ctx), make([]byte, maxDatagram)
+	step := func() error { return d.step(unending, out, scratch) }
+	err := d.input.until(ctx, step)
+	for enough := time.Now().Add(stopGrace); err == nil && d.input.ready() && time.Now().Before(enough); {
+		err = step()
+	}
+	return err
+}
+
+// step waits for one datagram, and puts it together with those that are queued behind it.
+func (d *Datagrams) step(ctx context.Context, out components.Output, scratch []byte) (err error) {
+	batch := event.NewBatch(0)
+	for count, size := 0, 0; count < maxBatchDatagrams && size < bufferSize && (count == 0 || d.input.ready()); count++ {
+		n, from, readErr := d.conn.ReadFromUDPAddrPort(scratch)
+		if err = readErr; err != nil {
+			break
+		}
+		d.Build(batch, batch.Copy(scratch[:n]), netip.AddrPortFrom(from.Addr().Unmap(), from.Port()))
+		size += n
+	}
+	defer d.countDrops()
+	if len(batch.Events) == 0 {
+		batch.Release()
+		return err
+	}
+	_, putErr := out.Put(ctx, batch)
+	return cmp.Or(putErr, err)
+}
+
+// countDrops accounts for the datagrams that the kernel had no room for.
+func (d *Datagrams) countDrops() {
+	var info [unix.SK_MEMINFO_VARS]uint32
+	size := uint32(unsafe.Sizeof(info))
+	info[unix.SK_MEMINFO_DROPS] = d.dropped // It stays if the kernel cannot tell.
+	_ = d.input.raw.Control(func(fd uintptr) {
+		_, _, _ = unix.Syscall6(unix.SYS_GETSOCKOPT, fd, unix.SOL_SOCKET, unix.SO_MEMINFO,
+			uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
+	})
+	if fresh := info[unix.SK_MEMINFO_DROPS] - d.dropped; fresh > 0 {
+		d.dropped += fresh
+		d.Env.Metrics.Source().EventDrop.Add(int64(fresh))
+		d.Env.Log.Warn("the kernel dropped datagrams: the channel was full, or a burst outgrew net.core.rmem_max", zap.Uint32("datagrams", fresh))
+	}
+}

@@ -1,0 +1,36 @@
+package framing
+
+import (
+	"net"
+	"net/netip"
+	"testing"
+
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
+)
+
+func TestEveryDatagramIsDeliveredOrCounted(t *testing.T) {
+	rig := componenttest.NewRig(t, "")
+	source := &Datagrams{Host: "127.0.0.1", Env: rig.Env, Build: func(batch *event.Batch, datagram []byte, _ netip.AddrPort) {
+		batch.Add(nil, datagram)
+	}}
+	must(t, source.Open(t.Context()))
+	defer source.Close()
+	must(t, source.conn.SetReadBuffer(16<<10))
+	conn, err := net.Dial("udp", source.conn.LocalAddr().String())
+	must(t, err)
+	defer conn.Close()
+	const sent = 200
+	for range sent {
+		_, err := conn.Write(make([]byte, 1000))
+		must(t, err)
+	}
+
+	var out componenttest.Output
+	stop := componenttest.Run(t, source, &out)
+	defer stop()
+	componenttest.Eventually(t, "the account to balance", func() bool {
+		dropped := int(rig.Metrics.Value("EventDropCount"))
+		return dropped > 0 && dropped+len(out.Events()) == sent
+	})
+}

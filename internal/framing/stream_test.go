@@ -1,0 +1,106 @@
+package framing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// pipeStream returns a stream of lines, and the end to write them to.
+func pipeStream(t *testing.T) (*Stream, *os.File) {
+	r, w, err := os.Pipe()
+	must(t, err)
+	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	input, err := NewInput(r)
+	must(t, err)
+	return &Stream{Input: input, Splitter: Splitter{Limit: 1 << 20}, Build: func(batch *event.Batch, frame Frame) error {
+		batch.Add(nil, frame.Data)
+		return nil
+	}}, w
+}
+
+func TestLinesOfEverySizeArriveWhole(t *testing.T) {
+	var lines []string
+	for i, size := range []int{0, 1, bufferSize / 2, 10, bufferSize, 3*bufferSize + 1, 5, bufferSize/2 + 1, 0, 7} {
+		lines = append(lines, strings.Repeat(fmt.Sprint(i), size))
+	}
+	for name, wide := range map[string]bool{"as they are": false, "decoded": true} {
+		t.Run(name, func(t *testing.T) {
+			stream, w := pipeStream(t)
+			text := strings.Join(lines, "\n")
+			if wide {
+				utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+				text, _ = utf16.NewEncoder().String(text)
+				stream.Decoder = utf16.NewDecoder()
+			}
+			go func() {
+				_, _ = w.WriteString(text[:3]) // Half a character, if they are wide.
+				_, _ = w.WriteString(text[3:])
+				_ = w.Close()
+			}()
+			var out componenttest.Output
+			must(t, stream.Run(t.Context(), NewFeed(&out)))
+			componenttest.Equal(t, componenttest.Bodies(out.Events()), lines...)
+		})
+	}
+}
+
+func TestAStopTakesWhatHasArrived(t *testing.T) {
+	stream, w := pipeStream(t)
+	_, err := w.WriteString("one\ntwo\n")
+	must(t, err)
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	var out componenttest.Output
+	must(t, stream.Run(stopped, NewFeed(&out)))
+	componenttest.Equal(t, componenttest.Bodies(out.Events()), "one", "two")
+}
+
+func TestAStopKeepsAFrameThatNeverEnds(t *testing.T) {
+	t.Parallel()
+	stream, w := pipeStream(t)
+	_, err := w.WriteString("one\ntw")
+	must(t, err)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	var out componenttest.Output
+	done := make(chan error)
+	go func() { done <- stream.Run(ctx, NewFeed(&out)) }()
+	out.Await(t, 1)
+	stop()
+	must(t, <-done)
+	componenttest.Equal(t, componenttest.Bodies(out.Events()), "one", "tw")
+}
+
+func TestABuildErrorKeepsTheEventsBeforeIt(t *testing.T) {
+	stream, w := pipeStream(t)
+	refused, build := errors.New("refused"), stream.Build
+	stream.Build = func(batch *event.Batch, frame Frame) error {
+		if string(frame.Data) == "bad" {
+			return refused
+		}
+		return build(batch, frame)
+	}
+	_, err := w.WriteString("good\nbad\nlater\n")
+	must(t, err)
+	var out componenttest.Output
+	if err := stream.Run(t.Context(), NewFeed(&out)); !errors.Is(err, refused) {
+		t.Fatalf("got %v", err)
+	}
+	componenttest.Equal(t, componenttest.Bodies(out.Events()), "good")
+}
