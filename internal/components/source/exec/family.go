@@ -1,0 +1,149 @@
+package exec
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// exitGrace is how long processes get to end by themselves, before each stronger step.
+const exitGrace = 2 * time.Second
+
+// family is a command and every process that it starts.
+//
+// The command leads a session of its own. It and its descendants inherit the
+// read end of a pipe, the lifeline, whose write end only the agent holds. The
+// kernel is asked to send SIGKILL to the process group when that end closes,
+// which it does however the agent dies. The lifeline also marks the descendants
+// that have left the session.
+type family struct {
+	leader   int
+	lifeline *os.File
+	// mark is how the lifeline shows in /proc/PID/fd.
+	mark string
+	// exited is closed when the leader has ended. It is reaped only once reap is
+	// closed, so that until then its id cannot come to mean another process.
+	exited, reap chan struct{}
+	outcome      chan error
+}
+
+func startFamily(cmd *exec.Cmd) (*family, error) {
+	theirs, ours, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	// Programs tend to pass on one of these two, even if they replace the other.
+	cmd.Stdin, cmd.ExtraFiles = theirs, []*os.File{theirs}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+
+	f := &family{lifeline: ours, exited: make(chan struct{}), reap: make(chan struct{}), outcome: make(chan error)}
+	go f.parent(cmd)
+	if err := <-f.outcome; err != nil {
+		_ = ours.Close()
+		return nil, err
+	}
+	f.leader = cmd.Process.Pid
+	if err := f.arm(theirs.Fd()); err != nil {
+		_ = f.end()
+		return nil, fmt.Errorf("tying the command's life to the agent's: %w", err)
+	}
+	return f, nil
+}
+
+// parent starts and reaps the leader, reporting each on outcome.
+func (f *family) parent(cmd *exec.Cmd) {
+	// Pdeathsig fires when the starting thread ends, so no other goroutine may have the thread and end it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := cmd.Start()
+	if f.outcome <- err; err != nil {
+		return
+	}
+	for errors.Is(unix.Waitid(unix.P_PID, cmd.Process.Pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+		continue
+	}
+	close(f.exited)
+	<-f.reap
+	f.outcome <- cmd.Wait()
+}
+
+func (f *family) arm(fd uintptr) error {
+	set := func(command, value int) error {
+		_, err := unix.FcntlInt(fd, command, value)
+		return err
+	}
+	var pipe unix.Stat_t
+	err := unix.Fstat(int(fd), &pipe)
+	f.mark = fmt.Sprintf("pipe:[%d]", pipe.Ino)
+	return cmp.Or(err, set(unix.F_SETOWN, -f.leader), set(unix.F_SETSIG, int(unix.SIGKILL)), set(unix.F_SETFL, unix.O_ASYNC))
+}
+
+// end ends whatever is left of the family, politely at first, and returns how the leader exited.
+func (f *family) end() error {
+	defer f.lifeline.Close()
+	f.signal(unix.SIGTERM)
+	if !f.signalUntilGone(0) && !f.signalUntilGone(unix.SIGKILL) {
+		go func() { <-f.outcome }()
+		close(f.reap)
+		return errors.New("some of its processes cannot be killed")
+	}
+	close(f.reap)
+	return <-f.outcome
+}
+
+// signalUntilGone repeats the signal, since a process may fork while it is sent.
+func (f *family) signalUntilGone(signal unix.Signal) bool {
+	deadline := time.Now().Add(exitGrace)
+	for pause := time.Millisecond; f.signal(signal) > 0; pause = min(2*pause, 100*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
+
+// signal sends a signal to each living member, and returns how many there are.
+func (f *family) signal(signal unix.Signal) (alive int) {
+	entries, _ := os.ReadDir("/proc") // Without it, closing the lifeline still kills the group.
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		switch {
+		case err != nil || !f.includes(pid):
+		case !isZombie(pid):
+			_ = unix.Kill(pid, signal) // It has ended, or is counted again.
+			alive++
+		case pid != f.leader:
+			// An orphan is the agent's to reap when the agent is a container's first process.
+			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
+		}
+	}
+	return alive
+}
+
+func (f *family) includes(pid int) bool {
+	if session, err := unix.Getsid(pid); err == nil && session == f.leader {
+		return true
+	}
+	return pid != os.Getpid() && slices.ContainsFunc([]int{0, 3}, func(fd int) bool {
+		target, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
+		return err == nil && target == f.mark
+	})
+}
+
+func isZombie(pid int) bool {
+	// The state follows the name, which is in brackets and may hold more of them.
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return err != nil || bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+}

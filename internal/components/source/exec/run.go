@@ -1,0 +1,111 @@
+package exec
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/event"
+	"flume-agent/internal/framing"
+)
+
+// runOnce runs the command until its output ends or ctx does, and leaves none of its processes behind.
+// complaint is the last line of its standard error.
+func (s *source) runOnce(ctx context.Context, feed *framing.Feed) (complaint string, err error) {
+	stdout, theirStdout, err := os.Pipe()
+	if err != nil {
+		return "", err
+	}
+	defer stdout.Close()
+	stderr, theirStderr, err := os.Pipe()
+	if err != nil {
+		_ = theirStdout.Close()
+		return "", err
+	}
+	defer stderr.Close()
+
+	cmd := exec.Command(s.args[0], s.args[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = environment(), theirStdout, theirStderr
+	processes, err := startFamily(cmd)
+	_, _ = theirStdout.Close(), theirStderr.Close()
+	if err != nil {
+		return "", err
+	}
+	s.env.Metrics.Recover()
+	s.env.Log.Info("the command started", zap.Int("pid", processes.leader))
+
+	// The output is read until the processes are gone, since they may have last words.
+	reading, stopReading := context.WithCancel(context.WithoutCancel(ctx))
+	over, outputEnded := context.WithCancel(ctx)
+	var readers sync.WaitGroup
+	var readErr error
+	readers.Go(func() {
+		defer outputEnded()
+		readErr = s.readOutput(reading, stdout, feed)
+	})
+	readers.Go(func() { complaint = s.readErrors(stderr) })
+
+	<-over.Done()
+	select {
+	case <-processes.exited:
+	case <-ctx.Done():
+	case <-time.After(exitGrace):
+	}
+	exit := processes.end()
+	stopReading()
+	_ = stderr.SetReadDeadline(time.Now().Add(exitGrace)) // In case a process got away with the pipe.
+	readers.Wait()
+	return complaint, cmp.Or(readErr, exit)
+}
+
+func (s *source) readOutput(ctx context.Context, stdout *os.File, feed *framing.Feed) error {
+	input, err := framing.NewInput(stdout)
+	if err != nil {
+		return err
+	}
+	stream := framing.Stream{Input: input, Splitter: framing.Splitter{Limit: s.MaxEventSize, CarriageReturns: true}, Build: s.addLine}
+	// In UTF-16 or EBCDIC the lines can be found only in the decoded text.
+	if lineEnds := []byte("\r\n"); !bytes.Equal(s.Charset.Encode(lineEnds), lineEnds) {
+		stream.Decoder = s.Charset.Encoding().NewDecoder()
+		stream.Build = func(batch *event.Batch, line framing.Frame) error {
+			if len(line.Data) > 0 {
+				line.Data = s.Charset.Encode(line.Data)
+			}
+			return s.addLine(batch, line)
+		}
+	}
+	return stream.Run(ctx, feed)
+}
+
+func (s *source) addLine(batch *event.Batch, line framing.Frame) error {
+	if line.Incomplete && !line.Continued {
+		s.env.Log.Warn("a line is longer than maxEventSize, and is cut into several events")
+	}
+	batch.Add(nil, line.Data)
+	return nil
+}
+
+// readErrors logs the lines of stderr, if asked to, and returns the last.
+func (s *source) readErrors(stderr io.Reader) (last string) {
+	lines := bufio.NewReader(s.Charset.NewReader(stderr))
+	for {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return last
+		}
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		if last = string(line); s.LogStderr {
+			s.env.Log.Info("the command's standard error", zap.String("line", last))
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package http
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"flume-agent/internal/config"
+	"flume-agent/internal/event"
+)
+
+// handler is a format of request.
+type handler interface {
+	maxBody() limit
+	// addEvents may change body, and cut events out of it.
+	addEvents(batch *event.Batch, request *http.Request, body []byte) error
+}
+
+// limit is a size and the key that sets it. As an error, it says that the size was exceeded.
+type limit struct {
+	key   string
+	bytes int
+}
+
+func (l limit) Error() string { return fmt.Sprintf("too large: %s is %d bytes", l.key, l.bytes) }
+
+func (l limits) request() limit { return limit{"maxRequestSize", l.MaxRequestSize} }
+func (l limits) event() limit   { return limit{"maxEventSize", l.MaxEventSize} }
+
+type handlerOptions struct {
+	Name          string   `key:"handler" default:"json" help:"json (org.apache.flume.source.http.JSONHandler) for an array of events, or blob (org.apache.flume.source.http.BLOBHandler, org.apache.flume.sink.solr.morphline.BlobHandler) for one event a request."`
+	Mandatory     []string `key:"handler.mandatoryParameters" sep:"," help:"Query parameters that the blob handler demands."`
+	MaxBlobLength *int     `key:"handler.maxBlobLength" min:"1" unit:"bytes" help:"The largest blob, in place of maxEventSize and maxRequestSize."`
+}
+
+func (o handlerOptions) build(l limits) (handler, error) {
+	blob := blobHandler{mandatory: o.Mandatory, limit: l.event()}
+	if o.MaxBlobLength != nil {
+		blob.limit = limit{"handler.maxBlobLength", *o.MaxBlobLength}
+	} else if l.MaxRequestSize < l.MaxEventSize {
+		blob.limit = l.request()
+	}
+	switch strings.ToLower(o.Name) {
+	case "json", "org.apache.flume.source.http.jsonhandler":
+		return jsonHandler{l}, nil
+	case "org.apache.flume.source.http.blobhandler":
+		return blob, nil
+	case "blob", "org.apache.flume.sink.solr.morphline.blobhandler":
+		blob.keepType = true
+		return blob, nil
+	default:
+		return nil, config.Invalidf("handler", "unknown handler %q; Java classes cannot be loaded, and the handlers are json and blob", o.Name)
+	}
+}
+
+// blobHandler makes one event of a request, with the query's parameters as its headers.
+type blobHandler struct {
+	limit     limit
+	mandatory []string
+	keepType  bool
+}
+
+func (h blobHandler) maxBody() limit { return h.limit }
+
+func (h blobHandler) addEvents(batch *event.Batch, request *http.Request, body []byte) error {
+	// Go takes a semicolon for a mistaken separator; to Flume it is text.
+	parameters, err := url.ParseQuery(strings.ReplaceAll(request.URL.RawQuery, ";", "%3B"))
+	if err != nil {
+		return fmt.Errorf("invalid query: %w", err)
+	}
+	for _, name := range h.mandatory {
+		if !parameters.Has(name) {
+			return fmt.Errorf("the query lacks the parameter %q", name)
+		}
+	}
+	if contentType := request.Header.Get("Content-Type"); h.keepType && contentType != "" {
+		parameters.Add("Content-Type", contentType)
+	}
+	headers := batch.NewHeaders(len(parameters))
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		headers = append(headers, event.Header{Key: name, Value: parameters.Get(name)})
+	}
+	batch.Add(headers, body)
+	return nil
+}

@@ -1,0 +1,121 @@
+package http
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+
+	"flume-agent/internal/event"
+)
+
+// jsonHandler reads [{"headers": {...}, "body": "..."}, ...].
+type jsonHandler struct{ limits }
+
+func (h jsonHandler) maxBody() limit { return h.request() }
+
+func (h jsonHandler) addEvents(batch *event.Batch, request *http.Request, body []byte) error {
+	// A malformed type names no charset.
+	_, parameters, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
+	switch name := parameters["charset"]; strings.ToLower(name) {
+	case "", "utf-8", "utf8":
+		return h.parse(batch, bytes.TrimPrefix(body, []byte("\ufeff")))
+	case "utf-16":
+		withMark := unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+		return h.parseWide(batch, body, withMark, withMark)
+	case "utf-32":
+		return h.parseWide(batch, body, utf32.UTF32(utf32.BigEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM))
+	default:
+		return fmt.Errorf("the charset %.40q is not one of UTF-8, UTF-16, UTF-32", name)
+	}
+}
+
+// parseWide leaves the bodies in the request's charset, in the form that Java writes.
+func (h jsonHandler) parseWide(batch *event.Batch, body []byte, from, to encoding.Encoding) error {
+	text, err := from.NewDecoder().Bytes(body)
+	if err != nil {
+		return err
+	}
+	if err := h.parse(batch, text); err != nil {
+		return err
+	}
+	encoder := to.NewEncoder()
+	for i := range batch.Events {
+		if e := &batch.Events[i]; len(e.Body) > 0 {
+			if e.Body, err = encoder.Bytes(e.Body); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// eventReader cuts events out of a JSON text.
+type eventReader struct {
+	jsonReader
+	limits
+	batch   *event.Batch
+	headers event.Headers
+	// bookkeeping is the memory that events take besides their text. "{}," is
+	// three bytes, so it needs a bound of its own.
+	bookkeeping int
+}
+
+func (h jsonHandler) parse(batch *event.Batch, text []byte) error {
+	r := eventReader{jsonReader: jsonReader{text: text}, limits: h.limits, batch: batch}
+	r.list("[]", "an array of events", r.readEvent)
+	r.end()
+	return r.err
+}
+
+func (r *eventReader) readEvent() {
+	var e event.Event
+	r.object("an event, which is an object", func(name []byte) {
+		switch {
+		case r.null():
+		case string(name) == "headers":
+			e.Headers = r.readHeaders()
+		case string(name) == "body":
+			e.Body = r.scalar("the body, which is a string")
+		default:
+			r.skipValue(0)
+		}
+	})
+	if e.Bytes() > r.MaxEventSize {
+		r.fail(r.event())
+	}
+	r.charge(unsafe.Sizeof(e))
+	r.batch.Add(e.Headers, e.Body)
+}
+
+func (r *eventReader) readHeaders() event.Headers {
+	r.headers = r.headers[:0]
+	r.object("the headers, which are an object", func(name []byte) {
+		if !r.null() {
+			header := event.Header{Key: r.batch.Text(name), Value: r.batch.Text(r.scalar("a header's value, which is a string"))}
+			r.charge(unsafe.Sizeof(header))
+			r.headers = append(r.headers, header)
+		}
+	})
+	inOrder := append(r.batch.NewHeaders(len(r.headers)), r.headers...)
+	slices.SortFunc(r.headers, func(a, b event.Header) int { return cmp.Compare(a.Key, b.Key) })
+	if len(slices.CompactFunc(r.headers, func(a, b event.Header) bool { return a.Key == b.Key })) < len(inOrder) {
+		r.fail(fmt.Errorf("event %d has two headers of one name", len(r.batch.Events)+1))
+	}
+	return inOrder
+}
+
+func (r *eventReader) charge(size uintptr) {
+	const leastAllowed = 1 << 20
+	if r.bookkeeping += int(size); r.bookkeeping > max(r.MaxRequestSize, leastAllowed) {
+		r.fail(r.request())
+	}
+}

@@ -1,0 +1,92 @@
+package http
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
+)
+
+func parse(text []byte) ([]event.Event, error) {
+	batch := event.NewBatch(0)
+	defer batch.Release()
+	err := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}}.parse(batch, batch.Copy(text))
+	return componenttest.Clone(batch.Events), err
+}
+
+func TestJSONThatFlumeTakes(t *testing.T) {
+	for text, want := range map[string][]string{
+		` [ ] `: nil,
+		`[{"headers": {"b": "2", "a": "1"}, "body": "x"}, {}]`:         {"{a=1, b=2} x", "{} "},
+		`[{"body": "\"\\\/\n\t\u00e9\ud83c\udf0a\ud83c."}]`:            {"{} \"\\/\n\té🌊\ufffd."},
+		`[{"headers": {"n": 1.50, "t": true, "z": null}, "body": 12}]`: {"{n=1.50, t=true} 12"},
+		`[{"headers": null, "body": null}, {"body": nullable}]`:        {"{} ", "{} nullable"},
+		`[{'headers': {k = v; 'q' => "it's"}, body: 'a "b" \'c\''}]`:   {`{k=v, q=it's} a "b" 'c'`},
+		"[ // one\n{\"body\": /* two */ \"a\nb\"} # three\n]":          {"{} a\nb"},
+		`[{"other": [1, {"body": "no"}, []], "body": "yes"}]`:          {"{} yes"},
+	} {
+		events, err := parse([]byte(text))
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		componenttest.Equal(t, componenttest.Texts(events), want...)
+	}
+}
+
+func TestJSONThatIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		``:                                    "at byte 0: expected an array of events",
+		`{"body": "x"}`:                       "expected an array of events",
+		`[{"body": `:                          "expected the body",
+		`[{"body": {"a": 1}}]`:                "at byte 10: expected the body, which is a string",
+		`[{"body": "x\"}]`:                    "expected the string to end",
+		`[{"body": "\q"}]`:                    "expected an escape sequence",
+		`[{"body": "\u12"}]`:                  "expected an escape sequence",
+		`[{"body": "x"} {}]`:                  `expected "," or "]"`,
+		`[{},]`:                               "expected an event",
+		`[][]`:                                "expected nothing more",
+		`[{"headers": {"a": "1", "a": "2"}}]`: "event 1 has two headers of one name",
+		`[{"x": ` + strings.Repeat("[", 1e5):  "expected less nesting",
+		`[` + strings.Repeat("{},", 1e5):      "too large: maxRequestSize",
+	} {
+		if _, err := parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40s: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+// FuzzJSON checks that no text panics, and that what encoding/json writes is read back.
+func FuzzJSON(f *testing.F) {
+	f.Add(`[{'headers': {a: "\ud83c\udf0a"}, /**/ "body": "\\"}]`)
+	f.Fuzz(func(t *testing.T, text string) {
+		_, _ = parse([]byte(text))
+		if !utf8.ValidString(text) || len(text) > 1<<16 {
+			return
+		}
+		quoted, _ := json.Marshal(text)
+		events, err := parse(fmt.Appendf(nil, `[{"headers": {%s: %[1]s}, "body": %[1]s}]`, quoted))
+		if err != nil {
+			t.Fatal(err)
+		}
+		componenttest.Equal(t, componenttest.Texts(events), fmt.Sprintf("{%s=%[1]s} %[1]s", text))
+	})
+}
+
+func BenchmarkJSON(b *testing.B) {
+	one := fmt.Sprintf(`{"headers": {"host": "web1", "timestamp": "1614834367008"}, "body": "\"GET /\" %0190d"}`, 0)
+	text := []byte("[" + strings.Repeat(one+",", 999) + one + "]")
+	handler := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}}
+	b.SetBytes(int64(len(text)))
+	b.ReportAllocs()
+	for b.Loop() {
+		batch := event.NewBatch(0)
+		if err := handler.parse(batch, batch.Copy(text)); err != nil {
+			b.Fatal(err)
+		}
+		batch.Release()
+	}
+}

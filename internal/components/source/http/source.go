@@ -1,0 +1,113 @@
+package http
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/tcpserver"
+)
+
+// stopGrace is how long the requests under way get to finish at a stop.
+const stopGrace = 5 * time.Second
+
+type source struct {
+	options
+	env    *components.Env
+	secure *tls.Config
+	intake intake
+	ports  *tcpserver.Server
+}
+
+func (s *source) Open(ctx context.Context) (err error) {
+	s.ports, err = tcpserver.Listen(ctx, tcpserver.Settings{
+		Options: s.Options, Host: s.Bind, Ports: []int{s.Port}, Bare: true, Log: s.env.Log, Metrics: s.env.Metrics,
+	})
+	return err
+}
+
+func (s *source) Close() error { return s.ports.Close() }
+
+func (s *source) Run(ctx context.Context, out components.Output) error {
+	// Offers do not use the request's context, which ends when a client merely closes its sending side.
+	offering, stopOffering := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopOffering()
+	complaints, _ := zap.NewStdLogAt(s.env.Log, zap.WarnLevel) // It fails only on an unknown level.
+	door := &handover{address: s.ports.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})}
+	server := &http.Server{
+		Handler:     http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.intake.serve(offering, out, w, r) }),
+		ReadTimeout: s.RequestTimeout, IdleTimeout: s.IdleTimeout, MaxHeaderBytes: s.HeaderSize,
+		ErrorLog: complaints, ConnState: door.observe,
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	defer stop()
+	tasks.Go(func() { _ = server.Serve(door) }) // It ends only when the door is closed.
+	tasks.Go(func() {
+		<-ctx.Done()
+		grace, cancel := context.WithTimeout(offering, stopGrace)
+		defer cancel()
+		_ = server.Shutdown(grace) // Whoever is late is cut off without an answer.
+		stopOffering()
+		_ = server.Close()
+	})
+	return s.ports.Serve(ctx, func(_ context.Context, conn net.Conn) error {
+		if s.secure != nil {
+			conn = tls.Server(conn, s.secure)
+		}
+		door.pass(conn)
+		return nil
+	})
+}
+
+// handover is the listener through which net/http gets tcpserver's connections.
+type handover struct {
+	address net.Addr
+	conns   chan net.Conn
+	closed  chan struct{}
+	// finished maps each connection to the channel that ends its pass.
+	finished sync.Map
+}
+
+// pass returns when net/http has finished with conn.
+func (h *handover) pass(conn net.Conn) {
+	done := make(chan struct{})
+	h.finished.Store(conn, done)
+	defer h.finished.Delete(conn)
+	select {
+	case h.conns <- conn:
+		<-done
+	case <-h.closed:
+	}
+}
+
+func (h *handover) observe(conn net.Conn, state http.ConnState) {
+	if state == http.StateClosed {
+		done, _ := h.finished.Load(conn)
+		close(done.(chan struct{}))
+	}
+}
+
+func (h *handover) Accept() (net.Conn, error) {
+	select {
+	case conn := <-h.conns:
+		return conn, nil
+	case <-h.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+// Close is called once, by http.Server.
+func (h *handover) Close() error {
+	close(h.closed)
+	return nil
+}
+
+func (h *handover) Addr() net.Addr { return h.address }

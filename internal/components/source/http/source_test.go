@@ -1,0 +1,166 @@
+package http
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"go.uber.org/goleak"
+
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/test/rig"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+type server struct {
+	*componenttest.Output
+	t    *testing.T
+	port int
+	stop func()
+}
+
+func start(t *testing.T, keys string) server {
+	s := server{Output: &componenttest.Output{}, t: t, port: rig.FreePort(t)}
+	source := componenttest.Open(t, componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", s.port, keys)), Spec)
+	s.stop = componenttest.Run(t, source, s.Output)
+	return s
+}
+
+// send writes the start of a request, given as "METHOD PATH" and any header lines, that declares a body of that length.
+func (s server) send(head string, length int, body string) net.Conn {
+	conn, err := net.Dial("tcp", rig.Address(s.port))
+	rig.Must(s.t, err)
+	s.t.Cleanup(func() { _ = conn.Close() })
+	line, headers, _ := strings.Cut(head+"\n", "\n")
+	_, err = fmt.Fprintf(conn, "%s HTTP/1.1\nHost: agent\nContent-Length: %d\n%s\n%s", line, length, headers, body)
+	rig.Must(s.t, err)
+	return conn
+}
+
+func (s server) status(conn net.Conn) int {
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	rig.Must(s.t, err)
+	defer response.Body.Close()
+	return response.StatusCode
+}
+
+func (s server) ask(head, body string) int { return s.status(s.send(head, len(body), body)) }
+
+func gzipped(text string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return packed.String()
+}
+
+func TestRequests(t *testing.T) {
+	const (
+		one    = `[{"headers": {"a": "1"}, "body": "é"}]`
+		packed = "POST /\nContent-Encoding: gzip"
+		blob   = "handler = org.apache.flume.source.http.BLOBHandler\n"
+	)
+	for name, c := range map[string]struct {
+		keys, head, body string
+		status           int
+		events           []string
+	}{
+		"json":              {"", "POST /any/path", one, 200, []string{"{a=1} é"}},
+		"get":               {"", "GET /", one, 200, []string{"{a=1} é"}},
+		"byte order mark":   {"", "POST /", "\ufeff" + one + "\r\n", 200, []string{"{a=1} é"}},
+		"no events":         {"", "POST /", "[]", 200, nil},
+		"gzip":              {"", packed, gzipped(one), 200, []string{"{a=1} é"}},
+		"utf-16":            {"", "POST /\nContent-Type: application/json; charset=UTF-16", "\xff\xfe[\x00{\x00b\x00o\x00d\x00y\x00:\x00\xe9\x00}\x00]\x00", 200, []string{"{} \xfe\xff\x00\xe9"}},
+		"another charset":   {"", "POST /\nContent-Type: text/plain; charset=GBK", one, 400, nil},
+		"all or none":       {"", "POST /", `[{"body": "x"}, {"body": `, 400, nil},
+		"cut gzip":          {"", packed, gzipped(one)[:30], 400, nil},
+		"another encoding":  {"", "POST /\nContent-Encoding: br", one, 415, nil},
+		"another method":    {"", "TRACE /", "", 405, nil},
+		"at the limit":      {fmt.Sprint("maxRequestSize = ", len(one)), "POST /", one, 200, []string{"{a=1} é"}},
+		"large unpacked":    {"maxRequestSize = 5000", packed, gzipped(one + strings.Repeat(" ", 5000)), 413, nil},
+		"large event":       {"maxEventSize = 3", "POST /", one, 413, nil},
+		"blob":              {blob, "POST /?b=x+y;z&a=1&a=2\nContent-Type: image/png", "\x00\xff", 200, []string{"{a=1, b=x y;z} \x00\xff"}},
+		"blob with type":    {"handler = blob", "POST /\nContent-Type: image/png", "x", 200, []string{"{Content-Type=image/png} x"}},
+		"blob lacks a name": {blob + "handler.mandatoryParameters = a, b", "POST /?a=1", "x", 400, nil},
+		"large blob":        {blob + "handler.maxBlobLength = 3", "POST /", "abcd", 413, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t, c.keys)
+			componenttest.Equal(t, []int{s.ask(c.head, c.body)}, c.status)
+			componenttest.Equal(t, componenttest.Texts(s.Events()), c.events...)
+		})
+	}
+}
+
+func TestAFullChannel(t *testing.T) {
+	s := start(t, "")
+	s.Full.Store(true)
+	componenttest.Equal(t, []int{s.ask("POST /", "[{}]")}, 503)
+}
+
+func TestALargeRequestIsRefusedBeforeItIsSent(t *testing.T) {
+	s := start(t, "")
+	componenttest.Equal(t, []int{s.status(s.send("POST /", 1<<30, ""))}, 413)
+}
+
+func TestAHalfSentRequestTimesOut(t *testing.T) {
+	s := start(t, "requestTimeout = 500")
+	answer, err := io.ReadAll(s.send("POST /", 10, "[{"))
+	// On a busy machine the time can run out within the headers, which gets no answer.
+	if err == nil && len(answer) > 0 && !bytes.HasPrefix(answer, []byte("HTTP/1.1 408")) {
+		t.Fatalf("got %q", answer)
+	}
+}
+
+func TestARequestWaitsOnlySoLongForTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := componenttest.Build(t, componenttest.NewRig(t, "port = 1\nrequestBudget = 10"), Spec).(*source).intake
+		ask := func() int {
+			w := httptest.NewRecorder()
+			in.serve(t.Context(), &componenttest.Output{}, w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("[{body: larger_than_the_budget}]")))
+			return w.Code
+		}
+		other := in.budget.NewClaim()
+		rig.Must(t, other.Grow(t.Context(), 100))
+		refused := ask()
+		other.Release()
+		componenttest.Equal(t, []int{refused, ask(), ask()}, 503, 200, 200)
+	})
+}
+
+func TestAStopFinishesTheRequestUnderWay(t *testing.T) {
+	s := start(t, "handler = blob")
+	conn := s.send("POST /\nExpect: 100-continue", 4, "")
+	componenttest.Equal(t, []int{s.status(conn)}, 100)
+	go func() {
+		for rig.Listening(s.port) {
+			continue
+		}
+		_, _ = io.WriteString(conn, "late")
+	}()
+	s.stop()
+	componenttest.Equal(t, []int{s.status(conn)}, 200)
+	componenttest.Equal(t, componenttest.Bodies(s.Events()), "late")
+}
+
+func TestDiagnostics(t *testing.T) {
+	for keys, want := range map[string]string{
+		"handler = com.example.Handler":           "Java classes cannot be loaded",
+		"SslContextFactory.needClientAuth = true": "require-client-cert",
+		"enableSSL = true":                        "keystore: is required",
+	} {
+		if got := componenttest.Diagnose(componenttest.NewRig(t, "port = 1\n"+keys), Spec); !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", keys, got, want)
+		}
+	}
+	componenttest.Build(t, componenttest.NewRig(t, "port = 1\nHttpConfiguration.sendServerVersion = false\nQueuedThreadPool.maxThreads = 9"), Spec)
+}

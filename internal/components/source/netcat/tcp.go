@@ -1,0 +1,104 @@
+// Package netcat is the sources that make an event of each line sent to a port.
+package netcat
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"flume-agent/internal/compat/charset"
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+	"flume-agent/internal/framing"
+	"flume-agent/internal/metrics"
+	"flume-agent/internal/tcpserver"
+)
+
+// Spec is the netcat source.
+var Spec = components.Define(components.Info{
+	Name:    "netcat",
+	Aliases: []string{"org.apache.flume.source.NetcatSource"},
+	Help:    "Listens on a TCP port, and makes an event of each line. When a channel is full the sender waits.",
+}, func(o options, env *components.Env) (components.Source, error) {
+	s := source{o, env.Metrics.Source()}
+	return &framing.Listener{
+		Settings: tcpserver.Settings{Options: o.Options, Host: o.Bind, Ports: []int{o.Port}, Log: env.Log, Metrics: env.Metrics},
+		Handle:   s.converse,
+	}, nil
+})
+
+type options struct {
+	Bind          string          `key:"bind" required:"true" help:"The address to listen on."`
+	Port          int             `key:"port" required:"true" max:"65535" help:"The port to listen on."`
+	Acknowledge   bool            `key:"ack-every-event" default:"true" help:"Answer OK to each line, once the channels have accepted it."`
+	MaxLineLength int             `key:"max-line-length" default:"512" min:"2" unit:"characters" help:"The longest line, with its line feed. A longer one is answered FAILED, and ends the connection."`
+	Encoding      charset.Charset `key:"encoding" default:"UTF-8" help:"The charset of the lines and the answers. Bodies are UTF-8."`
+	tcpserver.Options
+}
+
+// linger is how long a sender gets to read a last answer, which closing on its unread lines would destroy.
+const linger = time.Second
+
+var errTooLong = errors.New("a line is longer than max-line-length")
+
+type source struct {
+	options
+	counters metrics.Source
+}
+
+func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *framing.Stream, feed *framing.Feed) error {
+	answers := answerer{ctx: ctx, conn: conn, to: conn}
+	if !s.Encoding.IsUTF8() {
+		stream.Decoder = s.Encoding.Encoding().NewDecoder()
+		answers.to = s.Encoding.Encoding().NewEncoder().Writer(conn)
+	}
+	stream.Splitter = framing.Splitter{Limit: s.MaxLineLength - len("\n"), Runes: true}
+	stream.Build = addLine
+	if s.Acknowledge {
+		stream.OnPut = answers.acknowledge
+	}
+	err := stream.Run(ctx, feed)
+	if errors.Is(err, errTooLong) {
+		s.counters.EventDrop.Add(1)
+		answers.send(fmt.Appendf(nil, "FAILED: Event exceeds the maximum length (%d chars, including newline)\n", s.MaxLineLength))
+		if conn.CloseWrite() == nil && conn.SetReadDeadline(time.Now().Add(linger)) == nil {
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}
+	return err
+}
+
+func addLine(batch *event.Batch, line framing.Frame) error {
+	if line.Incomplete {
+		return errTooLong
+	}
+	batch.Add(nil, line.Data)
+	return nil
+}
+
+// answerer writes to a sender for as long as it listens. One that has stopped listening may still have lines on their way.
+type answerer struct {
+	ctx  context.Context
+	conn net.Conn
+	to   io.Writer
+}
+
+func (a *answerer) acknowledge(lines int, receipt *components.Receipt) error {
+	<-receipt.Accepted()
+	if err := receipt.Err(); err != nil {
+		return err
+	}
+	a.send(bytes.Repeat([]byte("OK\n"), lines))
+	return nil
+}
+
+func (a *answerer) send(text []byte) {
+	defer framing.AfterStop(a.ctx, func() { _ = a.conn.SetWriteDeadline(time.Now()) })()
+	if _, err := a.to.Write(text); err != nil {
+		a.to = io.Discard
+	}
+}
