@@ -23,6 +23,7 @@ require (
 	github.com/ulikunitz/xz v0.5.18
 	go.uber.org/goleak v1.3.0
 	go.uber.org/zap v1.28.0
+	golang.org/x/net v0.65.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/text v0.45.0
@@ -41,5 +42,4 @@ require (
 	github.com/twmb/franz-go/pkg/kmsg v1.15.2 // indirect
 	go.uber.org/multierr v1.10.0 // indirect
 	golang.org/x/crypto v0.62.0 // indirect
-	golang.org/x/net v0.65.0 // indirect
 )
