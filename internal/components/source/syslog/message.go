@@ -64,7 +64,7 @@ type keptFields struct{ all, priority, version, timestamp, hostname bool }
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (k *keptFields) UnmarshalText(text []byte) error {
 	var problems []error
-	for _, word := range strings.Fields(strings.ToLower(strings.ReplaceAll(string(text), ",", " "))) {
+	for word := range strings.FieldsSeq(strings.ToLower(strings.ReplaceAll(string(text), ",", " "))) {
 		switch word {
 		case "none", "false":
 		case "all", "true":
