@@ -2,16 +2,21 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	_ "time/tzdata" // Time zones work in an image that has no zone files.
 )
+
+// errReported is a failure that the command has already explained.
+var errReported = errors.New("failed")
 
 func main() {
 	root := newRootCommand()
 	root.SetArgs(translateFlumeArgs(root, os.Args[1:]))
 	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "flume-agent:", err)
+		if !errors.Is(err, errReported) {
+			fmt.Fprintln(os.Stderr, "flume-agent:", err)
+		}
 		os.Exit(1)
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 var subcommands = []func(*globals) *cobra.Command{
-	newAgentCommand, newComponentsCommand, newVersionCommand,
+	newAgentCommand, newCheckCommand, newComponentsCommand, newHealthCommand, newTapCommand, newVersionCommand,
 }
 
 // globals is the flags of every command.

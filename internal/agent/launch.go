@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -70,7 +71,8 @@ func (a *Agent) abandon(next newcomers) {
 
 // launch sets newcomers running, downstream first. It cannot fail.
 func (a *Agent) launch(plan *Plan, next newcomers, leaving []*channelUnit) {
-	a.plan = plan
+	// An agent that started without -n must not turn into another on a reload.
+	a.plan, a.options.Name = plan, cmp.Or(a.options.Name, plan.Agent)
 	extract(&a.channels, func(c *channelUnit) bool { return slices.Contains(leaving, c) })
 	a.channels, a.sinks = append(a.channels, next.channels...), append(a.sinks, next.sinks...)
 	for _, c := range next.channels {

@@ -22,11 +22,6 @@ type Plan struct {
 	groups   []*groupPlan
 }
 
-// Counts returns the numbers of sources, channels and sinks.
-func (p *Plan) Counts() (sources, channels, sinks int) {
-	return len(p.sources), len(p.channels), len(p.sinks)
-}
-
 type channelPlan = blueprint[components.Channel]
 
 type sourcePlan struct {

@@ -62,14 +62,3 @@ func (s Section) replaceFilterReferences(replace func(key, filterName, secretKey
 
 // Secrets returns the values that config filters supplied.
 func (s Section) Secrets() Secrets { return s.properties.secrets }
-
-// Secrets is values that may be part of any option, and so of any message.
-type Secrets []string
-
-// Redact hides the secrets in text.
-func (secrets Secrets) Redact(text string) string {
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, redacted)
-	}
-	return text
-}

@@ -7,16 +7,6 @@ import (
 	"time"
 )
 
-// Secret is an option that never prints. Convert it to a string to use it.
-type Secret string
-
-const redacted = "[secret]"
-
-func (Secret) String() string { return redacted }
-
-// GoString hides the value from %#v.
-func (Secret) GoString() string { return redacted }
-
 // NoEffect is an option that is accepted and does nothing, such as a thread count. Its help says why.
 type NoEffect struct{}
 

@@ -91,3 +91,14 @@ func (r *Report) Err() error {
 	}
 	return fmt.Errorf("the configuration has errors: %s", strings.Join(lines, "; "))
 }
+
+// Summary counts the errors and warnings, in words.
+func (r *Report) Summary() string {
+	count := func(s Severity) string {
+		if r.Count(s) == 1 {
+			return "1 " + s.String()
+		}
+		return fmt.Sprintf("%d %ss", r.Count(s), s)
+	}
+	return count(Error) + ", " + count(Warning)
+}

@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strconv"
 	"sync"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+
+	"flume-agent/internal/config"
 )
 
 // Options is the log's flags.
@@ -65,28 +69,32 @@ func (l *Log) Reopen() error {
 	return nil
 }
 
-// Redact has every later line pass through redact.
-func (l *Log) Redact(redact func(string) string) {
+// Hide keeps secrets out of every later line, as they are and as a field would quote them.
+func (l *Log) Hide(secrets config.Secrets) {
 	l.out.mu.Lock()
 	defer l.out.mu.Unlock()
-	l.out.redact = redact
+	for _, secret := range secrets {
+		quoted := strconv.Quote(secret)
+		for _, form := range []string{secret, quoted[1 : len(quoted)-1]} {
+			if !slices.Contains(l.out.secrets, form) {
+				l.out.secrets = append(l.out.secrets, form)
+			}
+		}
+	}
 }
 
 type output struct {
 	path string
 
-	mu     sync.Mutex
-	w      io.Writer
-	file   *os.File
-	redact func(string) string
+	mu      sync.Mutex
+	w       io.Writer
+	file    *os.File
+	secrets config.Secrets
 }
 
 func (o *output) Write(line []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.redact == nil {
-		return o.w.Write(line)
-	}
-	_, err := io.WriteString(o.w, o.redact(string(line)))
+	_, err := io.WriteString(o.w, o.secrets.Redact(string(line)))
 	return len(line), err
 }

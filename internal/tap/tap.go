@@ -18,8 +18,19 @@ type Point struct {
 	observers []*observer
 }
 
+// Sample is a copy of an event.
+type Sample struct {
+	Headers event.Headers
+	Body    []byte
+	// Cut counts the bytes left out at the end of a body over maxBody.
+	Cut int
+}
+
+// maxBody bounds what a tap copies, and so what it costs.
+const maxBody = 16 << 10
+
 type observer struct {
-	samples chan event.Event
+	samples chan Sample
 	gap     time.Duration
 	// due trails the clock by at most a second, which allows a second's worth of samples at once.
 	due time.Time
@@ -27,8 +38,8 @@ type observer struct {
 
 // Observe returns copies of up to perSecond events a second, until stop is
 // called. Events that the reader is too slow for are passed over.
-func (p *Point) Observe(perSecond int) (samples <-chan event.Event, stop func()) {
-	o := &observer{samples: make(chan event.Event, perSecond), gap: time.Second / time.Duration(perSecond)}
+func (p *Point) Observe(perSecond int) (samples <-chan Sample, stop func()) {
+	o := &observer{samples: make(chan Sample, perSecond), gap: time.Second / time.Duration(perSecond)}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.observers = append(p.observers, o)
@@ -58,7 +69,8 @@ func (p *Point) Pass(events []event.Event) {
 				break
 			}
 			o.due = o.due.Add(o.gap)
-			o.samples <- event.Event{Headers: slices.Clone(e.Headers), Body: slices.Clone(e.Body)}
+			kept := min(len(e.Body), maxBody)
+			o.samples <- Sample{slices.Clone(e.Headers), slices.Clone(e.Body[:kept]), len(e.Body) - kept}
 		}
 	}
 }

@@ -1,0 +1,97 @@
+package provider
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/config"
+)
+
+// settleTime is how long a change must stand, since a script may write a file in several steps.
+const settleTime = 500 * time.Millisecond
+
+// Snapshot is the outcome of one fetch.
+type Snapshot struct {
+	Documents []config.Document
+	Err       error
+}
+
+// Snapshot fetches every layer.
+func (layers Layers) Snapshot(ctx context.Context) Snapshot {
+	documents, err := layers.Fetch(ctx)
+	return Snapshot{documents, err}
+}
+
+// Same reports whether two fetches gave the same text or the same error.
+func (s Snapshot) Same(other Snapshot) bool {
+	return fmt.Sprint(s.Err) == fmt.Sprint(other.Err) &&
+		slices.EqualFunc(s.Documents, other.Documents, func(a, b config.Document) bool { return bytes.Equal(a.Text, b.Text) })
+}
+
+// Watch sends a snapshot whenever the layers have come to rest in a state other than last, until ctx ends.
+// Files and ZooKeeper are watched, and all layers are polled. An interval of 0 is Flume's default.
+func (layers Layers) Watch(ctx context.Context, last Snapshot, interval time.Duration, log *zap.Logger, changes chan<- Snapshot) {
+	signal := make(chan struct{}, 1)
+	changed := func() {
+		select {
+		case signal <- struct{}{}:
+		default:
+		}
+	}
+	var watchers sync.WaitGroup
+	defer watchers.Wait()
+	files, defaultInterval := newFileWatcher(log), 30*time.Second
+	for _, layer := range layers {
+		switch layer := layer.(type) {
+		case File:
+			files.add(string(layer))
+			changed()
+		case znode:
+			watchers.Go(func() { layer.watch(ctx, changed) })
+		default:
+			defaultInterval = 5 * time.Minute
+		}
+	}
+	watchers.Go(func() { files.run(ctx, changed) })
+	if interval == 0 {
+		interval = defaultInterval
+	}
+
+	for poll := time.Tick(interval); ; {
+		select {
+		case <-signal:
+		case <-poll:
+		case <-ctx.Done():
+			return
+		}
+		files.follow()
+		next := layers.Snapshot(ctx)
+		if next.Same(last) {
+			continue
+		}
+		select {
+		case <-time.After(settleTime):
+		case <-ctx.Done():
+			return
+		}
+		if !next.Same(layers.Snapshot(ctx)) {
+			changed()
+			continue
+		}
+		if files.beingWritten() {
+			log.Info("the configuration is still open for writing; it is reloaded when it is closed, or on SIGHUP")
+			continue
+		}
+		select {
+		case changes <- next:
+			last = next
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,40 @@
+package monitor
+
+import (
+	"strconv"
+	"strings"
+)
+
+// flumeMetrics returns what Flume serves at /metrics: for each component, every value as a
+// string. A metric with labels is its sum, and each point is under Name.label.label too.
+func (m *Monitor) flumeMetrics() map[string]map[string]string {
+	all := map[string]map[string]string{}
+	for _, s := range m.subjects() {
+		values := map[string]string{"Type": string(s.Kind)}
+		for _, metric := range s.metrics.All() {
+			sum := 0.0
+			for _, point := range metric.Read() {
+				if sum += point.Value; len(point.Labels) > 0 {
+					values[metric.Name+"."+strings.Join(point.Labels, ".")] = asFlume(metric.Name, point.Value)
+				}
+			}
+			values[metric.Name] = asFlume(metric.Name, sum)
+		}
+		all[string(s.Kind)+"."+s.Name] = values
+	}
+	return all
+}
+
+// asFlume writes a value as Java does for the type that Flume gives it.
+func asFlume(name string, value float64) string {
+	text := strconv.FormatFloat(value, 'f', -1, 64)
+	switch name {
+	case "ChannelFillPercentage":
+		if !strings.Contains(text, ".") {
+			text += ".0"
+		}
+	case "Open":
+		text = strconv.FormatBool(value != 0)
+	}
+	return text
+}
