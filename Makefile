@@ -1,7 +1,37 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GO ?= go
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# The race detector needs a C compiler, and the tests must pass without one.
+RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build
-build:
+.PHONY: build run test lint interop torture bench docs clean help
+
+build: ## Build bin/flume-agent
 	$(BUILD) -o bin/flume-agent ./cmd/flume-agent
+
+run: build ## Run an example, with its status page on http://127.0.0.1:41414
+	bin/flume-agent agent -f conf/demo.properties -Dflume.monitoring.type=http -Dflume.monitoring.bind=127.0.0.1
+
+test: ## Run the tests that need only Go
+	$(GO) test $(RACE) ./...
+
+lint: ## Run go vet and golangci-lint
+	$(GO) vet -tags interop,torture ./...
+	golangci-lint run
+
+interop: ## Test against real peers
+	$(GO) test -tags interop -timeout 20m ./test/interop/...
+
+torture: ## Crash the agent again and again, and check that nothing is lost
+	$(GO) test -tags torture -count 1 -timeout 0 -v ./test/torture
+
+docs: ## Regenerate docs/reference
+	$(GO) test ./cmd/flume-agent -run TestReferenceIsCurrent -update
+
+clean: ## Remove what the other targets made
+	rm -rf bin dist .cache
+
+help: ## List the targets
+	@grep -hE '^[a-z]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 12
+
+include packaging/packaging.mk

@@ -37,7 +37,7 @@ func newRootCommand() *cobra.Command {
 	flags.StringVar(&g.logOptions.Level, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&g.logOptions.Format, "log-format", "console", "console or json")
 	flags.StringVar(&g.logOptions.File, "log-file", "", "append the log to this `file`, in place of standard error")
-	flags.StringVarP(&g.confFolder, "conf", "c", "", "Flume's conf `folder`; nothing in it is read")
+	flags.StringVarP(&g.confFolder, "conf", "c", "", "Flume's conf `folder`; only Hadoop's *-site.xml files in it are read")
 	flags.StringArrayP("jvm-option", "X", nil, "no effect")
 	flags.StringArrayP("classpath", "C", nil, "no effect")
 	flags.StringArray("plugins-path", nil, "no effect")
@@ -53,6 +53,10 @@ func newRootCommand() *cobra.Command {
 // system returns the -D properties.
 func (g *globals) system() config.System {
 	system := config.System{}
+	if g.confFolder != "" {
+		// Flume has this folder on its classpath, where Hadoop finds its own settings.
+		system["flume.conf.dir"] = g.confFolder
+	}
 	for _, define := range g.defines {
 		key, value, _ := strings.Cut(define, "=")
 		system[key] = value
