@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"strings"
 
 	"software.sslmate.com/src/go-pkcs12"
 )
@@ -22,10 +23,15 @@ func (s Store) decodePKCS12(data []byte) (contents, error) {
 		return c, err
 	}
 	trusted, trustErr := pkcs12.DecodeTrustStore(data, s.Password)
-	if trustErr != nil {
-		return contents{}, fmt.Errorf("it is neither a PKCS12 keystore (%w) nor a truststore (%w)", err, trustErr)
+	switch {
+	case trustErr == nil:
+		return contents{trusted: raw(trusted)}, nil
+	case strings.Contains(trustErr.Error(), "not marked as trusted"):
+		// The library has checked the password and the seal by now.
+		unmarked, err := decodeUnmarked(data, s.Password)
+		return contents{trusted: unmarked}, err
 	}
-	return contents{trusted: raw(trusted)}, nil
+	return contents{}, fmt.Errorf("it is neither a PKCS12 keystore (%w) nor a truststore (%w)", err, trustErr)
 }
 
 func raw(certificates []*x509.Certificate) [][]byte {

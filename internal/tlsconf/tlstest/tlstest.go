@@ -62,11 +62,16 @@ func (id Identity) CertificatePEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: id.Certificate.Raw})
 }
 
-// KeyPEM returns the key as PEM.
-func (id Identity) KeyPEM() []byte {
+// KeyDER returns the key in PKCS #8.
+func (id Identity) KeyDER() []byte {
 	der, err := x509.MarshalPKCS8PrivateKey(id.Key)
 	id.must(err)
-	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
+	return der
+}
+
+// KeyPEM returns the key as PEM.
+func (id Identity) KeyPEM() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: id.KeyDER()})
 }
 
 // Keystore writes a PKCS12 keystore, and returns its path.
