@@ -1,27 +1,23 @@
 package escape
 
 import (
+	"context"
 	"net"
 	"os"
-	"slices"
-	"strings"
+
+	"flume-agent/internal/compat/localhost"
 )
 
-// lookUpHost returns this machine's "localhost" name, "ip" or "fqdn", as Java finds them.
+var resolver localhost.Resolver = net.DefaultResolver
+
+// lookUpHost returns this machine's "localhost" name, "ip" or "fqdn".
 func lookUpHost(fact string) (string, error) {
-	name, err := os.Hostname()
-	if err != nil || fact == "localhost" {
-		return name, err
+	switch fact {
+	case "ip":
+		return localhost.Address(context.Background(), resolver)
+	case "fqdn":
+		return localhost.CanonicalName(context.Background(), resolver)
+	default:
+		return os.Hostname()
 	}
-	addresses, err := net.LookupIP(name)
-	if err != nil {
-		return "", err
-	}
-	address := addresses[max(0, slices.IndexFunc(addresses, func(ip net.IP) bool { return ip.To4() != nil }))].String()
-	if fact == "fqdn" {
-		if names, _ := net.LookupAddr(address); len(names) > 0 {
-			return strings.TrimSuffix(names[0], "."), nil
-		}
-	}
-	return address, nil
 }

@@ -1,9 +1,9 @@
 package serializer
 
 import (
-	"encoding/binary"
 	"io"
 
+	"flume-agent/internal/avroevent"
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 )
@@ -29,14 +29,6 @@ func (s avroEvent) NewEncoder(w io.Writer) (components.Encoder, error) {
 
 type eventEncoder struct{ file *container }
 
-func (e eventEncoder) Encode(events []event.Event) error { return e.file.write(events, appendEvent) }
-
-func appendEvent(dst []byte, e *event.Event) []byte {
-	if len(e.Headers) > 0 {
-		dst = binary.AppendVarint(dst, int64(len(e.Headers)))
-		for _, h := range e.Headers {
-			dst = appendSized(appendSized(dst, h.Key), h.Value)
-		}
-	}
-	return appendSized(append(dst, 0), e.Body)
+func (e eventEncoder) Encode(events []event.Event) error {
+	return e.file.write(events, avroevent.Append)
 }

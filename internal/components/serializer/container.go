@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"flume-agent/internal/avroevent"
 	"flume-agent/internal/compress"
 	"flume-agent/internal/event"
 )
@@ -48,15 +49,10 @@ func (o containerOptions) start(w io.Writer, schema string) (*container, error) 
 	_, _ = rand.Read(c.marker[:]) // It never fails.
 	header := binary.AppendVarint([]byte("Obj\x01"), 2)
 	for _, field := range []string{"avro.schema", schema, "avro.codec", o.Codec} {
-		header = appendSized(header, field)
+		header = avroevent.AppendBytes(header, field)
 	}
 	_, err := w.Write(append(append(header, 0), c.marker[:]...))
 	return c, err
-}
-
-// appendSized appends an Avro string or bytes. Go's varint is Avro's long.
-func appendSized[T string | []byte](dst []byte, data T) []byte {
-	return append(binary.AppendVarint(dst, int64(len(data))), data...)
 }
 
 // write writes events in blocks, each as the datum that record appends.
@@ -74,7 +70,7 @@ func (c *container) write(events []event.Event, record func(dst []byte, e *event
 		if c.compress != nil {
 			data, block = c.compress(block[:0], data), data
 		}
-		block = append(appendSized(binary.AppendVarint(block[:0], int64(count)), data), c.marker[:]...)
+		block = append(avroevent.AppendBytes(binary.AppendVarint(block[:0], int64(count)), data), c.marker[:]...)
 		*plain, *spare = data, block
 		if _, err := c.w.Write(block); err != nil {
 			return err

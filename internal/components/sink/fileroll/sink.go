@@ -29,6 +29,8 @@ type sink struct {
 	file    *file
 	encoder components.Encoder
 	timer   *time.Timer
+	// recordType is that of the file, under a typed serializer.
+	recordType string
 }
 
 func (s *sink) Batching() components.Batching {
@@ -57,6 +59,26 @@ func (s *sink) Open(context.Context) error {
 func (s *sink) Write(_ context.Context, events []event.Event) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	typed, ok := s.serializer.(components.Typed)
+	if !ok {
+		return s.write(events)
+	}
+	// Each run of one record type needs a file of that type.
+	var failed components.EventErrors
+	for start, end := 0, 0; start < len(events); start = end {
+		if recordType := typed.TypeOf(&events[start]); recordType != s.recordType {
+			s.roll()
+			s.recordType = recordType
+		}
+		for end < len(events) && typed.TypeOf(&events[end]) == s.recordType {
+			end++
+		}
+		failed = append(failed, components.Verdicts(s.write(events[start:end]), start, end)...)
+	}
+	return failed.OrNil()
+}
+
+func (s *sink) write(events []event.Event) error {
 	if s.file != nil && !s.file.refresh() {
 		s.roll()
 	}

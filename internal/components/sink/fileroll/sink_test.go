@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newRig(t testing.TB, dir, keys string) *componenttest.Rig {
 	rig := componenttest.NewRig(t, "sink.directory = "+dir+"\n"+keys)
-	rig.Catalog.Serializers = components.Specs[components.Serializer]{serializer.Text, serializer.HeaderAndText}
+	rig.Catalog.Serializers = components.Specs[components.Serializer]{serializer.Text, serializer.HeaderAndText, serializer.AvroDatum}
 	return rig
 }
 
@@ -164,6 +164,21 @@ func TestNextStartCutsOffOnlyAnInterruptedWrite(t *testing.T) {
 			open(t, dir, "")
 			componenttest.Equal(t, files(t, dir), want, "z: a stranger's")
 		})
+	}
+}
+
+func TestEachSchemaGetsItsOwnFile(t *testing.T) {
+	dir := t.TempDir()
+	typed := func(body, schema string) event.Event {
+		return componenttest.Event(body, "flume.avro.schema.literal", schema)
+	}
+	err := open(t, dir, "sink.serializer = avro_datum").Write(t.Context(),
+		[]event.Event{typed("\x02", `"int"`), typed("\x04hi", `"string"`), typed("\x04", `"string"`)})
+	if failed, _ := errors.AsType[components.EventErrors](err); len(failed) != 1 || failed[0].Index != 2 || !failed[0].Rejected {
+		t.Errorf("got %+v", err)
+	}
+	if got := files(t, dir); len(got) != 2 || !strings.Contains(got[0], `"int"`) || !strings.Contains(got[1], `"string"`) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -1,0 +1,124 @@
+package serializer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/linkedin/goavro/v2"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
+)
+
+// recorder keeps each write apart.
+type recorder [][]byte
+
+func (r *recorder) Write(p []byte) (int, error) {
+	*r = append(*r, slices.Clone(p))
+	return len(p), nil
+}
+
+func encode(t *testing.T, spec components.Spec[components.Serializer], keys string, events ...event.Event) (writes recorder, err error) {
+	t.Helper()
+	encoder, err := componenttest.Build(t, componenttest.NewRig(t, keys), spec).NewEncoder(&writes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = encoder.Encode(events)
+	return writes, err
+}
+
+func readContainer(t *testing.T, writes recorder) (records []string) {
+	t.Helper()
+	r, err := goavro.NewOCFReader(bytes.NewReader(bytes.Join(writes, nil)))
+	for err == nil && r.Scan() {
+		var record any
+		record, err = r.Read()
+		records = append(records, fmt.Sprintf("%s", record))
+	}
+	if err != nil || r.Err() != nil {
+		t.Fatal(err, r)
+	}
+	return records
+}
+
+func TestTextWritesWholeRecordsAtATime(t *testing.T) {
+	line := strings.Repeat("x", 999)
+	writes, _ := encode(t, Text, "", slices.Repeat([]event.Event{componenttest.Event(line, "k", "v")}, 1000)...)
+	if len(writes) < 2 || string(bytes.Join(writes, nil)) != strings.Repeat(line+"\n", 1000) {
+		t.Fatalf("wrong text, in %d writes", len(writes))
+	}
+	for _, write := range writes {
+		if len(write)%1000 != 0 {
+			t.Errorf("a write of %d bytes splits a record", len(write))
+		}
+	}
+}
+
+func TestAvroEvent(t *testing.T) {
+	long := strings.Repeat("y", 40)
+	for _, codec := range []string{"null", "deflate", "snappy"} {
+		writes, _ := encode(t, AvroEvent, "syncIntervalBytes = 32\ncompressionCodec = "+codec,
+			componenttest.Event(long, "city", "北京"), componenttest.Event(""), componenttest.Event("z"))
+		componenttest.Equal(t, readContainer(t, writes),
+			"map[body:"+long+" headers:map[city:北京]]", "map[body: headers:map[]]", "map[body:z headers:map[]]")
+		if len(writes) != 3 {
+			t.Errorf("%s: %d writes, want a header and two blocks", codec, len(writes))
+		}
+	}
+}
+
+func TestAvroDatumFindsItsSchema(t *testing.T) {
+	const schema = `{"type":"record","name":"R","fields":[{"name":"word","type":"string"}]}`
+	path := filepath.Join(t.TempDir(), "r.avsc")
+	if err := os.WriteFile(path, []byte("\uFEFF"+schema+"\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/r":
+			_, _ = w.Write([]byte(schema))
+		case "/down":
+			w.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	const written, rejected, retried = "written", "rejected", "retried"
+	for _, c := range []struct {
+		keys    string
+		headers []string
+		want    string
+	}{
+		{"", []string{literalHeader, schema}, written},
+		{"", []string{literalHeader, `"int"`, urlHeader, server.URL + "/r"}, written},
+		{"schemaURL = file://" + path, nil, written},
+		{"", nil, rejected},
+		{"", []string{literalHeader, "{"}, rejected},
+		{"", []string{urlHeader, server.URL + "/gone"}, rejected},
+		{"", []string{urlHeader, "file://" + filepath.Dir(path)}, rejected},
+		{"", []string{urlHeader, "ftp://localhost/r"}, rejected},
+		{"", []string{urlHeader, server.URL + "/down"}, retried},
+		{"schemaURL = " + server.URL + "/gone", nil, retried},
+	} {
+		writes, err := encode(t, AvroDatum, c.keys, componenttest.Event("\x04hi", c.headers...), componenttest.Event("\x04cut short", c.headers...))
+		failed, _ := errors.AsType[components.EventErrors](err)
+		switch {
+		case c.want == written:
+			componenttest.Equal(t, readContainer(t, writes), "map[word:hi]")
+			componenttest.Equal(t, failed, components.EventError{Index: 1, Err: errMismatch, Rejected: true})
+		case len(writes) > 0 || len(failed) != 2 || failed[0].Rejected != (c.want == rejected):
+			t.Errorf("%q %q: got %+v, want both %s", c.keys, c.headers, failed, c.want)
+		}
+	}
+}

@@ -1,0 +1,97 @@
+// Package hdfs is the sink that writes events into time- and header-named
+// files on HDFS or a local disk. docs/hdfs.md describes its guarantees.
+package hdfs
+
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/config"
+	"flume-agent/internal/dfs"
+	"flume-agent/internal/kerberos"
+)
+
+// Spec is the hdfs sink.
+var Spec = components.Define(components.Info{
+	Name:    "hdfs",
+	Aliases: []string{"org.apache.flume.sink.hdfs.HDFSEventSink"},
+	Help: "Writes events into files on HDFS or a local disk, in folders named by their time and headers. " +
+		"After a crash it closes and renames the files that it left open. " +
+		"An event that can have no path is rejected, and goes to `deadLetterChannel`.",
+}, build)
+
+func build(o options, env *components.Env) (components.Sink, error) {
+	s := &sink{settings: o.settings, log: env.Log, counters: env.Metrics.Sink(), metrics: env.Metrics}
+	s.format = newFormat(o, env)
+	s.mounts = dfs.NewMounts(dfs.Settings{
+		System: env.System, User: o.ProxyUser, Kerberos: account(o.settings, env),
+		Timeout: max(o.CallTimeout, 0), SyncLocal: env.Durable,
+	})
+	if reader, ok := s.format.serializer.(interface{ UseMounts(*dfs.Mounts) }); ok {
+		reader.UseMounts(s.mounts)
+	}
+	at, err := s.mounts.Resolve(o.Path)
+	if err == nil {
+		s.fs, err = s.mounts.FileSystem(at.Root)
+	}
+	if err != nil {
+		return nil, config.Invalidf("hdfs.path", "%v", err)
+	}
+	if s.layout, err = newLayout(at, s.fs, o.settings, s.format.extension(), env.Config); err != nil {
+		return nil, err
+	}
+	s.journalDir = env.StatePath("hdfs.journalDir", filepath.Join(o.JournalDir, url.PathEscape(env.Agent), url.PathEscape(env.Name)))
+	s.syncJournal = env.Durable || at.Root != dfs.LocalRoot
+	advise(s, at, env.Config)
+	return s, nil
+}
+
+// account returns the Kerberos login, if there is one, having checked that its files can be read.
+func account(o settings, env *components.Env) *kerberos.Account {
+	a := &kerberos.Account{Principal: o.Principal, Keytab: o.Keytab, System: env.System}
+	switch {
+	case o.Principal == "" && o.Keytab == "":
+		return nil
+	case o.Principal == "":
+		env.Config.Errorf("hdfs.kerberosKeytab", "needs hdfs.kerberosPrincipal")
+	case o.Keytab == "":
+		env.Config.Errorf("hdfs.kerberosPrincipal", "needs hdfs.kerberosKeytab")
+	case o.ProxyUser != "":
+		env.Config.Errorf("hdfs.proxyUser", "is not supported with Kerberos; give the sink that user's own principal and keytab")
+	default:
+		if err := a.Check(); err != nil {
+			env.Config.Errorf("hdfs.kerberosKeytab", "%v", err)
+		}
+	}
+	return a
+}
+
+// advise points out settings that work, but hardly as their owner hopes.
+func advise(s *sink, at dfs.Location, keys config.Section) {
+	const tiny = "so the sink makes a flood of tiny files; set it to 0, or to what fills an HDFS block"
+	if !keys.Has("hdfs.rollCount") {
+		keys.Warnf("hdfs.rollCount", "is 10 events unless set, "+tiny)
+	}
+	if !keys.Has("hdfs.rollSize") {
+		keys.Warnf("hdfs.rollSize", "is 1024 bytes unless set, "+tiny)
+	}
+	if s.RollInterval <= 0 && s.IdleTimeout <= 0 && s.layout.template.Timed() {
+		keys.Notef("hdfs.idleTimeout", "is 0, as is hdfs.rollInterval, so each bucket's last file stays open until the agent stops")
+	}
+	if s.EmptyInUseSuffix && keys.Has("hdfs.inUseSuffix") {
+		keys.Warnf("hdfs.inUseSuffix", "is ignored, because hdfs.emptyInUseSuffix is true")
+	}
+	if at.Root == dfs.LocalRoot {
+		if !strings.HasPrefix(strings.ToLower(s.Path), "file:") {
+			keys.Notef("hdfs.path", "is on the local disk, since no fs.defaultFS names a cluster")
+		}
+		return
+	}
+	if protection := strings.ToLower(s.mounts.Setting("hadoop.rpc.protection")); s.Principal != "" &&
+		(strings.Contains(protection, "privacy") || strings.Contains(protection, "integrity")) {
+		keys.Warnf("hdfs.path", "hadoop.rpc.protection = %s covers only the namenode's replies here: "+
+			"requests, which hold paths and no events, are neither signed nor encrypted", protection)
+	}
+}

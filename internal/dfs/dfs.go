@@ -1,0 +1,60 @@
+// Package dfs is the file systems that Hadoop paths name: hdfs:// and file://.
+package dfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+)
+
+var (
+	// ErrBusy says that the file system is still recovering a file. Ask again later.
+	ErrBusy = errors.New("the file is being recovered")
+	// ErrMaybeCreated marks a failed Create that may have left an empty file.
+	ErrMaybeCreated = errors.New("no reply")
+)
+
+// FileSystem is what it takes to write files and to finish those of a dead writer.
+// It is safe for concurrent use, and connects when first used. Paths are absolute.
+type FileSystem interface {
+	// CheckPath says why no file could ever have that path, without any I/O.
+	CheckPath(path string) error
+	// Create makes a new file and its folders, or fails with fs.ErrExist.
+	Create(path string) (File, error)
+	Open(path string) (io.ReadCloser, error)
+	// Reclaim takes a file from whoever has it open, and returns its final size or ErrBusy.
+	Reclaim(path string) (size int64, err error)
+	// Truncate shortens a reclaimed file. After ErrBusy, Reclaim tells when it is done.
+	Truncate(path string, size int64) error
+	// Rename fails with fs.ErrExist rather than replace a file.
+	Rename(from, to string) error
+	Remove(path string) error
+	// Close fails the calls under way, and all later ones. It may be called again.
+	Close()
+}
+
+// File is a file being written. After an error only Close may be called.
+type File interface {
+	// Append returns once data is stored and a new reader would see it.
+	Append(data []byte) error
+	Close() error
+}
+
+// checkPath applies the limits that Linux and HDFS share.
+func checkPath(path string) error {
+	const longestPath, longestName, deepest = 4000, 255, 1000
+	switch {
+	case len(path) > longestPath || strings.Count(path, "/") > deepest:
+		return fmt.Errorf("the path is over %d bytes long or %d folders deep", longestPath, deepest)
+	case !utf8.ValidString(path) || strings.ContainsRune(path, 0):
+		return errors.New("the path holds a NUL or is not UTF-8")
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		if len(name) > longestName {
+			return fmt.Errorf("a name in the path is over %d bytes long", longestName)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package dfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
+)
+
+func (*cluster) CheckPath(name string) error {
+	if strings.Contains(name, ":") || strings.Contains(name, "/.snapshot/") {
+		return errors.New("HDFS allows no colon in a path, and no folder named .snapshot")
+	}
+	return checkPath(name)
+}
+
+func (c *cluster) Create(name string) (file File, err error) {
+	err = c.call(func(s *session) error {
+		if err := c.makeFolder(s, path.Dir(name)); err != nil {
+			return err
+		}
+		w, err := s.CreateFile(name, s.defaults.Replication, s.defaults.BlockSize, 0o666&^c.files.umask)
+		if !answered(err) {
+			return fmt.Errorf("%w: %w", ErrMaybeCreated, err)
+		}
+		if err == nil {
+			s.users.Add(1)
+			file = &remoteFile{c, s, w}
+		}
+		return err
+	})
+	return file, err
+}
+
+func (c *cluster) makeFolder(s *session, name string) error {
+	info, err := s.Stat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := s.MkdirAll(name, 0o777&^c.files.umask); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		info, err = s.Stat(name)
+	}
+	if err != nil {
+		return err
+	}
+	if status, _ := info.Sys().(*hdfs.FileStatus); status.GetEcPolicy() != nil {
+		return fmt.Errorf("%s is erasure coded, and HDFS cannot sync such files: %w", name, errors.ErrUnsupported)
+	}
+	return nil
+}
+
+func (c *cluster) Open(name string) (file io.ReadCloser, err error) {
+	err = c.call(func(s *session) error {
+		r, err := s.Open(name)
+		if err == nil {
+			_ = r.SetDeadline(c.deadline()) // It only records the time.
+			s.users.Add(1)
+			file = remoteReader{r, s}
+		}
+		return err
+	})
+	return file, err
+}
+
+type remoteReader struct {
+	*hdfs.FileReader
+	session *session
+}
+
+func (r remoteReader) Close() error {
+	defer r.session.release()
+	return r.FileReader.Close()
+}
+
+func (c *cluster) Reclaim(name string) (size int64, err error) {
+	err = c.call(func(s *session) error {
+		if closed, err := s.RecoverLease(name); err != nil {
+			return err
+		} else if !closed {
+			return ErrBusy
+		}
+		info, err := s.Stat(name)
+		if err == nil {
+			size = info.Size()
+		}
+		return err
+	})
+	return size, err
+}
+
+func (c *cluster) Truncate(name string, size int64) error {
+	return c.call(func(s *session) error {
+		done, err := s.Truncate(name, size)
+		if err == nil && !done {
+			return ErrBusy
+		}
+		return err
+	})
+}
+
+func (c *cluster) Rename(from, to string) error {
+	return c.call(func(s *session) error {
+		// The library's Rename would replace the file.
+		if _, err := s.Stat(to); err == nil {
+			return &fs.PathError{Op: "rename", Path: to, Err: fs.ErrExist}
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if path.Dir(from) != path.Dir(to) {
+			if err := c.makeFolder(s, path.Dir(to)); err != nil {
+				return err
+			}
+		}
+		return s.Rename(from, to)
+	})
+}
+
+func (c *cluster) Remove(name string) error {
+	return c.call(func(s *session) error { return s.Remove(name) })
+}
+
+type remoteFile struct {
+	cluster *cluster
+	session *session
+	w       *hdfs.FileWriter
+}
+
+func (f *remoteFile) Append(data []byte) error {
+	// An idle pipeline sends heartbeats, which a deadline left behind would stop.
+	defer f.w.SetDeadline(time.Time{}) //nolint:errcheck // A broken connection fails the next call.
+	// The library copies what it is given into a buffer that never shrinks.
+	for piece := range slices.Chunk(data, 32<<10) {
+		_ = f.w.SetDeadline(f.cluster.deadline())
+		if _, err := f.w.Write(piece); err != nil {
+			return f.cluster.judge(f.session, err)
+		}
+	}
+	return f.cluster.judge(f.session, f.w.Sync())
+}
+
+func (f *remoteFile) Close() error {
+	defer f.session.release()
+	_ = f.w.SetDeadline(f.cluster.deadline())
+	err := f.w.Close()
+	// The namenode closes a file only when a datanode has reported its last block.
+	for wait := time.Millisecond; errors.Is(err, hdfs.ErrReplicating) && wait < time.Second; wait *= 2 {
+		time.Sleep(wait)
+		err = f.w.Close()
+	}
+	return f.cluster.judge(f.session, err)
+}

@@ -1,0 +1,74 @@
+// Package kerberos logs in from a keytab, finding its settings where Java would.
+package kerberos
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/jcmturner/gokrb5/v8/client"
+	krb5conf "github.com/jcmturner/gokrb5/v8/config"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+
+	"flume-agent/internal/compat/localhost"
+	"flume-agent/internal/config"
+)
+
+// Account is a principal and the keytab that holds its key.
+type Account struct {
+	// Principal is name or name@REALM. In name/_HOST, that stands for this machine's full name.
+	Principal, Keytab string
+	System            config.System
+}
+
+const anyHost = "/_HOST"
+
+// Check reports what is wrong with the keytab or krb5.conf. It opens no socket.
+func (a Account) Check() error {
+	_, err := a.client()
+	return err
+}
+
+// Client reads the keytab and krb5.conf afresh. Once it has logged in, the client renews its ticket until Destroy.
+func (a Account) Client() (*client.Client, error) {
+	if strings.Contains(a.Principal, anyHost) {
+		host, err := localhost.CanonicalName(context.Background(), net.DefaultResolver)
+		if err != nil {
+			return nil, err
+		}
+		a.Principal = strings.Replace(a.Principal, anyHost, "/"+strings.ToLower(host), 1)
+	}
+	return a.client()
+}
+
+func (a Account) client() (*client.Client, error) {
+	path := cmp.Or(a.System["java.security.krb5.conf"], os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
+	settings, err := krb5conf.Load(path)
+	if _, harmless := errors.AsType[krb5conf.UnsupportedDirective](err); err != nil && !harmless {
+		return nil, fmt.Errorf("%w; KRB5_CONFIG or -Djava.security.krb5.conf names another file", err)
+	}
+	data, err := os.ReadFile(a.Keytab)
+	if err != nil {
+		return nil, err
+	}
+	keys := keytab.New()
+	if keys.Unmarshal(data) != nil {
+		// The library's message quotes the file, keys and all.
+		return nil, fmt.Errorf("%s is not a keytab", a.Keytab)
+	}
+	name, realm, _ := strings.Cut(a.Principal, "@")
+	if realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm); realm == "" {
+		return nil, fmt.Errorf("%s names no realm, and %s has no default_realm", a.Principal, path)
+	}
+	for _, entry := range keys.Entries {
+		parts := entry.Principal.Components
+		if entry.Principal.Realm == realm && (name == strings.Join(parts, "/") || len(parts) == 2 && name == parts[0]+anyHost) {
+			return client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(true)), nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no key for %s@%s", a.Keytab, name, realm)
+}
