@@ -1,0 +1,152 @@
+// Package elasticsearch is the sink for the bulk API of Elasticsearch and OpenSearch.
+package elasticsearch
+
+import (
+	"context"
+	"encoding/base64"
+	"net/http"
+	"strings"
+
+	"flume-agent/internal/compat/javatime"
+	"flume-agent/internal/components"
+	"flume-agent/internal/config"
+	"flume-agent/internal/escape"
+	"flume-agent/internal/event"
+	"flume-agent/internal/httpclient"
+)
+
+// Spec describes the type.
+var Spec = components.Define(components.Info{
+	Name:    "elasticsearch",
+	Aliases: []string{"opensearch"},
+	Help: "Indexes events through the bulk API of Elasticsearch or OpenSearch. An event with a docid header replaces " +
+		"the document of that id, or deletes it if its action header is delete, so repeats are harmless. " +
+		"Items that the server cannot take now are sent again; one that does not fit the mapping is rejected alone.",
+}, build)
+
+type options struct {
+	Endpoint       httpclient.URL   `key:"endpoint" alias:"url" required:"true" help:"The cluster's address, such as https://search.example.com:9200."`
+	Index          *escape.Template `key:"index" alias:"indexName" required:"true" help:"The index, alias or data stream, with the hdfs sink's escapes. The result is put in lower case."`
+	TimeZone       javatime.Zone    `key:"timeZone" help:"The zone of the time escapes; the local one if unset."`
+	UseLocalTime   bool             `key:"useLocalTimeStamp" default:"false" help:"Fill time escapes from the clock, not from the timestamp header."`
+	Pipeline       string           `key:"pipeline" help:"The ingest pipeline to run the documents through."`
+	Format         string           `key:"format" default:"auto" oneof:"auto text" help:"auto indexes a body that is a JSON object as its fields, and any other as message. text treats JSON like any other."`
+	HeadersField   string           `key:"headersField" default:"headers" help:"The field that gets the event's headers."`
+	IncludeHeaders bool             `key:"includeHeaders" default:"true" help:"Whether the document gets the headers."`
+
+	BatchSize      int `key:"batchSize" default:"1000" min:"1" help:"The most events in one take."`
+	MaxRequestSize int `key:"maxRequestSize" default:"10485760" min:"1" unit:"bytes" help:"A larger batch is sent as several requests. One event may exceed it."`
+
+	Username string        `key:"username" help:"The user, for basic authentication."`
+	Password config.Secret `key:"password" help:"The user's password."`
+	APIKey   config.Secret `key:"apiKey" help:"An API key, in its encoded form or as id:key."`
+	httpclient.Connection
+}
+
+// maxReply leaves room for an error about every item of a large request.
+const maxReply = 64 << 20
+
+type sink struct {
+	components.Stateless
+	options
+	client *httpclient.Client
+	url    httpclient.URL
+	header http.Header
+
+	// body is the request being built, and items says what is in it.
+	body  []byte
+	items []item
+	// index is the last expansion of the index name, and quotedIndex its checked form.
+	index       string
+	quotedIndex []byte
+}
+
+func build(o options, env *components.Env) (components.Sink, error) {
+	o.Index.Clock = escape.Clock{Zone: o.TimeZone.Location(), UseNow: o.UseLocalTime}
+	for _, unknown := range o.Index.Unknown() {
+		env.Config.Warnf("index", "%s is not an escape, and expands to nothing", unknown)
+	}
+	s := &sink{options: o, url: o.Endpoint, header: http.Header{"Content-Type": {"application/x-ndjson"}}}
+	if !strings.HasSuffix(o.Endpoint.Path(), "/_bulk") {
+		s.url = o.Endpoint.JoinPath("_bulk")
+	}
+	if !strings.Contains(o.Index.String(), "%") {
+		if err := s.checkIndex(o.Index.String()); err != nil {
+			env.Config.Errorf("index", "%v", err)
+		}
+	}
+	if err := s.authorize(); err != nil {
+		env.Config.Fail(err)
+	}
+	var err error
+	s.client, err = o.Client(o.Endpoint, maxReply, env)
+	return s, err
+}
+
+func (s *sink) authorize() error {
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	switch key := string(s.APIKey); {
+	case key != "" && s.Username != "":
+		return config.Invalidf("apiKey", "cannot be used together with username")
+	case s.Password != "" && s.Username == "":
+		return config.Invalidf("password", "needs a username")
+	case s.Username != "":
+		s.header.Set("Authorization", "Basic "+encode(s.Username+":"+string(s.Password)))
+	case strings.Contains(key, ":"):
+		s.header.Set("Authorization", "ApiKey "+encode(key))
+	case key != "":
+		s.header.Set("Authorization", "ApiKey "+key)
+	}
+	return nil
+}
+
+func (s *sink) Batching() components.Batching { return components.Batching{Size: s.BatchSize} }
+
+func (s *sink) Close() error {
+	s.client.Close()
+	return nil
+}
+
+func (s *sink) Write(ctx context.Context, events []event.Event) error {
+	s.body, s.items = s.body[:0], s.items[:0]
+	for _, e := range events {
+		s.items = append(s.items, s.encode(e))
+	}
+	sendable := make([]*item, 0, len(s.items))
+	for i := range s.items {
+		if s.items[i].err == nil {
+			sendable = append(sendable, &s.items[i])
+		}
+	}
+	s.sendAll(ctx, sendable)
+	return failures(s.items).OrNil()
+}
+
+// failures leaves out an event whose document a later one has since replaced or
+// deleted: sending it again would bring back the older state.
+func failures(items []item) components.EventErrors {
+	var failed components.EventErrors
+	var delivered map[documentKey]int
+	for i, it := range items {
+		if it.err == nil {
+			continue
+		}
+		if delivered == nil {
+			delivered = lastDelivered(items)
+		}
+		if it.key.id == "" || delivered[it.key] <= i {
+			failed = append(failed, components.EventError{Index: i, Err: it.err, Rejected: it.rejected})
+		}
+	}
+	return failed
+}
+
+func lastDelivered(items []item) map[documentKey]int {
+	last := map[documentKey]int{}
+	for i, it := range items {
+		if it.err == nil {
+			last[it.key] = i
+		}
+	}
+	return last
+}

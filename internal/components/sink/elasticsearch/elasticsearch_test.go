@@ -1,0 +1,252 @@
+package elasticsearch
+
+import (
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// cluster records requests, and answers them with reply.
+type cluster struct {
+	reply func(w http.ResponseWriter, body string)
+
+	mu                  sync.Mutex
+	bodies              []string
+	path, authorization string
+}
+
+func (c *cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bodies, c.path, c.authorization = append(c.bodies, string(body)), r.URL.Path, r.Header.Get("Authorization")
+	c.reply(w, string(body))
+}
+
+func acceptAll(w http.ResponseWriter, body string) {
+	items := strings.Repeat(`,{"index":{"status":201}}`, strings.Count(body, `{"_index":`))
+	fmt.Fprintf(w, `{"errors":false,"items":[%s]}`, items[1:])
+}
+
+func answer(items ...string) func(http.ResponseWriter, string) {
+	return func(w http.ResponseWriter, _ string) {
+		fmt.Fprintf(w, `{"errors":true,"items":[%s]}`, strings.Join(items, ","))
+	}
+}
+
+func result(action string, status int, errorType string) string {
+	return fmt.Sprintf(`{%q:{"_index":"docs","status":%d,"error":{"type":%q,"reason":"why. Preview of field's value: 'private'"}}}`, action, status, errorType)
+}
+
+func serve(t *testing.T, keys string, reply func(http.ResponseWriter, string)) (components.Sink, *cluster) {
+	c := &cluster{reply: reply}
+	server := httptest.NewServer(c)
+	t.Cleanup(server.Close)
+	return componenttest.Open(t, componenttest.NewRig(t, "index = docs\nendpoint = "+server.URL+"/prefix\n"+keys), Spec), c
+}
+
+// fates writes events, and returns a letter for each: delivered, retry or X for rejected.
+func fates(t *testing.T, s components.Sink, events ...event.Event) (string, error) {
+	t.Helper()
+	letters := []byte(strings.Repeat("d", len(events)))
+	err := s.Write(t.Context(), events)
+	failed, ok := errors.AsType[components.EventErrors](err)
+	if err != nil && !ok {
+		t.Fatal(err)
+	}
+	for _, f := range failed {
+		if letters[f.Index] = 'r'; f.Rejected {
+			letters[f.Index] = 'X'
+		}
+	}
+	return string(letters), err
+}
+
+func wantFates(t *testing.T, s components.Sink, want string, events ...event.Event) error {
+	t.Helper()
+	got, err := fates(t, s, events...)
+	if got != want {
+		t.Fatalf("got %s (%v), want %s", got, err, want)
+	}
+	return err
+}
+
+func TestRequest(t *testing.T) {
+	s, c := serve(t, "index = %{app}-%Y.%b\ntimeZone = GMT+8\npipeline = p", acceptAll)
+	with := func(body string, pairs ...string) event.Event {
+		return componenttest.Event(body, append(pairs, "app", "Web", "timestamp", "1767222000000")...)
+	}
+	_ = wantFates(t, s, "dddddd",
+		with("a \"log\" line \xe9", "action", "delete"),
+		with("\uFEFF{\r\n \"n\": 1.50, \"@timestamp\": 1, \"headers\": 2}\r\n", "docid", `a"b`, "action", "add"),
+		with("", "docid", "gone", "action", "delete"),
+		with("%PDF\x00\xff", "mimetype", "application/pdf"),
+		with("{}"),
+		with(`{"cut`),
+	)
+	const target, added = `{"_index":"web-2026.jan"`, `"@timestamp":"2025-12-31T23:00:00.000Z","headers":{`
+	const create = `{"create":` + target + `,"pipeline":"p"}}`
+	componenttest.Equal(t, strings.Split(c.bodies[0], "\n"),
+		create, `{"message":"a \"log\" line `+"\uFFFD"+`",`+added+`"action":"delete","app":"Web"}}`,
+		`{"index":`+target+`,"_id":"a\"b","pipeline":"p"}}`, `{"n":1.50,"@timestamp":1,"headers":2}`,
+		`{"delete":`+target+`,"_id":"gone"}}`,
+		create, `{"data":"JVBERgD/",`+added+`"mimetype":"application/pdf","app":"Web"}}`,
+		create, `{`+added+`"app":"Web"}}`,
+		create, `{"message":"{\"cut",`+added+`"app":"Web"}}`, "")
+	componenttest.Equal(t, []string{c.path}, "/prefix/_bulk")
+}
+
+func TestTextFormatWithoutHeaders(t *testing.T) {
+	s, c := serve(t, "format = text\nincludeHeaders = false", acceptAll)
+	_ = wantFates(t, s, "d", componenttest.Event(`{"a":1}`, "host", "h"))
+	componenttest.Equal(t, c.bodies, `{"create":{"_index":"docs"}}`+"\n"+`{"message":"{\"a\":1}"}`+"\n")
+}
+
+func TestEachItemHasItsOwnFate(t *testing.T) {
+	s, _ := serve(t, "", answer(
+		result("index", 400, "mapper_parsing_exception"), result("index", 200, ""), result("index", 429, "es_rejected_execution_exception"),
+		result("index", 503, "unavailable_shards_exception"), result("delete", 404, ""), result("index", 404, "index_not_found_exception"),
+		result("index", 403, "security_exception"), result("index", 400, "index_closed_exception"), `{}`))
+	err := wantFates(t, s, "Xdrrdrrrr", make([]event.Event, 9)...)
+	if !strings.HasSuffix(err.Error(), "status 400 from index docs: mapper_parsing_exception: why") {
+		t.Error(err)
+	}
+}
+
+func TestRetryCannotUndoALaterChange(t *testing.T) {
+	busy, done := result("index", 429, "busy"), result("index", 200, "")
+	s, _ := serve(t, "", answer(busy, busy, done, done, busy))
+	a, b, c := componenttest.Event("", "docid", "a"), componenttest.Event("", "docid", "b"), componenttest.Event("", "docid", "c")
+	_ = wantFates(t, s, "drddr", a, b, componenttest.Event("", "docid", "a", "action", "delete"), c, c)
+}
+
+func TestBadIndexNameRejectsOnlyItsEvent(t *testing.T) {
+	s, c := serve(t, "index = %{app}%Y", acceptAll)
+	in := func(app string) event.Event { return componenttest.Event("x", "app", app, "timestamp", "100000000") }
+	_ = wantFates(t, s, "dXXXXd", in("a"), in(".security"), in("a,b"), in("<a>"), componenttest.Event("no timestamp"), in("a"))
+	componenttest.Equal(t, []int{len(c.bodies), strings.Count(c.bodies[0], `"_index":"a1970"`)}, 1, 2)
+}
+
+func TestFailedRequestIsRetriedFromThereOn(t *testing.T) {
+	for name, reply := range map[string]func(http.ResponseWriter){
+		"401 Unauthorized: security_exception: who?": func(w http.ResponseWriter) {
+			http.Error(w, `{"error":{"type":"security_exception","reason":"who?"}}`, http.StatusUnauthorized)
+		},
+		"429 Too Many Requests":    func(w http.ResponseWriter) { w.WriteHeader(http.StatusTooManyRequests) },
+		"not that of the bulk API": func(w http.ResponseWriter) { fmt.Fprint(w, "<html>Please log in</html>") },
+		"bulk API to 1 items":      func(w http.ResponseWriter) { fmt.Fprint(w, `{"items":[{"index":{"status":201}}`) },
+	} {
+		s, c := serve(t, "maxRequestSize = 1", func(w http.ResponseWriter, body string) {
+			if strings.Contains(body, "second") {
+				reply(w)
+			} else {
+				acceptAll(w, body)
+			}
+		})
+		if err := wantFates(t, s, "drr", componenttest.Event("first"), componenttest.Event("second"), componenttest.Event("third")); !strings.Contains(err.Error(), name) || len(c.bodies) != 2 {
+			t.Errorf("got %v after %d requests, want %s", err, len(c.bodies), name)
+		}
+	}
+}
+
+func TestTooLargeRequestIsSplit(t *testing.T) {
+	s, _ := serve(t, "", func(w http.ResponseWriter, body string) {
+		if len(body) > 120 {
+			w.WriteHeader(http.StatusRequestEntityTooLarge)
+		} else {
+			acceptAll(w, body)
+		}
+	})
+	_ = wantFates(t, s, "dddXd", componenttest.Event("a"), componenttest.Event("b"), componenttest.Event("c"), componenttest.Event(strings.Repeat("x", 200)), componenttest.Event("d"))
+}
+
+func TestAuthorization(t *testing.T) {
+	for keys, want := range map[string]string{
+		"username = u\npassword = p": "Basic dTpw", "apiKey = aWQ6a2V5": "ApiKey aWQ6a2V5", "apiKey = id:key": "ApiKey aWQ6a2V5", "": "",
+	} {
+		s, c := serve(t, keys, acceptAll)
+		_ = wantFates(t, s, "d", componenttest.Event("x"))
+		componenttest.Equal(t, []string{c.authorization}, want)
+	}
+}
+
+func TestTLS(t *testing.T) {
+	server := httptest.NewUnstartedServer(&cluster{reply: acceptAll})
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	otherName := "endpoint = " + strings.Replace(server.URL, "127.0.0.1", "localhost", 1) + "\ntruststore = " + authority
+	for keys, want := range map[string]string{
+		"": "r", "truststore = " + authority: "d", "trust-all-certs = true": "d", otherName: "r", otherName + "\nverify-hostname = false": "d",
+	} {
+		_ = wantFates(t, componenttest.Open(t, componenttest.NewRig(t, "index = docs\nendpoint = "+server.URL+"\n"+keys), Spec), want, componenttest.Event("x"))
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for keys, want := range map[string]string{
+		"index = my docs": "holds a space", "index = _docs": "begins with _", "index = a-%Q": "%Q is not an escape", "password = p": "needs a username",
+		"username = u\napiKey = k": "cannot be used together", "truststore = ca.pem": "must begin with https://",
+	} {
+		if got := componenttest.Diagnose(componenttest.NewRig(t, "endpoint = http://127.0.0.1:9200\nindex = docs\n"+keys), Spec); !strings.Contains(got, want) {
+			t.Errorf("%s gave %q, want %q", keys, got, want)
+		}
+	}
+}
+
+func newEncoder(t testing.TB) *sink {
+	s, _ := componenttest.Build(t, componenttest.NewRig(t, "endpoint = http://127.0.0.1:9200\nindex = docs"), Spec).(*sink)
+	return s
+}
+
+func FuzzEventIsTwoLinesOfJSON(f *testing.F) {
+	f.Add([]byte("{\"a\":\n[1]}"), "id\n{\"delete\":{}}")
+	f.Add([]byte("\xff"), strings.Repeat("x", 513))
+	s := newEncoder(f)
+	f.Fuzz(func(t *testing.T, body []byte, id string) {
+		s.body = s.body[:0]
+		s.encode(componenttest.Event(string(body), "docid", id))
+		lines := strings.Split(string(s.body), "\n")
+		if len(lines) != 3 || !json.Valid([]byte(lines[0])) || !json.Valid([]byte(lines[1])) || len(storedID(id)) > maxIDLength {
+			t.Fatalf("%q", s.body)
+		}
+	})
+}
+
+func TestEncodingALogLineAllocatesNothing(t *testing.T) {
+	s, e := newEncoder(t), componenttest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
+	componenttest.Equal(t, []float64{testing.AllocsPerRun(100, func() {
+		s.body = s.body[:0]
+		s.encode(e)
+	})}, 0)
+}
+
+func BenchmarkEncode(b *testing.B) {
+	s, e := newEncoder(b), componenttest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
+	for b.Loop() {
+		s.body = s.body[:0]
+		s.encode(e)
+	}
+}
