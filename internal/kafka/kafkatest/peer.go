@@ -32,7 +32,7 @@ func NewPeer(t testing.TB, brokers ...string) *Peer {
 		kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }), kgo.RequestRetries(1000),
 	}}
 	p.client = p.connect(t, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.UnknownTopicRetries(-1),
-		kgo.ProducerBatchCompression(kgo.NoCompression()))
+		kgo.DisableIdempotentWrite(), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	p.Admin = kadm.NewClient(p.client)
 	t.Cleanup(p.client.Close)
 	return p
@@ -69,6 +69,20 @@ func (p *Peer) CreateTopic(t testing.TB, topic string, partitions int, settings 
 	replicas := strings.Count(p.Bootstrap, ",") + 1
 	_, err := p.Admin.CreateTopic(patiently(t), int32(partitions), int16(replicas), configs, topic)
 	must(t, err)
+	p.awaitLeaders(t, topic, partitions)
+}
+
+// GrowTopic raises a topic's number of partitions.
+func (p *Peer) GrowTopic(t testing.TB, topic string, partitions int) {
+	t.Helper()
+	_, err := p.Admin.UpdatePartitions(patiently(t), partitions, topic)
+	must(t, err)
+	p.awaitLeaders(t, topic, partitions)
+	p.client.PurgeTopicsFromProducing(topic)
+}
+
+func (p *Peer) awaitLeaders(t testing.TB, topic string, partitions int) {
+	t.Helper()
 	ct.Eventually(t, "the leaders of "+topic, func() bool {
 		ends, err := p.Admin.ListEndOffsets(patiently(t), topic)
 		return err == nil && ends.Error() == nil && len(ends[topic]) == partitions

@@ -1,0 +1,200 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+	"flume-agent/internal/kafka"
+)
+
+// readAhead is how much is decoded before sinks ask for it.
+var readAhead = event.Size{Events: 20_000, Bytes: 4 << 20}
+
+// inbox is the half of the channel that leases out what it fetches.
+type inbox struct {
+	consumer  *kafka.Consumer
+	decoder   *kafka.Decoder
+	takeLimit int
+	rollbacks *atomic.Int64
+
+	start   sync.Once
+	stop    context.CancelFunc
+	fetcher sync.WaitGroup
+
+	mu sync.Mutex
+	// returned is the spans that were rolled back, and fresh those never leased.
+	returned, fresh []span
+	queued          event.Size
+	closed          bool
+	// changed is closed, and dropped, when the above change. It is nil while nobody waits.
+	changed chan struct{}
+}
+
+// span is neighbouring events from one partition. It holds a reference to batch.
+type span struct {
+	from   *kafka.Partition
+	batch  *event.Batch
+	events []event.Event
+	// after has the position that follows each event.
+	after []kafka.Position
+	// loan is nil until the span is first leased.
+	loan *loan
+}
+
+// loan holds back a partition's offset until all of a span, however it is split later, is committed.
+type loan struct {
+	receipt *components.Receipt
+	events  atomic.Int64
+}
+
+func newInbox(consumer *kafka.Consumer, o options, env *components.Env) *inbox {
+	return &inbox{
+		consumer: consumer, decoder: kafka.NewDecoder(kafka.Decoding{FlumeFormat: o.FlumeFormat}, env), takeLimit: o.TransactionCapacity,
+		rollbacks: env.Metrics.Counter("RollbackCount", "Events that sinks gave back."),
+	}
+}
+
+func (in *inbox) startFetching() {
+	ctx, stop := context.WithCancel(context.Background())
+	in.stop = stop
+	// Loans are never abandoned and receive fails only with ctx, so only stop ends this.
+	in.fetcher.Go(func() { _ = in.consumer.Run(ctx, in.receive) })
+}
+
+func (in *inbox) receive(ctx context.Context, from *kafka.Partition, records []*kgo.Record) error {
+	s := span{from: from, batch: in.decoder.Decode(records), after: make([]kafka.Position, len(records))}
+	s.events = s.batch.Events
+	for i, record := range records {
+		s.after[i] = kafka.After(record)
+	}
+	size := event.SizeOf(s.events)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.fresh, in.queued = append(in.fresh, s), in.queued.Plus(size)
+	in.announce()
+	for !in.queued.Within(readAhead) {
+		if err := in.wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wait gives up the lock until something changes.
+func (in *inbox) wait(ctx context.Context) error {
+	if in.changed == nil {
+		in.changed = make(chan struct{})
+	}
+	changed := in.changed
+	in.mu.Unlock()
+	defer in.mu.Lock()
+	select {
+	case <-changed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (in *inbox) announce() {
+	if in.changed != nil {
+		close(in.changed)
+		in.changed = nil
+	}
+}
+
+func (in *inbox) Take(ctx context.Context, limit event.Size) (components.Lease, error) {
+	in.start.Do(in.startFetching)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for !in.closed {
+		if l := in.lease(limit); l != nil {
+			return l, nil
+		}
+		if err := in.wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return nil, components.ErrClosed
+}
+
+func (in *inbox) TryTake(limit event.Size) components.Lease {
+	in.start.Do(in.startFetching)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.lease(limit)
+}
+
+func (in *inbox) lease(limit event.Size) components.Lease {
+	limit.Events = min(limit.Events, in.takeLimit)
+	l, before := &lease{inbox: in}, in.queued
+	if in.fill(l, &in.returned, limit) {
+		in.fill(l, &in.fresh, limit)
+	}
+	if in.queued != before {
+		in.announce()
+	}
+	if l.spans == nil {
+		return nil
+	}
+	return l
+}
+
+// fill moves events from the front of a queue to l, and reports whether it emptied the queue.
+// It discards those of a partition that has gone: its next owner reads them again.
+func (in *inbox) fill(l *lease, queue *[]span, limit event.Size) bool {
+	for len(*queue) > 0 {
+		first := &(*queue)[0]
+		size := event.Fit(first.events, limit.Minus(l.size))
+		if size.Events == 0 && l.spans != nil {
+			return false
+		} else if size.Events == 0 {
+			size = event.SizeOf(first.events[:1])
+		}
+		if part, ok := first.lend(size.Events); ok {
+			l.spans, l.size = append(l.spans, part), l.size.Plus(size)
+		} else {
+			size, first.events = event.SizeOf(first.events), nil
+		}
+		in.queued = in.queued.Minus(size)
+		if len(first.events) == 0 {
+			first.batch.Release()
+			*queue = slices.Delete(*queue, 0, 1)
+		}
+	}
+	return true
+}
+
+// lend cuts off the first n events, unless the partition is no longer ours to read.
+func (s *span) lend(n int) (part span, ok bool) {
+	part = span{s.from, s.batch, s.events[:n], s.after[:n], s.loan}
+	if part.loan == nil {
+		part.loan = &loan{receipt: components.NewReceipt()}
+		part.loan.events.Store(int64(n))
+		ok, _ = s.from.Hand(s.after[n-1], func() (*components.Receipt, error) { return part.loan.receipt, nil })
+	} else {
+		ok = !s.from.Gone()
+	}
+	if ok {
+		s.batch.Retain()
+		s.events, s.after = s.events[n:], s.after[n:]
+	}
+	return part, ok
+}
+
+func (in *inbox) close() {
+	in.start.Do(func() { in.stop = func() {} })
+	in.stop()
+	in.fetcher.Wait()
+	in.consumer.Close()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.returned, in.fresh, in.closed = nil, nil, true
+	in.announce()
+}

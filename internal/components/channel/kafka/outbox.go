@@ -1,0 +1,196 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/balance"
+	"flume-agent/internal/components"
+	"flume-agent/internal/components/channel/room"
+	"flume-agent/internal/event"
+	"flume-agent/internal/kafka"
+	"flume-agent/internal/metrics"
+)
+
+const (
+	// maxUnsentEvents bounds what tiny events cost besides their bytes.
+	maxUnsentEvents = 100_000
+	// roundBytes is about the most that one flush carries.
+	roundBytes = 4 << 20
+	// closePatience lets a round finish that the drain did not wait for, as with an optional channel.
+	closePatience = time.Second
+)
+
+// outbox is the half of the channel that holds puts until the brokers have them.
+type outbox struct {
+	producer  *kafka.Producer
+	placement kafka.Placement
+	room      *room.Room
+	log       *zap.Logger
+	health    *metrics.Health
+	dropped   *atomic.Int64
+
+	unsent atomic.Int64
+	// sendingSince is when the present round began, or nil.
+	sendingSince atomic.Pointer[time.Time]
+	life         context.Context
+	abort        context.CancelFunc
+	sender       sync.WaitGroup
+	// events is the sender's scratch space.
+	events []event.Event
+
+	mu      sync.Mutex
+	queue   []components.Put
+	sending bool
+}
+
+func newOutbox(producer *kafka.Producer, o options, env *components.Env) *outbox {
+	out := &outbox{
+		producer: producer, placement: o.Placement, log: env.Log, health: &env.Metrics.Health,
+		room:    room.New(room.Limits{Capacity: event.Size{Events: maxUnsentEvents, Bytes: o.Producer.BufferMemory}, KeepAlive: o.KeepAlive}),
+		dropped: env.Metrics.Counter("EventDropCount", "Events read and then lost, for a reason given in the log."),
+	}
+	out.life, out.abort = context.WithCancel(context.Background())
+	return out
+}
+
+// Reserve refuses a caller while the brokers are stalled, where room alone would have it wait for them.
+func (o *outbox) Reserve(ctx context.Context, size event.Size, wait components.Wait) error {
+	since := o.sendingSince.Load()
+	if wait == components.WaitKeepAlive && since != nil && time.Since(*since) > max(o.room.Limits().KeepAlive, time.Second) {
+		return fmt.Errorf("%w: the Kafka brokers are not taking events", components.ErrFull)
+	}
+	return o.room.Reserve(ctx, size, wait)
+}
+
+func (o *outbox) Unreserve(size event.Size) { o.room.Free(size) }
+
+func (o *outbox) Append(put components.Put) {
+	o.unsent.Add(int64(put.Size.Events))
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.queue = append(o.queue, put)
+	if !o.sending {
+		o.sending = true
+		o.sender.Go(o.sendAll)
+	}
+}
+
+// sendAll runs until the queue is empty. Puts that arrive during one round share the next.
+func (o *outbox) sendAll() {
+	for puts := o.next(); len(puts) > 0; puts = o.next() {
+		for i := range puts {
+			o.events = append(o.events, puts[i].Batch.Events...)
+		}
+		o.sendingSince.Store(new(time.Now()))
+		stored := o.store(o.events)
+		o.sendingSince.Store(nil)
+		if !stored {
+			o.log.Error("closing with events that the brokers have not acknowledged", zap.Int("events", len(o.events)))
+		}
+		clear(o.events)
+		o.events = o.events[:0]
+		for _, put := range puts {
+			o.settle(put, stored)
+		}
+	}
+}
+
+func (o *outbox) next() []components.Put {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	n := 0
+	for bytes := 0; n < len(o.queue) && bytes < roundBytes; n++ {
+		bytes += o.queue[n].Size.Bytes
+	}
+	puts := slices.Clone(o.queue[:n])
+	o.queue, o.sending = slices.Delete(o.queue, 0, n), n > 0
+	return puts
+}
+
+func (o *outbox) settle(put components.Put, stored bool) {
+	put.Batch.Release()
+	o.unsent.Add(-int64(put.Size.Events))
+	o.room.Free(put.Size)
+	if stored {
+		put.Accepted()
+		put.Safe()
+	} else {
+		put.Abandon(components.ErrClosed)
+	}
+}
+
+// store sends events until the brokers have them, or returns false if the channel closes first.
+func (o *outbox) store(events []event.Event) bool {
+	backoff := balance.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}
+	for failures := 1; ; failures++ {
+		var err error
+		if events, err = o.send(events, o.placement); err == nil {
+			if failures > 1 {
+				o.health.Recover()
+			}
+			return true
+		}
+		if o.life.Err() != nil {
+			return false
+		}
+		o.health.Fail(err)
+		o.log.Warn("cannot write to Kafka; trying again", zap.Error(err))
+		select {
+		case <-time.After(backoff.After(failures)):
+		case <-o.life.Done():
+		}
+	}
+}
+
+// send makes one attempt, and returns the events to try again and why.
+func (o *outbox) send(events []event.Event, placement kafka.Placement) (left []event.Event, cause error) {
+	err := o.producer.Send(o.life, events, placement)
+	failures, ok := errors.AsType[components.EventErrors](err)
+	if !ok {
+		return events, err
+	}
+	slices.SortFunc(failures, func(a, b components.EventError) int { return cmp.Compare(a.Index, b.Index) })
+	var misplaced []event.Event
+	for _, failure := range failures {
+		switch e := events[failure.Index]; {
+		case errors.Is(failure.Err, kafka.ErrTooLarge):
+			o.drop(e, failure.Err)
+		case errors.Is(failure.Err, kafka.ErrPartition):
+			o.log.Warn("an event cannot go to the partition meant for it, and goes to another", zap.Error(failure.Err))
+			misplaced = append(misplaced, e)
+		default:
+			left, cause = append(left, e), failure.Err
+		}
+	}
+	if misplaced != nil {
+		if again, err := o.send(misplaced, kafka.Placement{}); err != nil {
+			left, cause = append(left, again...), err
+		}
+	}
+	return left, cause
+}
+
+func (o *outbox) drop(e event.Event, cause error) {
+	o.dropped.Add(1)
+	o.health.Note(cause)
+	headers := e.Headers.AppendText(nil)
+	o.log.Error("dropped an event that is too large for Kafka", zap.Error(cause),
+		zap.ByteString("headers", headers[:min(len(headers), 256)]), zap.ByteString("bodyStart", e.Body[:min(len(e.Body), 32)]))
+}
+
+func (o *outbox) close() {
+	o.room.Close()
+	defer time.AfterFunc(closePatience, o.abort).Stop()
+	o.sender.Wait()
+	o.abort()
+	o.producer.Close()
+}

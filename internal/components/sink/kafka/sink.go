@@ -1,0 +1,105 @@
+// Package kafka is the sink that writes to Kafka topics.
+package kafka
+
+import (
+	"context"
+	"slices"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/config"
+	"flume-agent/internal/escape"
+	"flume-agent/internal/event"
+	"flume-agent/internal/kafka"
+)
+
+// Spec is the Kafka sink.
+var Spec = components.Define(components.Info{
+	Name:    "kafka",
+	Aliases: []string{"org.apache.flume.sink.kafka.KafkaSink"},
+	Help: "Writes events to Kafka. The key header becomes the record's key, and picks the partition that Java's client would. " +
+		"An event that a broker refuses for good, such as one too large, is rejected alone.",
+}, build)
+
+type options struct {
+	kafka.Cluster
+	Topic         *escape.Template `key:"kafka.topic" old:"topic" default:"default-flume-topic" help:"The topic, which may hold %{header} and time escapes."`
+	AllowOverride bool             `key:"allowTopicOverride" default:"true" help:"Send an event that has the topic header to the topic named there."`
+	TopicHeader   string           `key:"topicHeader" default:"topic" help:"The name of that header."`
+	BatchSize     int              `key:"flumeBatchSize" alias:"kafka.flumeBatchSize" old:"batchSize" default:"100" min:"1" help:"The most events in one take. Takes that are at hand share one flush."`
+	kafka.Placement
+	TimestampHeader string                   `key:"timestampHeader" help:"A header with the record's time in milliseconds. Unset, that is the time of sending."`
+	Headers         map[string]string        `key:"header.*" help:"header.NAME = KEY copies the event's header NAME to the record's header KEY."`
+	FlumeFormat     bool                     `key:"useFlumeEventFormat" default:"false" help:"Write headers and body as an Avro record, in place of the body alone."`
+	Acks            kafka.Acks               `key:"kafka.producer.acks" old:"requiredAcks" default:"1" oneof:"0 1 all -1" help:"Who must have a record before it counts as delivered: nobody, the leader, or all replicas in sync."`
+	Producer        kafka.ProducerProperties `key:"kafka.producer"`
+}
+
+type sink struct {
+	options
+	keys        config.Section
+	connections *kafka.Connections
+	producer    *kafka.Producer
+}
+
+func build(o options, env *components.Env) (components.Sink, error) {
+	for _, unknown := range o.Topic.Unknown() {
+		env.Config.Warnf("kafka.topic", "%s is not an escape, and expands to nothing", unknown)
+	}
+	if o.Topic.Constant() {
+		name, _ := o.Topic.Expand(nil) // Without escapes it cannot fail.
+		if err := kafka.CheckTopic(name); err != nil {
+			env.Config.Errorf("kafka.topic", "%v", err)
+		}
+	}
+	s := &sink{options: o, keys: env.Config, connections: kafka.NewConnections(env.Metrics)}
+	encoding := kafka.Encoding{Topic: s.topicOf, FlumeFormat: o.FlumeFormat, TimestampHeader: o.TimestampHeader, Headers: o.Headers}
+	s.producer = kafka.NewProducer(o.Cluster, o.Producer, o.Acks, encoding, env, s.connections)
+	return s, nil
+}
+
+func (s *sink) topicOf(headers event.Headers) (string, error) {
+	if topic, ok := headers.Get(s.TopicHeader); ok && s.AllowOverride {
+		return topic, nil
+	}
+	return s.Topic.Expand(headers)
+}
+
+// Review warns when a Kafka source's topic header decides where its events go.
+// Between two clusters, with no kafka.topic, that is a mirror and as meant.
+func (s *sink) Review(source components.Source, interceptors []components.Interceptor) {
+	origin, ok := source.(kafka.Origin)
+	if !ok || !s.AllowOverride {
+		return
+	}
+	cluster, header := origin.KafkaOrigin()
+	overwrites := func(i components.Interceptor) bool {
+		editor, ok := i.(interface{ Overwrites(header string) bool })
+		return ok && editor.Overwrites(header)
+	}
+	const fix = "set allowTopicOverride = false here, or setTopicHeader = false on the source"
+	switch {
+	case header != s.TopicHeader || slices.ContainsFunc(interceptors, overwrites):
+	case s.Overlaps(cluster):
+		s.keys.Warnf("kafka.topic", "is overridden by the %q header of a Kafka source, which sends events back to the topic they came from, without end; %s", header, fix)
+	case s.keys.Has("kafka.topic") || s.keys.Has("topic"):
+		s.keys.Warnf("kafka.topic", "is overridden by the %q header of a Kafka source; if both use one cluster, events go back to the topic they came from; %s", header, fix)
+	}
+}
+
+func (s *sink) Open(context.Context) error {
+	s.connections.Publish()
+	return nil
+}
+
+func (s *sink) Batching() components.Batching {
+	return components.Batching{Size: s.BatchSize, Coalesce: true}
+}
+
+func (s *sink) Write(ctx context.Context, events []event.Event) error {
+	return s.producer.Send(ctx, events, s.Placement)
+}
+
+func (s *sink) Close() error {
+	s.producer.Close()
+	return nil
+}

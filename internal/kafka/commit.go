@@ -1,0 +1,107 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+)
+
+const (
+	commitInterval = 200 * time.Millisecond
+	commitTimeout  = 10 * time.Second
+	// endsInterval is how often lag is brought up to date while events wait to become safe.
+	endsInterval = 5 * time.Second
+)
+
+// keepCommitting commits until Close, and sleeps while there is nothing to wait for.
+// If events are abandoned it stops the reading, so that a successor reads them again.
+func (c *Consumer) keepCommitting(stop context.CancelCauseFunc) {
+	for await(c.life, c.progress) {
+		for busy, listed := true, time.Now(); busy && sleep(c.life, commitInterval); {
+			c.commit(c.life)
+			busy = false
+			for _, p := range c.partitions() {
+				s := p.standing()
+				if s.abandoned != nil {
+					stop(fmt.Errorf("events from %s never became safe: %w", p.id, s.abandoned))
+				}
+				busy = busy || s.open || s.safe.Offset != s.committed
+			}
+			if busy && time.Since(listed) >= endsInterval {
+				c.refreshEnds()
+				listed = time.Now()
+			}
+		}
+	}
+}
+
+// commit stores the safe positions that have moved. After a failure they are tried again with the next.
+func (c *Consumer) commit(ctx context.Context) {
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	moved := map[*Partition]Position{}
+	for _, p := range c.partitions() {
+		if s := p.standing(); s.safe.Offset != s.committed {
+			moved[p] = s.safe
+		}
+	}
+	if len(moved) == 0 {
+		return
+	}
+	defer addMillis(c.commitTime, time.Now())
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	store := c.storeAsMember
+	if c.subscription.Fixed != nil {
+		store = c.storeFromOutside
+	}
+	switch err := store(ctx, moved); {
+	case err == nil:
+		for p, position := range moved {
+			p.update(func() { p.committed = position.Offset })
+		}
+	case !errors.Is(err, context.Canceled) && !errors.Is(err, kerr.RebalanceInProgress):
+		c.commitFailures.Add(1)
+		c.metrics.Note(err)
+		c.log.Warn("cannot commit offsets; until that works, a restart or rebalance repeats events", zap.Error(err))
+	}
+}
+
+func (c *Consumer) storeAsMember(ctx context.Context, positions map[*Partition]Position) (failure error) {
+	byTopic := map[string]map[int32]Position{}
+	for p, position := range positions {
+		put(byTopic, p.id, position)
+	}
+	c.client.CommitOffsetsSync(ctx, byTopic, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
+		if failure = err; err != nil {
+			return
+		}
+		for _, t := range response.Topics {
+			for _, p := range t.Partitions {
+				if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+					failure = err
+				}
+			}
+		}
+	})
+	return failure
+}
+
+func (c *Consumer) storeFromOutside(ctx context.Context, positions map[*Partition]Position) error {
+	var stored kadm.Offsets
+	for p, position := range positions {
+		stored.AddOffset(p.id.Topic, p.id.Number, position.Offset, position.Epoch)
+	}
+	err := kadm.NewClient(c.client.Client).CommitAllOffsets(ctx, c.subscription.Group.ID, stored)
+	if isAny(err, kerr.UnknownMemberID, kerr.IllegalGeneration) {
+		return fmt.Errorf("the group %s has members; give kafka.partitions a group of its own: %w", c.subscription.Group.ID, err)
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+package kafkatest
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// Fake is a cluster inside the test's process.
+type Fake struct {
+	*Peer
+	Cluster *kfake.Cluster
+}
+
+// NewFake starts a cluster on loopback, of one broker unless the options say otherwise, until the test ends.
+func NewFake(t testing.TB, options ...kfake.Opt) *Fake {
+	t.Helper()
+	cluster, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(1)}, options...)...)
+	must(t, err)
+	t.Cleanup(cluster.Close)
+	return &Fake{NewPeer(t, cluster.ListenAddrs()...), cluster}
+}
+
+// Keys returns the keys that point a component at the cluster and have it react quickly, followed by more.
+// Each role is "producer" or "consumer".
+func (p *Peer) Keys(more string, roles ...string) string {
+	keys := "kafka.bootstrap.servers = " + p.Bootstrap + "\n"
+	for _, role := range roles {
+		keys += fmt.Sprintf("kafka.%s.retry.backoff.ms = 10\nkafka.%[1]s.reconnect.backoff.max.ms = 100\n", role)
+		if role == "consumer" {
+			keys += "kafka.consumer.heartbeat.interval.ms = 100\nkafka.consumer.fetch.max.wait.ms = 50\n"
+		}
+	}
+	return keys + more
+}

@@ -1,0 +1,169 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/zap"
+)
+
+func (c *Consumer) rebalanceOptions() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.AdjustFetchOffsetsFn(c.assigned),
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { c.metrics.Recover() }),
+		kgo.OnPartitionsRevoked(func(ctx context.Context, _ *kgo.Client, topics map[string][]int32) {
+			c.giveUp(ctx, c.ownedOf(topics))
+		}),
+		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+			c.forget(c.ownedOf(topics))
+		}),
+	}
+}
+
+func (c *Consumer) ownedOf(topics map[string][]int32) []*Partition {
+	return slices.DeleteFunc(c.partitions(), func(p *Partition) bool { return !slices.Contains(topics[p.id.Topic], p.id.Number) })
+}
+
+func (c *Consumer) assigned(ctx context.Context, fetched offsets) (offsets, error) {
+	committed := map[PartitionID]Position{}
+	for topic, partitions := range fetched {
+		for number, offset := range partitions {
+			position := offset.EpochOffset()
+			if position.Offset < 0 {
+				position = unknown
+			}
+			committed[PartitionID{topic, number}] = position
+		}
+	}
+	return c.own(ctx, committed)
+}
+
+// own begins a spell in each partition, given the group's offsets, and returns where to read from.
+func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) (offsets, error) {
+	var fresh []PartitionID
+	for id, position := range committed {
+		if position == unknown {
+			fresh = append(fresh, id)
+		}
+	}
+	firsts, err := c.firstOffsets(ctx, fresh)
+	if err != nil {
+		return nil, err
+	}
+	starts := offsets{}
+	for id, position := range committed {
+		p := &Partition{id: id, progress: c.progress, committed: position.Offset, safe: position, read: position}
+		start := c.begin(p, firsts)
+		put(starts, id, start)
+		c.log.Info("reading a partition", zap.Stringer("partition", id), zap.Int64("offset", max(start.EpochOffset().Offset, 0)))
+	}
+	// Until the group has a first offset, a restart would pick another and skip what lies between.
+	c.commit(ctx)
+	signal(c.progress)
+	return starts, nil
+}
+
+func (c *Consumer) begin(p *Partition, firsts map[PartitionID]int64) kgo.Offset {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	earlier := c.former[p.id]
+	if first, ok := firsts[p.id]; (earlier == nil || !p.resume(earlier)) && ok {
+		p.safe, p.read = at(first), at(first)
+	}
+	delete(c.former, p.id)
+	c.owned[p.id] = p
+	if p.read == unknown {
+		return kgo.NewOffset().AtStart()
+	}
+	return kgo.NewOffset().At(p.read.Offset).WithEpoch(p.read.Epoch)
+}
+
+// isNew reports whether a partition has appeared since the start. It is then
+// read from its first record, since "latest" would skip those that came before it was noticed.
+func (c *Consumer) isNew(id PartitionID) bool { return id.Number >= c.elders[id.Topic] }
+
+// firstOffsets says where to start in partitions for which Kafka has no offset. It leaves out those to read from their start.
+func (c *Consumer) firstOffsets(ctx context.Context, ids []PartitionID) (firsts map[PartitionID]int64, err error) {
+	group := c.subscription.Group
+	firsts = map[PartitionID]int64{}
+	ids = slices.DeleteFunc(ids, c.isNew)
+	if len(ids) > 0 && group.Migrate && c.cluster.ZooKeeper != nil {
+		if firsts, err = c.cluster.ZooKeeper.offsets(ctx, group.ID, ids); err != nil {
+			return nil, fmt.Errorf("looking for old offsets, which migrateZookeeperOffsets = false would skip: %w", err)
+		}
+		ids = slices.DeleteFunc(ids, func(id PartitionID) bool { _, ok := firsts[id]; return ok })
+	}
+	switch {
+	case len(ids) == 0 || c.subscription.Reset == Earliest:
+		return firsts, nil
+	case c.subscription.Reset == NoReset:
+		return nil, fmt.Errorf("the group %s has no offset in %s, and auto.offset.reset is none", group.ID, ids[0])
+	}
+	return firsts, c.listEnds(ctx, ids, func(id PartitionID, end int64) { firsts[id] = end })
+}
+
+// listEnds asks only the leaders of these partitions where they end.
+func (c *Consumer) listEnds(ctx context.Context, ids []PartitionID, found func(PartitionID, int64)) (failure error) {
+	request := kmsg.NewPtrListOffsetsRequest()
+	if c.properties.readsCommitted() {
+		request.IsolationLevel = 1
+	}
+	for _, id := range ids {
+		partition := kmsg.NewListOffsetsRequestTopicPartition()
+		partition.Partition, partition.Timestamp = id.Number, -1
+		request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: id.Topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}})
+	}
+	response, err := request.RequestWith(ctx, c.client)
+	if err != nil {
+		return fmt.Errorf("asking where partitions end: %w", err)
+	}
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			id := PartitionID{t.Topic, p.Partition}
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				failure = fmt.Errorf("asking where %s ends: %w", id, err)
+			} else {
+				found(id, p.Offset)
+			}
+		}
+	}
+	return failure
+}
+
+// handoverPatience is how long a rebalance waits for events to become safe. The next owner repeats the rest.
+const handoverPatience = 5 * time.Second
+
+// giveUp commits as much as it can of partitions that the group is taking back.
+func (c *Consumer) giveUp(ctx context.Context, partitions []*Partition) {
+	for _, p := range partitions {
+		p.update(func() { p.leaving = true })
+	}
+	patience, cancel := context.WithTimeout(c.life, handoverPatience)
+	defer cancel()
+	for slices.ContainsFunc(partitions, isOpen) && sleep(patience, 5*time.Millisecond) {
+	}
+	c.commit(ctx)
+	c.forget(partitions)
+}
+
+func isOpen(p *Partition) bool { return p.standing().open }
+
+// forget ends the spells.
+func (c *Consumer) forget(partitions []*Partition) {
+	c.committing.Lock()
+	defer c.committing.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range partitions {
+		p.update(func() { p.leaving, p.gone = true, true })
+		delete(c.owned, p.id)
+		if c.subscription.Resume {
+			c.former[p.id] = p
+		}
+	}
+}
