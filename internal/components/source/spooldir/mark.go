@@ -34,7 +34,6 @@ func (s *spool) checkFolder() error {
 // mark marks a file as done. None of the ways is synced: one that a power failure undoes costs repeats, never events.
 func (s *spool) mark(done bookmark) error {
 	path := s.path(done.Name)
-	s.log.Info("finished a file", zap.String("file", path))
 	switch {
 	case s.deletes():
 		return os.Remove(path)

@@ -15,8 +15,10 @@ import (
 const (
 	// quietTime is how long a file must be unchanged before it is read, so that one that is being copied in is whole.
 	quietTime = 500 * time.Millisecond
-	// gapPerFile spaces the scans of a full folder, so that their share of a core does not grow with it.
-	gapPerFile = 500 * time.Microsecond
+	// Scans are spaced by the number of files, so that their share of a core does not grow with it.
+	gapPerIdleFile   = 500 * time.Microsecond
+	gapPerUnreadFile = 50 * time.Microsecond
+	longestGap       = 30 * time.Second
 )
 
 // candidate is a file that is to be read.
@@ -57,12 +59,14 @@ func (s *scanner) scan() {
 	listings := map[string]listing{}
 	names := s.walk(".", listings)
 	s.listings, s.queue = listings, nil
-	wait := s.PollDelay
+	wait, gap := s.PollDelay, time.Duration(0)
 	for _, name := range names {
 		info, err := os.Stat(s.path(name))
 		if err != nil || !info.Mode().IsRegular() || !s.wants(name, versionOf(info)) {
+			gap += gapPerIdleFile
 			continue
 		}
+		gap += gapPerUnreadFile
 		if age := time.Since(info.ModTime()); age >= 0 && age < quietTime {
 			wait = min(wait, quietTime-age)
 		} else {
@@ -70,7 +74,7 @@ func (s *scanner) scan() {
 		}
 	}
 	s.sort()
-	s.nextScan = time.Now().Add(max(wait, time.Duration(len(names))*gapPerFile))
+	s.nextScan = time.Now().Add(max(wait, min(gap, longestGap)))
 	s.noticeGone(names)
 }
 

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"go.uber.org/zap"
 )
 
 // settle moves the safe positions, marks the files that are done, and forgets those that are gone.
@@ -47,6 +49,7 @@ func (s *spool) settleFile(f *file) {
 			return
 		}
 		s.completed.Add(1)
+		s.log.Info("finished a file", zap.String("file", s.path(f.Name)))
 		s.forget(f)
 	}
 }

@@ -73,6 +73,7 @@ func (s *source) keepSettling(ctx context.Context) error {
 		s.spool.settle()
 		if err := s.spool.save(); err != nil {
 			s.spool.metrics.Fail(err)
+			s.spool.unsettled.Send()
 			s.spool.log.Error("cannot save positions; a restart would send events again", zap.Error(err))
 		} else {
 			s.spool.metrics.Recover()

@@ -77,7 +77,7 @@ func (s *spool) resume(predecessor *spool) error {
 		}
 	}
 	s.unsaved = true
-	s.settle()
+	s.unsettled.Send()
 	return s.save()
 }
 

@@ -89,11 +89,5 @@ func (t *tailer) possibleOriginals(f *file) (files []*file) {
 			files = append(files, other)
 		}
 	}
-	limit := len(files) + fewFiles
-	for other := range t.byHead[f.head] {
-		if files = append(files, other); len(files) > limit {
-			break
-		}
-	}
-	return files
+	return append(files, t.byHead[f.head]...)
 }

@@ -61,6 +61,14 @@ func (p *progress) abandoned() bool {
 	return p.receiptsLost || receipt != nil && receipt.Err() != nil
 }
 
+// undelivered is how much of a content of that size is neither safe nor on its way.
+func (p *progress) undelivered(size int64) int64 {
+	if p.advance(); p.abandoned() {
+		return max(size, p.read.Offset) - p.safe.Offset
+	}
+	return size - p.read.Offset
+}
+
 // file is one file that is being followed.
 type file struct {
 	status // as of its last turn

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"go.uber.org/zap"
 )
@@ -56,7 +54,7 @@ func (t *tailer) findMissing() {
 	}
 	for _, f := range missing {
 		if !f.forgotten {
-			t.reportLoss(f.path, f.size-f.read.Offset)
+			t.reportLoss(f.path, f.undelivered(f.size))
 			t.forget(f)
 		}
 	}
@@ -88,7 +86,7 @@ func (t *tailer) locate(f *file, folders *strangers) bool {
 func (t *tailer) reportLoss(path string, unread int64) {
 	if unread > 0 {
 		t.lostBytes.Add(unread)
-		t.log.Warn("the end of a file was gone before it could be read", zap.String("file", path), zap.Int64("bytes", unread))
+		t.log.Warn("the end of a file was gone before it could be delivered", zap.String("file", path), zap.Int64("bytes", unread))
 	}
 }
 
@@ -114,7 +112,7 @@ func (t *tailer) findHeirs() {
 	folders := strangers{tailer: t}
 	for _, o := range orphans {
 		if o.head == (mark{}) || !t.bequeath(o, unread[o.head]) && !t.bequeathOutside(o, &folders) {
-			t.reportLoss(o.origin.path, o.size-o.read.Offset)
+			t.reportLoss(o.origin.path, o.undelivered(o.size))
 		}
 	}
 }
@@ -186,47 +184,4 @@ func (t *tailer) bequeathOutside(o orphan, folders *strangers) bool {
 		t.forget(f)
 	}
 	return false
-}
-
-// isRotationOf reports whether rotation might give the name of path to the text of original.
-func isRotationOf(path, original string) bool {
-	stem, _, _ := strings.Cut(filepath.Base(original), ".")
-	compressed := []string{".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip"}
-	return strings.HasPrefix(filepath.Base(path), stem) && !slices.Contains(compressed, filepath.Ext(path))
-}
-
-// strangers lists, once for each folder, the files that are not followed under their name.
-type strangers struct {
-	tailer  *tailer
-	folders map[string]strangersIn
-}
-
-type strangersIn struct {
-	all  []sighting // latest first
-	byID map[fileID]sighting
-	err  error
-}
-
-func (s *strangers) in(folder string) strangersIn {
-	found, ok := s.folders[folder]
-	if ok {
-		return found
-	}
-	entries, err := os.ReadDir(folder)
-	found = strangersIn{byID: map[fileID]sighting{}, err: err}
-	for _, entry := range entries {
-		path := filepath.Join(folder, entry.Name())
-		if s.tailer.byPath[path].isAt(path) {
-			continue
-		}
-		if stranger, err := sight(path, nil); err == nil {
-			found.all, found.byID[stranger.id] = append(found.all, stranger), stranger
-		}
-	}
-	slices.SortFunc(found.all, func(a, b sighting) int { return cmp.Compare(b.modified, a.modified) })
-	if s.folders == nil {
-		s.folders = map[string]strangersIn{}
-	}
-	s.folders[folder] = found
-	return found
 }

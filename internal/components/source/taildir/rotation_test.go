@@ -119,7 +119,14 @@ func TestLossIsReported(t *testing.T) {
 		s.write("app.log", "")
 		s.expect("1")
 		s.expectMetric("LostByteCount", 4)
-		s.expectLog("gone before it could be read")
+		s.expectLog("gone before it could be delivered")
+
+		s.out.Hold.Store(true)
+		s.append("app.log", "45\n")
+		s.expect("45")
+		s.restart(func() { s.remove("app.log") })
+		s.expect()
+		s.expectMetric("LostByteCount", 3)
 	})
 }
 

@@ -36,7 +36,7 @@ type tailer struct {
 	mu          sync.Mutex
 	files       map[fileID]*file
 	byPath      map[string]*file // the file last seen under each name
-	byHead      map[mark]map[*file]struct{}
+	byHead      map[mark][]*file // the latest few with each head
 	listings    map[folderOf]listing
 	descriptors descriptors
 	discoveries int
@@ -58,12 +58,12 @@ func newTailer(o options, groups []*group, env *components.Env) *tailer {
 		readFailures: env.Metrics.Source().EventReadFail,
 		splits:       env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split."),
 		truncations:  env.Metrics.Counter("FileTruncatedCount", "Times that a file was truncated or rewritten."),
-		lostBytes:    env.Metrics.Counter("LostByteCount", "Bytes known to have been deleted or truncated before they were read."),
+		lostBytes:    env.Metrics.Counter("LostByteCount", "Bytes known to have been deleted or truncated before they were delivered."),
 		work:         loops.NewSignal(), sweepSoon: loops.NewSignal(), saveSoon: loops.NewSignal(),
 		watch:       func(string) {},
 		files:       map[fileID]*file{},
 		byPath:      map[string]*file{},
-		byHead:      map[mark]map[*file]struct{}{},
+		byHead:      map[mark][]*file{},
 		unsettled:   map[*file]struct{}{},
 		descriptors: descriptors{limit: o.MaxOpenFiles},
 	}
@@ -93,15 +93,14 @@ func (t *tailer) name(f *file, g *group, path string) {
 
 // setProgress replaces f's progress, keeping the indexes true.
 func (t *tailer) setProgress(f *file, p progress) {
-	if delete(t.byHead[f.head], f); len(t.byHead[f.head]) == 0 {
+	t.byHead[f.head] = slices.DeleteFunc(t.byHead[f.head], func(other *file) bool { return other == f })
+	if len(t.byHead[f.head]) == 0 {
 		delete(t.byHead, f.head)
 	}
 	f.progress, t.unsaved = p, true
 	if f.head != (mark{}) {
-		if t.byHead[f.head] == nil {
-			t.byHead[f.head] = map[*file]struct{}{}
-		}
-		t.byHead[f.head][f] = struct{}{}
+		alike := t.byHead[f.head]
+		t.byHead[f.head] = append(alike[max(0, len(alike)-fewFiles):], f)
 	}
 	if !f.ledger.Empty() {
 		t.unsettled[f] = struct{}{}
