@@ -45,6 +45,8 @@ type Options struct {
 	Limits
 	Log     *zap.Logger
 	Metrics *metrics.Set
+	// Imported counts the events that Import has just added, which no checkpoint can know.
+	Imported int
 	// Removed is told the number of events that were committed, or lost to damage.
 	Removed func(events int)
 }
@@ -123,7 +125,7 @@ func open(fs fileSystem, o Options) (*Log, int, error) {
 	if l.checkpoint, err = openCheckpoint(fs, o.Checkpoint, known); err != nil {
 		return nil, 0, err
 	}
-	if known.generation == 0 && queued > 0 {
+	if known.generation == 0 && queued > o.Imported {
 		o.Log.Warn("no usable checkpoint; events that were already delivered may be repeated", zap.String("folder", o.Checkpoint))
 	}
 	l.recordProgress()

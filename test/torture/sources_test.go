@@ -66,7 +66,7 @@ func rotatedLog(mode string) func(*trial) string {
 		t.Cleanup(func() { t.Logf("%d rotations", len(a.ends)) })
 		t.feed(a.write)
 		t.feed(a.rotate)
-		return "type = TAILDIR\npositionFile = position.json\nfilegroups = logs\nfilegroups.logs = " + a.path + ".*"
+		return "type = TAILDIR\npositionFile = position.json\nwritePosInterval = 50\nfilegroups = logs\nfilegroups.logs = " + a.path + ".*"
 	}
 }
 

@@ -61,40 +61,37 @@ func (a *adoption) save() error {
 	return statefile.Write(a.path, append(data, '\n'))
 }
 
-// adopt copies Flume's undelivered events into the log. The copy counts only
-// once the record says so, and one that a crash cut short is made anew.
-func (c *Channel) adopt(ctx context.Context) error {
+// adopt copies Flume's undelivered events into the log, and returns their number. The
+// copy counts only once the record says so, and one that a crash cut short is made anew.
+func (c *Channel) adopt(ctx context.Context) (int, error) {
 	a, logs, err := readAdoption(c.folders.Data)
-	if err != nil {
-		return err
-	}
 	// Without the originals, a partial copy is better than none.
-	if len(logs) == 0 {
-		return nil
+	if err != nil || len(logs) == 0 {
+		return 0, err
 	}
 	if a.Unfinished != 0 {
 		if err := wal.Discard(c.folders.Data, a.Unfinished); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	if a.path == "" {
 		a.path = filepath.Join(filepath.Dir(logs[len(logs)-1].Path), adoptionName)
 	}
 	defer debug.FreeOSMemory() // The index of a backlog is the most that the agent ever holds.
-	if err := c.copyBacklog(ctx, &a, logs); err != nil {
-		return fmt.Errorf("cannot adopt Flume's backlog, which is left as it was: %w", err)
-	}
-	return nil
-}
-
-func (c *Channel) copyBacklog(ctx context.Context, a *adoption, logs []flumelog.Log) error {
 	c.logger.Info("reading Flume's backlog", zap.Int("files", len(logs)))
 	backlog, err := flumelog.Scan(ctx, logs, c.folders.Checkpoint, func(path string, percent int) {
 		c.logger.Info("still reading Flume's backlog", zap.String("file", path), zap.Int("percent", percent))
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		err = c.copyBacklog(ctx, &a, logs, backlog)
 	}
+	if err != nil {
+		return 0, fmt.Errorf("cannot adopt Flume's backlog, which is left as it was: %w", err)
+	}
+	return backlog.Len(), nil
+}
+
+func (c *Channel) copyBacklog(ctx context.Context, a *adoption, logs []flumelog.Log, backlog *flumelog.Backlog) error {
 	for _, d := range backlog.Damage {
 		wal.ReportDamage(c.logger, c.metrics, flumeDamage(d), d.Path)
 	}

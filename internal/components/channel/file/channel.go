@@ -68,8 +68,9 @@ func (c *Channel) Open(ctx context.Context) (err error) {
 		return err
 	}
 	var queued int
-	if err = c.adopt(ctx); err == nil {
-		c.log, queued, err = wal.Open(wal.Options{Folders: c.folders, Limits: c.limits, Log: c.logger, Metrics: c.metrics, Removed: c.remove})
+	options := wal.Options{Folders: c.folders, Limits: c.limits, Log: c.logger, Metrics: c.metrics, Removed: c.remove}
+	if options.Imported, err = c.adopt(ctx); err == nil {
+		c.log, queued, err = wal.Open(options)
 	}
 	if err != nil {
 		return errors.Join(err, c.locks.Close())
