@@ -1,6 +1,9 @@
 package javaregex
 
-import "unicode"
+import (
+	"strings"
+	"unicode"
+)
 
 // class reads what follows a [. Union binds tighter than &&, and ^ negates the whole.
 func (p *parser) class(depth int) runeSet {
@@ -70,6 +73,10 @@ func (p *parser) cased(low, high rune) runeSet {
 	set := runeSet{{low, high}}
 	if !p.flags.has(ignoreCase) {
 		return set
+	}
+	const everyI = "iIİı" // Java takes them for one letter, and Unicode's folding does not.
+	if p.flags.has(unicodeCase) && strings.ContainsFunc(everyI, set.has) {
+		set = append(set, spans("iiIIİı")...)
 	}
 	lastCased := rune(unicode.CaseRanges[len(unicode.CaseRanges)-1].Hi)
 	for r := low; r <= min(high, lastCased); r++ {

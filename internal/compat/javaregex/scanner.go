@@ -29,7 +29,7 @@ func markQuoted(source []rune) []rune {
 		case escapes && !inQuote && source[i+1] == 'Q', escapes && inQuote && source[i+1] == 'E':
 			inQuote = !inQuote
 			i++
-		case inQuote:
+		case inQuote && !isASCIILetter(source[i]):
 			runes = append(runes, source[i]|quoted)
 		case escapes:
 			runes = append(runes, '\\', source[i+1])

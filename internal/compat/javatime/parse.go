@@ -165,6 +165,11 @@ func (r *reading) readZoneName() bool {
 	if name == "GMT" && (strings.HasPrefix(r.rest, "+") || strings.HasPrefix(r.rest, "-")) {
 		return r.readOffset()
 	}
+	if region, ok := jodaRegions[name]; ok && r.joda {
+		zone, err := LoadZone(region)
+		r.zone = zone
+		return err == nil
+	}
 	if r.zone != nil && !r.joda {
 		for _, season := range []time.Month{time.January, time.July} {
 			if own, offset := time.Date(time.Now().Year(), season, 1, 0, 0, 0, 0, r.zone).Zone(); own == name {

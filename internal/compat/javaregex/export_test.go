@@ -1,0 +1,16 @@
+package javaregex
+
+// Impatient returns a copy of p that records states from its first step.
+func (p Pattern) Impatient() *Pattern {
+	p.impatient = true
+	return &p
+}
+
+// Plain returns a copy of p that tries every position and records no states.
+func (p Pattern) Plain() *Pattern {
+	p.shortcuts, p.rows = shortcuts{}, 0
+	for b := range p.starts {
+		p.starts[b] = true
+	}
+	return &p
+}
