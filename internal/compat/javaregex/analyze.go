@@ -23,9 +23,7 @@ func (in *instruction) firstBytes() byteSet {
 	case opMatch, opBackref:
 		return anyByte
 	case opLiteral:
-		var first byteSet
-		first.add(int(in.text[0]))
-		return first
+		return oneByte(in.text[0])
 	case opChar, opSpan:
 		if in.op == opSpan && in.min == 0 {
 			return in.class.first.or(in.next.first)
@@ -47,58 +45,4 @@ func (in *instruction) firstBytes() byteSet {
 		}
 	}
 	return in.next.first
-}
-
-// shortcuts is what lets a search skip positions where no match can start.
-type shortcuts struct {
-	anchored bool
-	// prefix starts every match, and required is somewhere in every match. Either may be empty.
-	prefix, required []byte
-	starts           [256]bool
-	// leading is the class of a span without limit that starts the regex. If the
-	// regex fails at the start of a run of that class, it fails all along it.
-	leading *class
-}
-
-func findShortcuts(tree *node, p *program) shortcuts {
-	var s shortcuts
-	for b := range s.starts {
-		s.starts[b] = p.entry.first.has(b)
-	}
-	in, looped := p.entry, false
-	for ; in.op == opSave; in = in.next {
-		looped = looped || in.next.loop != 0
-	}
-	switch {
-	case in.op == opAssert:
-		s.anchored = in.assert == atTextStart
-	case in.op == opLiteral:
-		s.prefix = []byte(in.text)
-	case in.op == opSpan && in.max == unbounded && p.rows > 0 && !looped:
-		s.leading = in.class
-	}
-	// An anchored regex mostly fails sooner than a look through the whole text would.
-	if required := requiredText(tree); len(required) > max(len(s.prefix), 1) && !s.anchored {
-		s.required = []byte(required)
-	}
-	return s
-}
-
-// requiredText returns the longest plain text that every match of n holds.
-func requiredText(n *node) string {
-	if n.kind != kindSequence && n.kind != kindCapture && n.kind != kindAtomic && (n.kind != kindRepeat || n.min == 0) {
-		return ""
-	}
-	longest := ""
-	for items := n.subs; len(items) > 0; {
-		text, count := trailingLiteral(items)
-		if count == 0 {
-			text = requiredText(items[len(items)-1])
-		}
-		if len(text) > len(longest) {
-			longest = text
-		}
-		items = items[:len(items)-max(count, 1)]
-	}
-	return longest
 }

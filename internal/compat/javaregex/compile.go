@@ -109,6 +109,9 @@ func (c *compiler) node(n *node, next *instruction) *instruction {
 		}
 		return c.emit(instruction{op: opChar, class: c.class(n), next: next})
 	case kindRepeat:
+		if unrolled := unroll(n); unrolled != nil {
+			return c.node(unrolled, next)
+		}
 		return c.repeat(n, next)
 	case kindCapture:
 		end := c.emit(instruction{op: opSave, register: 2*n.group + 1, next: next})

@@ -8,9 +8,9 @@ func (p Pattern) Impatient() *Pattern {
 
 // Plain returns a copy of p that tries every position and records no states.
 func (p Pattern) Plain() *Pattern {
-	p.shortcuts, p.rows = shortcuts{}, 0
-	for b := range p.starts {
-		p.starts[b] = true
+	p.shortcuts, p.rows = shortcuts{shapeLength: 1}, 0
+	for b := range p.shape {
+		p.shape[b] = 1
 	}
 	return &p
 }

@@ -96,30 +96,9 @@ func (m *Matcher) search(pos int) bool {
 		if m.attempt(pos, anywhere) {
 			return true
 		}
-		if p.leading != nil {
-			pos = p.leading.skipAll(text, pos)
-		}
+		pos = p.lastFailure(text, pos)
 	}
 	return false
-}
-
-// nextStart returns the first position from pos on at which a match may start, or -1.
-func (p *Pattern) nextStart(text []byte, pos int) int {
-	if p.prefix != nil {
-		if i := bytes.Index(text[pos:], p.prefix); i >= 0 {
-			return pos + i
-		}
-		return -1
-	}
-	for i, b := range text[pos:] {
-		if p.starts[b] {
-			return pos + i
-		}
-	}
-	if p.entry.first.has(endOfText) {
-		return len(text)
-	}
-	return -1
 }
 
 func (m *Matcher) attempt(start, mustEnd int) bool {

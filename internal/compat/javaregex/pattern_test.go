@@ -44,6 +44,8 @@ func TestDialect(t *testing.T) {
 		{`(?>a|ab)c`, "abc <ac>"},
 		{`(?:a*|b)*`, "<aa><>b<>"},
 		{`(?:ab){2,3}?`, "<abab>ab"},
+		{`((?!ab).)+`, "<xa>a<bé>"},
+		{`.*\W`, "<a北>b"},
 		{`x$`, "x\n<x>\r\n"},
 		{`(?m)^.|.$`, "<a>b<c>\r\n<d>\u2028<e>\n"},
 		{`(?d).+`, "<a\r>\n<b>"},
@@ -186,9 +188,8 @@ func FuzzCompile(f *testing.F) {
 }
 
 func TestSearchesDoNotAllocate(t *testing.T) {
-	line := regextest.AccessLog(1)[0]
 	for _, workload := range regextest.Workloads() {
-		m := compile(t, workload.Regex).Matcher()
+		m, line := compile(t, workload.Regex).Matcher(), workload.Lines(1)[0]
 		if allocations := testing.AllocsPerRun(10, func() { _, _ = m.Find(line) }); allocations > 0 {
 			t.Errorf("%s allocates %v times", workload.Name, allocations)
 		}
@@ -196,10 +197,9 @@ func TestSearchesDoNotAllocate(t *testing.T) {
 }
 
 func BenchmarkFind(b *testing.B) {
-	lines := regextest.AccessLog(1024)
 	for _, workload := range regextest.Workloads() {
 		b.Run(workload.Name, func(b *testing.B) {
-			m := compile(b, workload.Regex).Matcher()
+			m, lines := compile(b, workload.Regex).Matcher(), workload.Lines(1024)
 			for i := 0; b.Loop(); i++ {
 				_, _ = m.Find(lines[i%1024])
 			}

@@ -71,6 +71,10 @@ func (m *Matcher) run(in *instruction, pos, mustEnd int) int {
 			}
 		case opBackref:
 			pos = m.backref(in, pos)
+		case opAhead:
+			if !in.negated || in.other.first.admits(text, pos) {
+				pos = m.enclosed(in, pos)
+			}
 		default:
 			pos = m.enclosed(in, pos)
 		}

@@ -90,6 +90,8 @@ func (s runeSet) has(r rune) bool {
 	return false
 }
 
+func (s runeSet) isASCII() bool { return len(s) == 0 || s[len(s)-1].high <= unicode.MaxASCII }
+
 // single returns the set's only character, if its bytes alone stand for it. U+FFFD also stands for bytes that are not UTF-8.
 func (s runeSet) single() (rune, bool) {
 	if len(s) != 1 || s[0].low != s[0].high {
@@ -129,6 +131,11 @@ const endOfText = 256
 type byteSet [5]uint64
 
 var anyByte = byteSet{1<<64 - 1, 1<<64 - 1, 1<<64 - 1, 1<<64 - 1, 1}
+
+func oneByte(b byte) (s byteSet) {
+	s.add(int(b))
+	return s
+}
 
 func (s *byteSet) add(b int)      { s[b>>6] |= 1 << (b & 63) }
 func (s *byteSet) has(b int) bool { return s[b>>6]&(1<<(b&63)) != 0 }

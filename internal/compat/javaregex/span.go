@@ -2,7 +2,6 @@ package javaregex
 
 import (
 	"bytes"
-	"unicode"
 	"unicode/utf8"
 )
 
@@ -19,11 +18,11 @@ type class struct {
 func newClass(set runeSet) *class {
 	c := &class{set: set, first: set.firstBytes(), stop: -1}
 	missing := set.inverse()
-	allButASCII := len(missing) == 0 || missing[len(missing)-1].high <= unicode.MaxASCII
+	doubtful := missing.firstBytes()
 	for b := range c.whole {
-		c.whole[b] = allButASCII && b > unicode.MaxASCII || b <= unicode.MaxASCII && c.first.has(b)
+		c.whole[b] = !doubtful.has(b)
 	}
-	if r, ok := missing.single(); ok && allButASCII {
+	if r, ok := missing.single(); ok && missing.isASCII() {
 		c.stop = int(r)
 	}
 	return c
@@ -124,16 +123,15 @@ func (m *Matcher) skipUnvisited(in *instruction, pos int) int {
 
 // giveBack returns the last end of a greedy span, from pos down to low, at which the rest may match.
 func (m *Matcher) giveBack(in *instruction, pos, low int) int {
-	text, rest := m.text, &in.next.first
+	text, rest, from := m.text, &in.next.first, pos
 	for pos >= low && !rest.admits(text, pos) {
-		if pos > 0 && text[pos-1] < utf8.RuneSelf {
-			pos--
-		} else {
-			pos = before(text, pos)
-		}
+		pos--
 	}
 	if pos < low {
 		return failed
+	}
+	if pos < from && !utf8.RuneStart(text[pos]) {
+		pos = before(text, pos+1)
 	}
 	if pos > low {
 		m.push(frame{in, pos, low})
@@ -145,16 +143,14 @@ func (m *Matcher) giveBack(in *instruction, pos, low int) int {
 func (m *Matcher) takeFewest(in *instruction, pos, limit int) int {
 	text, rest := m.text, &in.next.first
 	remembers := m.remembers(in) && in.max == unbounded
-	for ; pos != failed && limit >= 0 && (!remembers || !m.revisits(in, pos)); limit-- {
-		m.fuel--
-		switch {
-		case rest.admits(text, pos):
+	for ; pos != failed && limit >= 0 && (!remembers || !m.revisits(in, pos)); pos, limit = in.class.skipOne(text, pos), limit-1 {
+		from := pos
+		for !remembers && in.max == unbounded && pos < len(text) && in.class.whole[text[pos]] && !rest.has(int(text[pos])) {
+			pos++
+		}
+		if m.fuel -= int64(pos - from + 1); rest.admits(text, pos) {
 			m.push(frame{in, pos, limit})
 			return pos
-		case pos < len(text) && text[pos] < utf8.RuneSelf && in.class.whole[text[pos]]:
-			pos++
-		default:
-			pos = in.class.skipOne(text, pos)
 		}
 	}
 	return failed

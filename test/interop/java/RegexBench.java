@@ -2,7 +2,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.regex.Pattern;
 
-/** Searches the lines of standard input for a regex as Flume does, and prints the nanoseconds of a search in the best round, and the count of matches. */
+/**
+ * Searches the lines of standard input for a regex as Flume does. Prints the nanoseconds that a
+ * search takes in the best round, and the count of lines that match.
+ */
 public class RegexBench {
   public static void main(String[] args) throws Exception {
     Pattern pattern = Pattern.compile(args[0]);

@@ -74,6 +74,7 @@ func TestRealRegexes(t *testing.T) {
 		(?:^|,)("(?:[^"]|"")*"|[^,]*)
 		[?&](\w+)=([^&\s]*)
 		^((?!ERROR).)+$
+		((?!失败|\d\d).)*(\w)+
 		^(?=.*GET)(?=.*200).+
 		[\u4e00-\u9fa5]+|\p{IsHan}|\x{1F30A}
 		[\ud800\udc00-\udbff\udfff]|\ud83c\udf0a

@@ -85,7 +85,9 @@ func (w *writer) item(depth int, mayCapture bool) {
 		w.WriteString("(" + w.OneOf(characters))
 		w.choice(depth-1, false)
 		w.WriteString(")" + quantifier)
-	case n < 10 && depth > 0:
+	case n < 7 && depth > 0:
+		w.WriteString("(?:(?!" + w.OneOf(characters) + w.OneOf("a b ? |c") + ")" + w.OneOf(characters) + ")" + quantifier)
+	case n < 11 && depth > 0:
 		w.group(depth, mayCapture && quantifier == "" || w.anyGroups)
 		w.WriteString(quantifier)
 	default:
