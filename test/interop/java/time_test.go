@@ -71,6 +71,9 @@ func TestParsingTimes(t *testing.T) {
 			for range 500 {
 				at, zone := randomTime(t, g)
 				text := layout.Format(at)
+				if strings.HasPrefix(text, "Feb 29") {
+					continue // It has no year, so it is in 1970, and Java rolls it over into March.
+				}
 				e.parse(dialect.question, layout, zone, text)
 				e.parse(dialect.question, layout, zone, strings.ToUpper(text)+g.OneOf("x _"))
 			}

@@ -1,0 +1,63 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"flume-agent/test/rig"
+)
+
+// TestInterceptorRecipes runs each recipe of the manual on the bodies in its table.
+func TestInterceptorRecipes(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "interceptors.md"))
+	rig.Must(t, err)
+	_, section, _ := strings.Cut(string(page), "\n## Recipes\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	recipes := strings.Split(section, "\n### ")[1:]
+	if len(recipes) == 0 {
+		t.Fatal("the page has no recipes")
+	}
+	for _, recipe := range recipes {
+		title, _, _ := strings.Cut(recipe, "\n")
+		t.Run(title, func(t *testing.T) { runInterceptorRecipe(t, recipe) })
+	}
+}
+
+func runInterceptorRecipe(t *testing.T, recipe string) {
+	keys := regexp.MustCompile("(?s)```properties\n(.*?)```").FindStringSubmatch(recipe)
+	rows := regexp.MustCompile("(?m)^\\| `(.*)` \\| (?:`(.*)`|dropped) \\|$").FindAllStringSubmatch(recipe, -1)
+	if keys == nil || len(rows) == 0 || len(rows) != strings.Count(recipe, "\n| `") {
+		t.Fatal("a recipe needs its keys, and a table of bodies and headers")
+	}
+	var input, want string
+	for _, row := range rows {
+		if input += row[1] + "\n"; row[2] != "" {
+			want += row[2] + " " + row[1] + "\n"
+		}
+	}
+
+	home, port := t.TempDir(), rig.FreePort(t)
+	out := filepath.Join(home, "out")
+	conf := rig.Flow(rig.Listen("netcat", port), "type = memory", rig.FileRoll(out)+"sink.serializer = header_and_text") + keys[1]
+	agent := rig.Start(t, home, conf)
+	if output, code := rig.Run(t, home, "check", "--strict", "-f", rig.ConfPath(home)); code != 0 {
+		t.Errorf("check says:\n%s", output)
+	}
+	conn, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	rig.Must(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, input)
+	rig.Must(t, err)
+	_, err = io.ReadFull(conn, make([]byte, len(rows)*len("OK\n")))
+	rig.Must(t, err)
+	agent.Stop()
+	if got := rig.Written(out); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
