@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -35,10 +34,10 @@ func runInterceptorRecipe(t *testing.T, recipe string) {
 	if keys == nil || len(rows) == 0 || len(rows) != strings.Count(recipe, "\n| `") {
 		t.Fatal("a recipe needs its keys, and a table of bodies and headers")
 	}
-	var input, want string
+	var input, want strings.Builder
 	for _, row := range rows {
-		if input += row[1] + "\n"; row[2] != "" {
-			want += row[2] + " " + row[1] + "\n"
+		if input.WriteString(row[1] + "\n"); row[2] != "" {
+			want.WriteString(row[2] + " " + row[1] + "\n")
 		}
 	}
 
@@ -49,15 +48,15 @@ func runInterceptorRecipe(t *testing.T, recipe string) {
 	if output, code := rig.Run(t, home, "check", "--strict", "-f", rig.ConfPath(home)); code != 0 {
 		t.Errorf("check says:\n%s", output)
 	}
-	conn, err := net.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	conn, err := net.Dial("tcp", rig.Address(port))
 	rig.Must(t, err)
 	defer conn.Close()
-	_, err = io.WriteString(conn, input)
+	_, err = io.WriteString(conn, input.String())
 	rig.Must(t, err)
 	_, err = io.ReadFull(conn, make([]byte, len(rows)*len("OK\n")))
 	rig.Must(t, err)
 	agent.Stop()
-	if got := rig.Written(out); got != want {
-		t.Errorf("got\n%swant\n%s", got, want)
+	if got := rig.Written(out); got != want.String() {
+		t.Errorf("got\n%swant\n%s", got, &want)
 	}
 }

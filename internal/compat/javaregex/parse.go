@@ -154,27 +154,31 @@ func (p *parser) group() *node {
 
 // groupHead reads what says which kind of group this is.
 func (p *parser) groupHead() *node {
-	switch {
-	case !p.accept('?'):
-	case p.accept('='):
-		return &node{kind: kindAhead}
-	case p.accept('!'):
-		return &node{kind: kindAhead, negated: true}
-	case p.accept('>'):
-		return &node{kind: kindAtomic}
-	case !p.accept('<'):
-		return p.inlineFlags()
-	case p.accept('='):
-		return &node{kind: kindBehind}
-	case p.accept('!'):
-		return &node{kind: kindBehind, negated: true}
-	default:
+	if !p.accept('?') {
+		return p.capture()
+	}
+	look := kindAhead
+	if p.accept('<') {
+		look = kindBehind
+	}
+	switch r := p.peek(); {
+	case r == '=' || r == '!':
+		return &node{kind: look, negated: p.next() == '!'}
+	case look == kindBehind:
 		name := p.groupName()
 		if p.names[name] != 0 {
 			p.failf("two groups are named %s", name)
 		}
 		p.names[name] = p.groups + 1
+		return p.capture()
+	case p.accept('>'):
+		return wrap(kindAtomic)
+	default:
+		return p.inlineFlags()
 	}
+}
+
+func (p *parser) capture() *node {
 	p.groups++
 	return &node{kind: kindCapture, group: p.groups}
 }

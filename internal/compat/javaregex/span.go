@@ -87,7 +87,7 @@ func (m *Matcher) span(in *instruction, pos int) int {
 	}
 	low, count := in.class.skipUpTo(m.text, pos, in.min)
 	m.fuel -= int64(count)
-	end := low
+	var end int
 	switch {
 	case count < in.min:
 		return failed

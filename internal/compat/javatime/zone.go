@@ -64,6 +64,8 @@ func customZone(name string) (*time.Location, bool) {
 }
 
 // regionOf expands the three-letter names of java.time.ZoneId.SHORT_IDS.
+//
+//nolint:misspell // One of the names looks like a slip for "etc".
 func regionOf(name string) string {
 	const shortIDs = `ACT=Australia/Darwin AET=Australia/Sydney AGT=America/Argentina/Buenos_Aires ART=Africa/Cairo
 		AST=America/Anchorage BET=America/Sao_Paulo BST=Asia/Dhaka CAT=Africa/Harare CNT=America/St_Johns

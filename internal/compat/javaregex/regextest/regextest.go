@@ -123,13 +123,13 @@ func Describe(p *javaregex.Pattern, text string) (string, error) {
 	if !found {
 		return string(description), err
 	}
-	mark := "<$0"
+	mark := []byte("<$0")
 	for group := 1; group <= p.Groups(); group++ {
 		captured, tookPart := m.Group(group)
 		description = fmt.Appendf(description, "%v:%s ", tookPart, captured)
-		mark += fmt.Sprintf("|$%d", group)
+		mark = fmt.Appendf(mark, "|$%d", group)
 	}
-	replacement, err := p.Replacement(mark + ">")
+	replacement, err := p.Replacement(string(mark) + ">")
 	if err != nil {
 		return "", err
 	}
