@@ -51,6 +51,9 @@ func TestSyslogOverTLSLosesNothingAtAStop(t *testing.T) {
 	defer conn.Close()
 	_, err = io.WriteString(conn, sent.String())
 	rig.Must(t, err)
+	agent.Await("the burst", func() bool { return len(rig.Written(out)) == sent.Len() })
+	_, err = io.WriteString(io.MultiWriter(conn, &sent), "<13>Mar  4 05:06:07 web1 app: just before the stop\n")
+	rig.Must(t, err)
 	if code := agent.Stop(); code != 0 || rig.Written(out) != sent.String() {
 		t.Fatalf("exit code %d, with %d of %d bytes written", code, len(rig.Written(out)), sent.Len())
 	}
