@@ -9,8 +9,12 @@ import (
 	"flume-agent/internal/traversal"
 )
 
-// maxUnordered bounds the rows with a NULL key that are named.
-const maxUnordered = 1000
+const (
+	// maxUnordered bounds the rows with a NULL key that are named.
+	maxUnordered = 1000
+	// minLookBackPage keeps a low load from costing a query for each row that was sent already.
+	minLookBackPage = 500
+)
 
 var (
 	errUnordered = errors.New("it has NULL in a column of connector.orderBy; give the column a value with COALESCE in connector.query")
@@ -33,8 +37,8 @@ type connector struct {
 type pass struct {
 	*shape
 	lookBack
-	// largeRows is the number of rows that filled the last batch by their size, or 0.
-	largeRows int
+	// rowsThatFit is the number of rows in the last batch, once one has filled before the end of its page.
+	rowsThatFit int
 }
 
 func (c *connector) Fetch(ctx context.Context, from traversal.Checkpoint, hint traversal.Hint) (traversal.Batch, error) {
@@ -92,9 +96,12 @@ func (c *connector) beginPass(ctx context.Context, at *cursor, marks map[string]
 // readPage asks for one row more than it needs, to learn whether there are more and whether the last key is unique.
 func (c *connector) readPage(ctx context.Context, batch *traversal.Batch, at *cursor, start []value, marks map[string]string, hint traversal.Hint) error {
 	limit := hint.Documents
-	if c.pass.largeRows > 0 {
+	if c.LookBack > 0 {
+		limit = max(limit, minLookBackPage)
+	}
+	if c.pass.rowsThatFit > 0 {
 		// The driver reads and drops the rest of a page, so ask for little more than will fit.
-		limit = min(limit, 2*c.pass.largeRows)
+		limit = min(limit, 2*c.pass.rowsThatFit)
 	}
 	page := c.pass.page(at.after, start, c.pass.window(at), limit+1)
 	rows, err := c.db.QueryContext(ctx, page.text, page.arguments...)
@@ -122,8 +129,8 @@ func (c *connector) readPage(ctx context.Context, batch *traversal.Batch, at *cu
 	if err := rows.Err(); err != nil || read == 0 {
 		return err
 	}
-	if c.pass.largeRows > 0 || read < limit {
-		c.pass.largeRows = read
+	if c.pass.rowsThatFit > 0 || read < limit {
+		c.pass.rowsThatFit = read
 	}
 	last, err := parseCursor(lastKey)
 	at.after = last.after

@@ -49,7 +49,8 @@ func (r *row) document() traversal.Document {
 		d.Deleted = true
 		return d
 	}
-	body := append(r.scratch[:0], '{')
+	body := r.scratch[:0]
+	body = append(body, '{')
 	for i := range r.cells {
 		body = append(jsontext.AppendString(body, r.columns[i].name), ':')
 		body = append(r.cells[i].appendJSON(body), ',')

@@ -130,11 +130,12 @@ func (s *shape) follows(st *statement, key []value) string {
 		return "(" + s.eachKey(", ", refOf) + ") > (" + strings.Join(terms, ", ") + ")"
 	}
 	for i, c := range s.keys {
-		term := ""
+		var parts []string
 		for j, tied := range s.keys[:i] {
-			term += tied.ref + " = " + st.bind(tied, key[j]) + " AND "
+			parts = append(parts, tied.ref+" = "+st.bind(tied, key[j]))
 		}
-		terms = append(terms, term+c.ref+" > "+st.bind(c, key[i]))
+		parts = append(parts, c.ref+" > "+st.bind(c, key[i]))
+		terms = append(terms, strings.Join(parts, " AND "))
 	}
 	return "(" + strings.Join(terms, " OR ") + ")"
 }
