@@ -53,7 +53,8 @@ func joined(kind string, stream []byte) (out []byte) {
 		return stream
 	}
 	for len(stream) > 0 {
-		count, start := binary.BigEndian.Uint32(stream[4:]), 0
+		var start int
+		count := binary.BigEndian.Uint32(stream[4:])
 		out, start = rpc.StartPiece(append(append(out, stream[:4]...), 0, 0, 0, 1))
 		for stream = stream[8:]; count > 0; count-- {
 			end := 4 + binary.BigEndian.Uint32(stream)

@@ -2,6 +2,7 @@ package rpc_test
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -33,6 +34,8 @@ func TestEventsCrossUnchanged(t *testing.T) {
 		"thrift binary":        {"thrift", binary, "thrift", binary},
 		"thrift TLS":           {"thrift", server, "thrift", client},
 		"client.type thrift":   {"thrift", "", "avro", "client.type = THRIFT"},
+		"rules that are off":   {"avro", "ipFilterRules = deny:ip:*", "avro", ""},
+		"rules that allow":     {"thrift", "ipFilter = true\nipFilterRules = allow:name:localhost,deny:ip:*", "thrift", ""},
 		"a tiny budget":        {"avro", "requestBudget = 1", "avro", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -134,5 +137,25 @@ func TestThePoolKeepsToMaxConnections(t *testing.T) {
 	senders.Wait()
 	if n := set.Value("ConnectionCreatedCount"); n > 3 || len(c.Events()) != 20 {
 		t.Fatalf("%d events over %v connections", len(c.Events()), n)
+	}
+}
+
+func TestASourceAlsoTakesDeflateInsideTLS(t *testing.T) {
+	c := collect(t, "avro", "compression-type = deflate\nssl = true\n"+tlstest.NewAuthority(t).KeystoreKeys())
+	conn := tls.Client(c.send(""), &tls.Config{InsecureSkipVerify: true})
+	_, err := conn.Write(recorded(t, "avro-deflate", "client"))
+	must(t, err)
+	componenttest.Equal(t, componenttest.Bodies(c.Await(t, 3)), "one", "\x00\xff", "")
+}
+
+func TestSourceDiagnostics(t *testing.T) {
+	for keys, want := range map[string]string{
+		"kerberos = true":           "error: x.kerberos: is not supported",
+		"ipFilter = true":           "error: x.ipFilterRules: is required",
+		"ipFilterRules = deny:ip:*": "warning: x.ipFilterRules: is not applied",
+	} {
+		if got := componenttest.Diagnose(componenttest.NewRig(t, "bind = 127.0.0.1\nport = 0\n"+keys), sources["thrift"]); !strings.Contains(got, want) {
+			t.Errorf("%q gave %q, want %q", keys, got, want)
+		}
 	}
 }

@@ -94,9 +94,10 @@ func (in *Inbox) ReadPiece(more int) error {
 		return err
 	}
 	end := len(in.data) + int(length)
+	guess := int(min(int64(end)+int64(more)*int64(length), int64(in.limit)))
 	for len(in.data) < end {
 		if len(in.data) == cap(in.data) {
-			if err := in.grow(end + more*int(length)); err != nil {
+			if err := in.grow(guess); err != nil {
 				return err
 			}
 		}

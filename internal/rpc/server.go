@@ -25,18 +25,17 @@ type ServerOptions struct {
 	MaxRequestSize int             `key:"maxRequestSize" default:"67108864" min:"1024" max:"2147483647" unit:"bytes" help:"The largest request, after decompression. A larger one closes its connection."`
 	RequestBudget  int             `key:"requestBudget" default:"134217728" min:"1" unit:"bytes" help:"The memory for all requests in progress. Beyond it, one request at a time is read."`
 	ReadTimeout    time.Duration   `key:"readTimeout" default:"10000" min:"1" unit:"ms" help:"How long a half-sent request may take over its next 16 KiB. An idle connection is never closed."`
+	Filter         bool            `key:"ipFilter" default:"false" help:"Apply ipFilterRules."`
+	Rules          *IPFilter       `key:"ipFilterRules" help:"Rules such as allow:ip:10.1.*,allow:name:localhost,deny:ip:*. The first that matches decides, and a peer that matches none is let in."`
 	Threads        config.NoEffect `key:"threads" help:"Each connection is served by itself; maxConnections is the limit."`
 	TLS            tlsconf.Server
 }
 
 // Server is a source that answers a protocol's calls.
 type Server struct {
-	// Deflate and Filter may be set before Open.
-	Deflate bool
-	Filter  *IPFilter
-
 	options  ServerOptions
 	protocol Protocol
+	deflate  bool
 	env      *components.Env
 	tls      *tls.Config
 	budget   *tcpserver.Budget
@@ -44,9 +43,18 @@ type Server struct {
 }
 
 // NewServer returns a server that is not listening yet.
-func NewServer(options ServerOptions, protocol Protocol, env *components.Env) (*Server, error) {
+func NewServer(options ServerOptions, protocol Protocol, deflate bool, env *components.Env) (*Server, error) {
+	switch {
+	case options.Filter && options.Rules == nil:
+		env.Config.Errorf("ipFilterRules", "is required with ipFilter = true")
+	case !options.Filter && options.Rules != nil:
+		env.Config.Warnf("ipFilterRules", "is not applied, and every peer is let in, without ipFilter = true")
+	}
 	secure, err := options.TLS.Config(env)
-	return &Server{options: options, protocol: protocol, env: env, tls: secure, budget: tcpserver.NewBudget(options.RequestBudget)}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Server{options: options, protocol: protocol, deflate: deflate, env: env, tls: secure, budget: tcpserver.NewBudget(options.RequestBudget)}, nil
 }
 
 // Open implements components.Source.
@@ -76,12 +84,12 @@ func (s *Server) Run(ctx context.Context, out components.Output) error {
 
 // serve answers a connection's calls one after another, which keeps their order.
 func (s *Server) serve(ctx context.Context, conn net.Conn, out components.Output) error {
-	if s.Filter != nil {
-		if err := s.Filter.admit(ctx, conn); err != nil {
+	if s.options.Filter {
+		if err := s.options.Rules.admit(ctx, conn); err != nil {
 			return err
 		}
 	}
-	conn, err := unwrap(conn, s.tls, s.Deflate, s.options.ReadTimeout)
+	conn, err := unwrap(conn, s.tls, s.deflate, s.options.ReadTimeout)
 	if err != nil {
 		return err
 	}

@@ -83,6 +83,9 @@ func (r *Reader) Int32() int32 {
 
 // Uvarint reads a base-128 number.
 func (r *Reader) Uvarint() uint64 {
+	if r.at < len(r.data) && r.data[r.at] < 0x80 {
+		return uint64(r.Byte())
+	}
 	n, width := binary.Uvarint(r.data[r.at:])
 	if width <= 0 {
 		r.Fail(ErrTruncated)

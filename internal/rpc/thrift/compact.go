@@ -1,7 +1,6 @@
 package thrift
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 
@@ -19,13 +18,16 @@ const (
 )
 
 // compactKinds is the kind that each four-bit code stands for.
-var compactKinds = [16]byte{
-	byte(kindStop), byte(kindBool), byte(kindBool), byte(kindByte), byte(kindI16), byte(kindI32), byte(kindI64), byte(kindDouble),
-	byte(kindString), byte(kindList), byte(kindSet), byte(kindMap), byte(kindStruct), byte(kindUUID), byte(kindUnknown), byte(kindUnknown),
+var compactKinds = [16]kind{
+	kindStop, kindBool, kindBool, kindByte, kindI16, kindI32, kindI64, kindDouble,
+	kindString, kindList, kindSet, kindMap, kindStruct, kindUUID, kindUnknown, kindUnknown,
 }
 
-func kindOf(code byte) kind { return kind(compactKinds[code&0xf]) }
-func codeOf(k kind) byte    { return byte(bytes.IndexByte(compactKinds[:], byte(k))) }
+// compactCodes is the reverse, for the kinds that are written.
+var compactCodes = [...]byte{kindI32: 5, kindString: 8, kindList: 9, kindMap: 11, kindStruct: 12}
+
+func kindOf(code byte) kind { return compactKinds[code&0xf] }
+func codeOf(k kind) byte    { return compactCodes[k] }
 
 func (c compact) readEnvelope(r *wire.Reader) envelope {
 	switch mark := r.Byte(); mark {

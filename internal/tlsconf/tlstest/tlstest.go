@@ -35,26 +35,26 @@ func NewAuthority(t testing.TB) Identity {
 }
 
 // Issue returns an identity for a host name or an address.
-func (ca Identity) Issue(host string) Identity {
+func (id Identity) Issue(host string) Identity {
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: host}, DNSNames: []string{host}}
 	if ip := net.ParseIP(host); ip != nil {
 		template.DNSNames, template.IPAddresses = nil, []net.IP{ip}
 	}
-	return ca.sign(template)
+	return id.sign(template)
 }
 
-func (ca Identity) sign(template *x509.Certificate) Identity {
+func (id Identity) sign(template *x509.Certificate) Identity {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	ca.must(err)
-	if ca.Key == nil {
-		ca.Key, ca.Certificate = key, template
+	id.must(err)
+	if id.Key == nil {
+		id.Key, id.Certificate = key, template
 	}
 	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Certificate, key.Public(), ca.Key)
-	ca.must(err)
+	der, err := x509.CreateCertificate(rand.Reader, template, id.Certificate, key.Public(), id.Key)
+	id.must(err)
 	certificate, err := x509.ParseCertificate(der)
-	ca.must(err)
-	return Identity{key, certificate, ca.t}
+	id.must(err)
+	return Identity{key, certificate, id.t}
 }
 
 // CertificatePEM returns the certificate as PEM.

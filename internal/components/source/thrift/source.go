@@ -15,7 +15,8 @@ var Spec = components.Define(components.Info{
 	Help: "Takes events from thrift sinks and from clients generated from Flume's IDL, over framed Thrift. " +
 		"A call is answered OK once the channels have its events, and FAILED if they have no room within their keep-alive.",
 }, func(o options, env *components.Env) (components.Source, error) {
-	return rpc.NewServer(o.ServerOptions, o.Thrift.Protocol(), env)
+	const deflate = false
+	return rpc.NewServer(o.ServerOptions, o.Thrift.Protocol(), deflate, env)
 })
 
 type options struct {
