@@ -108,6 +108,9 @@ func (j *jsonReader) extract(headers event.Headers, body string, batch *event.Ba
 		j.failures.report(fmt.Errorf("at %s: %w", j.Timestamp, err))
 		return headers
 	}
+	if j.Format.looksLikeSeconds(t) {
+		j.failures.log.Warn("an event's time is in 1970; if it is written in seconds, set timestampFormat = seconds", zap.String("path", j.Timestamp))
+	}
 	return append(headers, millisHeader(batch, timestampHeader, t))
 }
 

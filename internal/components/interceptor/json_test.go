@@ -31,6 +31,14 @@ func TestJSONDropsAreCountedAndLogged(t *testing.T) {
 	}
 }
 
+func TestJSONWarnsOfSecondsReadAsMillis(t *testing.T) {
+	rig := componenttest.NewRig(t, "timestamp = t")
+	got := pass(t, componenttest.Build(t, rig, JSON), bodies(`{"t":1709222398}`, `{"t":1709222398000}`)...)
+	if got[0] != `{timestamp=1709222398} {"t":1709222398}` || rig.Logs.FilterMessageSnippet("timestampFormat = seconds").Len() != 1 {
+		t.Errorf("got %q, logged %v", got, rig.Logs.All())
+	}
+}
+
 func TestJSONHeaders(t *testing.T) {
 	const body = `{"id":12345678901234567890,"price":1.10,"s":"caf\u00e9 \"x\"","ok":false,"o":{"l":[1, 2]},"a.b":"dot","nil":null}`
 	var examples []example

@@ -48,3 +48,8 @@ func (f timeFormat) parse(text string, zone *time.Location) (time.Time, error) {
 	micros := f.unit.Microseconds()
 	return time.UnixMicro(int64(whole)*micros + int64(math.Round(fraction*float64(micros)))), nil
 }
+
+// looksLikeSeconds reports whether t was read as milliseconds from ten digits, as seconds have had since 2001.
+func (f timeFormat) looksLikeSeconds(t time.Time) bool {
+	return f.unit == time.Millisecond && t.UnixMilli() >= 1e9 && t.UnixMilli() < 1e10
+}
