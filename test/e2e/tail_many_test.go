@@ -12,6 +12,23 @@ import (
 	"flume-agent/test/rig"
 )
 
+func TestMoreFilesThanDescriptors(t *testing.T) {
+	t.Parallel()
+	const files = 300
+	home, logs, out := t.TempDir(), t.TempDir(), t.TempDir()
+	for i := range files {
+		tailAppend(t, filepath.Join(logs, fmt.Sprint(i)), tailLines(i, i+1))
+	}
+	rig.Must(t, os.WriteFile(rig.ConfPath(home), []byte(rig.Flow(tailSource(logs+"/.*"), "type = memory", rig.FileRoll(out))), 0o600))
+	cmd := rig.Command(t, home, "agent", "-f", rig.ConfPath(home))
+	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 64 && exec "$0" "$@"`}, cmd.Args...)
+	agent := rig.Spawn(t, cmd)
+	agent.Await("the lines", func() bool { return tailSize(out) == len(tailLines(0, files)) })
+	if tailStop(t, agent); strings.Contains(agent.Log(), "too many open files") {
+		t.Fatal("the agent ran out of descriptors")
+	}
+}
+
 // BenchmarkTailedFiles takes one agent through the life of many files, and checks its output.
 // Each figure named after a phase is the agent's CPU time in it.
 func BenchmarkTailedFiles(b *testing.B) {

@@ -177,6 +177,36 @@ func TestFileThatChangesWhileBeingRead(t *testing.T) {
 	}
 }
 
+// narrow takes one batch, and is then full.
+type narrow struct {
+	components.Output
+	full bool
+}
+
+func (n *narrow) Put(ctx context.Context, batch *event.Batch) (*components.Receipt, error) {
+	if n.full {
+		<-ctx.Done()
+	}
+	n.full = true
+	return n.Output.Put(ctx, batch)
+}
+
+func TestPositionIsSavedWhileTheChannelIsFull(t *testing.T) {
+	spooling(t, func(f *fixture) {
+		f.drop("a", "1\n2\n3\n")
+		f.rig = componenttest.NewRig(f.t, "batchSize = 2\nspoolDir = "+f.dir)
+		crashing, _ := componenttest.Build(f.t, f.rig, Spec).(*source)
+		f.must(crashing.Open(f.t.Context()))
+		halt := componenttest.Run(f.t, crashing, &narrow{Output: &f.out})
+		f.expect("1", "2")
+		halt()
+		f.must(crashing.lock.Close())
+		f.start()
+		f.expect("3")
+		f.expectFiles("a.COMPLETED")
+	})
+}
+
 func TestFileThatGrowsBeforeItIsSafeIsNotDeleted(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		f.out.Hold.Store(true)

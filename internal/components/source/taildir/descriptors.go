@@ -17,6 +17,15 @@ type descriptors struct {
 	byUse list.List // of *file, latest first
 }
 
+// descriptorLimit leaves half of what the process may open to the rest of the agent.
+func descriptorLimit(wanted int) int {
+	var allowed syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &allowed) != nil {
+		return wanted
+	}
+	return int(min(uint64(wanted), allowed.Cur/2))
+}
+
 func (d *descriptors) hasRoom() bool { return d.byUse.Len() < d.limit }
 
 // open makes f.content usable, closing another file if need be.

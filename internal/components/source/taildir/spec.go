@@ -36,7 +36,7 @@ type options struct {
 	FileHeader    bool              `key:"fileHeader" default:"false" help:"Put the file's absolute path in a header."`
 	FileHeaderKey string            `key:"fileHeaderKey" default:"file" help:"The name of that header."`
 	CacheListings bool              `key:"cachePatternMatching" default:"true" help:"When polling, list a folder again only if its modification time has changed."`
-	MaxOpenFiles  int               `key:"maxOpenFiles" default:"512" min:"2" help:"The most files held open. Others are opened for their turn."`
+	MaxOpenFiles  int               `key:"maxOpenFiles" default:"512" min:"2" help:"The most files held open, up to half of the process's limit. Others are opened for their turn."`
 	MaxEventSize  int               `key:"maxEventSize" default:"16777216" min:"4" max:"1073741824" unit:"bytes" help:"A longer line is split into events of this size."`
 	Multiline     multiline         `key:"multiline"`
 	components.Backoff

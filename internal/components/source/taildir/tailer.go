@@ -65,7 +65,7 @@ func newTailer(o options, groups []*group, env *components.Env) *tailer {
 		byPath:      map[string]*file{},
 		byHead:      map[mark][]*file{},
 		unsettled:   map[*file]struct{}{},
-		descriptors: descriptors{limit: o.MaxOpenFiles},
+		descriptors: descriptors{limit: descriptorLimit(o.MaxOpenFiles)},
 	}
 }
 

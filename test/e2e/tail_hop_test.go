@@ -1,0 +1,112 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"flume-agent/test/rig"
+)
+
+// tailLines returns numbered lines of many lengths, with bytes that are not text among them.
+func tailLines(from, to int) string {
+	var text strings.Builder
+	for i := from; i < to; i++ {
+		fmt.Fprintf(&text, "%d 北京\t\xff\x00%s\n", i, strings.Repeat("x", i%300))
+	}
+	return text.String()
+}
+
+func tailAppend(t testing.TB, path, text string) {
+	t.Helper()
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	rig.Must(t, err)
+	_, err = file.WriteString(text)
+	rig.Must(t, err)
+	rig.Must(t, file.Close())
+}
+
+func tailSource(path string) string {
+	return "type = TAILDIR\nfilegroups = g\nfilegroups.g = " + path + "\n"
+}
+
+// tailSize returns the bytes in dir.
+func tailSize(dir string) (size int) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil {
+			size += int(info.Size())
+		}
+	}
+	return size
+}
+
+func tailStop(t *testing.T, agents ...*rig.Process) {
+	t.Helper()
+	for _, agent := range agents {
+		if code := agent.Stop(); code != 0 {
+			t.Fatalf("exit code %d", code)
+		}
+	}
+}
+
+func tailSame(t *testing.T, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("the output (%d bytes) differs from the input (%d bytes)", len(got), len(want))
+	}
+}
+
+func TestLogCrossesTwoAgentsThroughACollectorRestart(t *testing.T) {
+	t.Parallel()
+	log, port := filepath.Join(t.TempDir(), "app.log"), rig.FreePort(t)
+	collect := func(out string) *rig.Process {
+		return rig.Start(t, t.TempDir(), rig.Flow(rig.Listen("avro", port), "type = memory", rig.FileRoll(out)))
+	}
+	// The last part is written after the stop, so the stop is midway however the timing falls.
+	before, after := tailLines(0, 100_000), tailLines(100_000, 101_000)
+	first, second := t.TempDir(), t.TempDir()
+	tailAppend(t, log, before)
+
+	collector := collect(first)
+	sender := rig.Start(t, t.TempDir(), rig.Flow(tailSource(log), "type = memory", rig.To("avro", port)))
+	collector.Await("the first lines", func() bool { return tailSize(first) > 0 })
+	tailStop(t, collector)
+	t.Logf("stopped after %d of %d bytes", tailSize(first), len(before))
+	tailAppend(t, log, after)
+
+	collector = collect(second)
+	collector.Await("the rest", func() bool { return strings.HasSuffix(rig.Written(second), after) })
+	tailStop(t, sender, collector)
+	tailSame(t, rig.Written(first)+rig.Written(second), before+after)
+}
+
+func TestReloadRepeatsNoLineThatIsStillInTheChannel(t *testing.T) {
+	t.Parallel()
+	for name, source := range map[string]func(dir string) string{
+		"TAILDIR":  func(dir string) string { return tailSource(dir + "/.*log") },
+		"spooldir": func(dir string) string { return "type = spooldir\nspoolDir = " + dir + "\n" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			home, logs, out, port, text := t.TempDir(), t.TempDir(), t.TempDir(), rig.FreePort(t), tailLines(0, 1000)
+			text = strings.ToValidUTF8(text, "")
+			tailAppend(t, filepath.Join(logs, "app.log"), text)
+			conf := func(more string) string { return rig.Flow(source(logs)+more, "type = memory", rig.To("avro", port)) }
+
+			sender := rig.Start(t, home, conf(""))
+			sender.AwaitLog("connection refused")
+			rig.Must(t, os.WriteFile(rig.ConfPath(home), []byte(conf("batchSize = 7")), 0o600))
+			sender.Signal(syscall.SIGHUP)
+			sender.AwaitLog("reloaded")
+
+			collector := rig.Start(t, t.TempDir(), rig.Flow(rig.Listen("avro", port), "type = memory", rig.FileRoll(out)))
+			collector.Await("the lines", func() bool { return tailSize(out) >= len(text) })
+			tailStop(t, sender, collector)
+			tailSame(t, rig.Written(out), text)
+		})
+	}
+}
