@@ -69,6 +69,9 @@ func (specs Specs[T]) Find(name string) (Spec[T], error) {
 	if nearest, ok := config.Nearest(name, names); ok {
 		hint = fmt.Sprintf("did you mean %q?", nearest)
 	} else if strings.Contains(name, ".") {
+		if reflect.TypeFor[T]() == reflect.TypeFor[Interceptor]() {
+			hint = "the json and expr interceptors do what most such classes do; see docs/interceptors.md"
+		}
 		hint = "Java classes cannot be loaded; " + hint
 	}
 	return Spec[T]{}, fmt.Errorf("unknown type %q; %s", name, hint)

@@ -51,9 +51,12 @@ func (e external) Lookup(ctx context.Context, key string) (string, error) {
 	cmd := exec.CommandContext(ctx, e.Command[0], e.Command[1:]...)
 	cmd.Args, cmd.WaitDelay = append(cmd.Args, key), time.Second
 	output, err := cmd.Output()
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return "", fmt.Errorf("%s did not end within %v", e.Command[0], e.Timeout)
+	}
 	if err != nil {
 		// Its standard error is left out, since a traced script prints the secret there.
-		return "", fmt.Errorf("%s: %w", e.Command[0], errors.Join(ctx.Err(), err))
+		return "", fmt.Errorf("%s: %w", e.Command[0], err)
 	}
 	line, _, _ := strings.Cut(string(e.Charset.Decode(output)), "\n")
 	if line = strings.TrimSuffix(line, "\r"); line == "" {

@@ -1,0 +1,290 @@
+package agent_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.uber.org/goleak"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"flume-agent/internal/agent"
+	"flume-agent/internal/components"
+	"flume-agent/internal/components/channel/memory"
+	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/internal/components/configfilter"
+	"flume-agent/internal/components/selector"
+	"flume-agent/internal/config"
+	"flume-agent/internal/event"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const drainTimeout = 20 * time.Second
+
+// world is an agent whose sources and sinks the test plays.
+type world struct {
+	*testing.T
+	agent *agent.Agent
+	logs  *observer.ObservedLogs
+
+	mu sync.Mutex
+	// history is each open and close, such as "+r1" and "-r1".
+	history   []string
+	outputs   map[string]components.Output
+	crashes   map[string]chan func() error
+	verdicts  map[string]func(context.Context, []event.Event) error
+	delivered map[string][]event.Event
+	// unopenable is the components whose Open fails.
+	unopenable []string
+}
+
+type fakeOptions struct {
+	Version  string `key:"version"`
+	Broken   bool   `key:"broken"`
+	Batch    int    `key:"batch" default:"10"`
+	Coalesce bool   `key:"coalesce"`
+}
+
+// fake is a source or a sink.
+type fake struct {
+	fakeOptions
+	w    *world
+	name string
+}
+
+func (f *fake) Open(context.Context) error {
+	f.w.mu.Lock()
+	defer f.w.mu.Unlock()
+	if f.Broken || slices.Contains(f.w.unopenable, f.name) {
+		return fmt.Errorf("the port of %s is taken", f.name)
+	}
+	f.w.history = append(f.w.history, "+"+f.name)
+	return nil
+}
+
+func (f *fake) Close() error {
+	f.w.mu.Lock()
+	defer f.w.mu.Unlock()
+	f.w.history = append(f.w.history, "-"+f.name)
+	return nil
+}
+
+func (f *fake) Run(ctx context.Context, out components.Output) error {
+	crash := make(chan func() error)
+	f.w.mu.Lock()
+	f.w.outputs[f.name], f.w.crashes[f.name] = out, crash
+	f.w.mu.Unlock()
+	select {
+	case how := <-crash:
+		return how()
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func (f *fake) Batching() components.Batching {
+	return components.Batching{Size: f.Batch, Coalesce: f.Coalesce}
+}
+
+func (f *fake) Write(ctx context.Context, events []event.Event) (err error) {
+	f.w.mu.Lock()
+	verdict := f.w.verdicts[f.name]
+	f.w.mu.Unlock()
+	if verdict != nil {
+		err = verdict(ctx, events)
+	}
+	failures, partial := err.(components.EventErrors) //nolint:errorlint // The verdicts wrap nothing.
+	f.w.mu.Lock()
+	defer f.w.mu.Unlock()
+	for i, e := range ct.Clone(events) {
+		if err == nil || partial && !slices.ContainsFunc(failures, func(f components.EventError) bool { return f.Index == i }) {
+			f.w.delivered[f.name] = append(f.w.delivered[f.name], e)
+		}
+	}
+	return err
+}
+
+func newWorld(t *testing.T) *world {
+	core, logs := observer.New(zap.InfoLevel)
+	w := &world{
+		T: t, logs: logs, outputs: map[string]components.Output{}, crashes: map[string]chan func() error{},
+		verdicts: map[string]func(context.Context, []event.Event) error{}, delivered: map[string][]event.Event{},
+	}
+	otherMemory := memory.Spec
+	otherMemory.Info = components.Info{Name: "other"}
+	w.agent = agent.New(agent.Options{Log: zap.New(core), DrainTimeout: drainTimeout, Catalog: &components.Catalog{
+		Sources: components.Specs[components.Source]{components.Define(components.Info{Name: "fake"},
+			func(o fakeOptions, env *components.Env) (components.Source, error) { return &fake{o, w, env.Name}, nil })},
+		Sinks: components.Specs[components.Sink]{components.Define(components.Info{Name: "fake"},
+			func(o fakeOptions, env *components.Env) (components.Sink, error) { return &fake{o, w, env.Name}, nil })},
+		Channels:      components.Specs[components.Channel]{memory.Spec, otherMemory},
+		Selectors:     components.Specs[components.Selector]{selector.Replicating, selector.Multiplexing, selector.LoadBalancing},
+		ConfigFilters: components.Specs[config.Filter]{configfilter.Env},
+	}})
+	return w
+}
+
+// inWorld runs test in fake time, with an agent that is stopped at the end.
+func inWorld(t *testing.T, test func(w *world)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		defer w.agent.Stop()
+		test(w)
+	})
+}
+
+// topology writes a config from links such as "r1>c1" and "c1>k1", and from further keys without the a1.
+func topology(links string, keys ...string) string {
+	lists := map[byte][]string{}
+	channelsOf := map[string]string{}
+	for link := range strings.FieldsSeq(links) {
+		from, to, _ := strings.Cut(link, ">")
+		for _, name := range []string{from, to} {
+			if !slices.Contains(lists[name[0]], name) {
+				lists[name[0]] = append(lists[name[0]], name)
+			}
+		}
+		if from[0] == 'r' {
+			channelsOf[from] += " " + to
+		} else {
+			channelsOf[to] = from
+		}
+	}
+	var lines []string
+	for _, name := range lists['r'] {
+		lines = append(lines, "sources."+name+".type = fake", "sources."+name+".channels ="+channelsOf[name])
+	}
+	for _, name := range lists['c'] {
+		lines = append(lines, "channels."+name+".type = memory")
+	}
+	for _, name := range lists['k'] {
+		lines = append(lines, "sinks."+name+".type = fake", "sinks."+name+".channel = "+channelsOf[name])
+	}
+	lines = append(lines, "sources = "+strings.Join(lists['r'], " "), "channels = "+strings.Join(lists['c'], " "), "sinks = "+strings.Join(lists['k'], " "))
+	for _, key := range keys {
+		name, _, _ := strings.Cut(key, "=")
+		lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, name+"=") })
+		lines = append(lines, key)
+	}
+	return "a1." + strings.Join(lines, "\na1.") + "\n"
+}
+
+func (w *world) plan(conf string) (*agent.Plan, *config.Report) {
+	return w.agent.Plan(w.Context(), []config.Document{{Name: "flume.conf", Text: []byte(conf)}})
+}
+
+func (w *world) tryApply(links string, keys ...string) error {
+	w.Helper()
+	plan, report := w.plan(topology(links, keys...))
+	if plan == nil {
+		w.Fatal(report.Err())
+	}
+	defer synctest.Wait()
+	return w.agent.Apply(plan)
+}
+
+func (w *world) apply(links string, keys ...string) {
+	w.Helper()
+	if err := w.tryApply(links, keys...); err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) output(source string) components.Output {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.outputs[source]
+}
+
+func (w *world) put(source string, events ...event.Event) *components.Receipt {
+	w.Helper()
+	receipt, err := w.output(source).Put(w.Context(), ct.Batch(events...))
+	if err != nil {
+		w.Fatal(err)
+	}
+	synctest.Wait()
+	return receipt
+}
+
+func (w *world) offer(source string, events ...event.Event) error {
+	defer synctest.Wait()
+	return w.output(source).Offer(w.Context(), ct.Batch(events...), components.AppendBatch)
+}
+
+// behave sets what a sink answers; nil is success.
+func (w *world) behave(sink string, verdict func(context.Context, []event.Event) error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.verdicts[sink] = verdict
+}
+
+func down(context.Context, []event.Event) error { return errors.New("connection refused") }
+
+func hung(ctx context.Context, _ []event.Event) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func (w *world) events(sink string) []event.Event {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.delivered[sink])
+}
+
+func (w *world) wantDelivered(sink string, events ...event.Event) {
+	w.Helper()
+	ct.Equal(w, ct.Bodies(w.events(sink)), ct.Bodies(events)...)
+}
+
+// wantHistory checks the opens and closes since it was last called.
+func (w *world) wantHistory(want string) {
+	w.Helper()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	ct.Equal(w, w.history, strings.Fields(want)...)
+	w.history = nil
+}
+
+func (w *world) component(name string) agent.Component {
+	all := w.agent.Status().Components
+	return all[slices.IndexFunc(all, func(c agent.Component) bool { return c.Name == name })]
+}
+
+func (w *world) wantMetric(name, metric string, want int) {
+	w.Helper()
+	if got := int(w.component(name).Metrics().Value(metric)); got != want {
+		w.Fatalf("%s of %s is %d, want %d", metric, name, got, want)
+	}
+}
+
+func (w *world) wantLog(snippet string) observer.LoggedEntry {
+	w.Helper()
+	entries := w.logs.FilterMessageSnippet(snippet).All()
+	if len(entries) == 0 {
+		w.Fatalf("the log lacks %q: %v", snippet, w.logs.All())
+	}
+	return entries[0]
+}
+
+func numbered(from, to int) []event.Event {
+	var events []event.Event
+	for i := from; i < to; i++ {
+		events = append(events, ct.Event(fmt.Sprintf("%04d", i)))
+	}
+	return events
+}
+
+// pass lets fake time go by, and everything come to rest.
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
