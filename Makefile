@@ -10,7 +10,7 @@ build: ## Build bin/flume-agent
 	$(BUILD) -o bin/flume-agent ./cmd/flume-agent
 
 run: build ## Run an example, with its status page on http://127.0.0.1:41414
-	bin/flume-agent agent -f conf/demo.properties -Dflume.monitoring.type=http -Dflume.monitoring.bind=127.0.0.1
+	bin/flume-agent agent -f conf/demo.conf -Dflume.monitoring.type=http -Dflume.monitoring.bind=127.0.0.1
 
 test: ## Run the tests that need only Go
 	$(GO) test $(RACE) ./...
