@@ -2,14 +2,10 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"flume-agent/internal/compat/flumelog/flumelogtest"
 	ct "flume-agent/internal/components/componenttest"
@@ -79,56 +75,3 @@ func storeBacklog(t testing.TB, home string, events int, body []byte) {
 	}))
 }
 
-func peakMiB(t testing.TB, p *rig.Process) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-	rig.Must(t, err)
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kiB float64
-	_, err = fmt.Sscan(peak, &kiB)
-	rig.Must(t, err)
-	return kiB / 1024
-}
-
-// BenchmarkFileChannelBacklog starts the agent on a backlog as a kill leaves it, then drains it into a null sink.
-func BenchmarkFileChannelBacklog(b *testing.B) {
-	for _, events := range []int{1_000_000, 10_000_000} {
-		b.Run(fmt.Sprint(events), func(b *testing.B) {
-			rig.Binary(b)
-			var start, drain time.Duration
-			var peak float64
-			for range b.N {
-				home := b.TempDir()
-				storeBacklog(b, home, events, make([]byte, 198))
-				segments, _ := filepath.Glob(home + "/data/*.wal")
-				newest, err := os.Stat(segments[len(segments)-1])
-				rig.Must(b, err)
-				rig.Must(b, os.Truncate(segments[len(segments)-1], newest.Size()-1)) // It tears the seal.
-				for _, segment := range segments {
-					dropFromPageCache(b, segment)
-				}
-
-				began := time.Now()
-				agent := rig.Start(b, home, fileChannelTo("type = null\nbatchSize = 1000"))
-				start += time.Since(began)
-				agent.Await("an empty channel", func() bool {
-					left, _ := filepath.Glob(home + "/data/*.wal")
-					return len(left) == 0
-				})
-				drain += time.Since(began)
-				peak = max(peak, peakMiB(b, agent))
-				agent.Stop()
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(start.Seconds()*1000/float64(b.N), "ms/start")
-			b.ReportMetric(float64(events*b.N)/drain.Seconds(), "events/s")
-			b.ReportMetric(peak, "peak-MiB")
-		})
-	}
-}
-
-func dropFromPageCache(t testing.TB, path string) {
-	f, err := os.Open(path)
-	rig.Must(t, err)
-	defer f.Close()
-	rig.Must(t, unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED))
-}
