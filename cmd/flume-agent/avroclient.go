@@ -6,8 +6,6 @@ import (
 	"flume-agent/internal/avroclient"
 )
 
-func init() { subcommands = append(subcommands, newAvroClientCommand) }
-
 func newAvroClientCommand(g *globals) *cobra.Command {
 	var job avroclient.Job
 	cmd := &cobra.Command{

@@ -12,8 +12,6 @@ import (
 	"flume-agent/internal/wal"
 )
 
-func init() { subcommands = append(subcommands, newChannelCommand) }
-
 func newChannelCommand(g *globals) *cobra.Command {
 	var how inspect.Dumping
 	dump := stoppedChannelCommand(g, "dump", "Print the queued events, as a line of JSON each", func(cmd *cobra.Command, c *file.Stopped) error {

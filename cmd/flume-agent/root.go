@@ -13,7 +13,8 @@ import (
 )
 
 var subcommands = []func(*globals) *cobra.Command{
-	newAgentCommand, newCheckCommand, newComponentsCommand, newHealthCommand, newTapCommand, newVersionCommand,
+	newAgentCommand, newAvroClientCommand, newChannelCommand, newCheckCommand, newComponentsCommand,
+	newHealthCommand, newTapCommand, newTraversalCommand, newVersionCommand,
 }
 
 // globals is the flags of every command.

@@ -10,8 +10,6 @@ import (
 	"flume-agent/internal/config/provider"
 )
 
-func init() { subcommands = append(subcommands, newTraversalCommand) }
-
 func newTraversalCommand(g *globals) *cobra.Command {
 	var name string
 	var files, stateDirs []string

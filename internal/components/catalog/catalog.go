@@ -1,9 +1,105 @@
 // Package catalog is the one table of every component type.
 package catalog
 
-import "flume-agent/internal/components"
+import (
+	"flume-agent/internal/components"
+	"flume-agent/internal/components/channel/file"
+	kafkachannel "flume-agent/internal/components/channel/kafka"
+	"flume-agent/internal/components/channel/memory"
+	"flume-agent/internal/components/channel/spillable"
+	"flume-agent/internal/components/configfilter"
+	"flume-agent/internal/components/interceptor"
+	"flume-agent/internal/components/selector"
+	"flume-agent/internal/components/serializer"
+	avrosink "flume-agent/internal/components/sink/avro"
+	"flume-agent/internal/components/sink/elasticsearch"
+	"flume-agent/internal/components/sink/fileroll"
+	"flume-agent/internal/components/sink/hdfs"
+	httpsink "flume-agent/internal/components/sink/http"
+	kafkasink "flume-agent/internal/components/sink/kafka"
+	"flume-agent/internal/components/sink/logger"
+	"flume-agent/internal/components/sink/null"
+	thriftsink "flume-agent/internal/components/sink/thrift"
+	"flume-agent/internal/components/sink/xmlfeed"
+	avrosource "flume-agent/internal/components/source/avro"
+	"flume-agent/internal/components/source/exec"
+	httpsource "flume-agent/internal/components/source/http"
+	kafkasource "flume-agent/internal/components/source/kafka"
+	"flume-agent/internal/components/source/netcat"
+	"flume-agent/internal/components/source/seq"
+	"flume-agent/internal/components/source/spooldir"
+	"flume-agent/internal/components/source/stress"
+	"flume-agent/internal/components/source/syslog"
+	"flume-agent/internal/components/source/taildir"
+	thriftsource "flume-agent/internal/components/source/thrift"
+	"flume-agent/internal/components/source/traversal"
+	"flume-agent/internal/config"
+)
 
 // All returns every type.
-func All() *components.Catalog { return &table }
-
-var table = components.Catalog{}
+func All() *components.Catalog {
+	return &components.Catalog{
+		Sources: components.Specs[components.Source]{
+			avrosource.Spec,
+			thriftsource.Spec,
+			taildir.Spec,
+			spooldir.Spec,
+			netcat.Spec,
+			netcat.UDPSpec,
+			exec.Spec,
+			httpsource.Spec,
+			syslog.TCPSpec,
+			syslog.MultiportSpec,
+			syslog.UDPSpec,
+			kafkasource.Spec,
+			traversal.Spec,
+			seq.Spec,
+			stress.Spec,
+		},
+		Channels: components.Specs[components.Channel]{
+			memory.Spec,
+			file.Spec,
+			spillable.Spec,
+			kafkachannel.Spec,
+		},
+		Sinks: components.Specs[components.Sink]{
+			avrosink.Spec,
+			thriftsink.Spec,
+			fileroll.Spec,
+			hdfs.Spec,
+			kafkasink.Spec,
+			httpsink.Spec,
+			elasticsearch.Spec,
+			xmlfeed.Spec,
+			logger.Spec,
+			null.Spec,
+		},
+		Interceptors: components.Specs[components.Interceptor]{
+			interceptor.Timestamp,
+			interceptor.Host,
+			interceptor.Static,
+			interceptor.UUID,
+			interceptor.RemoveHeader,
+			interceptor.RegexFilter,
+			interceptor.RegexExtractor,
+			interceptor.SearchReplace,
+			interceptor.JSON,
+			interceptor.Expr,
+		},
+		Selectors: components.Specs[components.Selector]{
+			selector.Replicating,
+			selector.Multiplexing,
+			selector.LoadBalancing,
+		},
+		Serializers: components.Specs[components.Serializer]{
+			serializer.Text,
+			serializer.HeaderAndText,
+			serializer.AvroEvent,
+			serializer.AvroDatum,
+		},
+		ConfigFilters: components.Specs[config.Filter]{
+			configfilter.Env,
+			configfilter.External,
+		},
+	}
+}
