@@ -69,7 +69,7 @@ func (p *Peer) CreateTopic(t testing.TB, topic string, partitions int, settings 
 	replicas := strings.Count(p.Bootstrap, ",") + 1
 	_, err := p.Admin.CreateTopic(patiently(t), int32(partitions), int16(replicas), configs, topic)
 	must(t, err)
-	p.awaitLeaders(t, topic, partitions)
+	p.AwaitLeaders(t, topic, partitions)
 }
 
 // GrowTopic raises a topic's number of partitions.
@@ -77,11 +77,12 @@ func (p *Peer) GrowTopic(t testing.TB, topic string, partitions int) {
 	t.Helper()
 	_, err := p.Admin.UpdatePartitions(patiently(t), partitions, topic)
 	must(t, err)
-	p.awaitLeaders(t, topic, partitions)
+	p.AwaitLeaders(t, topic, partitions)
 	p.client.PurgeTopicsFromProducing(topic)
 }
 
-func (p *Peer) awaitLeaders(t testing.TB, topic string, partitions int) {
+// AwaitLeaders waits until that many partitions of a topic answer.
+func (p *Peer) AwaitLeaders(t testing.TB, topic string, partitions int) {
 	t.Helper()
 	ct.Eventually(t, "the leaders of "+topic, func() bool {
 		ends, err := p.Admin.ListEndOffsets(patiently(t), topic)
