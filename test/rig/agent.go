@@ -23,7 +23,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	// One path for all test packages, so that go build finds it current and links once.
 	path := filepath.Join(Root(), ".cache", "flume-agent")
-	cmd := exec.Command("go", "build", "-o", path, "./cmd/flume-agent")
+	cmd := exec.Command("go", "build", "-trimpath", "-o", path, "./cmd/flume-agent")
 	cmd.Dir, cmd.Env = Root(), append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, output)
