@@ -4,14 +4,12 @@ package kerberos
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
 	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/client"
-	krb5conf "github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/keytab"
 
 	"flume-agent/internal/compat/localhost"
@@ -46,10 +44,9 @@ func (a Account) Client() (*client.Client, error) {
 }
 
 func (a Account) client() (*client.Client, error) {
-	path := cmp.Or(a.System["java.security.krb5.conf"], os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
-	settings, err := krb5conf.Load(path)
-	if _, harmless := errors.AsType[krb5conf.UnsupportedDirective](err); err != nil && !harmless {
-		return nil, fmt.Errorf("%w; KRB5_CONFIG or -Djava.security.krb5.conf names another file", err)
+	settings, path, err := loadSettings(a.System)
+	if err != nil {
+		return nil, err
 	}
 	data, err := os.ReadFile(a.Keytab)
 	if err != nil {
