@@ -42,7 +42,11 @@ func (c *confFlags) layers(system config.System) (provider.Layers, error) {
 	case c.zooKeeper != "" && c.name == "":
 		return nil, errors.New("-z needs -n, since the node is named after the agent")
 	case c.zooKeeper != "":
-		layers = append(layers, provider.ZooKeeper(c.zooKeeper, c.zooKeeperBase, c.name))
+		layer, err := provider.ZooKeeper(c.zooKeeper, c.zooKeeperBase, c.name)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, layer)
 	case c.uris != nil:
 		c.access.Truststore = tlsconf.GlobalTruststore(system)
 		for _, uri := range c.uris {

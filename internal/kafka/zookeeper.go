@@ -5,60 +5,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"net"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"flume-agent/internal/zookeeper"
 )
 
-// ZooKeeper is a connect string: where brokers before Kafka 4 register, and consumers before 0.9 kept offsets.
-type ZooKeeper struct {
-	servers []string
-	chroot  string
-}
-
-// UnmarshalText reads host:port,host:port/chroot. The port defaults to 2181.
-func (z *ZooKeeper) UnmarshalText(text []byte) error {
-	servers, chroot, _ := strings.Cut(string(text), "/")
-	*z = ZooKeeper{chroot: strings.TrimRight("/"+chroot, "/")}
-	for server := range strings.SplitSeq(servers, ",") {
-		server = zk.FormatServers([]string{strings.TrimSpace(server)})[0]
-		if !isAddress(server) || strings.Contains(chroot, ",") {
-			return fmt.Errorf("%q is not of the form host:port,host:port/chroot", text)
-		}
-		z.servers = append(z.servers, server)
-	}
-	return nil
-}
-
-func (z *ZooKeeper) String() string { return strings.Join(z.servers, ",") + z.chroot }
-
-const zooKeeperTimeout = 30 * time.Second
-
-// session runs read on a connection of its own. Lookups are too rare to keep one open.
-func (z *ZooKeeper) session(ctx context.Context, read func(*zk.Conn) error) error {
-	conn, _, err := zk.Connect(z.servers, zooKeeperTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
-	if err == nil {
-		ctx, cancel := context.WithTimeout(ctx, zooKeeperTimeout)
-		defer cancel()
-		defer conn.Close()
-		defer context.AfterFunc(ctx, conn.Close)()
-		err = read(conn)
-	}
-	if err != nil {
-		return fmt.Errorf("ZooKeeper at %s: %w", z, err)
-	}
-	return nil
-}
+// ZooKeeper is where brokers before Kafka 4 register, and consumers before 0.9 kept offsets.
+type ZooKeeper struct{ zookeeper.Ensemble }
 
 // brokers returns the address at which each live broker speaks a security protocol.
 func (z *ZooKeeper) brokers(ctx context.Context, protocol string) (addresses []string, err error) {
-	err = z.session(ctx, func(conn *zk.Conn) error {
-		root := z.chroot + "/brokers/ids"
+	err = z.Lookup(ctx, func(conn *zk.Conn) error {
+		root := z.Path("/brokers/ids")
 		ids, _, err := conn.Children(root)
 		if err != nil {
 			return fmt.Errorf("listing %s: %w", root, err)
@@ -114,9 +76,9 @@ func (r registration) address(protocol string) (address string, ok bool) {
 // offsets returns those of the partitions' offsets that a group left in ZooKeeper.
 func (z *ZooKeeper) offsets(ctx context.Context, group string, ids []PartitionID) (map[PartitionID]int64, error) {
 	found := map[PartitionID]int64{}
-	return found, z.session(ctx, func(conn *zk.Conn) error {
+	return found, z.Lookup(ctx, func(conn *zk.Conn) error {
 		for _, id := range ids {
-			path := fmt.Sprintf("%s/consumers/%s/offsets/%s/%d", z.chroot, group, id.Topic, id.Number)
+			path := z.Path(fmt.Sprintf("/consumers/%s/offsets/%s/%d", group, id.Topic, id.Number))
 			data, _, err := conn.Get(path)
 			if errors.Is(err, zk.ErrNoNode) {
 				continue

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -88,8 +89,7 @@ func TestHDFSSinkLosesNothingToKillsAndReloads(t *testing.T) {
 		rig.Must(t, err)
 		scanner := bufio.NewScanner(plain)
 		for scanner.Scan() {
-			var millis, n int
-			_, _ = fmt.Sscan(scanner.Text()[:22], &millis, &n)
+			n, _ := strconv.Atoi(scanner.Text()[14:22])
 			if len(scanner.Text()) != 197 || filepath.Base(filepath.Dir(path)) != fmt.Sprintf("%02d", n%hours) {
 				t.Fatalf("%s has %q", path, scanner.Text())
 			}
@@ -118,7 +118,7 @@ func BenchmarkHDFSSink(b *testing.B) {
 		{"1000hours/hdfs", hdfsTimeFromLine, bucketed},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			var peakKiB int
+			var peak float64
 			for b.Loop() {
 				b.StopTimer()
 				home, out := b.TempDir(), b.TempDir()
@@ -127,27 +127,20 @@ func BenchmarkHDFSSink(b *testing.B) {
 				rig.Must(b, os.Link(input, home+"/app.log"))
 				// Sizing a thousand files takes a core from the agent, so that waits until it has written enough.
 				agent.Await("the output", func() bool {
-					if hdfsProcValue(agent, "io", "wchar:") < lines*198 {
+					if agent.BytesWritten() < lines*198 {
 						return false
 					}
 					_, size := hdfsFiles(out)
 					return size == lines*198
 				})
 				b.StopTimer()
-				peakKiB = max(peakKiB, hdfsProcValue(agent, "status", "VmHWM:"))
+				peak = max(peak, agent.PeakMiB())
 				agent.Stop()
 				rig.Must(b, os.RemoveAll(out))
 				b.StartTimer()
 			}
 			b.ReportMetric(float64(b.N*lines)/b.Elapsed().Seconds(), "events/s")
-			b.ReportMetric(float64(peakKiB)/1024, "peak-MiB")
+			b.ReportMetric(peak, "peak-MiB")
 		})
 	}
-}
-
-func hdfsProcValue(p *rig.Process, file, label string) (value int) {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Pid(), file))
-	_, rest, _ := strings.Cut(string(text), label)
-	_, _ = fmt.Sscan(rest, &value)
-	return value
 }

@@ -61,7 +61,7 @@ func tailMany(b *testing.B, files int) {
 	catchUp := func() time.Duration {
 		agent.Await("the lines", func() bool { return tailSize(out) >= input.Len() })
 		before := used
-		used = tailCPU(b, agent)
+		used = agent.CPU()
 		return used - before
 	}
 	report := func(phase string) { b.ReportMetric(float64(catchUp().Milliseconds()), phase+"-ms") }
@@ -73,10 +73,8 @@ func tailMany(b *testing.B, files int) {
 	catchUp()
 	time.Sleep(idleTime)
 	b.ReportMetric(100*catchUp().Seconds()/idleTime.Seconds(), "idle-%core")
-	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", agent.Pid()))
-	rig.Must(b, err)
-	b.ReportMetric(float64(len(descriptors)), "descriptors")
-	b.ReportMetric(tailPeakMiB(b, agent), "peak-MiB")
+	b.ReportMetric(float64(agent.Descriptors()), "descriptors")
+	b.ReportMetric(agent.PeakMiB(), "peak-MiB")
 
 	writeAll(func(path string) { rig.Must(b, os.Rename(path, path+".1")) })
 	report("rename")
@@ -93,26 +91,4 @@ func tailMany(b *testing.B, files int) {
 		b.Fatalf("the output (%d lines) differs from the input (%d lines)", len(got), len(want))
 	}
 	b.ReportMetric(0, "ns/op")
-}
-
-func tailCPU(b *testing.B, agent *rig.Process) (sum time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", agent.Pid()))
-	for _, thread := range threads {
-		text, err := os.ReadFile(thread)
-		rig.Must(b, err)
-		var spent time.Duration
-		_, err = fmt.Sscan(string(text), &spent)
-		rig.Must(b, err)
-		sum += spent
-	}
-	return sum
-}
-
-func tailPeakMiB(b *testing.B, agent *rig.Process) (kib float64) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", agent.Pid()))
-	rig.Must(b, err)
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(peak, &kib)
-	rig.Must(b, err)
-	return kib / 1024
 }

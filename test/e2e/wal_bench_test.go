@@ -21,16 +21,6 @@ import (
 	"flume-agent/test/rig"
 )
 
-func walPeakMiB(t testing.TB, p *rig.Process) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-	rig.Must(t, err)
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kiB float64
-	_, err = fmt.Sscan(peak, &kiB)
-	rig.Must(t, err)
-	return kiB / 1024
-}
-
 // BenchmarkFileChannelBacklog starts the agent on a backlog as a kill leaves it, then drains it into a null sink.
 func BenchmarkFileChannelBacklog(b *testing.B) {
 	for _, events := range []int{1_000_000, 10_000_000} {
@@ -57,7 +47,7 @@ func BenchmarkFileChannelBacklog(b *testing.B) {
 					return len(left) == 0
 				})
 				drain += time.Since(began)
-				peak = max(peak, walPeakMiB(b, agent))
+				peak = max(peak, agent.PeakMiB())
 				agent.Stop()
 			}
 			b.ReportMetric(0, "ns/op")
@@ -114,5 +104,5 @@ func BenchmarkFileChannelAvroClients(b *testing.B) {
 	})
 	b.ReportMetric(float64(counters.Channel.Delivered)/b.Elapsed().Seconds(), "events/s")
 	b.ReportMetric(float64(clients*calls)/counters.Channel.Syncs, "calls/sync")
-	b.ReportMetric(walPeakMiB(b, agent), "peak-MiB")
+	b.ReportMetric(agent.PeakMiB(), "peak-MiB")
 }

@@ -74,4 +74,3 @@ func storeBacklog(t testing.TB, home string, events int, body []byte) {
 		}
 	}))
 }
-

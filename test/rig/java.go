@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 )
 
@@ -17,8 +18,10 @@ func Classpath(t testing.TB, dir string) string {
 	Must(t, err)
 	cached := filepath.Join(Root(), ".cache", fmt.Sprintf("classpath-%.8x", sha256.Sum256(text)))
 	if _, err := os.Stat(cached); err != nil {
-		Must(t, os.MkdirAll(filepath.Dir(cached), 0o750))
-		fresh := fmt.Sprintf("%s.%d", cached, os.Getpid())
+		defer lockMaven(t)()
+	}
+	if _, err := os.Stat(cached); err != nil {
+		fresh := cached + ".new"
 		cmd := exec.Command("mvn", "-q", "-B", "-f", pom, "dependency:build-classpath", "-Dmdep.outputFile="+fresh)
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("mvn: %v\n%s", err, output)
@@ -28,6 +31,17 @@ func Classpath(t testing.TB, dir string) string {
 	classpath, err := os.ReadFile(cached)
 	Must(t, err)
 	return string(classpath)
+}
+
+// lockMaven waits its turn among all test processes, since two runs of Maven can spoil their shared repository.
+func lockMaven(t testing.TB) (unlock func()) {
+	t.Helper()
+	dir := filepath.Join(Root(), ".cache")
+	Must(t, os.MkdirAll(dir, 0o750))
+	lock, err := os.Open(dir)
+	Must(t, err)
+	Must(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+	return func() { _ = lock.Close() }
 }
 
 // Java returns a command for a small JVM that starts quickly.

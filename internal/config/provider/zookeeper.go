@@ -4,50 +4,35 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"log"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/go-zookeeper/zk"
 
 	"flume-agent/internal/config"
+	"flume-agent/internal/zookeeper"
 )
 
 // ZooKeeper returns the provider of the node that is named after the agent, below base.
-// servers is host:port pairs with commas between them, and may end in a chroot.
-func ZooKeeper(servers, base, agent string) Provider {
-	servers, chroot, _ := strings.Cut(servers, "/")
-	return znode{strings.Split(strings.ReplaceAll(servers, " ", ""), ","), path.Join("/", chroot, base, agent)}
+func ZooKeeper(connect, base, agent string) (Provider, error) {
+	ensemble := new(zookeeper.Ensemble)
+	err := ensemble.UnmarshalText([]byte(connect))
+	return znode{ensemble, ensemble.Path(path.Join("/", base, agent))}, err
 }
 
 type znode struct {
-	servers []string
-	path    string
-}
-
-// withSession calls use with a session that ends when ctx does.
-func (z znode) withSession(ctx context.Context, use func(*zk.Conn) error) error {
-	conn, _, err := zk.Connect(z.servers, fetchTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, conn.Close)()
-	return use(conn)
+	ensemble *zookeeper.Ensemble
+	path     string
 }
 
 func (z znode) Fetch(ctx context.Context) (config.Document, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
 	var text []byte
-	err := z.withSession(ctx, func(conn *zk.Conn) (err error) {
+	err := z.ensemble.Lookup(ctx, func(conn *zk.Conn) (err error) {
 		text, _, err = conn.Get(z.path)
 		return err
 	})
 	if err != nil {
-		return config.Document{}, fmt.Errorf("node %s of ZooKeeper at %s: %w", z.path, strings.Join(z.servers, ","), err)
+		return config.Document{}, fmt.Errorf("node %s of %w", z.path, err)
 	}
 	return readDocument("zookeeper:"+z.path, bytes.NewReader(text))
 }
@@ -56,7 +41,7 @@ func (z znode) Fetch(ctx context.Context) (config.Document, error) {
 func (z znode) watch(ctx context.Context, changed func()) {
 	for ctx.Err() == nil {
 		// The fetch that follows the signal reports an outage.
-		_ = z.withSession(ctx, func(conn *zk.Conn) error {
+		_ = z.ensemble.Session(ctx, func(conn *zk.Conn) error {
 			for {
 				_, _, events, err := conn.ExistsW(z.path)
 				if changed(); err != nil {

@@ -35,9 +35,13 @@ admin.enableServer=false
 		"org.apache.zookeeper.server.ZooKeeperServerMain", settings))
 	address = rig.Address(port)
 	server.AwaitPort(port)
-	conn, _, err := zk.Connect([]string{address}, 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
-	rig.Must(t, err)
-	defer conn.Close()
-	server.Await("a ZooKeeper session", func() bool { return conn.State() == zk.StateHasSession })
+	// ZooKeeper never answers a connection that comes while it starts, so each try makes its own.
+	server.Await("a ZooKeeper session", func() bool {
+		conn, _, err := zk.Connect([]string{address}, 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
+		rig.Must(t, err)
+		defer conn.Close()
+		time.Sleep(200 * time.Millisecond)
+		return conn.State() == zk.StateHasSession
+	})
 	return address
 }
