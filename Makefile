@@ -4,7 +4,7 @@ BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VE
 # The race detector needs a C compiler, and the tests must pass without one.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run test lint interop torture bench docs clean help
+.PHONY: build run test lint interop torture bench soak docs clean help
 
 build: ## Build bin/flume-agent
 	$(BUILD) -o bin/flume-agent ./cmd/flume-agent
@@ -23,7 +23,14 @@ interop: ## Test against real peers
 	$(GO) test -tags interop -timeout 20m ./test/interop/...
 
 torture: ## Crash the agent again and again, and check that nothing is lost
-	$(GO) test -tags torture -count 1 -timeout 0 -v ./test/torture
+	$(GO) test -tags torture -count 1 -timeout 0 -v ./test/torture $(ARGS)
+
+BENCH ?= Headline
+bench: build ## Measure beside Apache Flume; BENCH=. runs every benchmark, and ARGS passes flags
+	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(GO) test -tags interop -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench $(ARGS)
+
+soak: build ## Run 20 minutes of rotation, reloads and restarts, and check that nothing is lost or leaks
+	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(GO) test -tags interop -run Soak -count 1 -timeout 0 -v ./bench $(ARGS)
 
 docs: ## Regenerate docs/reference
 	$(GO) test ./cmd/flume-agent -run TestReferenceIsCurrent -update

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"compress/gzip"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -38,19 +37,6 @@ func hdfsLog(t testing.TB, path string, lines, hours int) {
 	rig.Must(t, f.Close())
 }
 
-// hdfsFiles returns the files below dir, and the sum of their sizes.
-func hdfsFiles(dir string) (paths []string, size int64) {
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && !d.IsDir() {
-			if info, err := d.Info(); err == nil {
-				paths, size = append(paths, path), size+info.Size()
-			}
-		}
-		return nil
-	})
-	return paths, size
-}
-
 func TestHDFSSinkLosesNothingToKillsAndReloads(t *testing.T) {
 	t.Parallel()
 	const lines, hours = 100_000, 3
@@ -58,10 +44,10 @@ func TestHDFSSinkLosesNothingToKillsAndReloads(t *testing.T) {
 	hdfsLog(t, home+"/app.log", lines, hours)
 	conf := hdfsFlow(home, hdfsTimeFromLine, hdfsNoRolling+"hdfs.path = file://"+out+"/%H\nhdfs.fileType = CompressedStream\nhdfs.codeC = gzip")
 	for range 3 {
-		_, before := hdfsFiles(out)
+		before := rig.Size(out)
 		agent := rig.Start(t, home, conf)
 		for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-			if _, size := hdfsFiles(out); size > before {
+			if rig.Size(out) > before {
 				break
 			}
 		}
@@ -74,15 +60,10 @@ func TestHDFSSinkLosesNothingToKillsAndReloads(t *testing.T) {
 	})
 	rig.Must(t, os.WriteFile(rig.ConfPath(home), []byte(conf+"a1.sinks.k1.hdfs.filePrefix = other\n"), 0o600))
 	agent.Signal(syscall.SIGHUP)
-	var paths []string
-	agent.Await("every file to be renamed", func() bool {
-		paths, _ = hdfsFiles(out)
-		return !strings.Contains(strings.Join(paths, "\n"), ".tmp")
-	})
+	agent.Await("every file to be renamed", func() bool { return !strings.Contains(strings.Join(rig.Files(out), "\n"), ".tmp") })
 
 	seen := map[string]bool{}
-	paths, _ = hdfsFiles(out)
-	for _, path := range paths {
+	for _, path := range rig.Files(out) {
 		f, err := os.Open(path)
 		rig.Must(t, err)
 		plain, err := gzip.NewReader(f)
@@ -100,47 +81,5 @@ func TestHDFSSinkLosesNothingToKillsAndReloads(t *testing.T) {
 	}
 	if len(seen) != lines {
 		t.Errorf("%d of %d lines arrived", len(seen), lines)
-	}
-}
-
-// BenchmarkHDFSSink runs the whole agent from a log to file://, beside file_roll behind the same source.
-func BenchmarkHDFSSink(b *testing.B) {
-	const lines = 5_000_000
-	input := filepath.Join(b.TempDir(), "input")
-	hdfsLog(b, input, lines, 1000)
-	syscall.Sync()
-	fileRoll := rig.FileRoll("OUT") + "sink.batchSize = 1000"
-	bucketed := hdfsNoRolling + "hdfs.fileType = DataStream\nhdfs.path = file://OUT/%Y-%m-%d/%H"
-	for _, c := range []struct{ name, interceptor, sink string }{
-		{"now/file_roll", "type = timestamp", fileRoll},
-		{"now/hdfs", "type = timestamp", bucketed},
-		{"1000hours/file_roll", hdfsTimeFromLine, fileRoll},
-		{"1000hours/hdfs", hdfsTimeFromLine, bucketed},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			var peak float64
-			for b.Loop() {
-				b.StopTimer()
-				home, out := b.TempDir(), b.TempDir()
-				agent := rig.Start(b, home, hdfsFlow(home, c.interceptor, strings.ReplaceAll(c.sink, "OUT", out)))
-				b.StartTimer()
-				rig.Must(b, os.Link(input, home+"/app.log"))
-				// Sizing a thousand files takes a core from the agent, so that waits until it has written enough.
-				agent.Await("the output", func() bool {
-					if agent.BytesWritten() < lines*198 {
-						return false
-					}
-					_, size := hdfsFiles(out)
-					return size == lines*198
-				})
-				b.StopTimer()
-				peak = max(peak, agent.PeakMiB())
-				agent.Stop()
-				rig.Must(b, os.RemoveAll(out))
-				b.StartTimer()
-			}
-			b.ReportMetric(float64(b.N*lines)/b.Elapsed().Seconds(), "events/s")
-			b.ReportMetric(peak, "peak-MiB")
-		})
 	}
 }

@@ -20,28 +20,8 @@ func tailLines(from, to int) string {
 	return text.String()
 }
 
-func tailAppend(t testing.TB, path, text string) {
-	t.Helper()
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	rig.Must(t, err)
-	_, err = file.WriteString(text)
-	rig.Must(t, err)
-	rig.Must(t, file.Close())
-}
-
 func tailSource(path string) string {
 	return "type = TAILDIR\nfilegroups = g\nfilegroups.g = " + path + "\n"
-}
-
-// tailSize returns the bytes in dir.
-func tailSize(dir string) (size int) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
-			size += int(info.Size())
-		}
-	}
-	return size
 }
 
 func tailStop(t *testing.T, agents ...*rig.Process) {
@@ -69,14 +49,14 @@ func TestLogCrossesTwoAgentsThroughACollectorRestart(t *testing.T) {
 	// The last part is written after the stop, so the stop is midway however the timing falls.
 	before, after := tailLines(0, 100_000), tailLines(100_000, 101_000)
 	first, second := t.TempDir(), t.TempDir()
-	tailAppend(t, log, before)
+	rig.Append(t, log, before)
 
 	collector := collect(first)
 	sender := rig.Start(t, t.TempDir(), rig.Flow(tailSource(log), "type = memory", rig.To("avro", port)))
-	collector.Await("the first lines", func() bool { return tailSize(first) > 0 })
+	collector.Await("the first lines", func() bool { return rig.Size(first) > 0 })
 	tailStop(t, collector)
-	t.Logf("stopped after %d of %d bytes", tailSize(first), len(before))
-	tailAppend(t, log, after)
+	t.Logf("stopped after %d of %d bytes", rig.Size(first), len(before))
+	rig.Append(t, log, after)
 
 	collector = collect(second)
 	collector.Await("the rest", func() bool { return strings.HasSuffix(rig.Written(second), after) })
@@ -94,7 +74,7 @@ func TestReloadRepeatsNoLineThatIsStillInTheChannel(t *testing.T) {
 			t.Parallel()
 			home, logs, out, port, text := t.TempDir(), t.TempDir(), t.TempDir(), rig.FreePort(t), tailLines(0, 1000)
 			text = strings.ToValidUTF8(text, "")
-			tailAppend(t, filepath.Join(logs, "app.log"), text)
+			rig.Append(t, filepath.Join(logs, "app.log"), text)
 			conf := func(more string) string { return rig.Flow(source(logs)+more, "type = memory", rig.To("avro", port)) }
 
 			sender := rig.Start(t, home, conf(""))
@@ -104,7 +84,7 @@ func TestReloadRepeatsNoLineThatIsStillInTheChannel(t *testing.T) {
 			sender.AwaitLog("reloaded")
 
 			collector := rig.Start(t, t.TempDir(), rig.Flow(rig.Listen("avro", port), "type = memory", rig.FileRoll(out)))
-			collector.Await("the lines", func() bool { return tailSize(out) >= len(text) })
+			collector.Await("the lines", func() bool { return rig.Size(out) >= len(text) })
 			tailStop(t, sender, collector)
 			tailSame(t, rig.Written(out), text)
 		})

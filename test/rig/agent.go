@@ -104,14 +104,3 @@ func To(kind string, port int) string {
 func FileRoll(dir string) string {
 	return "type = file_roll\nsink.rollInterval = 0\nsink.directory = " + dir + "\n"
 }
-
-// Written returns the contents of the files in dir, in order of name.
-func Written(dir string) string {
-	var all strings.Builder
-	files, _ := os.ReadDir(dir)
-	for _, file := range files {
-		text, _ := os.ReadFile(filepath.Join(dir, file.Name()))
-		all.Write(text)
-	}
-	return all.String()
-}

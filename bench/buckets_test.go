@@ -1,0 +1,51 @@
+//go:build interop
+
+package bench
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"flume-agent/test/rig"
+)
+
+// BenchmarkBuckets writes through the HDFS sink to file://, by the hour in each line, beside file_roll behind the same source.
+func BenchmarkBuckets(b *testing.B) {
+	for _, hours := range []int{1, 100, 1000} {
+		b.Run(fmt.Sprint(hours), func(b *testing.B) {
+			in := writeInput(b, func(dst []byte, n int) []byte {
+				return accessLog(fmt.Appendf(dst, "%d ", 1707436800000+n%hours*3600_000), n)
+			}, 0, int(*scale*5_000_000))
+			var rolled, bucketed []figures
+			for range *runs {
+				s := newSite(b, false)
+				rolled = append(rolled, timeBuckets(s, in, s.fileRoll("k1", 1000)))
+				s = newSite(b, false)
+				bucketed = append(bucketed, timeBuckets(s, in, "type = hdfs\n"+rig.Keys("hdfs", `path = file://`+s.out+`/%Y-%m-%d/%H
+					fileType = DataStream
+					batchSize = 1000
+					rollInterval = 0
+					rollSize = 0
+					rollCount = 0`)))
+			}
+			medians(bucketed).report(b, "")
+			b.ReportMetric(100*medians(bucketed).rate/medians(rolled).rate, "%file_roll")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// timeBuckets watches the agent's writes, since sizing a thousand files again and again would take a core from it.
+func timeBuckets(s *site, in input, sink string) figures {
+	defer s.close()
+	agent := s.start(rig.Flow(s.taildir(1000)+extractor(`^(\d+)`, 1)+"interceptors.regex.serializers.s0.name = timestamp", memory, sink))
+	agent.AwaitLog("agent started")
+	cpu, began := agent.CPU(), time.Now()
+	s.feeder(in)()
+	agent.Await("the output", func() bool { return agent.BytesWritten() >= in.bytes && rig.Size(s.out) >= in.bytes })
+	events := float64(in.lines)
+	f := figures{events / time.Since(began).Seconds(), float64(agent.CPU()-cpu) / events, agent.PeakMiB()}
+	s.check(in.tally)
+	return f
+}
