@@ -83,7 +83,7 @@ type Handler func(ctx context.Context, from *Partition, records []*kgo.Record) e
 func (c *Consumer) Run(ctx context.Context, handle Handler) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if c.retry(ctx, c.connect) && c.retry(ctx, c.subscribe) {
+	if c.retry(ctx, c.start) {
 		c.background.Go(func() { c.keepCommitting(stop) })
 		for ctx.Err() == nil {
 			if err := c.poll(ctx, handle); err != nil {
@@ -114,8 +114,15 @@ func (c *Consumer) trouble(err error) {
 	c.log.Warn("cannot read from Kafka; trying again", zap.Error(err))
 }
 
-func (c *Consumer) connect(ctx context.Context) (err error) {
-	c.client, err = c.connector.connect(ctx)
+// start makes a new client for each attempt: to fetch offsets, franz-go goes on asking a coordinator that has died.
+func (c *Consumer) start(ctx context.Context) (err error) {
+	if c.client, err = c.connector.connect(ctx); err != nil {
+		return err
+	}
+	if err = c.subscribe(ctx); err != nil {
+		c.client.close(0)
+		c.client = nil
+	}
 	return err
 }
 

@@ -137,7 +137,9 @@ func (p *Peer) Records(t testing.TB, topic string) []*kgo.Record {
 // Committed returns a group's offset in a partition, or -1.
 func (p *Peer) Committed(t testing.TB, group, topic string, partition int) int {
 	t.Helper()
-	offsets, _ := p.Admin.FetchOffsets(patiently(t), group) // A group that does not exist has no offsets.
+	admin := kadm.NewClient(p.connect(t)) // An old client may know only a coordinator that has died.
+	defer admin.Close()
+	offsets, _ := admin.FetchOffsets(patiently(t), group) // A group that does not exist has no offsets.
 	if offset, ok := offsets.Lookup(topic, int32(partition)); ok {
 		return int(offset.At)
 	}
