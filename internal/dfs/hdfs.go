@@ -31,7 +31,7 @@ func (c *cluster) Create(name string) (file File, err error) {
 		}
 		if err == nil {
 			s.users.Add(1)
-			file = &remoteFile{c, s, w}
+			file = &remoteFile{cluster: c, session: s, w: w}
 		}
 		return err
 	})
@@ -129,6 +129,7 @@ type remoteFile struct {
 	cluster *cluster
 	session *session
 	w       *hdfs.FileWriter
+	size    int64
 }
 
 func (f *remoteFile) Append(data []byte) error {
@@ -141,7 +142,18 @@ func (f *remoteFile) Append(data []byte) error {
 			return f.cluster.judge(f.session, err)
 		}
 	}
-	return f.cluster.judge(f.session, f.w.Sync())
+	sync, blocks := f.w.Sync, f.blocks()
+	if f.size += int64(len(data)); f.blocks() > blocks {
+		// The namenode must hear that a block has data. If it restarts, and the lease
+		// is recovered before the datanodes report, it drops a last block that it believes empty.
+		sync = f.w.Hsync
+	}
+	return f.cluster.judge(f.session, sync())
+}
+
+func (f *remoteFile) blocks() int64 {
+	blockSize := f.session.defaults.BlockSize
+	return (f.size + blockSize - 1) / blockSize
 }
 
 func (f *remoteFile) Close() error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,19 +18,22 @@ import (
 
 // feed is a log of numbered lines, and the home of an agent that tails it into HDFS sinks.
 type feed struct {
-	t     *testing.T
-	home  string
-	conf  string
-	lines []string
-	size  int
-	agent *rig.Process
+	t       *testing.T
+	home    string
+	conf    string
+	lines   []string
+	size    int
+	agent   *rig.Process
+	monitor int
 }
+
+var unfinished = regexp.MustCompile(`"UnfinishedFileCount": ?"[1-9]`)
 
 const stamp = "1707491228123"
 
 // newFeed takes the keys of each sink. Every sink gets every line, and never rolls unless its keys say so.
 func newFeed(t *testing.T, sinks ...string) *feed {
-	f := &feed{t: t, home: t.TempDir()}
+	f := &feed{t: t, home: t.TempDir(), monitor: rig.FreePort(t)}
 	var channels, names string
 	for i, keys := range sinks {
 		channel, name := fmt.Sprint("c", i), fmt.Sprint("k", i)
@@ -59,14 +63,8 @@ func (h *hadoop) startAgent(t *testing.T, home, conf string, args ...string) *ri
 	return agent
 }
 
-func (f *feed) start(h *hadoop, args ...string) { f.agent = h.startAgent(f.t, f.home, f.conf, args...) }
-
-func appendFile(t *testing.T, path, text string) {
-	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	rig.Must(t, err)
-	_, err = log.WriteString(text)
-	rig.Must(t, err)
-	rig.Must(t, log.Close())
+func (f *feed) start(h *hadoop, args ...string) {
+	f.agent = h.startAgent(f.t, f.home, f.conf, append(rig.Monitoring(f.monitor), args...)...)
 }
 
 // add logs count lines of differing lengths.
@@ -77,7 +75,7 @@ func (f *feed) add(count int) {
 	}
 	text := strings.Join(f.lines[first:], "\n") + "\n"
 	f.size += len(text)
-	appendFile(f.t, filepath.Join(f.home, "app.log"), text)
+	rig.Append(f.t, filepath.Join(f.home, "app.log"), text)
 }
 
 // awaitCommit waits until the source has saved its position at the log's end, which it does only once the sinks have committed.
@@ -110,8 +108,13 @@ func (f *feed) during(action func()) {
 	time.Sleep(100 * time.Millisecond)
 }
 
+// stop first lets the cluster finish its recoveries, since one whose first attempt fails takes 30 heartbeats.
 func (f *feed) stop() {
 	f.t.Helper()
+	f.agent.Await("the leftovers to be closed", func() bool {
+		_, text := rig.Get(f.t, f.monitor, "/metrics")
+		return !unfinished.MatchString(text)
+	})
 	if code := f.agent.Stop(); code != 0 {
 		f.t.Fatalf("the agent exited with %d", code)
 	}

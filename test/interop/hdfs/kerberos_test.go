@@ -42,6 +42,7 @@ func TestKerberos(t *testing.T) {
 	time.Sleep(ticketLife)
 	rig.Eventually(t, "the ticket to be renewed", func() bool { return logins() > first })
 
+	// The restart also shows that a block is kept whose lease is recovered before its datanode has reported.
 	// A new connection needs a new ticket, and by now that takes a new key.
 	realm.Admin("ktadd", "-k", keytab, principal)
 	h.do(t, "stop-namenode 0")

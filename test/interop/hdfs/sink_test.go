@@ -91,7 +91,7 @@ func (h *hadoop) testSchema(t *testing.T) {
 		serializer = org.apache.flume.sink.hdfs.AvroEventSerializer$Builder
 		serializer.schemaURL = hdfs://warehouse/line.avsc`)
 	const datum = "\x04hi\n"
-	appendFile(t, filepath.Join(f.home, "app.log"), datum)
+	rig.Append(t, filepath.Join(f.home, "app.log"), datum)
 	f.lines, f.size = []string{"hi"}, len(datum)
 	f.start(h)
 	f.awaitCommit()

@@ -44,7 +44,7 @@ func (h *hadoop) testWarehouse(t *testing.T) {
 		}
 	}
 	const timeless = `{"page":"/no-time"}`
-	appendFile(t, filepath.Join(logs, "app.log"), text.String()+timeless+"\n")
+	rig.Append(t, filepath.Join(logs, "app.log"), text.String()+timeless+"\n")
 	want["/warehouse/app-logs-rejected"] = []string{timeless}
 
 	edge := start(logs, "warehouse-edge.conf", "edge.sources.logs.filegroups.app = "+logs+"/app.log\n"+
