@@ -97,10 +97,17 @@ func (c *cluster) Reclaim(name string) (size int64, err error) {
 func (c *cluster) Truncate(name string, size int64) error {
 	return c.call(func(s *session) error {
 		done, err := s.Truncate(name, size)
-		if err == nil && !done {
-			return ErrBusy
+		if err != nil || done {
+			return err
 		}
-		return err
+		// A Reclaim before the datanode's next heartbeat would start a second recovery, whose
+		// failure makes the namenode drop those of other files too.
+		const overAHeartbeat = 4 * time.Second
+		select {
+		case <-time.After(overAHeartbeat):
+		case <-c.life.Done():
+		}
+		return ErrBusy
 	})
 }
 

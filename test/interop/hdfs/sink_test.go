@@ -131,6 +131,8 @@ func (h *hadoop) testKill(t *testing.T) {
 	f.awaitCommit()
 	f.agent.Kill()
 	tear(t, client, "/kill/gzip")
+	f.start(h)
+	f.stop()
 	for round := range 4 {
 		f.add(5000)
 		f.start(h)
