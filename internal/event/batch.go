@@ -24,7 +24,9 @@ type Batch struct {
 	bytes   arena[byte]
 	headers arena[Header]
 	text    strings.Builder
-	lastSet headerEdit
+	// edits is the latest calls of SetHeader, as a ring.
+	edits  [4]headerEdit
+	edited uint
 }
 
 // headerEdit remembers a SetHeader, since neighbours mostly repeat it.
@@ -73,7 +75,8 @@ func (b *Batch) Release() {
 	b.bytes.release(&bytePool, poison)
 	b.headers.release(&headerPool, func(h []Header) { clear(h) })
 	parent := b.parent
-	b.Events, b.events, b.parent, b.lastSet = nil, nil, nil, headerEdit{}
+	b.Events, b.events, b.parent = nil, nil, nil
+	clear(b.edits[:])
 	b.text.Reset()
 	batchPool.Put(b)
 	if parent != nil {
@@ -110,17 +113,22 @@ func (b *Batch) Text(p []byte) string {
 
 // SetHeader gives e, one of the batch's events, new headers with key set to value.
 func (b *Batch) SetHeader(e *Event, key, value string) {
-	set, last := Header{key, value}, &b.lastSet
-	if last.after == nil || !sameSlice(last.before, e.Headers) || last.set != set {
-		after := append(b.NewHeaders(len(e.Headers)+1), e.Headers...)
-		if i := after.index(key); i >= 0 {
-			after[i].Value = value
-		} else {
-			after = append(after, set)
+	for i := range b.edits {
+		edit := &b.edits[(b.edited-uint(i))%uint(len(b.edits))]
+		if edit.after != nil && sameSlice(edit.before, e.Headers) && edit.set.Value == value && edit.set.Key == key {
+			e.Headers = edit.after
+			return
 		}
-		*last = headerEdit{e.Headers, after, set}
 	}
-	e.Headers = last.after
+	after := append(b.NewHeaders(len(e.Headers)+1), e.Headers...)
+	if i := after.index(key); i >= 0 {
+		after[i].Value = value
+	} else {
+		after = append(after, Header{key, value})
+	}
+	b.edited++
+	b.edits[b.edited%uint(len(b.edits))] = headerEdit{e.Headers, after, Header{key, value}}
+	e.Headers = after
 }
 
 func sameSlice(a, b Headers) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }

@@ -9,7 +9,7 @@ import (
 
 const (
 	// cacheBytes holds a whole group of puts while the sink works on the group before.
-	cacheBytes = 12 << 20
+	cacheBytes = 9 << 20
 	// eventOverhead is what an event takes in memory besides its bytes.
 	eventOverhead = 96
 )

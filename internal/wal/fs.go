@@ -5,6 +5,8 @@ import (
 	"os"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"flume-agent/internal/statefile"
 )
 
@@ -63,6 +65,15 @@ func (osFS) Free(dir string) (int64, error) {
 type osFile struct{ *os.File }
 
 func (f osFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
+
+// WriteAt has the disk start on a large write, and so work while the next is encoded. Sync reports any failure of that.
+func (f osFile) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := f.File.WriteAt(p, offset)
+	if n >= flushBytes {
+		_ = unix.SyncFileRange(int(f.Fd()), offset, int64(n), unix.SYNC_FILE_RANGE_WRITE)
+	}
+	return n, err
+}
 
 func (f osFile) Sync() error {
 	if err := syscall.Fdatasync(int(f.Fd())); err != nil {

@@ -3,9 +3,12 @@ package wal
 import (
 	"encoding/hex"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/s2"
 	"pgregory.net/rapid"
 
 	ct "flume-agent/internal/components/componenttest"
@@ -53,12 +56,30 @@ func TestRecordsRoundTrip(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		events := rapid.SliceOfN(anyEvent, 1, 20).Draw(t, "events")
+		events = slices.Repeat(events, rapid.SampledFrom([]int{1, 100}).Draw(t, "copies"))
 		record, size := appendRecord(nil, 7, 0, events, math.MaxInt, false)
 		batch := event.NewBatch(0)
 		if !decodePayload(batch, record[frameSize:]) || size != event.SizeOf(events) || !slices.Equal(ct.Texts(batch.Events), ct.Texts(events)) {
 			t.Fatalf("got %q of size %+v", ct.Texts(batch.Events), size)
 		}
 	})
+}
+
+func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
+	noise := make([]byte, 10_000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	for body, want := range map[string]byte{
+		"short": plain, string(noise): plain, strings.Repeat("log line ", 1000): compressed, strings.Repeat("x", mostToCompress): plain,
+	} {
+		record, _ := appendRecord(nil, 7, 0, []event.Event{ct.Event(body)}, math.MaxInt, false)
+		batch := event.NewBatch(0)
+		if record[frameSize] != want || !decodePayload(batch, record[frameSize:]) || string(batch.Events[0].Body) != body {
+			t.Errorf("%.10q of %d bytes is stored in form %d, or does not come back", body, len(body), record[frameSize])
+		}
+	}
+	if bomb := append([]byte{compressed}, s2.Encode(nil, make([]byte, mostToCompress+2))...); decodePayload(event.NewBatch(0), bomb) {
+		t.Error("a block past the limit was read")
+	}
 }
 
 func TestIntervalsAreASet(t *testing.T) {
@@ -82,12 +103,12 @@ func TestIntervalsAreASet(t *testing.T) {
 	})
 }
 
-// The bytes that docs/file-channel-format.md shows. A change here needs a new format version.
+// The layout of docs/file-channel-format.md. A change here needs a new format version.
 func TestFormatIsStable(t *testing.T) {
 	const key = 0x1234
 	data, _ := appendRecord(appendPreamble(nil, formatVersion), key, 0, []event.Event{ct.Event("one", "k", "v"), ct.Event("two", "k", "v")}, math.MaxInt, false)
 	equal(t, "segment", hex.EncodeToString(append(data, sealFrame(key, 2)...)),
 		"464c554d4557414c"+"01000000"+"eb7787dd"+
-			"f1524543"+"0e000000"+"00000000"+"02000000"+"88aa93a0"+"f37ee9ca"+"02016b0176036f6e65"+"000374776f"+
+			"f1524543"+"0f000000"+"00000000"+"02000000"+"6949f685"+"74d15344"+"00"+"02016b0176036f6e65"+"000374776f"+
 			"f1524543"+"00000000"+"02000000"+"00000000"+"00000000"+"1d9e747f")
 }

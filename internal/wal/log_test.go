@@ -125,7 +125,7 @@ func TestSegmentsKeepToTheirSizeTakeTurnsAndAreDeleted(t *testing.T) {
 func TestAnIdleLogGivesItsSpaceBack(t *testing.T) {
 	simulate(t, func(s *simLog) {
 		s.start()
-		s.put(0, 5000)
+		s.put(0, 50_000)
 		s.drain()
 		time.Sleep(checkpointDelay)
 		equal(t, "files", s.files("/data/*"), nil)

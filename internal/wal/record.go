@@ -60,7 +60,7 @@ func sealFrame(key uint64, events int) []byte {
 // returns their size. If not even one fits, and none is forced, it appends nothing.
 func appendRecord(dst []byte, key uint64, first int, events []event.Event, room int, force bool) ([]byte, event.Size) {
 	start := len(dst)
-	dst = append(dst, make([]byte, frameSize)...)
+	dst = append(append(dst, make([]byte, frameSize)...), plain)
 	var size event.Size
 	var previous event.Headers
 	for i := range events {
@@ -78,6 +78,7 @@ func appendRecord(dst []byte, key uint64, first int, events []event.Event, room 
 	if size.Events == 0 {
 		return dst[:start], size
 	}
+	dst = pack(dst, start+frameSize)
 	payload := dst[start+frameSize:]
 	frame{len(payload), interval{first, first + size.Events}, checksum(0, payload)}.put(dst[start:], key)
 	return dst, size
@@ -98,9 +99,10 @@ func appendField[T string | []byte](dst []byte, field T) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
 }
 
-// decodePayload adds a payload's events to batch, with bodies that point into it.
-func decodePayload(batch *event.Batch, payload []byte) (ok bool) {
-	d := decoder{rest: payload}
+// decodePayload adds a payload's events to batch, with bodies that may point into it.
+func decodePayload(batch *event.Batch, payload []byte) bool {
+	events, ok := unpack(batch, payload)
+	d := decoder{rest: events, failed: !ok}
 	var headers event.Headers
 	for len(d.rest) > 0 {
 		if n := d.count(); n != sameHeaders {

@@ -87,7 +87,7 @@ func (s *scanner) advance(offset int64, events interval, batch *event.Batch, aft
 
 // load returns a record's events, or nil if its payload is damaged.
 func (s *scanner) load(f frame, offset int64) (*event.Batch, error) {
-	batch := event.NewBatch(min(f.events.len(), f.length))
+	batch := event.NewBatch(min(f.events.len(), maxRecordBytes))
 	payload := batch.Alloc(f.length)
 	var err error
 	if f.length > windowSize/2 {

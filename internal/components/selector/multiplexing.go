@@ -22,24 +22,29 @@ type multiplexingOptions struct {
 	Default  []string            `key:"default" help:"The channels for any other event. Without them it is dropped, counted and logged."`
 }
 
+// fewValues is how many are quicker to go through than to search or hash.
+const fewValues = 8
+
 type multiplexing struct {
 	header string
-	// routes begins with the default, which is where a missing map entry points.
-	routes  []components.Route
-	byValue map[string]int
+	// routes begins with the default.
+	routes []components.Route
+	// values is sorted, and the route of each is one further on.
+	values []string
 }
 
 func newMultiplexing(o multiplexingOptions, env *components.Env) (components.Selector, error) {
 	fallback := known(env, "default", o.Default, env.Config.Errorf)
-	m := &multiplexing{header: o.Header, routes: []components.Route{{Required: fallback}}, byValue: map[string]int{}}
+	m := &multiplexing{header: o.Header, routes: []components.Route{{Required: fallback}}}
 	values := slices.AppendSeq(slices.Collect(maps.Keys(o.Mapping)), maps.Keys(o.Optional))
 	slices.Sort(values)
-	for _, value := range slices.Compact(values) {
+	m.values = slices.Compact(values)
+	for _, value := range m.values {
 		route := components.Route{Required: fallback, Optional: known(env, "optional."+value, o.Optional[value], env.Config.Errorf)}
 		if mapped, ok := o.Mapping[value]; ok {
 			route.Required = known(env, "mapping."+value, mapped, env.Config.Errorf)
 		}
-		m.byValue[value], m.routes = len(m.routes), append(m.routes, route)
+		m.routes = append(m.routes, route)
 	}
 	if len(fallback) == 0 && len(values) == 0 {
 		env.Config.Warnf("type", "there is no mapping and no default, so every event is dropped")
@@ -51,5 +56,11 @@ func (m *multiplexing) Routes() []components.Route { return m.routes }
 
 func (m *multiplexing) Select(e *event.Event) int {
 	value, _ := e.Headers.Get(m.header)
-	return m.byValue[value]
+	if len(m.values) <= fewValues {
+		return slices.Index(m.values, value) + 1
+	}
+	if i, found := slices.BinarySearch(m.values, value); found {
+		return i + 1
+	}
+	return 0
 }

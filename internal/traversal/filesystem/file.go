@@ -112,3 +112,5 @@ func outwaitClockTick(ctx context.Context, changed time.Time) error {
 	}
 	return ctx.Err()
 }
+
+func changeTime(info fs.FileInfo) time.Time { return time.Unix(statOf(info).Ctim.Unix()) }

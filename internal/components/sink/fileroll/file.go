@@ -21,16 +21,18 @@ type file struct {
 	size int64
 	// kept is the size after the last batch that was written whole.
 	kept int64
+	// durable says that a sync follows each batch.
+	durable bool
 }
 
-func create(path string) (*file, error) {
+func create(path string, durable bool) (*file, error) {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, err
 	}
 	fd := int(f.Fd())
 	_ = unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) // Where there are no locks, mend gets none either.
-	return &file{File: f, fd: fd}, nil
+	return &file{File: f, fd: fd, durable: durable}, nil
 }
 
 // refresh catches up with what others did to the file, and reports whether it still has a name.
@@ -49,6 +51,10 @@ func (f *file) Write(records []byte) (int, error) {
 	mark = strconv.AppendInt(append(mark, ' '), f.size+int64(len(records)), 10)
 	_ = unix.Fsetxattr(f.fd, writeMark, mark, 0) // Not every file system has attributes.
 	n, err := f.File.Write(records)
+	if f.durable {
+		// The disk can work on these while the next are encoded. The sync reports any failure.
+		_ = unix.SyncFileRange(f.fd, f.size, int64(n), unix.SYNC_FILE_RANGE_WRITE)
+	}
 	f.size += int64(n)
 	return n, err
 }

@@ -111,7 +111,7 @@ func (s *sink) start() (err error) {
 		return err
 	}
 	for s.file == nil {
-		s.file, err = create(filepath.Join(s.Directory, s.names.next(time.Now())))
+		s.file, err = create(filepath.Join(s.Directory, s.names.next(time.Now())), s.durable)
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}

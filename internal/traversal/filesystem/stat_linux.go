@@ -1,8 +1,0 @@
-package filesystem
-
-import (
-	"io/fs"
-	"time"
-)
-
-func changeTime(info fs.FileInfo) time.Time { return time.Unix(statOf(info).Ctim.Unix()) }
