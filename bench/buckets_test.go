@@ -12,11 +12,15 @@ import (
 
 // BenchmarkBuckets writes through the HDFS sink to file://, by the hour in each line, beside file_roll behind the same source.
 func BenchmarkBuckets(b *testing.B) {
-	for _, hours := range []int{1, 100, 1000} {
-		b.Run(fmt.Sprint(hours), func(b *testing.B) {
+	lines := int(*scale * 5_000_000)
+	for _, c := range []struct {
+		name             string
+		hours, linesEach int
+	}{{"1", 1, 1}, {"1000-in-order", 1000, lines / 1000}, {"100-mixed", 100, 1}, {"1000-mixed", 1000, 1}} {
+		b.Run(c.name, func(b *testing.B) {
 			in := writeInput(b, func(dst []byte, n int) []byte {
-				return accessLog(fmt.Appendf(dst, "%d ", 1707436800000+n%hours*3600_000), n)
-			}, 0, int(*scale*5_000_000))
+				return accessLog(fmt.Appendf(dst, "%d ", 1707436800000+n/c.linesEach%c.hours*3600_000), n)
+			}, 0, lines)
 			var rolled, bucketed []figures
 			for range *runs {
 				s := newSite(b, false)
