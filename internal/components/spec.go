@@ -70,7 +70,7 @@ func (specs Specs[T]) Find(name string) (Spec[T], error) {
 		hint = fmt.Sprintf("did you mean %q?", nearest)
 	} else if strings.Contains(name, ".") {
 		if reflect.TypeFor[T]() == reflect.TypeFor[Interceptor]() {
-			hint = "the json and expr interceptors do what most such classes do; see docs/interceptors.md"
+			hint = "the json and expr interceptors do what most such classes do; docs/migrating.md has recipes"
 		}
 		hint = "Java classes cannot be loaded; " + hint
 	}

@@ -14,7 +14,7 @@ import (
 
 // TestInterceptorRecipes runs each recipe of the manual on the bodies in its table.
 func TestInterceptorRecipes(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "interceptors.md"))
+	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "migrating.md"))
 	rig.Must(t, err)
 	_, section, _ := strings.Cut(string(page), "\n## Recipes\n")
 	section, _, _ = strings.Cut(section, "\n## ")
