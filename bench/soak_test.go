@@ -86,9 +86,10 @@ func TestSoak(t *testing.T) {
 		if second%5 == 0 {
 			rig.Must(t, os.Rename(log, fmt.Sprint(log, ".", second/5%10)))
 		}
-		if second%30 == 10 {
+		switch second % 30 {
+		case 10:
 			collector.Signal([]syscall.Signal{syscall.SIGTERM, syscall.SIGKILL}[second/30%2])
-		} else if second%30 == 13 {
+		case 13:
 			collector.Wait()
 			collector = startCollector()
 		}

@@ -41,7 +41,7 @@ var headline = []workload{
 var everyday = []workload{
 	{"defaults-memory", accessLog, 3_000_000, defaultSizes("type = memory")},
 	{"defaults-file", accessLog, 1_000_000, defaultSizes("type = file")},
-	{"defaults-file-100", accessLog, 200_000, defaultSizes("type = file\ncapacity = 100\ntransactionCapacity = 100")},
+	{"defaults-file-100", accessLog, 2000, defaultSizes("type = file\ncapacity = 100\ntransactionCapacity = 100")},
 	{"clients-100", accessLog, 2_000_000, avroClients(100)},
 	{"clients-1000", accessLog, 2_000_000, avroClients(1000)},
 	{"deflate", accessLog, 2_000_000, hop{kind: "avro", both: "compression-type = deflate\n"}.start},

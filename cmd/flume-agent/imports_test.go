@@ -21,7 +21,9 @@ func TestImportsPointOneWay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	matches := func(pattern, path string) bool { return regexp.MustCompile("^flume-agent/internal/" + pattern).MatchString(path) }
+	matches := func(pattern, path string) bool {
+		return regexp.MustCompile("^flume-agent/internal/" + pattern).MatchString(path)
+	}
 	for line := range strings.Lines(string(listing)) {
 		paths := strings.Fields(line)
 		for _, rule := range forbidden {

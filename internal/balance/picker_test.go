@@ -38,9 +38,9 @@ func TestPenaltyDoublesUpToItsCapAndThePreferredMemberReturns(t *testing.T) {
 		p := balance.New(balance.Priority, 2, 5*time.Second)
 		for _, penalty := range []time.Duration{2 * time.Second, 4 * time.Second, 5 * time.Second} {
 			p.Failed(0)
-			time.Sleep(penalty - 1)
+			time.Sleep(penalty - time.Nanosecond)
 			expect(t, picks(p, 1), 1)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			expect(t, picks(p, 2), 0, 0)
 		}
 	})

@@ -104,7 +104,7 @@ func joinSurrogates(line string) string {
 // swallowedEscape returns the first character whose backslash means something in a regex and nothing in a properties file.
 func swallowedEscape(line string) string {
 	for _, escape := range escapes.FindAllString(line, -1) {
-		if strings.Contains(`dDsSwWbBhHvVpPQEAZzRx.[](){}|*+?^$123456789`, escape[1:2]) {
+		if strings.ContainsAny(escape[1:2], `dDsSwWbBhHvVpPQEAZzRx.[](){}|*+?^$123456789`) {
 			return escape[1:2]
 		}
 	}

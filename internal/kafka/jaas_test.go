@@ -21,7 +21,9 @@ KafkaClient { // the agent's
 
 func TestJAASFileAsPeopleSaveIt(t *testing.T) {
 	want := map[string]string{"useKeyTab": "true", "keyTab": "/home/flume.keytab", "principal": "flume/host@EXAMPLE.COM", "password": `a"b\c;//}`}
-	for _, text := range []string{jaasFile, "\ufeff" + strings.ReplaceAll(jaasFile[strings.Index(jaasFile, "KafkaClient { //"):], "\n", " \r\n")} {
+	const opening = "KafkaClient { //"
+	_, section, _ := strings.Cut(jaasFile, opening)
+	for _, text := range []string{jaasFile, "\ufeff" + opening + strings.ReplaceAll(section, "\n", " \r\n")} {
 		module, err := findLoginModule("", config.System{"user.home": "/home", "java.security.auth.login.config": tlstest.File(t, []byte(text))})
 		if err != nil || !module.is("Krb5LoginModule") || !maps.Equal(module.options, want) {
 			t.Errorf("got %v, %v", module, err)

@@ -145,7 +145,10 @@ func (c *Consumer) giveUp(ctx context.Context, partitions []*Partition) {
 	}
 	patience, cancel := context.WithTimeout(c.life, handoverPatience)
 	defer cancel()
-	for slices.ContainsFunc(partitions, isOpen) && sleep(patience, 5*time.Millisecond) {
+	for slices.ContainsFunc(partitions, isOpen) {
+		if !sleep(patience, 5*time.Millisecond) {
+			break
+		}
 	}
 	c.commit(ctx)
 	c.forget(partitions)

@@ -47,7 +47,7 @@ func (c *Consumer) countPartitions(ctx context.Context) (map[string]int32, error
 		case t.Topic == nil || errors.Is(err, kerr.UnknownTopicOrPartition):
 		case request.Topics != nil && err != nil:
 			return nil, fmt.Errorf("%s: %w", *t.Topic, err)
-		case request.Topics != nil || c.subscription.Pattern.MatchesString(*t.Topic) && !(t.IsInternal && c.properties.ExcludeInternal):
+		case request.Topics != nil || c.subscription.Pattern.MatchesString(*t.Topic) && (!t.IsInternal || !c.properties.ExcludeInternal):
 			counts[*t.Topic] = int32(len(t.Partitions))
 		}
 	}

@@ -14,13 +14,14 @@ func (r Reference) Pages() map[string]string {
 		"Those that every source or sink has are in [configuration](../configuration.md#topology).\n\n| Kind | Types |\n|---|---|\n")
 	for _, k := range r {
 		file, title := strings.ReplaceAll(k.name, " ", "-")+"s.md", strings.ToUpper(k.name[:1])+k.name[1:]+"s"
-		page := fmt.Sprintf("%s# %s\n\nKeys go below a prefix such as `%s`\n", notice, title, k.prefix)
+		var page strings.Builder
+		fmt.Fprintf(&page, "%s# %s\n\nKeys go below a prefix such as `%s`\n", notice, title, k.prefix)
 		var links []string
 		for _, e := range k.types {
 			links = append(links, fmt.Sprintf("[%s](%s#%s)", e.Name, file, strings.ToLower(e.Name)))
-			page += e.markdown()
+			page.WriteString(e.markdown())
 		}
-		pages[file] = page
+		pages[file] = page.String()
 		fmt.Fprintf(&index, "| %s | %s |\n", title, strings.Join(links, ", "))
 	}
 	pages["README.md"] = index.String()

@@ -77,7 +77,7 @@ func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
 			t.Errorf("%.10q of %d bytes is stored in form %d, or does not come back", body, len(body), record[frameSize])
 		}
 	}
-	if bomb := append([]byte{compressed}, s2.Encode(nil, make([]byte, mostToCompress+2))...); decodePayload(event.NewBatch(0), bomb) {
+	if bomb := append([]byte{compressed}, s2.EncodeSnappy(nil, make([]byte, mostToCompress+2))...); decodePayload(event.NewBatch(0), bomb) {
 		t.Error("a block past the limit was read")
 	}
 }

@@ -25,7 +25,7 @@ func pack(buffer []byte, start int) []byte {
 		return buffer
 	}
 	buffer = slices.Grow(buffer, s2.MaxEncodedLen(size))
-	block := s2.Encode(buffer[len(buffer):cap(buffer)], buffer[start+1:])
+	block := s2.EncodeSnappy(buffer[len(buffer):cap(buffer)], buffer[start+1:])
 	if len(block) > size-size/8 {
 		return buffer
 	}

@@ -2,6 +2,7 @@ package kafkatest
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -25,12 +26,13 @@ func NewFake(t testing.TB, options ...kfake.Opt) *Fake {
 // Keys returns the keys that point a component at the cluster and have it react quickly, followed by more.
 // Each role is "producer" or "consumer".
 func (p *Peer) Keys(more string, roles ...string) string {
-	keys := "kafka.bootstrap.servers = " + p.Bootstrap + "\n"
+	var keys strings.Builder
+	fmt.Fprintln(&keys, "kafka.bootstrap.servers =", p.Bootstrap)
 	for _, role := range roles {
-		keys += fmt.Sprintf("kafka.%s.retry.backoff.ms = 10\nkafka.%[1]s.reconnect.backoff.max.ms = 100\n", role)
+		fmt.Fprintf(&keys, "kafka.%s.retry.backoff.ms = 10\nkafka.%[1]s.reconnect.backoff.max.ms = 100\n", role)
 		if role == "consumer" {
-			keys += "kafka.consumer.heartbeat.interval.ms = 100\nkafka.consumer.fetch.max.wait.ms = 50\n"
+			keys.WriteString("kafka.consumer.heartbeat.interval.ms = 100\nkafka.consumer.fetch.max.wait.ms = 50\n")
 		}
 	}
-	return keys + more
+	return keys.String() + more
 }

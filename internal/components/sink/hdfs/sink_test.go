@@ -41,7 +41,7 @@ func TestRollsByAgeAndIdleness(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		at := newSite(t)
 		s := at.open("hdfs.filePrefix = %{k}\nhdfs.rollInterval = 25\nhdfs.idleTimeout = 10")
-		pass := func(seconds time.Duration) { time.Sleep(seconds * time.Second); synctest.Wait() }
+		pass := func(seconds int) { time.Sleep(time.Duration(seconds) * time.Second); synctest.Wait() }
 		pass(3)
 		deliver(t, s, ev("1", "k", "busy"), ev("1", "k", "idle"))
 		pass(9)

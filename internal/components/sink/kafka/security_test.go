@@ -21,11 +21,11 @@ func attempt(t *testing.T, properties string, system config.System, broker ...kf
 	t.Helper()
 	cluster := kfake.MustCluster(append(broker, kfake.NumBrokers(1), kfake.SeedTopics(1, "logs"))...)
 	defer cluster.Close()
-	keys := "kafka.topic = logs\nkafka.bootstrap.servers = " + cluster.ListenAddrs()[0]
+	keys := []string{"kafka.topic = logs", "kafka.bootstrap.servers = " + cluster.ListenAddrs()[0]}
 	for line := range strings.Lines(properties) {
-		keys += "\nkafka.producer." + line
+		keys = append(keys, "kafka.producer."+line)
 	}
-	rig := ct.NewRig(t, keys)
+	rig := ct.NewRig(t, strings.Join(keys, "\n"))
 	rig.System = system
 	if err := ct.Open(t, rig, kafka.Spec).Write(t.Context(), []event.Event{ct.Event("one")}); err != nil {
 		return err.Error()
