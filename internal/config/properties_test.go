@@ -140,12 +140,12 @@ func TestBareNamesReadTheEnvironmentOnRequest(t *testing.T) {
 }
 
 func TestReferencesThatDoubleAreRefused(t *testing.T) {
-	text := "a.channels=c\na.k=${k60}\nk0=x\n"
+	lines := []string{"a.channels=c", "a.k=${k60}", "k0=x"}
 	for i := range 60 {
-		text += fmt.Sprintf("k%d=${k%d}${k%[2]d}\n", i+1, i)
+		lines = append(lines, fmt.Sprintf("k%d=${k%d}${k%[2]d}", i+1, i))
 	}
 	report := config.NewReport()
-	config.Load(documents(text), "a", nil, report)
+	config.Load(documents(strings.Join(lines, "\n")), "a", nil, report)
 	wantDiagnostic(t, report, "grows past 1 MiB")
 }
 

@@ -26,9 +26,9 @@ func setNode(t *testing.T, c *kafka.Cluster, path, value string) {
 	conn, _, err := zk.Connect([]string{server}, time.Minute, zk.WithLogger(log.New(io.Discard, "", 0)))
 	rig.Must(t, err)
 	defer conn.Close()
-	node := ""
-	for name := range strings.SplitSeq(path[1:], "/") {
-		node += "/" + name
+	names := strings.Split(path, "/")
+	for depth := 1; depth < len(names); depth++ {
+		node := strings.Join(names[:depth+1], "/")
 		if _, err := conn.Create(node, nil, 0, zk.WorldACL(zk.PermAll)); !errors.Is(err, zk.ErrNodeExists) {
 			rig.Must(t, err)
 		}
