@@ -1,6 +1,8 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GO ?= go
-BUILD = CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# Whatever runs with these settings shares its compiled packages with the release build.
+STATIC := CGO_ENABLED=0 GOFLAGS='$(shell $(GO) env GOFLAGS) -trimpath'
+BUILD = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
 # The race detector needs a C compiler, and the tests must pass without one.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
@@ -16,21 +18,21 @@ test: ## Run the tests that need only Go
 	$(GO) test $(RACE) ./...
 
 lint: ## Run go vet and golangci-lint
-	$(GO) vet -tags interop,torture ./...
-	golangci-lint run
+	$(STATIC) $(GO) vet -tags interop,torture ./...
+	$(STATIC) golangci-lint run
 
 interop: ## Test against real peers
-	$(GO) test -tags interop -timeout 20m ./test/interop/...
+	$(STATIC) $(GO) test -tags interop -timeout 20m ./test/interop/...
 
 torture: ## Crash the agent again and again, and check that nothing is lost
-	$(GO) test -tags torture -count 1 -timeout 0 -v ./test/torture $(ARGS)
+	$(STATIC) $(GO) test -tags torture -count 1 -timeout 0 -v ./test/torture $(ARGS)
 
 BENCH ?= Headline
 bench: build ## Measure beside Apache Flume; BENCH=. runs every benchmark, and ARGS passes flags
-	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(GO) test -tags interop -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench $(ARGS)
+	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(STATIC) $(GO) test -tags interop -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench $(ARGS)
 
 soak: build ## Run 20 minutes of rotation, reloads and restarts, and check that nothing is lost or leaks
-	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(GO) test -tags interop -run Soak -count 1 -timeout 0 -v ./bench $(ARGS)
+	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(STATIC) $(GO) test -tags interop -run Soak -count 1 -timeout 0 -v ./bench $(ARGS)
 
 docs: ## Regenerate docs/reference
 	$(GO) test ./cmd/flume-agent -run TestReferenceIsCurrent -update

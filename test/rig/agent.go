@@ -5,17 +5,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
 )
 
 // Root returns the top folder of the repository.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+var Root = sync.OnceValue(func() string {
+	gomod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		panic(fmt.Errorf("go env: %w", err))
+	}
+	return filepath.Dir(string(gomod))
+})
 
 var build = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("FLUME_AGENT"); path != "" {
