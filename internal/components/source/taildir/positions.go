@@ -18,6 +18,7 @@ import (
 // The files beside the position file. Flume's reader rejects fields that it does not know, so marks have their own.
 const (
 	marksSuffix   = ".marks"
+	nextSuffix    = ".next"
 	lockSuffix    = ".lock"
 	damagedSuffix = ".damaged"
 
@@ -34,36 +35,30 @@ type position struct {
 // marksFile ties each position to a content.
 type marksFile struct {
 	Version int         `json:"version"`
-	Files   []fileMarks `json:"files"`
+	Files   []savedFile `json:"files"`
 }
 
-type fileMarks struct {
-	Inode    int64  `json:"inode"`
-	File     string `json:"file"`
-	Modified int64  `json:"modified"`
-	Head     mark   `json:"head"`
-	Safe     mark   `json:"safe"`
-	Read     mark   `json:"read"`
+// savedFile is a position with its marks, which are zero if Flume wrote it.
+type savedFile struct {
+	position
+	Modified int64 `json:"modified"`
+	Head     mark  `json:"head"`
+	Safe     mark  `json:"safe"`
+	Read     mark  `json:"read"`
 }
 
-func (m fileMarks) valid() bool {
+func (s savedFile) valid() bool {
 	valid := func(m mark) bool { return m.Length >= 0 && m.Length <= markBytes && m.Offset >= int64(m.Length) }
-	return valid(m.Head) && valid(m.Safe) && valid(m.Read)
+	return valid(s.Head) && valid(s.Safe) && valid(s.Read)
 }
 
 // save writes the safe positions, if they have changed. It holds the lock only to collect them.
 func (t *tailer) save() error {
-	positions, marks, changed := t.snapshot()
+	files, changed := t.snapshot()
 	if !changed {
 		return nil
 	}
-	slices.SortFunc(positions, func(a, b position) int { return cmp.Compare(a.File, b.File) })
-	// A crash between the two leaves old marks, which can cost repeats. Old positions under new marks could skip lines.
-	err := writeJSON(t.PositionFile, positions)
-	if err == nil {
-		err = writeJSON(t.PositionFile+marksSuffix, marksFile{marksVersion, marks})
-	}
-	if err != nil {
+	if err := t.writeState(files); err != nil {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.unsaved = true
@@ -72,23 +67,39 @@ func (t *tailer) save() error {
 	return nil
 }
 
-func (t *tailer) snapshot() (positions []position, marks []fileMarks, changed bool) {
+func (t *tailer) snapshot() (files []savedFile, changed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.settle(); !t.unsaved {
-		return nil, nil, false
+		return nil, false
 	}
 	t.unsaved = false
-	positions, marks = make([]position, 0, len(t.files)), make([]fileMarks, 0, len(t.files))
+	files = make([]savedFile, 0, len(t.files))
 	for _, f := range t.files {
 		p := position{int64(f.id.inode), f.safe.Offset, f.path}
 		if f.claim != nil {
 			p.Pos = f.claim.offset
 		}
-		positions = append(positions, p)
-		marks = append(marks, fileMarks{p.Inode, f.path, f.modified, f.head, f.safe, f.read})
+		files = append(files, savedFile{p, f.modified, f.head, f.safe, f.read})
 	}
-	return positions, marks, true
+	return files, true
+}
+
+// writeState replaces the position file and its marks as one. A position beside the marks of
+// another save would pass for an edit, and be trusted in whatever content its file has by then.
+func (t *tailer) writeState(files []savedFile) error {
+	slices.SortFunc(files, func(a, b savedFile) int { return cmp.Compare(a.File, b.File) })
+	positions := make([]position, len(files))
+	for i, f := range files {
+		positions[i] = f.position
+	}
+	if err := writeJSON(t.PositionFile+nextSuffix, marksFile{marksVersion, files}); err != nil {
+		return err
+	}
+	if err := writeJSON(t.PositionFile, positions); err != nil {
+		return err
+	}
+	return os.Rename(t.PositionFile+nextSuffix, t.PositionFile+marksSuffix)
 }
 
 func writeJSON[T any](path string, value T) error {
@@ -119,35 +130,38 @@ func readJSON[T any](t *tailer, path string) (value T, err error) {
 	return value, nil
 }
 
-// savedFile is a position with its marks, which are zero if Flume wrote it.
-type savedFile struct {
-	position
-	marks fileMarks
+func (t *tailer) readMarks(path string) (marksFile, error) {
+	marks, err := readJSON[marksFile](t, path)
+	if marks.Version > marksVersion {
+		return marks, fmt.Errorf("%s has format version %d, and this agent reads up to %d", path, marks.Version, marksVersion)
+	}
+	marks.Files = slices.DeleteFunc(marks.Files, func(s savedFile) bool { return !s.valid() })
+	return marks, err
 }
 
-// load reads the saved state. The position file has the last word, so that it can be edited or deleted as with Flume.
+// load reads the saved state. Unless a save was cut short, the position file has
+// the last word, so that it can be edited or deleted as with Flume.
 func (t *tailer) load() ([]savedFile, error) {
+	if next, err := t.readMarks(t.PositionFile + nextSuffix); err != nil || next.Version > 0 {
+		t.unsaved = true
+		return next.Files, err
+	}
 	positions, err := readJSON[[]position](t, t.PositionFile)
 	if err != nil {
 		return nil, err
 	}
-	marks, err := readJSON[marksFile](t, t.PositionFile+marksSuffix)
+	marks, err := t.readMarks(t.PositionFile + marksSuffix)
 	if err != nil {
 		return nil, err
 	}
-	if marks.Version > marksVersion {
-		return nil, fmt.Errorf("%s has format version %d, and this agent reads up to %d",
-			t.PositionFile+marksSuffix, marks.Version, marksVersion)
-	}
-	byFile := make(map[position]fileMarks, len(marks.Files))
-	for _, m := range marks.Files {
-		if m.valid() {
-			byFile[position{Inode: m.Inode, File: m.File}] = m
-		}
+	byFile := make(map[position]savedFile, len(marks.Files))
+	for _, s := range marks.Files {
+		byFile[position{Inode: s.Inode, File: s.File}] = s
 	}
 	saved := make([]savedFile, len(positions))
 	for i, p := range positions {
-		saved[i] = savedFile{p, byFile[position{Inode: p.Inode, File: p.File}]}
+		saved[i] = byFile[position{Inode: p.Inode, File: p.File}]
+		saved[i].position = p
 	}
 	return saved, nil
 }

@@ -2,6 +2,7 @@ package taildir
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -37,6 +38,34 @@ func TestPositionFileHasTheLastWord(t *testing.T) {
 		s.restart(func() { s.remove(positionsName) })
 		s.expect("1", "2")
 	})
+}
+
+func TestCrashDuringASaveSkipsNothing(t *testing.T) {
+	for _, unwritten := range []string{positionsName, positionsName + marksSuffix} {
+		stepped(t, func(s *stepper) {
+			s.append("app.log", "")
+			s.start("app.log")
+			s.expect()
+			s.must(s.save())
+			s.append("app.log", "old\n")
+			s.expect("old")
+
+			s.rename(unwritten, "../aside")
+			s.must(os.Mkdir(s.path(unwritten), 0o750))
+			if s.save() == nil {
+				t.Fatal("the save replaced a folder")
+			}
+			s.kill()
+			s.remove(unwritten)
+			s.rename("../aside", unwritten)
+
+			s.write("app.log", "after a truncation\n")
+			s.succeed(nil)
+			s.expect("after a truncation")
+			s.restart(func() { s.remove(positionsName) })
+			s.expect("after a truncation")
+		})
+	}
 }
 
 func TestDamagedPositionFileIsKeptAndSkipsNothing(t *testing.T) {

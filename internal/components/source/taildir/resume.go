@@ -95,8 +95,8 @@ func (t *tailer) restore(s savedFile) {
 		return
 	}
 	f := t.follow(id, g, path)
-	f.modified = s.marks.Modified
-	t.setProgress(f, progress{head: s.marks.Head, read: s.marks.Read, safe: s.marks.Safe, receiptsLost: s.marks.Read != s.marks.Safe})
+	f.modified = s.Modified
+	t.setProgress(f, progress{head: s.Head, read: s.Read, safe: s.Safe, receiptsLost: s.Read != s.Safe})
 	if s.Pos != f.safe.Offset {
 		f.claim = &claim{s.Pos, path}
 	}
