@@ -72,6 +72,7 @@ func (f *fixture) stop() {
 
 // append adds to a file at the present fake time, and lets a little of that pass.
 func (f *fixture) append(name, text string) {
+	synctest.Wait() // No scan may see the file while it still has a real time.
 	f.must(os.MkdirAll(filepath.Dir(f.path(name)), 0o750))
 	file, err := os.OpenFile(f.path(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	f.must(err)
