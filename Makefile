@@ -17,6 +17,8 @@ run: build ## Run an example, with its status page on http://127.0.0.1:41414
 test: ## Run the tests that need only Go
 	$(GO) test $(RACE) ./...
 
+# With -trimpath, a cache shared between checkouts would report the other one's files.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 lint: ## Run go vet and golangci-lint
 	$(STATIC) $(GO) vet -tags interop,torture ./...
 	$(STATIC) golangci-lint run
