@@ -49,8 +49,7 @@ func (p *processor) Put(ctx context.Context, batch *event.Batch) (*components.Re
 	if err != nil {
 		// Only a source that cannot read the events again waits without a way to cancel.
 		if ctx.Done() == nil {
-			p.counters.EventDrop.Add(int64(left))
-			p.log.Error("events are lost: their channel stayed full until the drain time was over", zap.Int("events", left), zap.Error(err))
+			p.metrics.Lose(p.log, metrics.Loss{Reason: metrics.Stopped, Events: int64(left)}, "events are lost: their channel stayed full until the drain time was over", zap.Error(err))
 		}
 		return nil, err
 	}
@@ -152,8 +151,8 @@ func (p *processor) deliver(ctx context.Context, batch *event.Batch, size event.
 		}
 	}
 	if unrouted > 0 {
-		p.counters.EventUnrouted.Add(int64(unrouted))
-		p.log.Warn("dropped events that the selector gives no channel; selector.default would keep them", zap.Int("events", unrouted))
+		p.metrics.Lose(p.log, metrics.Loss{Reason: metrics.Unrouted, Events: int64(unrouted)},
+			"dropped events that the selector gives no channel; selector.default would keep them")
 	}
 	return nil
 }
@@ -189,6 +188,6 @@ func (p *processor) putOptional(ctx context.Context, s share) {
 		return
 	}
 	s.batch.Release()
-	p.counters.EventOptionalDrop.Add(int64(s.size.Events))
-	p.log.Warn("dropped the copies for an optional channel", zap.Int("events", s.size.Events), zap.Error(err))
+	p.metrics.Lose(p.log, metrics.Loss{Reason: metrics.OptionalFull, Events: int64(s.size.Events)},
+		"dropped the copies for an optional channel", zap.Error(err))
 }

@@ -80,7 +80,7 @@ func (r *router) divide(dst []share, batch *event.Batch, size event.Size) (share
 				s.batch = batch.View(len(batch.Events) - i)
 			}
 			s.batch.Events = append(s.batch.Events, *e)
-			s.size = s.size.Plus(event.Size{Events: 1, Bytes: e.Bytes()})
+			s.size = s.size.Plus(event.Size{Events: 1, Bytes: e.Cost()})
 		}
 	}
 	shares = slices.DeleteFunc(dst, func(s share) bool { return s.batch == nil })

@@ -21,12 +21,15 @@ const (
 	NoWait Wait = iota
 	WaitKeepAlive
 	WaitForever
+	// PastCapacity takes the room at once, whether or not there is any. It is
+	// for events that are in memory already, and have nowhere else to go.
+	PastCapacity
 )
 
 // Channel is a queue of events, safe for concurrent use. The agent keeps the
 // standard counters. Package channeltest holds the conformance suite.
 //
-// Close abandons the puts that are not yet safe.
+// Close abandons, oldest first, the puts that are not yet safe. Leases may end after it.
 type Channel interface {
 	Lifecycle
 
@@ -35,6 +38,9 @@ type Channel interface {
 	// waits for an empty one. A wait that runs out gives an error wrapping ErrFull.
 	Reserve(ctx context.Context, size event.Size, wait Wait) error
 	Unreserve(size event.Size)
+	// SetAside says how much of what is on loan will not come back soon. To a
+	// large reservation, a channel that holds nothing else is empty, unless that fills it.
+	SetAside(size event.Size)
 	// Append queues a put into reserved room and does not wait for I/O. It cannot
 	// fail: the channel keeps trying to store the put until it is closed.
 	Append(put Put)
@@ -75,43 +81,11 @@ type Lease interface {
 	Size() event.Size
 	// AppendTo appends the events to dst. They are valid until the lease ends.
 	AppendTo(dst []event.Event) []event.Event
+	// Split moves the picked events, some but not all, to a new lease. That has
+	// its own copies of them, so that it keeps no other event in memory.
+	Split(picked event.Mask) Lease
 	// Commit removes the events for good.
 	Commit()
 	// Rollback returns the events to their place in the queue.
 	Rollback()
-}
-
-// Put is one channel's share of a source's batch. The channel owns a reference
-// to Batch, and settles the put exactly once: by Accepted and later Safe, or by
-// Abandon in place of either.
-type Put struct {
-	Batch *event.Batch
-	Size  event.Size
-
-	receipt  *Receipt
-	accepted bool
-}
-
-// NewPut returns a put that holds up receipt, which is nil for an optional channel.
-func NewPut(batch *event.Batch, size event.Size, receipt *Receipt) Put {
-	receipt.adjust(+1, +1, nil)
-	return Put{Batch: batch, Size: size, receipt: receipt}
-}
-
-// Accepted says that the events are queued and, in a durable channel, stored.
-func (p *Put) Accepted() {
-	p.accepted = true
-	p.receipt.adjust(-1, 0, nil)
-}
-
-// Safe says that a crash can no longer lose the events.
-func (p *Put) Safe() { p.receipt.adjust(0, -1, nil) }
-
-// Abandon says that the events will never be safe.
-func (p *Put) Abandon(cause error) {
-	if p.accepted {
-		p.receipt.adjust(0, -1, cause)
-	} else {
-		p.receipt.adjust(-1, -1, cause)
-	}
 }

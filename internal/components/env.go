@@ -24,6 +24,9 @@ type Env struct {
 	Log     *zap.Logger
 	Metrics *metrics.Set
 	Catalog *Catalog
+	// Crash has this instance closed and replaced, as after a panic in one of its
+	// methods. It is the OnPanic of the instance's goroutines, and never blocks.
+	Crash func(error)
 
 	// Channels is a source's channels, for its selector.
 	Channels []string
@@ -31,6 +34,11 @@ type Env struct {
 	Durable bool
 	// Fed and Drained tell a channel whether this agent has anything that puts into it, and takes from it.
 	Fed, Drained bool
+}
+
+// Lose counts and logs data that the component has lost.
+func (e *Env) Lose(loss metrics.Loss, message string, details ...zap.Field) {
+	e.Metrics.Lose(e.Log, loss, message, details...)
 }
 
 // StatePath resolves the path that key gave for the component's own state,

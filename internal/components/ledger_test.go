@@ -13,7 +13,7 @@ import (
 func openPut() (*Receipt, *Put) {
 	receipt := NewReceipt()
 	defer receipt.Seal()
-	put := NewPut(nil, event.Size{}, receipt)
+	put := NewPut(event.NewBatch(0), event.Size{}, receipt)
 	put.Accepted()
 	return receipt, &put
 }
@@ -67,7 +67,7 @@ func TestAnAbandonedPutHoldsThePosition(t *testing.T) {
 	var ledger Ledger[int]
 	receipt, put := openPut()
 	ledger.Add(receipt, 1)
-	put.Abandon(ErrClosed)
+	put.Abandon()
 	<-receipt.Safe()
 	if _, moved := ledger.Advance(); moved || !errors.Is(ledger.Oldest().Err(), ErrClosed) {
 		t.Fatal("the position passed events that were lost")

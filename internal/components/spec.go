@@ -17,6 +17,8 @@ type Info struct {
 	Aliases []string
 	// Help is a few sentences for the reference.
 	Help string
+	// Replayable says that a source can read its input again, from a position that it moves only as its receipts become safe.
+	Replayable bool
 }
 
 // Spec is one type of component.

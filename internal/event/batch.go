@@ -4,7 +4,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 )
 
 // Batch is a run of events together with the memory behind them, which is
@@ -137,25 +136,28 @@ func sameSlice(a, b Headers) bool { return len(a) == len(b) && (len(a) == 0 || &
 // that holds at most about three times their size, so that byte limits stay true.
 func (b *Batch) Compact(size Size) *Batch {
 	const slack = 256
-	if b.footprint() <= 3*(size.Bytes+size.Events*eventBytes)+slack {
+	if b.footprint() <= 3*size.Bytes+slack {
 		return b
 	}
-	pairs, bodies := 0, 0
-	for i := range b.Events {
-		pairs += len(b.Events[i].Headers)
-		bodies += len(b.Events[i].Body)
-	}
-	small := NewBatch(len(b.Events))
-	headers, data := small.NewHeaders(pairs), small.Alloc(bodies)[:0]
-	for _, e := range b.Events {
-		headers, data = append(headers, e.Headers...), append(data, e.Body...)
-		small.Add(headers[len(headers)-len(e.Headers):], data[len(data)-len(e.Body):])
-	}
-	b.Release()
-	return small
+	defer b.Release()
+	return CopyOf(b.Events)
 }
 
-const eventBytes = int(unsafe.Sizeof(Event{}))
+// CopyOf returns a batch of copies of events, which holds no other batch's memory.
+func CopyOf(events []Event) *Batch {
+	pairs, bodies := 0, 0
+	for i := range events {
+		pairs += len(events[i].Headers)
+		bodies += len(events[i].Body)
+	}
+	b := NewBatch(len(events))
+	headers, data := b.NewHeaders(pairs), b.Alloc(bodies)[:0]
+	for _, e := range events {
+		headers, data = append(headers, e.Headers...), append(data, e.Body...)
+		b.Add(headers[len(headers)-len(e.Headers):], data[len(data)-len(e.Body):])
+	}
+	return b
+}
 
 // footprint leaves headers out: they grow with the events, and a copy would not shrink them.
 func (b *Batch) footprint() int {

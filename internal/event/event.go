@@ -2,6 +2,8 @@
 // that own their memory.
 package event
 
+import "unsafe"
+
 // Event is an opaque body with headers. It is immutable once a channel has it,
 // and both slices are recycled when its lease is committed. Header strings are
 // ordinary garbage-collected strings and may be kept.
@@ -10,7 +12,16 @@ type Event struct {
 	Body    []byte
 }
 
-// Bytes is what the event counts for against byte limits.
+// What an event and a header take in memory besides their text.
+const (
+	eventBytes  = int(unsafe.Sizeof(Event{}))
+	headerBytes = int(unsafe.Sizeof(Header{}))
+)
+
+// Cost is what the event takes in memory, and so what it counts for in a Size.
+func (e *Event) Cost() int { return eventBytes + headerBytes*len(e.Headers) + e.Bytes() }
+
+// Bytes is the length of the body and the headers' text.
 func (e *Event) Bytes() int {
 	n := len(e.Body)
 	for i := range e.Headers {
@@ -55,7 +66,7 @@ func (h Headers) AppendText(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-// Size is an amount of events, or a limit on one.
+// Size is an amount of events and their cost in bytes, or a limit on one.
 type Size struct{ Events, Bytes int }
 
 // Plus returns the sum of two sizes.
@@ -74,7 +85,7 @@ func (s Size) Within(limit Size) bool { return s.Events <= limit.Events && s.Byt
 func SizeOf(events []Event) Size {
 	size := Size{Events: len(events)}
 	for i := range events {
-		size.Bytes += events[i].Bytes()
+		size.Bytes += events[i].Cost()
 	}
 	return size
 }
@@ -83,7 +94,7 @@ func SizeOf(events []Event) Size {
 func Fit(events []Event, limit Size) Size {
 	var size Size
 	for size.Events < min(len(events), limit.Events) {
-		bytes := size.Bytes + events[size.Events].Bytes()
+		bytes := size.Bytes + events[size.Events].Cost()
 		if bytes > limit.Bytes {
 			break
 		}

@@ -14,6 +14,7 @@ import (
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
+	"flume-agent/internal/metrics"
 )
 
 const (
@@ -99,7 +100,7 @@ func (d *Datagrams) countDrops() {
 	})
 	if fresh := info[unix.SK_MEMINFO_DROPS] - d.dropped; fresh > 0 {
 		d.dropped += fresh
-		d.Env.Metrics.Source().EventDrop.Add(int64(fresh))
-		d.Env.Log.Warn("the kernel dropped datagrams: the channel was full, or a burst outgrew net.core.rmem_max", zap.Uint32("datagrams", fresh))
+		d.Env.Lose(metrics.Loss{Reason: metrics.Overflow, Events: int64(fresh)},
+			"the kernel dropped datagrams: the channel was full, or a burst outgrew net.core.rmem_max")
 	}
 }

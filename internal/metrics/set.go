@@ -12,6 +12,9 @@ import (
 // Set is the metrics of one component. It outlives restarts and reloads.
 type Set struct {
 	Health
+	losses lossTotals
+	// parent also counts this set's losses, and outlives it.
+	parent *Set
 
 	mu     sync.Mutex
 	values map[string]*atomic.Int64
@@ -37,7 +40,18 @@ type Point struct {
 
 // NewSet returns an empty set.
 func NewSet() *Set {
-	return &Set{values: map[string]*atomic.Int64{}, series: map[string]Metric{}}
+	s := &Set{values: map[string]*atomic.Int64{}, series: map[string]Metric{}}
+	s.losses.byReason = map[Reason]Loss{}
+	s.Observe(s.losses.metric("EventLossCount", "Events lost, by reason.", func(l Loss) int64 { return l.Events }))
+	s.Observe(s.losses.metric("ByteLossCount", "Bytes of input lost before they became events, by reason.", func(l Loss) int64 { return l.Bytes }))
+	return s
+}
+
+// Child returns an empty set whose losses s counts too.
+func (s *Set) Child() *Set {
+	child := NewSet()
+	child.parent = s
+	return child
 }
 
 // Counter returns the counter of that name, making it on first use. Names are

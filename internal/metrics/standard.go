@@ -3,20 +3,20 @@ package metrics
 import "sync/atomic"
 
 // Source is the counters of every source. The agent keeps them, except for the
-// last three, which only the source can know.
+// last two, which only the source can know.
 type Source struct {
 	EventReceived, EventAccepted             *atomic.Int64
 	AppendReceived, AppendAccepted           *atomic.Int64
 	AppendBatchReceived, AppendBatchAccepted *atomic.Int64
 	ChannelWriteFail, EventFiltered          *atomic.Int64
-	EventUnrouted, EventOptionalDrop         *atomic.Int64
 	GenericProcessingFail                    *atomic.Int64
 
-	OpenConnections, EventReadFail, EventDrop *atomic.Int64
+	OpenConnections, EventReadFail *atomic.Int64
 }
 
 // Source returns the set's source counters.
 func (s *Set) Source() Source {
+	s.Declare(EventDropCount, EventUnroutedCount, EventOptionalDropCount)
 	return Source{
 		EventReceived:         s.Counter("EventReceivedCount", "Events that the source read."),
 		EventAccepted:         s.Counter("EventAcceptedCount", "Events that the channel processor accepted."),
@@ -26,12 +26,9 @@ func (s *Set) Source() Source {
 		AppendBatchAccepted:   s.Counter("AppendBatchAcceptedCount", "Batches accepted."),
 		ChannelWriteFail:      s.Counter("ChannelWriteFail", "Batches that a channel refused."),
 		EventFiltered:         s.Counter("EventFilteredCount", "Events that interceptors dropped."),
-		EventUnrouted:         s.Counter("EventUnroutedCount", "Events dropped because the selector gave them no channel."),
-		EventOptionalDrop:     s.Counter("EventOptionalDropCount", "Copies dropped because an optional channel was full."),
 		GenericProcessingFail: s.Counter("GenericProcessingFail", "Failures that restarted the source."),
 		OpenConnections:       s.Gauge("OpenConnectionCount", "Connections open now."),
 		EventReadFail:         s.Counter("EventReadFail", "Reads that failed or met bad input."),
-		EventDrop:             s.Counter("EventDropCount", "Events read and then lost, for a reason given in the log."),
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 const (
 	// cacheBytes holds a whole group of puts while the sink works on the group before.
 	cacheBytes = 9 << 20
-	// eventOverhead is what an event takes in memory besides its bytes.
-	eventOverhead = 96
+	// eventOverhead is what an event takes in memory besides its cost.
+	eventOverhead = 48
 )
 
 // run is consecutive events of one record, with a reference to their batch.

@@ -61,6 +61,31 @@ func (e *Lease) AppendTo(dst []event.Event) []event.Event {
 	return dst
 }
 
+// Split moves the picked events to a new lease, which has its own copies of them.
+func (e *Lease) Split(picked event.Mask) *Lease {
+	all, other := e.runs, &Lease{log: e.log}
+	e.runs = nil
+	for i := range all {
+		r := &all[i]
+		mask := picked[:len(r.events)]
+		picked = picked[len(mask):]
+		for length, isPicked := range mask.Runs() {
+			part := r.cut(event.SizeOf(r.events[:length]))
+			if !isPicked {
+				e.runs = append(e.runs, part)
+				continue
+			}
+			copies := event.CopyOf(part.events)
+			part.batch.Release()
+			part.batch, part.events = copies, copies.Events
+			other.runs, other.size = append(other.runs, part), other.size.Plus(part.size())
+		}
+		r.batch.Release()
+	}
+	e.size = e.size.Minus(other.size)
+	return other
+}
+
 // Commit removes the events for good. Once it returns, a kill of the process does not repeat them.
 func (e *Lease) Commit() {
 	l := e.log

@@ -73,7 +73,7 @@ func appendRecord(dst []byte, key uint64, first int, events []event.Event, room 
 			dst = dst[:mark]
 			break
 		}
-		size, previous = event.Size{Events: i + 1, Bytes: size.Bytes + e.Bytes()}, e.Headers
+		size, previous = event.Size{Events: i + 1, Bytes: size.Bytes + e.Cost()}, e.Headers
 	}
 	if size.Events == 0 {
 		return dst[:start], size

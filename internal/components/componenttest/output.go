@@ -36,7 +36,7 @@ func (o *Output) Put(ctx context.Context, batch *event.Batch) (*components.Recei
 	defer o.mu.Unlock()
 	o.events = append(o.events, Clone(batch.Events)...)
 	if o.Hold.Load() {
-		put := components.NewPut(nil, event.Size{}, receipt)
+		put := components.NewPut(event.NewBatch(0), event.Size{}, receipt)
 		put.Accepted()
 		o.held = append(o.held, put)
 	}
@@ -57,7 +57,7 @@ func (o *Output) Offer(ctx context.Context, batch *event.Batch, _ components.Cal
 func (o *Output) Commit() { o.settle((*components.Put).Safe) }
 
 // Abandon fails the held puts, as a closing channel does.
-func (o *Output) Abandon() { o.settle(func(p *components.Put) { p.Abandon(components.ErrClosed) }) }
+func (o *Output) Abandon() { o.settle((*components.Put).Abandon) }
 
 func (o *Output) settle(how func(*components.Put)) {
 	o.mu.Lock()

@@ -52,6 +52,11 @@ func (s Suite) Run(t *testing.T) {
 		{"RollbackRestoresOrder", s.Ordered, roomy, rollbackRestoresOrder},
 		{"LeasesCountAgainstCapacity", s.Bounded, tight, leasesCountAgainstCapacity},
 		{"OversizedPutWaitsForAnEmptyChannel", s.Bounded, tight, oversizedPutWaits},
+		{"SplitLeasesEndApart", true, roomy, splitLeasesEndApart},
+		{"SplitFreesTheOthersRoom", s.Bounded, tight, splitFreesTheOthersRoom},
+		{"PastCapacityNeverWaits", s.Bounded, tight, pastCapacityNeverWaits},
+		{"SplitCommitOutlivesClose", s.Durable && s.Ordered, roomy, splitCommitOutlivesClose},
+		{"CloseReturnsWhatIsNotSafe", !s.Durable, roomy, closeReturnsWhatIsNotSafe},
 		{"SafeOnlyWhenCommitted", !s.Durable, roomy, safeOnlyWhenCommitted},
 		{"UncommittedEventsOutliveClose", s.Durable, roomy, uncommittedEventsOutliveClose},
 		{"CommitsOutOfOrderOutliveClose", s.Durable && s.Ordered, roomy, commitsOutOfOrderOutliveClose},
@@ -109,7 +114,7 @@ func takeKeepsToLimits(t *testing.T, c *subject) {
 	for _, step := range []struct {
 		limit event.Size
 		most  int
-	}{{UpTo(3), 3}, {UpTo(1000), 10}, {event.Size{Events: 9, Bytes: 25}, 2}, {event.Size{Events: 9, Bytes: 1}, 1}} {
+	}{{UpTo(3), 3}, {UpTo(1000), 10}, {event.Size{Events: 9, Bytes: event.SizeOf(Numbered(0, 2)).Bytes + 1}, 2}, {event.Size{Events: 9, Bytes: 1}, 1}} {
 		lease, events := Take(t, c, step.limit)
 		lease.Commit()
 		if len(events) > step.most || c.suite.Ordered && len(events) != step.most {

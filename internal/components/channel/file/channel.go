@@ -114,7 +114,10 @@ func (c *Channel) Reserve(ctx context.Context, size event.Size, wait components.
 	if err := c.capacity.Reserve(ctx, event.Size{Events: size.Events}, wait); err != nil {
 		return err
 	}
-	err := c.awaitDisk(ctx, size, wait, deadline)
+	var err error
+	if wait != components.PastCapacity {
+		err = c.awaitDisk(ctx, size, wait, deadline)
+	}
 	if err == nil {
 		err = c.unsynced.Reserve(ctx, size, wait)
 	}
@@ -158,16 +161,20 @@ func (c *Channel) Unreserve(size event.Size) {
 	c.capacity.Free(event.Size{Events: size.Events})
 }
 
+// SetAside implements components.Channel.
+func (c *Channel) SetAside(size event.Size) { c.capacity.SetAside(size) }
+
 // Append implements components.Channel.
 func (c *Channel) Append(put components.Put) {
 	c.held.Add(int64(put.Size.Events))
-	c.log.Append(put.Batch, put.Size, func(err error) {
+	c.log.Append(put.Batch.Retain(), put.Size, func(err error) {
 		c.unsynced.Free(put.Size)
 		if err != nil {
 			c.remove(put.Size.Events)
-			put.Abandon(components.ErrClosed)
+			put.Abandon()
 			return
 		}
+		put.Batch.Release()
 		put.Accepted()
 		put.Safe()
 	})
@@ -194,11 +201,15 @@ func (c *Channel) Take(ctx context.Context, limit event.Size) (components.Lease,
 // TryTake implements components.Channel.
 func (c *Channel) TryTake(limit event.Size) components.Lease {
 	limit.Events = min(limit.Events, int(c.maxTake.Load()))
-	if lease := c.log.TryTake(limit); lease != nil {
-		return lease
+	if taken := c.log.TryTake(limit); taken != nil {
+		return lease{taken}
 	}
 	return nil
 }
+
+type lease struct{ *wal.Lease }
+
+func (l lease) Split(picked event.Mask) components.Lease { return lease{l.Lease.Split(picked)} }
 
 // Stats implements components.Channel.
 func (c *Channel) Stats() components.ChannelStats {

@@ -11,6 +11,7 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 	"flume-agent/internal/kafka"
+	"flume-agent/internal/routine"
 )
 
 // readAhead is how much is decoded before sinks ask for it.
@@ -25,7 +26,7 @@ type inbox struct {
 
 	start   sync.Once
 	stop    context.CancelFunc
-	fetcher sync.WaitGroup
+	fetcher routine.Group
 
 	mu sync.Mutex
 	// returned is the spans that were rolled back, and fresh those never leased.
@@ -57,6 +58,7 @@ func newInbox(consumer *kafka.Consumer, o options, env *components.Env) *inbox {
 	return &inbox{
 		consumer: consumer, decoder: kafka.NewDecoder(kafka.Decoding{FlumeFormat: o.FlumeFormat}, env), takeLimit: o.TransactionCapacity,
 		rollbacks: env.Metrics.Counter("RollbackCount", "Events that sinks gave back."),
+		fetcher:   routine.Group{OnPanic: env.Crash},
 	}
 }
 

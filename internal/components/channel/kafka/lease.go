@@ -3,6 +3,7 @@ package kafka
 import (
 	"slices"
 
+	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 )
 
@@ -20,6 +21,31 @@ func (l *lease) AppendTo(dst []event.Event) []event.Event {
 		dst = append(dst, s.events...)
 	}
 	return dst
+}
+
+// Split cannot free the others' positions: a partition's offset waits for its oldest event.
+func (l *lease) Split(picked event.Mask) components.Lease {
+	all, other := l.spans, &lease{inbox: l.inbox}
+	l.spans = nil
+	for _, s := range all {
+		mask := picked[:len(s.events)]
+		picked = picked[len(mask):]
+		for length, isPicked := range mask.Runs() {
+			part := span{s.from, s.batch, s.events[:length], s.after[:length], s.loan}
+			s.events, s.after = s.events[length:], s.after[length:]
+			if !isPicked {
+				s.batch.Retain()
+				l.spans = append(l.spans, part)
+				continue
+			}
+			part.batch = event.CopyOf(part.events)
+			part.events = part.batch.Events
+			other.spans, other.size = append(other.spans, part), other.size.Plus(event.SizeOf(part.events))
+		}
+		s.batch.Release()
+	}
+	l.size = l.size.Minus(other.size)
+	return other
 }
 
 func (l *lease) Commit() {

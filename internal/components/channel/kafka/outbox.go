@@ -18,6 +18,7 @@ import (
 	"flume-agent/internal/event"
 	"flume-agent/internal/kafka"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 const (
@@ -35,15 +36,14 @@ type outbox struct {
 	placement kafka.Placement
 	room      *room.Room
 	log       *zap.Logger
-	health    *metrics.Health
-	dropped   *atomic.Int64
+	metrics   *metrics.Set
 
 	unsent atomic.Int64
 	// sendingSince is when the present round began, or nil.
 	sendingSince atomic.Pointer[time.Time]
 	life         context.Context
 	abort        context.CancelFunc
-	sender       sync.WaitGroup
+	sender       routine.Group
 	// events is the sender's scratch space.
 	events []event.Event
 
@@ -54,10 +54,11 @@ type outbox struct {
 
 func newOutbox(producer *kafka.Producer, o options, env *components.Env) *outbox {
 	out := &outbox{
-		producer: producer, placement: o.Placement, log: env.Log, health: &env.Metrics.Health,
-		room:    room.New(room.Limits{Capacity: event.Size{Events: maxUnsentEvents, Bytes: o.Producer.BufferMemory}, KeepAlive: o.KeepAlive}),
-		dropped: env.Metrics.Counter("EventDropCount", "Events read and then lost, for a reason given in the log."),
+		producer: producer, placement: o.Placement, log: env.Log, metrics: env.Metrics,
+		room: room.New(room.Limits{Capacity: event.Size{Events: maxUnsentEvents, Bytes: o.Producer.BufferMemory}, KeepAlive: o.KeepAlive}),
 	}
+	env.Metrics.Declare(metrics.EventDropCount)
+	out.sender.OnPanic = env.Crash
 	out.life, out.abort = context.WithCancel(context.Background())
 	return out
 }
@@ -72,6 +73,9 @@ func (o *outbox) Reserve(ctx context.Context, size event.Size, wait components.W
 }
 
 func (o *outbox) Unreserve(size event.Size) { o.room.Free(size) }
+
+// SetAside has nothing to do, since events on loan take no room here.
+func (*outbox) SetAside(event.Size) {}
 
 func (o *outbox) Append(put components.Put) {
 	o.unsent.Add(int64(put.Size.Events))
@@ -93,9 +97,6 @@ func (o *outbox) sendAll() {
 		o.sendingSince.Store(new(time.Now()))
 		stored := o.store(o.events)
 		o.sendingSince.Store(nil)
-		if !stored {
-			o.log.Error("closing with events that the brokers have not acknowledged", zap.Int("events", len(o.events)))
-		}
 		clear(o.events)
 		o.events = o.events[:0]
 		for _, put := range puts {
@@ -117,14 +118,14 @@ func (o *outbox) next() []components.Put {
 }
 
 func (o *outbox) settle(put components.Put, stored bool) {
-	put.Batch.Release()
 	o.unsent.Add(-int64(put.Size.Events))
 	o.room.Free(put.Size)
 	if stored {
+		put.Batch.Release()
 		put.Accepted()
 		put.Safe()
 	} else {
-		put.Abandon(components.ErrClosed)
+		put.Abandon()
 	}
 }
 
@@ -135,19 +136,16 @@ func (o *outbox) store(events []event.Event) bool {
 		var err error
 		if events, err = o.send(events, o.placement); err == nil {
 			if failures > 1 {
-				o.health.Recover()
+				o.metrics.Recover()
 			}
 			return true
 		}
 		if o.life.Err() != nil {
 			return false
 		}
-		o.health.Fail(err)
+		o.metrics.Fail(err)
 		o.log.Warn("cannot write to Kafka; trying again", zap.Error(err))
-		select {
-		case <-time.After(backoff.After(failures)):
-		case <-o.life.Done():
-		}
+		routine.Sleep(o.life, backoff.After(failures))
 	}
 }
 
@@ -180,10 +178,9 @@ func (o *outbox) send(events []event.Event, placement kafka.Placement) (left []e
 }
 
 func (o *outbox) drop(e event.Event, cause error) {
-	o.dropped.Add(1)
-	o.health.Note(cause)
+	o.metrics.Note(cause)
 	headers := e.Headers.AppendText(nil)
-	o.log.Error("dropped an event that is too large for Kafka", zap.Error(cause),
+	o.metrics.Lose(o.log, metrics.Loss{Reason: metrics.TooLarge, Events: 1}, "dropped an event that is too large for Kafka", zap.Error(cause),
 		zap.ByteString("headers", headers[:min(len(headers), 256)]), zap.ByteString("bodyStart", e.Body[:min(len(e.Body), 32)]))
 }
 

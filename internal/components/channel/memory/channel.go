@@ -24,6 +24,9 @@ type Channel struct {
 	isClosed bool
 }
 
+// putCost is what a put takes in memory besides its events: its batch, entry and receipt.
+var putCost = event.Size{Bytes: 768}
+
 // New returns a channel with those settings.
 func New(s Settings) *Channel {
 	return &Channel{
@@ -62,16 +65,18 @@ func (c *Channel) Resize(next components.Channel) bool {
 
 // Reserve implements components.Channel.
 func (c *Channel) Reserve(ctx context.Context, size event.Size, wait components.Wait) error {
-	return c.room.Reserve(ctx, size, wait)
+	return c.room.Reserve(ctx, size.Plus(putCost), wait)
 }
 
 // Unreserve implements components.Channel.
-func (c *Channel) Unreserve(size event.Size) { c.room.Free(size) }
+func (c *Channel) Unreserve(size event.Size) { c.room.Free(size.Plus(putCost)) }
+
+// SetAside implements components.Channel.
+func (c *Channel) SetAside(size event.Size) { c.room.SetAside(size) }
 
 // Append implements components.Channel.
 func (c *Channel) Append(put components.Put) {
-	e := &entry{put: put, open: put.Size.Events}
-	e.whole = span{entry: e, size: put.Size}
+	e := newEntry(put)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.isClosed {
@@ -87,7 +92,9 @@ func (c *Channel) Append(put components.Put) {
 // queued wakes a taker if there are events. Once the channel is closed it abandons them instead.
 func (c *Channel) queued() {
 	for c.isClosed && c.queue.first != nil {
-		c.queue.pop().settle(components.ErrClosed)
+		s := c.queue.pop()
+		c.held -= s.size.Events
+		s.abandon()
 	}
 	if c.queue.first != nil {
 		select {
@@ -127,8 +134,7 @@ func (c *Channel) TryTake(limit event.Size) components.Lease {
 		if s == nil {
 			break
 		}
-		l.spans.push(s)
-		l.size = l.size.Plus(s.size)
+		l.add(s)
 	}
 	c.queued()
 	return l
@@ -140,40 +146,4 @@ func (c *Channel) Stats() components.ChannelStats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return components.ChannelStats{Held: c.held, Capacity: capacity}
-}
-
-type lease struct {
-	channel *Channel
-	spans   spans
-	size    event.Size
-}
-
-func (l *lease) Size() event.Size { return l.size }
-
-func (l *lease) AppendTo(dst []event.Event) []event.Event {
-	for s := l.spans.first; s != nil; s = s.next {
-		dst = append(dst, s.events()...)
-	}
-	return dst
-}
-
-func (l *lease) Commit() {
-	c := l.channel
-	c.mu.Lock()
-	for l.spans.first != nil {
-		l.spans.pop().settle(nil)
-	}
-	c.held -= l.size.Events
-	c.mu.Unlock()
-	c.room.Free(l.size)
-}
-
-func (l *lease) Rollback() {
-	c := l.channel
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for l.spans.first != nil {
-		c.queue.restore(l.spans.pop())
-	}
-	c.queued()
 }

@@ -29,10 +29,11 @@ func TestConformance(t *testing.T) {
 
 func TestByteCapacityRefusesAfterKeepAlive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := build(t, "byteCapacity = 1000\nkeep-alive = 2")
-		channeltest.Put(t, c, ct.Event(string(make([]byte, 790)), "k", "v"))
+		c := build(t, "byteCapacity = 5000\nkeep-alive = 2")
+		// Of 4000 bytes, each put takes 768, each event 48 and each header 32, besides their text.
+		channeltest.Put(t, c, ct.Event(string(make([]byte, 2326)), "k", "v"))
 		start := time.Now()
-		err := c.Reserve(t.Context(), event.Size{Events: 1, Bytes: 9}, components.WaitKeepAlive)
+		err := c.Reserve(t.Context(), event.Size{Events: 1, Bytes: 57}, components.WaitKeepAlive)
 		if !errors.Is(err, components.ErrFull) || time.Since(start) != 2*time.Second {
 			t.Fatalf("got %v after %v", err, time.Since(start))
 		}

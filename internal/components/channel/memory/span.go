@@ -7,11 +7,18 @@ import (
 
 // entry is one put. Its events may be spread over the queue and several leases.
 type entry struct {
-	put      components.Put
+	put components.Put
+	// sequence numbers the puts. A copy of part of one keeps its number, and has its offset there.
 	sequence uint64
+	offset   int
 	open     int
-	lost     error
 	whole    span
+}
+
+func newEntry(put components.Put) *entry {
+	e := &entry{put: put, open: put.Size.Events}
+	e.whole = span{entry: e, size: put.Size}
+	return e
 }
 
 // span is a run of one entry's events.
@@ -27,27 +34,38 @@ func (s *span) events() []event.Event {
 }
 
 func (s *span) before(other *span) bool {
-	if s.entry == other.entry {
-		return s.start < other.start
+	if s.entry.sequence == other.entry.sequence {
+		return s.entry.offset+s.start < other.entry.offset+other.start
 	}
 	return s.entry.sequence < other.entry.sequence
 }
 
-// settle ends the span, as delivered if lost is nil. The last span of an entry settles its put.
-func (s *span) settle(lost error) {
+// settle ends the span, and reports whether it was the last of its entry, whose put is then safe.
+func (s *span) settle() (last bool) {
 	e := s.entry
-	if lost != nil {
-		e.lost = lost
-	}
 	if e.open -= s.size.Events; e.open > 0 {
-		return
+		return false
 	}
-	if e.lost == nil {
-		e.put.Safe()
-	} else {
-		e.put.Abandon(e.lost)
-	}
+	e.put.Safe()
 	e.put.Batch.Release()
+	return true
+}
+
+// copy returns a span of the same events in an entry of their own.
+func (s *span) copy() *span {
+	e := newEntry(s.entry.put.Part(event.CopyOf(s.events()), s.size))
+	e.sequence, e.offset = s.entry.sequence, s.entry.offset+s.start
+	return &e.whole
+}
+
+// abandon ends the span, and gives its events back to the agent.
+func (s *span) abandon() {
+	if s.size != s.entry.put.Size {
+		whole := s.copy()
+		s.settle()
+		s = whole
+	}
+	s.entry.put.Abandon()
 }
 
 // spans is a list in the order of the puts.
@@ -91,13 +109,16 @@ func (l *spans) cut(limit event.Size, atLeastOne bool) *span {
 	return front
 }
 
-// restore puts a span back in its place, which is at or near the front.
-func (l *spans) restore(s *span) {
+// merge puts spans back in their places, which are at or near the front.
+func (l *spans) merge(back spans) {
 	link := &l.first
-	for *link != nil && (*link).before(s) {
-		link = &(*link).next
-	}
-	if s.next, *link = *link, s; s.next == nil {
-		l.last = s
+	for back.first != nil {
+		s := back.pop()
+		for *link != nil && (*link).before(s) {
+			link = &(*link).next
+		}
+		if s.next, *link = *link, s; s.next == nil {
+			l.last = s
+		}
 	}
 }

@@ -35,7 +35,7 @@ const defaultSize = 100
 type Settings struct {
 	Capacity            int           `key:"capacity" default:"100" help:"The most events held, those on loan to sinks included."`
 	TransactionCapacity int           `key:"transactionCapacity" default:"100" help:"The most events in one take. It never refuses a put."`
-	ByteCapacity        *int          `key:"byteCapacity" unit:"bytes" help:"The most bytes of headers and bodies held; 0 for no limit. Unset, a quarter of the memory that the process may use."`
+	ByteCapacity        *int          `key:"byteCapacity" unit:"bytes" help:"The most bytes of memory that the events take, with what their headers and batches cost; 0 for no limit. Unset, a quarter of the memory that the process may use."`
 	BufferPercentage    int           `key:"byteCapacityBufferPercentage" default:"20" max:"99" help:"The share of byteCapacity kept back for bookkeeping."`
 	KeepAlive           time.Duration `key:"keep-alive" default:"3" unit:"s" help:"How long a caller waits for room before it is refused."`
 }

@@ -22,6 +22,7 @@ type Room struct {
 	mu      sync.Mutex
 	limits  Limits
 	used    event.Size
+	aside   event.Size
 	waiters []*waiter
 	closed  bool
 }
@@ -79,7 +80,7 @@ func (r *Room) enter(size event.Size, wait components.Wait) (*waiter, time.Durat
 	switch {
 	case r.closed:
 		return nil, 0, components.ErrClosed
-	case len(r.waiters) == 0 && r.fits(size):
+	case wait == components.PastCapacity, len(r.waiters) == 0 && r.fits(size):
 		r.used = r.used.Plus(size)
 		return nil, 0, nil
 	case wait == components.NoWait:
@@ -101,6 +102,14 @@ func (r *Room) leave(w *waiter, cause error) error {
 	r.waiters = slices.Delete(r.waiters, i, i+1)
 	r.admit()
 	return cause
+}
+
+// SetAside is components.Channel's SetAside.
+func (r *Room) SetAside(size event.Size) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.aside = size
+	r.admit()
 }
 
 // Occupy takes room without asking, for events that a channel finds when it opens.
@@ -130,7 +139,9 @@ func (r *Room) Close() {
 }
 
 func (r *Room) fits(size event.Size) bool {
-	return r.used.Events == 0 || r.used.Plus(size).Within(r.limits.Capacity)
+	capacity := r.limits.Capacity
+	asGoodAsEmpty := r.used.Events <= r.aside.Events && r.used.Events < capacity.Events && r.used.Bytes < capacity.Bytes
+	return r.used.Events == 0 || asGoodAsEmpty || r.used.Plus(size).Within(capacity)
 }
 
 func (r *Room) admit() {

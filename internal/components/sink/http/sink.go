@@ -14,6 +14,7 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 	"flume-agent/internal/httpclient"
+	"flume-agent/internal/metrics"
 )
 
 // Spec is the http sink.
@@ -45,16 +46,17 @@ type sink struct {
 	options
 	client      *httpclient.Client
 	header      http.Header
-	log         *zap.Logger
+	env         *components.Env
 	deadLetters bool
 
-	successes, drops *atomic.Int64
-	pause            time.Duration
-	resume           time.Time
+	successes *atomic.Int64
+	pause     time.Duration
+	resume    time.Time
 }
 
 func newSink(o options, env *components.Env) (components.Sink, error) {
 	o.review(env.Config)
+	env.Metrics.Declare(metrics.EventDropCount)
 	for key, value := range map[string]string{"contentTypeHeader": o.ContentType, "acceptHeader": o.Accept} {
 		if !httpguts.ValidHeaderFieldValue(value) {
 			env.Config.Errorf(key, "holds a character that an HTTP header cannot")
@@ -69,10 +71,9 @@ func newSink(o options, env *components.Env) (components.Sink, error) {
 		options:     o,
 		client:      httpclient.New(settings),
 		header:      http.Header{"Content-Type": {o.ContentType}, "Accept": {o.Accept}},
-		log:         env.Log,
+		env:         env,
 		deadLetters: env.Config.Has("deadLetterChannel"),
 		successes:   env.Metrics.Sink().DrainSuccess,
-		drops:       env.Metrics.Counter("EventDropCount", "Events dropped, for a reason given in the log."),
 	}, err
 }
 
@@ -148,7 +149,6 @@ func (s *sink) post(ctx context.Context, body []byte) (httpclient.Reply, verdict
 	}
 }
 
-func (s *sink) drop(reason string) {
-	s.drops.Add(1)
-	s.log.Warn("dropped an event", zap.String("reason", reason))
+func (s *sink) drop(cause string) {
+	s.env.Lose(metrics.Loss{Reason: metrics.Refused, Events: 1}, "dropped an event", zap.String("cause", cause))
 }

@@ -20,6 +20,7 @@ var Spec = components.Define(components.Info{
 	Aliases: []string{"org.apache.flume.source.kafka.KafkaSource"},
 	Help: "Reads Kafka topics, as a member of a consumer group or from fixed partitions. " +
 		"An offset is committed only once its event is safe, so a crash loses nothing, even with a memory channel.",
+	Replayable: true,
 }, build)
 
 type options struct {

@@ -10,6 +10,8 @@ import (
 	"net"
 	"time"
 
+	"go.uber.org/zap"
+
 	"flume-agent/internal/compat/charset"
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
@@ -24,7 +26,7 @@ var Spec = components.Define(components.Info{
 	Aliases: []string{"org.apache.flume.source.NetcatSource"},
 	Help:    "Listens on a TCP port, and makes an event of each line. When a channel is full the sender waits.",
 }, func(o options, env *components.Env) (components.Source, error) {
-	s := source{o, env.Metrics.Source()}
+	s := source{o, env}
 	return &framing.Listener{
 		Settings: tcpserver.Settings{Options: o.Options, Host: o.Bind, Ports: []int{o.Port}, Log: env.Log, Metrics: env.Metrics},
 		Handle:   s.converse,
@@ -47,7 +49,7 @@ var errTooLong = errors.New("a line is longer than max-line-length")
 
 type source struct {
 	options
-	counters metrics.Source
+	env *components.Env
 }
 
 func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *framing.Stream, feed *framing.Feed) error {
@@ -63,7 +65,7 @@ func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *framing
 	}
 	err := stream.Run(ctx, feed)
 	if errors.Is(err, errTooLong) {
-		s.counters.EventDrop.Add(1)
+		s.env.Lose(metrics.Loss{Reason: metrics.TooLarge, Events: 1}, "refused a line that is longer than max-line-length", zap.Stringer("peer", conn.RemoteAddr()))
 		answers.send(fmt.Appendf(nil, "FAILED: Event exceeds the maximum length (%d chars, including newline)\n", s.MaxLineLength))
 		if conn.CloseWrite() == nil && conn.SetReadDeadline(time.Now().Add(linger)) == nil {
 			_, _ = io.Copy(io.Discard, conn)

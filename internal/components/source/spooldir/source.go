@@ -10,7 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/internal/components"
-	"flume-agent/internal/loops"
+	"flume-agent/internal/routine"
 	"flume-agent/internal/statefile"
 )
 
@@ -44,7 +44,7 @@ func (s *source) Open(context.Context) (err error) {
 
 func (s *source) Run(ctx context.Context, out components.Output) error {
 	read := func(ctx context.Context) error { return s.read(ctx, out) }
-	return loops.Run(ctx, read, s.keepSettling)
+	return routine.Run(ctx, read, s.keepSettling)
 }
 
 func (s *source) read(ctx context.Context, out components.Output) error {

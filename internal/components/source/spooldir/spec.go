@@ -21,6 +21,7 @@ var Spec = components.Define(components.Info{
 	Aliases: []string{"org.apache.flume.source.SpoolDirectorySource"},
 	Help: "Reads the files that are put into a folder, and marks each as done once its events are safe. " +
 		"It resumes in the middle of a file, and leaves in place a file that it cannot read.",
+	Replayable: true,
 }, build)
 
 type options struct {

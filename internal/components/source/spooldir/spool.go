@@ -13,8 +13,8 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/internal/components"
-	"flume-agent/internal/loops"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // spool is the folder, and the files in it that are begun and not yet marked as done.
@@ -28,7 +28,7 @@ type spool struct {
 	readFailures, completed *atomic.Int64
 
 	// unsettled tells the settling loop that it has work.
-	unsettled loops.Signal
+	unsettled routine.Signal
 
 	mu      sync.Mutex
 	files   map[string]*file // by name below the folder
@@ -40,7 +40,7 @@ func newSpool(o options, stateFile string, env *components.Env) *spool {
 		options: o, deserializer: newDeserializer(o, env), stateFile: stateFile, log: env.Log, metrics: env.Metrics,
 		readFailures: env.Metrics.Source().EventReadFail,
 		completed:    env.Metrics.Counter("FileCompletedCount", "Files marked as done."),
-		unsettled:    loops.NewSignal(), files: map[string]*file{},
+		unsettled:    routine.NewSignal(), files: map[string]*file{},
 	}
 }
 

@@ -20,6 +20,7 @@ var Spec = components.Define(components.Info{
 	Aliases: []string{"org.apache.flume.source.taildir.TaildirSource"},
 	Help: "Follows growing files, a line to an event, through rotation and restarts. " +
 		"A position moves only when the events before it are safe.",
+	Replayable: true,
 }, build)
 
 type options struct {

@@ -10,8 +10,8 @@ import (
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
-	"flume-agent/internal/loops"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // tailer is the files of all groups, and whose turn it is.
@@ -29,7 +29,7 @@ type tailer struct {
 
 	// work tells the reading loop of a queued file, sweepSoon the watching loop of
 	// a change that it has not seen whole, and saveSoon the saving loop of a new file.
-	work, sweepSoon, saveSoon loops.Signal
+	work, sweepSoon, saveSoon routine.Signal
 	// watch asks for notice of changes to a folder, or to the target of a link.
 	watch func(path string)
 
@@ -59,7 +59,7 @@ func newTailer(o options, groups []*group, env *components.Env) *tailer {
 		splits:       env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split."),
 		truncations:  env.Metrics.Counter("FileTruncatedCount", "Times that a file was truncated or rewritten."),
 		lostBytes:    env.Metrics.Counter("LostByteCount", "Bytes known to have been deleted or truncated before they were delivered."),
-		work:         loops.NewSignal(), sweepSoon: loops.NewSignal(), saveSoon: loops.NewSignal(),
+		work:         routine.NewSignal(), sweepSoon: routine.NewSignal(), saveSoon: routine.NewSignal(),
 		watch:       func(string) {},
 		files:       map[fileID]*file{},
 		byPath:      map[string]*file{},

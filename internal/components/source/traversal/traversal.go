@@ -19,6 +19,7 @@ var Spec = components.Define(components.Info{
 	Help: "Sends the new, changed and deleted documents of a folder tree or an SQL query, in batches. " +
 		"Its checkpoint moves only when the events are safe, so a crash loses nothing on any channel. " +
 		"Events have the headers docid and action (add or delete), and where known url, mimetype and timestamp.",
+	Replayable: true,
 }, build)
 
 type options struct {

@@ -1,0 +1,32 @@
+package routine
+
+import (
+	"context"
+	"time"
+)
+
+// Sleep waits for d, and returns false if ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Signal wakes a loop. Signals that it has yet to see count as one.
+type Signal chan struct{}
+
+// NewSignal returns a signal that has not been sent.
+func NewSignal() Signal { return make(Signal, 1) }
+
+// Send never blocks.
+func (s Signal) Send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
