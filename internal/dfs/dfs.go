@@ -14,6 +14,8 @@ var (
 	ErrBusy = errors.New("the file is being recovered")
 	// ErrMaybeCreated marks a failed Create that may have left an empty file.
 	ErrMaybeCreated = errors.New("no reply")
+	// ErrDeleted says that something else deleted a file while it was open. A file that was moved is not deleted.
+	ErrDeleted = errors.New("the file has been deleted")
 )
 
 // FileSystem is what it takes to write files and to finish those of a dead writer.
@@ -31,14 +33,13 @@ type FileSystem interface {
 	// Rename fails with fs.ErrExist rather than replace a file.
 	Rename(from, to string) error
 	Remove(path string) error
-	// Close fails the calls under way, and all later ones. It may be called again.
-	Close()
 }
 
 // File is a file being written. After an error only Close may be called.
 type File interface {
 	// Append returns once data is stored and a new reader would see it.
 	Append(data []byte) error
+	// Close fails with ErrDeleted if what was appended is gone.
 	Close() error
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"flume-agent/internal/routine"
 )
 
 func (*cluster) CheckPath(name string) error {
@@ -31,7 +33,7 @@ func (c *cluster) Create(name string) (file File, err error) {
 		}
 		if err == nil {
 			s.users.Add(1)
-			file = &remoteFile{cluster: c, session: s, w: w}
+			file = &remoteFile{cluster: c, session: s, w: w, name: name, inode: s.inodeOf(name)}
 		}
 		return err
 	})
@@ -103,10 +105,7 @@ func (c *cluster) Truncate(name string, size int64) error {
 		// A Reclaim before the datanode's next heartbeat would start a second recovery, whose
 		// failure makes the namenode drop those of other files too.
 		const overAHeartbeat = 4 * time.Second
-		select {
-		case <-time.After(overAHeartbeat):
-		case <-c.life.Done():
-		}
+		routine.Sleep(c.life.Load(), overAHeartbeat)
 		return ErrBusy
 	})
 }
@@ -136,7 +135,10 @@ type remoteFile struct {
 	cluster *cluster
 	session *session
 	w       *hdfs.FileWriter
-	size    int64
+	name    string
+	// inode is 0 if it is not known.
+	inode uint64
+	size  int64
 }
 
 func (f *remoteFile) Append(data []byte) error {
@@ -172,5 +174,32 @@ func (f *remoteFile) Close() error {
 		time.Sleep(wait)
 		err = f.w.Close()
 	}
-	return f.cluster.judge(f.session, err)
+	err = f.cluster.judge(f.session, err)
+	if err != nil && f.deleted() {
+		return ErrDeleted
+	}
+	return err
+}
+
+// deleted asks the namenode, whose errors to the writer of a deleted file differ by call and by version.
+func (f *remoteFile) deleted() bool {
+	// A file keeps its inode when it is moved. A router knows no inodes, so the name is asked for too.
+	err := f.cluster.call(func(s *session) error {
+		if inode := s.inodeOf(f.name); f.inode == 0 || inode == f.inode {
+			return nil
+		}
+		_, err := s.Stat(fmt.Sprint("/.reserved/.inodes/", f.inode))
+		return err
+	})
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// inodeOf returns 0 if the namenode gives none.
+func (s *session) inodeOf(name string) uint64 {
+	info, err := s.Stat(name)
+	if err != nil {
+		return 0
+	}
+	status, _ := info.Sys().(*hdfs.FileStatus)
+	return status.GetFileId()
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"flume-agent/internal/statefile"
 )
@@ -89,16 +90,41 @@ func (l local) Rename(from, to string) error {
 
 func (local) Remove(path string) error { return os.Remove(path) }
 
-func (local) Close() {}
-
 type localFile struct {
 	*os.File
 	sync bool
 }
 
 func (f localFile) Append(data []byte) error {
-	if _, err := f.Write(data); err != nil || !f.sync {
-		return err
+	_, err := f.Write(data)
+	if err == nil && f.sync {
+		err = f.Sync()
 	}
-	return f.Sync()
+	if err == nil && Deleted(f.File) {
+		return ErrDeleted
+	}
+	return err
+}
+
+func (f localFile) Close() error {
+	if Deleted(f.File) {
+		_ = f.File.Close()
+		return ErrDeleted
+	}
+	return f.File.Close()
+}
+
+// Deleted reports whether an open file has no name left. NFS says so with a stale handle.
+func Deleted(f *os.File) bool {
+	info, err := f.Stat()
+	if err != nil {
+		return errors.Is(err, syscall.ESTALE)
+	}
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && stat.Nlink == 0
+}
+
+// DiskFull reports whether err will pass once there is space.
+func DiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }

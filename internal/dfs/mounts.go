@@ -39,15 +39,15 @@ type Mounts struct {
 	settings Settings
 	site     func() (hadoopconf.HadoopConf, error)
 
-	mu     sync.Mutex
-	byRoot map[string]FileSystem
-	closed bool
+	mu       sync.Mutex
+	clusters map[string]*cluster
+	closed   bool
 }
 
 // NewMounts reads nothing yet.
 func NewMounts(settings Settings) *Mounts {
 	site := sync.OnceValues(func() (hadoopconf.HadoopConf, error) { return loadSite(settings.System) })
-	return &Mounts{settings: settings, site: site, byRoot: map[string]FileSystem{LocalRoot: local{settings.SyncLocal}}}
+	return &Mounts{settings: settings, site: site, clusters: map[string]*cluster{}}
 }
 
 // Location is a resolved path.
@@ -121,9 +121,12 @@ func (s *Settings) userName() (string, error) {
 
 // FileSystem returns the file system at a Location's root. It opens no socket.
 func (m *Mounts) FileSystem(root string) (FileSystem, error) {
+	if root == LocalRoot {
+		return local{m.settings.SyncLocal}, nil
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if known, ok := m.byRoot[root]; ok {
+	if known, ok := m.clusters[root]; ok {
 		return known, nil
 	}
 	authority, ok := strings.CutPrefix(root, "hdfs://")
@@ -138,7 +141,7 @@ func (m *Mounts) FileSystem(root string) (FileSystem, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.byRoot[root] = added
+	m.clusters[root] = added
 	return added, nil
 }
 
@@ -161,12 +164,25 @@ func (m *Mounts) Setting(name string) string {
 	return site[name]
 }
 
-// Close closes every file system.
+// Close fails the calls to clusters that are under way, and all later ones until Reopen. It may be called again.
 func (m *Mounts) Close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.closed = true
-	for _, system := range m.byRoot {
-		system.Close()
+	for _, c := range m.clusters {
+		c.close()
+	}
+}
+
+// Reopen undoes Close. The next write to a file that was open may still fail.
+func (m *Mounts) Reopen() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.closed {
+		return
+	}
+	m.closed = false
+	for _, c := range m.clusters {
+		c.open()
 	}
 }

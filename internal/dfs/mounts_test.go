@@ -86,14 +86,21 @@ func TestSilentNamenodeCannotHoldACall(t *testing.T) {
 	defer listener.Close()
 	root := "hdfs://" + listener.Addr().String()
 
-	patient, _ := withSite(t, Settings{}).FileSystem(root)
-	result := make(chan error)
-	go func() { result <- patient.Remove("/a") }()
-	conn, _ := listener.Accept()
-	defer conn.Close()
-	patient.Close()
-	if err := <-result; err == nil {
-		t.Error("a call outlived Close")
+	mounts := withSite(t, Settings{})
+	patient, _ := mounts.FileSystem(root)
+	for range 2 {
+		result := make(chan error)
+		go func() { result <- patient.Remove("/a") }()
+		conn, _ := listener.Accept()
+		defer conn.Close()
+		mounts.Close()
+		if err := <-result; err == nil {
+			t.Error("a call outlived Close")
+		}
+		if err := patient.Remove("/a"); !errors.Is(err, fs.ErrClosed) {
+			t.Errorf("after Close: got %v", err)
+		}
+		mounts.Reopen()
 	}
 
 	timed, _ := withSite(t, Settings{Timeout: 20 * time.Millisecond}).FileSystem(root)

@@ -28,13 +28,19 @@ type cluster struct {
 	files   fileSettings
 	account *kerberos.Account
 	timeout time.Duration
-	life    context.Context
-	end     context.CancelFunc
+	// life is outside mu, which is held while connecting.
+	life atomic.Pointer[lifetime]
 
 	mu       sync.Mutex
 	current  *session
 	failure  error
 	failedAt time.Time
+}
+
+// lifetime lasts from a cluster's open to its close.
+type lifetime struct {
+	context.Context
+	end context.CancelFunc
 }
 
 // session is one client. It lasts while a call or an open file uses it, because it renews those files' leases.
@@ -59,7 +65,7 @@ func newCluster(authority string, site hadoopconf.HadoopConf, settings Settings)
 	case c.account != nil && c.options.KerberosServicePrincipleName == "":
 		return nil, errors.New("a Kerberos login needs dfs.namenode.kerberos.principal from hdfs-site.xml; set HADOOP_CONF_DIR")
 	}
-	c.life, c.end = context.WithCancel(context.Background())
+	c.open()
 	c.options.Addresses = namenodes(site, authority)
 	c.options.NamenodeReadTimeout, c.options.NamenodeWriteTimeout = c.timeout, c.timeout
 	c.options.NamenodeDialFunc, c.options.DatanodeDialFunc = c.dial, c.dial
@@ -76,12 +82,13 @@ func (c *cluster) deadline() time.Time {
 
 // dial ties a connection to the cluster's life: the library has no other way to cancel a call.
 func (c *cluster) dial(_ context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: c.timeout}).DialContext(c.life, network, address)
+	life := c.life.Load()
+	conn, err := (&net.Dialer{Timeout: c.timeout}).DialContext(life, network, address)
 	if err != nil {
 		return nil, err
 	}
 	_ = conn.SetDeadline(c.deadline()) // For a datanode's SASL handshake, which sets none.
-	return tiedConn{conn, context.AfterFunc(c.life, func() { _ = conn.Close() })}, nil
+	return tiedConn{conn, context.AfterFunc(life, func() { _ = conn.Close() })}, nil
 }
 
 type tiedConn struct {
@@ -98,7 +105,7 @@ func (c tiedConn) Close() error {
 func (c *cluster) acquire() (*session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.life.Err() != nil {
+	if c.life.Load().Err() != nil {
 		return nil, fs.ErrClosed
 	}
 	// One failed attempt answers for all the calls that waited behind it.
@@ -210,10 +217,16 @@ func explain(err error) error {
 	return err
 }
 
-func (c *cluster) Close() {
-	c.end()
+func (c *cluster) open() {
+	ctx, end := context.WithCancel(context.Background())
+	c.life.Store(&lifetime{ctx, end})
+}
+
+func (c *cluster) close() {
+	c.life.Load().end()
 	c.mu.Lock()
 	last := c.current
+	c.failedAt = time.Time{} // An attempt that was cut off says nothing about the cluster.
 	c.mu.Unlock()
 	c.retire(last)
 }

@@ -4,6 +4,8 @@ package hdfs
 
 import (
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +22,7 @@ func TestCluster(t *testing.T) {
 	t.Run("Formats", h.testFormats)
 	t.Run("SchemaOnHDFS", h.testSchema)
 	t.Run("UnwritableBuckets", h.testUnwritable)
+	t.Run("DeletedAndMoved", h.testDeletedAndMoved)
 	t.Run("Kill", h.testKill)
 	t.Run("Warehouse", h.testWarehouse)
 	t.Run("Outages", h.testOutages)
@@ -113,6 +116,29 @@ func (h *hadoop) testUnwritable(t *testing.T) {
 	f.awaitCommit()
 	f.stop()
 	f.expect("records", h.readFinished(t, "/locked/2024"))
+}
+
+// testDeletedAndMoved takes away two open files. Each sink goes on in a new one when it rolls, and only the deletion is a loss.
+func (h *hadoop) testDeletedAndMoved(t *testing.T) {
+	const keys = "hdfs.fileType = DataStream\nhdfs.rollCount = 20\nhdfs.path = "
+	f, client := newFeed(t, keys+"/deleted", keys+"/moved"), h.client(t)
+	f.add(10)
+	f.start(h)
+	f.awaitCommit()
+	rig.Must(t, client.RemoveAll("/deleted"))
+	rig.Must(t, client.Rename("/moved", "/away"))
+	f.add(25)
+	f.awaitCommit()
+	f.stop()
+	losses := regexp.MustCompile(`deleted while.*`).FindAllString(f.agent.Log(), -1)
+	if len(losses) != 1 || !strings.Contains(losses[0], "/deleted/") {
+		t.Errorf("the losses are %q", losses)
+	}
+	f.expect("moved", append(h.read(t, "/away")[0].records, h.readFinished(t, "/moved")...))
+	kept := h.readFinished(t, "/deleted")
+	if lost := len(f.lines) - len(kept); lost > 20 || !slices.Equal(kept, f.lines[lost:]) {
+		t.Errorf("kept %q", kept)
+	}
 }
 
 func (h *hadoop) testKill(t *testing.T) {

@@ -21,6 +21,8 @@ type file struct {
 	size int64
 	// kept is the size after the last batch that was written whole.
 	kept int64
+	// delivered is the events in those batches, which a deletion would take.
+	delivered int64
 	// durable says that a sync follows each batch.
 	durable bool
 }

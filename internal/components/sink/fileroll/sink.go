@@ -12,8 +12,10 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/internal/components"
+	"flume-agent/internal/dfs"
 	"flume-agent/internal/event"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 	"flume-agent/internal/statefile"
 )
 
@@ -21,6 +23,7 @@ type sink struct {
 	options
 	serializer components.Serializer
 	durable    bool
+	env        *components.Env
 	log        *zap.Logger
 	counters   metrics.Sink
 
@@ -41,7 +44,10 @@ func (s *sink) Batching() components.Batching {
 func (s *sink) folder() string { return filepath.Dir(filepath.Join(s.Directory, s.Prefix+"name")) }
 
 func (s *sink) Open(context.Context) error {
-	if err := os.MkdirAll(s.folder(), 0o777); err != nil {
+	s.env.Metrics.Declare(metrics.EventLostCount)
+	if err := os.MkdirAll(s.folder(), 0o777); dfs.DiskFull(err) {
+		s.log.Warn("cannot make its folder until there is space", zap.Error(err))
+	} else if err != nil {
 		return err
 	}
 	entries, _ := os.ReadDir(s.folder()) // A folder can be writable and not readable.
@@ -78,7 +84,15 @@ func (s *sink) Write(_ context.Context, events []event.Event) error {
 	return failed.OrNil()
 }
 
+// write gives the events a second file if the first is deleted under them.
 func (s *sink) write(events []event.Event) error {
+	if err := s.append(events); !errors.Is(err, dfs.ErrDeleted) {
+		return err
+	}
+	return s.append(events)
+}
+
+func (s *sink) append(events []event.Event) error {
 	if s.file != nil && !s.file.refresh() {
 		s.roll()
 	}
@@ -97,12 +111,16 @@ func (s *sink) write(events []event.Event) error {
 	if err == nil && s.durable {
 		err = s.file.sync()
 	}
+	if err == nil && dfs.Deleted(s.file.File) {
+		err = &fs.PathError{Op: "write", Path: s.file.Name(), Err: dfs.ErrDeleted}
+	}
 	if err != nil {
 		// The retry gets a new file: after a failed sync this one's state is unknown.
 		s.roll()
 		return err
 	}
 	s.file.kept = s.file.size
+	s.file.delivered += int64(len(events) - len(refused))
 	return refused.OrNil()
 }
 
@@ -119,17 +137,21 @@ func (s *sink) start() (err error) {
 	s.counters.ConnectionCreated.Add(1)
 	if started := s.file; s.RollInterval > 0 {
 		s.timer = time.AfterFunc(s.RollInterval, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			if s.file == started {
-				s.roll()
-			}
+			(&routine.Group{OnPanic: s.env.Crash}).Call(func() { s.expire(started) })
 		})
 	}
 	if s.encoder, err = s.serializer.NewEncoder(s.file); err != nil || !s.durable {
 		return err
 	}
 	return statefile.SyncDir(s.folder())
+}
+
+func (s *sink) expire(f *file) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file == f {
+		s.roll()
+	}
 }
 
 // roll ends the present file, if there is one. The next write starts another.
@@ -145,6 +167,10 @@ func (s *sink) finish() error {
 	}
 	if s.timer != nil {
 		s.timer.Stop()
+	}
+	if s.file.delivered > 0 && dfs.Deleted(s.file.File) {
+		s.env.Lose(metrics.Loss{Reason: metrics.Deleted, Events: s.file.delivered},
+			"a file was deleted while it was being written", zap.String("file", s.file.Name()))
 	}
 	err := s.file.close()
 	s.file, s.encoder = nil, nil

@@ -93,6 +93,44 @@ func TestStartsAnotherFileWhenItsOwnIsDeleted(t *testing.T) {
 		must(t, os.RemoveAll(dir))
 		must(t, write(t, s, "b"))
 		componenttest.Equal(t, files(t, dir), "946684800000-2: b\n")
+		must(t, write(t, s, "c"))
+		must(t, os.RemoveAll(dir))
+		time.Sleep(time.Minute)
+		componenttest.Equal(t, []float64{s.env.Metrics.Value("EventLostCount")}, 3)
+	})
+}
+
+func TestMovedOrFinishedFileIsNoLoss(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, away := filepath.Join(t.TempDir(), "out"), filepath.Join(t.TempDir(), "away")
+		s := open(t, dir, "")
+		must(t, write(t, s, "a"))
+		must(t, os.Rename(dir, away))
+		must(t, write(t, s, "b"))
+		time.Sleep(time.Minute)
+		componenttest.Equal(t, files(t, away), "946684800000-1: a\nb\n")
+		must(t, os.RemoveAll(away))
+		must(t, write(t, s, "c"))
+		componenttest.Equal(t, []float64{s.env.Metrics.Value("EventLostCount")}, 0)
+	})
+}
+
+func TestFullDiskIsWaitedOut(t *testing.T) {
+	componenttest.OnSmallDisk(t, func(disk componenttest.SmallDisk) {
+		disk.Fill()
+		dir := filepath.Join(disk.Dir, "out")
+		s := open(t, dir, "")
+		for _, body := range []string{"one", "two"} {
+			if err := write(t, s, strings.Repeat("x", 10_000)); !errors.Is(err, syscall.ENOSPC) {
+				t.Fatalf("got %v", err)
+			}
+			disk.Free()
+			must(t, write(t, s, body))
+			disk.Fill()
+		}
+		if got := files(t, dir); len(got) != 2 || !strings.HasSuffix(got[0], ": one\n") || !strings.HasSuffix(got[1], ": two\n") {
+			t.Errorf("got %q", got)
+		}
 	})
 }
 

@@ -30,7 +30,7 @@ type options struct {
 
 func build(o options, env *components.Env) (components.Sink, error) {
 	serializer, _ := env.Serializer(o.Serializer)
-	s := &sink{options: o, serializer: serializer, durable: env.Durable, log: env.Log, counters: env.Metrics.Sink()}
+	s := &sink{options: o, serializer: serializer, env: env, durable: env.Durable, log: env.Log, counters: env.Metrics.Sink()}
 	s.names = namer{prefix: o.Prefix, extension: o.Extension}
 	switch strings.ToLower(o.PathManager) {
 	case "default", "org.apache.flume.formatter.output.defaultpathmanager$builder":

@@ -7,9 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"go.uber.org/zap"
+
 	"flume-agent/internal/components"
 	"flume-agent/internal/escape"
 	"flume-agent/internal/event"
+	"flume-agent/internal/routine"
 )
 
 // bucketKey is an expansion of the path, and the type of record if the serializer tells types apart.
@@ -26,7 +29,7 @@ type bucket struct {
 	// events is the bucket's share of the batch, and places their indexes in it.
 	events []event.Event
 	places []int32
-	// surplus says that the file must be closed at once, to keep within maxOpenFiles.
+	// surplus says that the file must be closed at once, to keep within the limits on open files.
 	surplus bool
 	failed  components.EventErrors
 }
@@ -124,9 +127,29 @@ func (s *sorter) gather(failed components.EventErrors) components.EventErrors {
 	return failed
 }
 
-// makeRoom closes the files written least recently, so that the batch's buckets fit in maxOpenFiles.
-func (s *sink) makeRoom() {
-	excess := len(s.buckets) - s.MaxOpenFiles
+// makeRoom fits the buckets within maxOpenFiles and the sink's share of descriptors.
+// It returns how many may be written at once.
+func (s *sink) makeRoom() (threads int) {
+	// Besides the files that stay open, each thread may hold a surplus one, and a folder to sync.
+	const perThread = 2
+	kept, threads := min(len(s.buckets), s.MaxOpenFiles), min(len(s.touched), s.Threads)
+	closing := int(s.closing.Load())
+	wanted := kept + perThread*threads
+	if granted := s.share.reserve(wanted+closing) - closing; granted < wanted {
+		threads = min(threads, max(1, granted/(2*perThread)))
+		kept = min(kept, max(1, granted-perThread*threads))
+	}
+	if kept < min(len(s.buckets), s.MaxOpenFiles) {
+		s.log.Warn("is closing files early, for lack of file descriptors; raise the agent's limit (ulimit -n)",
+			zap.Int("buckets", len(s.buckets)), zap.Int("openFiles", kept))
+	}
+	s.keepOnly(kept)
+	return threads
+}
+
+// keepOnly closes the files written least recently, and then marks as surplus the batch's buckets that still do not fit.
+func (s *sink) keepOnly(kept int) {
+	excess := len(s.buckets) - kept
 	if excess <= 0 {
 		return
 	}
@@ -136,13 +159,36 @@ func (s *sink) makeRoom() {
 	for _, b := range idle {
 		delete(s.buckets, b.key)
 	}
-	inParallel(idle, s.Threads, s.roll)
+	inParallel(idle, s.Threads, s.env.Crash, s.roll)
 	excess -= len(idle)
-	for _, b := range s.touched {
-		if b.surplus = excess > 0 && b.file == nil; b.surplus {
-			excess--
+	// Buckets that have no file yet give way first.
+	for _, hasFile := range []bool{false, true} {
+		for _, b := range s.touched {
+			if excess > 0 && (b.file != nil) == hasFile {
+				b.surplus = true
+				excess--
+			}
 		}
 	}
+}
+
+// shareDescriptors closes files whenever another sink is short of its share, until ctx ends.
+func (s *sink) shareDescriptors(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.share.overdrawn:
+			s.shrink()
+		}
+	}
+}
+
+func (s *sink) shrink() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.makeRoom()
+	s.share.hold(int(s.open.Load()))
 }
 
 // rollOnTime closes files as they reach rollInterval or idleTimeout, until ctx ends.
@@ -151,11 +197,12 @@ func (s *sink) rollOnTime(ctx context.Context) {
 	const shortestWait = 50 * time.Millisecond
 	for {
 		expired, next := s.takeExpired(time.Now())
-		inParallel(expired, s.Threads, s.roll)
-		select {
-		case <-ctx.Done():
+		inParallel(expired, s.Threads, s.env.Crash, func(b *bucket) {
+			defer s.closing.Add(-1)
+			s.roll(b)
+		})
+		if !routine.Sleep(ctx, max(time.Until(next), shortestWait)) {
 			return
-		case <-time.After(max(time.Until(next), shortestWait)):
 		}
 	}
 }
@@ -173,6 +220,7 @@ func (s *sink) takeExpired(now time.Time) (expired []*bucket, next time.Time) {
 			next = due
 		}
 	}
+	s.closing.Add(int64(len(expired)))
 	return expired, next
 }
 

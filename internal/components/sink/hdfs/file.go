@@ -10,6 +10,7 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/dfs"
 	"flume-agent/internal/event"
+	"flume-agent/internal/metrics"
 )
 
 // file is a bucket's open file.
@@ -22,7 +23,9 @@ type file struct {
 
 	// events and bodyBytes count towards rollCount and rollSize.
 	events, bodyBytes int64
-	opened, written   time.Time
+	// delivered is the events that were written whole, which a deletion would take.
+	delivered       int64
+	opened, written time.Time
 }
 
 // full reports whether a file with that much in it must be closed.
@@ -32,25 +35,32 @@ func (s *settings) full(events, bodyBytes int64) bool {
 
 // deliver writes the bucket's share of a batch, through as many files as it takes.
 func (s *sink) deliver(b *bucket) (failed components.EventErrors) {
-	for start, end := 0, 0; start < len(b.events); start = end {
+	replaced := false
+	for start := 0; start < len(b.events); {
 		if b.file == nil {
 			b.file = &file{}
 		}
-		f := b.file
+		f, end := b.file, start
 		for ; end < len(b.events) && !s.full(f.events, f.bodyBytes); end++ {
 			f.events, f.bodyBytes = f.events+1, f.bodyBytes+int64(len(b.events[end].Body))
 		}
 		refused, err := s.write(b, b.events[start:end])
+		if errors.Is(err, dfs.ErrDeleted) && !replaced {
+			replaced = true
+			continue
+		}
 		if err != nil {
 			return append(failed, components.Verdicts(err, start, len(b.events))...)
 		}
 		for _, r := range refused {
 			f.events, f.bodyBytes = f.events-1, f.bodyBytes-int64(len(b.events[start+r.Index].Body))
 		}
+		f.delivered = f.events
 		failed = append(failed, components.Verdicts(refused, start, end)...)
 		if f.out == nil || s.full(f.events, f.bodyBytes) {
 			s.roll(b)
 		}
+		start = end
 	}
 	return failed
 }
@@ -79,8 +89,7 @@ func (s *sink) write(b *bucket, events []event.Event) (refused components.EventE
 		err = f.out.Append(piece.data)
 	}
 	if err != nil {
-		s.abandon(b)
-		return nil, err
+		return nil, s.abandon(b, err)
 	}
 	f.written = time.Now()
 	s.progress.Add(1)
@@ -128,21 +137,44 @@ func (s *sink) create(f *file, stem string) (err error) {
 	}
 	f.entry.Owned, f.opened = true, time.Now()
 	s.counters.ConnectionCreated.Add(1)
-	s.openFiles.Add(1)
+	s.countOpen(1)
 	s.log.Debug("opened a file", zap.String("file", f.entry.Name.InUse))
 	return nil
 }
 
-// abandon gives up a file whose last write failed. Those events go to the next file, so they are cut from this one.
-func (s *sink) abandon(b *bucket) {
+func (s *sink) countOpen(change int64) {
+	s.open.Add(change)
+	s.openFiles.Add(change)
+}
+
+// closeFile closes f. If something else has deleted it, that is the end of f, and its events are counted as lost.
+func (s *sink) closeFile(f *file) error {
+	err := f.out.Close()
+	s.countOpen(-1)
+	if !errors.Is(err, dfs.ErrDeleted) {
+		return err
+	}
+	s.journal.forget(f.entry)
+	if f.delivered > 0 {
+		s.env.Lose(metrics.Loss{Reason: metrics.Deleted, Events: f.delivered},
+			"a file was deleted while it was being written", zap.String("file", f.entry.Name.InUse))
+	}
+	return err
+}
+
+// abandon gives up a file whose last write failed, and returns why that was.
+// Those events go to the next file, so they are cut from this one.
+func (s *sink) abandon(b *bucket, cause error) error {
 	f := b.file
 	b.file = nil
 	f.entry.End = f.entry.Start
 	_ = s.journal.update(f.entry) // If it fails, a crash may repeat those events.
-	_ = f.out.Close()
-	s.openFiles.Add(-1)
 	s.counters.ConnectionFailed.Add(1)
+	if err := s.closeFile(f); errors.Is(err, dfs.ErrDeleted) {
+		return &fs.PathError{Op: "write", Path: f.entry.Name.InUse, Err: err}
+	}
 	s.finisher.add(f.entry, 0)
+	return cause
 }
 
 // roll closes and renames the bucket's file, if it has one. Its events are delivered even if that fails.
@@ -152,16 +184,22 @@ func (s *sink) roll(b *bucket) {
 	if f == nil || f.out == nil {
 		return
 	}
-	s.openFiles.Add(-1)
-	err := f.out.Close()
+	err := s.closeFile(f)
 	if err == nil {
 		err = s.finisher.rename(s.fs, f.entry)
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+		s.counters.ConnectionClosed.Add(1)
+	case errors.Is(err, dfs.ErrDeleted):
+		s.counters.ConnectionFailed.Add(1)
+	case errors.Is(err, fs.ErrNotExist):
+		s.counters.ConnectionClosed.Add(1)
+		s.journal.forget(f.entry)
+		s.log.Info("a file was moved while it was being written, and keeps the name that it was given", zap.String("file", f.entry.Name.InUse))
+	default:
 		s.counters.ConnectionFailed.Add(1)
 		s.log.Warn("cannot close a file yet", zap.String("file", f.entry.Name.InUse), zap.Error(err))
 		s.finisher.add(f.entry, 1)
-		return
 	}
-	s.counters.ConnectionClosed.Add(1)
 }

@@ -13,6 +13,7 @@ import (
 
 	"flume-agent/internal/balance"
 	"flume-agent/internal/dfs"
+	"flume-agent/internal/routine"
 )
 
 // finisher gives files their final names. It keeps at those that a crash or an
@@ -27,7 +28,8 @@ type finisher struct {
 	unfinished *atomic.Int64
 	// progressed is called for each file finished.
 	progressed func()
-	wake       chan struct{}
+	wake       routine.Signal
+	onPanic    func(error)
 
 	mu      sync.Mutex
 	waiting []*leftover
@@ -60,10 +62,7 @@ func (f *finisher) add(e entry, failures int) {
 	if l := (&leftover{entry: e, failures: failures}); failures == 0 || f.postpone(l) {
 		f.requeue(l)
 	}
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
+	f.wake.Send()
 }
 
 func (f *finisher) requeue(l *leftover) {
@@ -107,7 +106,7 @@ func (f *finisher) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		due, next := f.take(time.Now())
 		if len(due) > 0 {
-			inParallel(due, f.Threads, f.attempt)
+			inParallel(due, f.Threads, f.onPanic, f.attempt)
 			continue
 		}
 		var alarm <-chan time.Time
@@ -128,7 +127,7 @@ func (f *finisher) drain(ctx context.Context) {
 	for ctx.Err() == nil {
 		all, _ := f.take(time.Now().Add(never))
 		var busy atomic.Bool
-		inParallel(all, f.Threads, func(l *leftover) {
+		inParallel(all, f.Threads, f.onPanic, func(l *leftover) {
 			if errors.Is(f.finish(l), dfs.ErrBusy) {
 				busy.Store(true)
 				f.requeue(l)
@@ -137,10 +136,7 @@ func (f *finisher) drain(ctx context.Context) {
 		if !busy.Load() {
 			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		routine.Sleep(ctx, time.Second)
 	}
 }
 
@@ -175,6 +171,9 @@ func (f *finisher) finish(l *leftover) error {
 	// A file that is gone was renamed before the journal could say so, or never made.
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if err != nil && l.Start > 0 {
+		f.log.Warn("a file that was left open is no longer there; it was closed, moved or deleted", zap.String("file", l.Name.InUse))
 	}
 	if err != nil || !kept {
 		f.journal.forget(l.entry)

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -41,85 +39,147 @@ const (
 
 // journal lists a sink's unfinished files. It is safe for concurrent use.
 type journal struct {
-	path string
-	lock io.Closer
+	dir  string
 	sync bool
 	boot string
 
 	// syncing lets the records that arrive during one sync share the next. It is taken before mu.
 	syncing sync.Mutex
 
-	mu      sync.Mutex
-	entries map[int64]entry
-	lastID  int64
+	mu   sync.Mutex
+	path string
+	// lock is nil while the journal has no place in dir.
+	lock     io.Closer
+	lockInfo fs.FileInfo
+	// loaded says that all that dir had was read since the lock was taken, and everLoaded that it once was.
+	loaded, everLoaded bool
+	entries            map[int64]entry
+	lastID             int64
 	// file is nil when the journal must be written anew.
 	file            *os.File
+	fileInfo        fs.FileInfo
 	appended        int
 	written, synced int64
 }
 
-// openJournal takes the first journal in dir that is not locked, since agents
-// on one machine often share their names. It adopts the entries of the others
-// that are not locked, and returns what is left to finish.
-func openJournal(dir string, sync bool) (*journal, []entry, error) {
+var errNoJournal = errors.New("the journal is not open")
+
+func newJournal(dir string, sync bool) *journal {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	j := &journal{sync: sync, boot: strings.TrimSpace(string(boot)), entries: map[int64]entry{}}
-	for slot := 1; j.lock == nil; slot++ {
-		var err error
-		j.path = filepath.Join(dir, fmt.Sprintf("%d.journal", slot))
-		if j.lock, err = statefile.Lock(j.path + ".lock"); err != nil && !errors.Is(err, statefile.ErrLocked) {
-			return nil, nil, err
+	return &journal{dir: dir, sync: sync, boot: strings.TrimSpace(string(boot)), entries: map[int64]entry{}}
+}
+
+// open makes sure that the journal is locked and on disk. It is called again and again, since the disk may
+// have been full, or the folder deleted. It returns the unfinished files that it learned of, even with an error.
+func (j *journal) open() (found []entry, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.lock == nil || !isAt(j.path+".lock", j.lockInfo) {
+		if found, err = j.takeSlot(); err != nil {
+			return nil, err
 		}
 	}
-	err := j.load(j.path)
+	if j.file == nil || !isAt(j.path, j.fileInfo) {
+		if err := j.rewrite(); err != nil {
+			return found, err
+		}
+	}
+	if j.loaded {
+		return found, nil
+	}
+	siblings, _ := os.ReadDir(j.dir)
+	for _, sibling := range siblings {
+		if strings.HasSuffix(sibling.Name(), ".journal") {
+			adopted, err := j.adopt(filepath.Join(j.dir, sibling.Name()))
+			if found = append(found, adopted...); err != nil {
+				return found, err
+			}
+		}
+	}
+	j.loaded, j.everLoaded = true, true
+	return found, nil
+}
+
+// isAt reports whether path still names that file.
+func isAt(path string, file fs.FileInfo) bool {
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(info, file)
+}
+
+// takeSlot locks and reads the first journal in dir that is not locked, since agents on one machine often share their names.
+func (j *journal) takeSlot() (found []entry, err error) {
+	_ = j.unlock() // Its file is gone.
+	for slot := 1; j.lock == nil; slot++ {
+		j.path = filepath.Join(j.dir, fmt.Sprintf("%d.journal", slot))
+		if j.lock, err = statefile.Lock(j.path + ".lock"); err != nil && !errors.Is(err, statefile.ErrLocked) {
+			return nil, err
+		}
+	}
+	if j.lockInfo, err = os.Stat(j.path + ".lock"); err == nil {
+		found, err = j.load(j.path)
+	}
+	if err != nil {
+		return nil, errors.Join(err, j.unlock())
+	}
+	return found, nil
+}
+
+func (j *journal) unlock() error {
+	j.drop()
+	lock := j.lock
+	j.lock, j.loaded = nil, false
+	if lock == nil {
+		return nil
+	}
+	return lock.Close()
+}
+
+// adopt takes over the entries of another journal, unless it is in use, perhaps as this one.
+func (j *journal) adopt(path string) ([]entry, error) {
+	lock, err := statefile.Lock(path + ".lock")
+	if err != nil {
+		return nil, nil
+	}
+	defer lock.Close()
+	found, err := j.load(path)
 	if err == nil {
 		err = j.rewrite()
 	}
-	siblings, _ := os.ReadDir(dir)
-	for _, sibling := range siblings {
-		if err == nil && strings.HasSuffix(sibling.Name(), ".journal") {
-			err = j.adopt(filepath.Join(dir, sibling.Name()))
-		}
+	if err == nil {
+		err = os.RemoveAll(path)
 	}
-	if err != nil {
-		j.drop()
-		return nil, nil, errors.Join(err, j.lock.Close())
-	}
-	return j, slices.Collect(maps.Values(j.entries)), nil
+	return found, err
 }
 
-func (j *journal) adopt(path string) error {
-	lock, err := statefile.Lock(path + ".lock")
-	if err != nil {
-		return nil // It is in use, perhaps as this one.
-	}
-	defer lock.Close()
-	if err := j.load(path); err != nil {
-		return err
-	}
-	if err := j.rewrite(); err != nil {
-		return err
-	}
-	return os.RemoveAll(path)
-}
-
-func (j *journal) load(path string) error {
+// load adds the entries of the journal at path, and returns those that are new.
+func (j *journal) load(path string) (found []entry, err error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return nil, nil
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	entries, err := parseJournal(text)
 	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	known := map[fileName]bool{}
+	for _, e := range j.entries {
+		known[*e.Name] = true
 	}
 	for _, e := range entries {
+		if known[*e.Name] {
+			continue
+		}
+		if j.everLoaded {
+			e.Boot = "" // It may be an old copy of this journal, which lacks later writes.
+		}
 		j.lastID++
 		e.ID = j.lastID
 		j.entries[e.ID] = e
+		found = append(found, e)
 	}
-	return nil
+	return found, nil
 }
 
 func parseJournal(text []byte) (map[int64]entry, error) {
@@ -229,6 +289,9 @@ func appendLine(dst []byte, line entry) []byte {
 
 func (j *journal) rewrite() (err error) {
 	j.drop()
+	if j.lock == nil {
+		return errNoJournal
+	}
 	text := []byte(journalHeader)
 	for _, e := range j.entries {
 		text = appendLine(text, e)
@@ -237,6 +300,9 @@ func (j *journal) rewrite() (err error) {
 		return err
 	}
 	j.synced, j.appended = j.written, 0
+	if j.fileInfo, err = os.Stat(j.path); err != nil {
+		return err
+	}
 	j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
 	return err
 }
@@ -250,7 +316,12 @@ func (j *journal) drop() {
 
 // close saves what is unfinished for the next start.
 func (j *journal) close() error {
-	err := j.rewrite()
-	j.drop()
-	return errors.Join(err, j.lock.Close())
+	_, err := j.open()
+	if err == nil {
+		err = j.rewrite()
+	}
+	if len(j.entries) == 0 {
+		err = nil // The next start needs nothing from it.
+	}
+	return errors.Join(err, j.unlock())
 }

@@ -72,8 +72,8 @@ func crash(s *sink) {
 	for _, b := range s.buckets {
 		_ = b.file.out.Close()
 	}
-	s.journal.drop()
-	_ = s.journal.lock.Close()
+	s.share.leave()
+	_ = s.journal.unlock()
 }
 
 func (at site) contents() map[string]string {
@@ -125,7 +125,8 @@ var errOutage = errors.New("outage")
 // faulty is a file system whose calls fail on paths that hold a chosen text. A failed append stores half of its data.
 type faulty struct {
 	dfs.FileSystem
-	broken sync.Map // of a call's name to that text
+	broken       sync.Map // of a call's name to that text
+	beforeCreate func() error
 }
 
 func inject(s *sink) *faulty {
@@ -141,6 +142,11 @@ func (f *faulty) fails(call, path string) bool {
 }
 
 func (f *faulty) Create(path string) (dfs.File, error) {
+	if f.beforeCreate != nil {
+		if err := f.beforeCreate(); err != nil {
+			return nil, err
+		}
+	}
 	if f.fails("create", path) {
 		return nil, errOutage
 	}

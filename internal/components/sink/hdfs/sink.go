@@ -2,10 +2,12 @@ package hdfs
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,6 +16,7 @@ import (
 	"flume-agent/internal/dfs"
 	"flume-agent/internal/event"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // patience is how long a stop waits for a cluster that makes no progress. The journal has what is left.
@@ -27,6 +30,8 @@ type sink struct {
 	fs          dfs.FileSystem
 	journalDir  string
 	syncJournal bool
+	budget      *budget
+	env         *components.Env
 	log         *zap.Logger
 	metrics     *metrics.Set
 	counters    metrics.Sink
@@ -36,7 +41,12 @@ type sink struct {
 	openFiles  *atomic.Int64
 	progress   atomic.Int64
 	stop       context.CancelFunc
-	background sync.WaitGroup
+	background routine.Group
+	share      *share
+	// open counts this instance's open files, and closing those of them that have left their buckets.
+	open, closing atomic.Int64
+	// stuckAt is when a Write was last cut off, unless one has begun since.
+	stuckAt time.Time
 
 	mu sync.Mutex // rollOnTime runs beside Write.
 	sorter
@@ -47,15 +57,20 @@ func (s *sink) Batching() components.Batching {
 }
 
 func (s *sink) Open(context.Context) error {
-	journal, leftovers, err := openJournal(s.journalDir, s.syncJournal)
-	if err != nil {
-		return err
+	journal := newJournal(s.journalDir, s.syncJournal)
+	leftovers, err := journal.open()
+	if dfs.DiskFull(err) {
+		s.log.Warn("cannot write its journal until there is space", zap.Error(err))
+	} else if err != nil {
+		return errors.Join(err, journal.unlock())
 	}
+	s.share, s.background.OnPanic = s.budget.join(), s.env.Crash
+	s.metrics.Declare(metrics.EventLostCount)
 	s.journal, s.buckets = journal, map[bucketKey]*bucket{}
 	s.openFiles = s.metrics.Gauge("OpenFileCount", "Files being written now.")
 	s.finisher = &finisher{
 		settings: s.settings, fileSystem: s.mounts.FileSystem, journal: journal, log: s.log,
-		wake: make(chan struct{}, 1), progressed: func() { s.progress.Add(1) },
+		wake: routine.NewSignal(), onPanic: s.env.Crash, progressed: func() { s.progress.Add(1) },
 		recovered:  s.metrics.Counter("FileRecoveredCount", "Files closed and renamed after a crash or a failure."),
 		unfinished: s.metrics.Gauge("UnfinishedFileCount", "Files that a crash or a failure left open, and that are not yet renamed."),
 	}
@@ -66,6 +81,7 @@ func (s *sink) Open(context.Context) error {
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.background.Go(func() { s.finisher.run(ctx) })
+	s.background.Go(func() { s.shareDescriptors(ctx) })
 	if s.RollInterval > 0 || s.IdleTimeout > 0 {
 		s.background.Go(func() { s.rollOnTime(ctx) })
 	}
@@ -73,69 +89,114 @@ func (s *sink) Open(context.Context) error {
 }
 
 func (s *sink) Write(ctx context.Context, events []event.Event) error {
-	// When the drain time is over, a write that is going well may still finish.
-	writing, done := context.WithCancel(context.Background())
-	defer done()
-	defer context.AfterFunc(ctx, func() { s.disconnectIfStuck(writing) })()
-
+	defer s.watch(ctx)()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	leftovers, err := s.journal.open()
+	for _, e := range leftovers {
+		s.finisher.add(e, 0)
+	}
+	if err != nil {
+		return err
+	}
 	failed := s.sort(events)
-	s.makeRoom()
-	inParallel(s.touched, s.Threads, func(b *bucket) {
-		if b.failed = s.deliver(b); b.surplus {
-			s.roll(b)
-		}
-	})
-	return s.gather(failed).OrNil()
+	inParallel(s.touched, s.makeRoom(), s.env.Crash, s.writeBucket)
+	failed = s.gather(failed)
+	if slices.ContainsFunc(failed, outOfDescriptors) {
+		s.keepOnly(len(s.buckets) / 2) // The rest of the agent has taken more than was left for it.
+	}
+	s.share.hold(int(s.open.Load()))
+	return failed.OrNil()
 }
 
-// disconnectIfStuck fails all calls to the cluster, for good, once no file has
-// been written or finished for a while. It returns early if ctx ends.
-func (s *sink) disconnectIfStuck(ctx context.Context) {
-	for {
-		before := s.progress.Load()
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(patience):
+func outOfDescriptors(verdict components.EventError) bool {
+	return errors.Is(verdict.Err, syscall.EMFILE) || errors.Is(verdict.Err, syscall.ENFILE)
+}
+
+var errPanicked = errors.New("the write ended in a panic")
+
+func (s *sink) writeBucket(b *bucket) {
+	returned := false
+	defer func() {
+		if !returned {
+			b.failed = components.Verdicts(errPanicked, 0, len(b.events))
 		}
-		if s.progress.Load() == before {
-			s.mounts.Close()
-			return
+	}()
+	b.failed = s.deliver(b)
+	returned = true
+	if b.surplus {
+		s.roll(b)
+	}
+}
+
+// watch cuts off a Write that is stuck after ctx has ended; one that is going well may still finish.
+// The function that it returns ends the watch, and lets the sink connect again.
+func (s *sink) watch(ctx context.Context) (end func()) {
+	s.stuckAt = time.Time{}
+	writing, written := context.WithCancel(context.Background())
+	watched := make(chan struct{})
+	forget := context.AfterFunc(ctx, func() {
+		defer close(watched)
+		s.background.Call(func() {
+			if s.disconnectIfStuck(writing) {
+				s.stuckAt = time.Now()
+			}
+		})
+	})
+	return func() {
+		written()
+		if !forget() {
+			<-watched
+			s.mounts.Reopen()
 		}
 	}
 }
 
+// disconnectIfStuck fails all calls to the cluster once no file has been
+// written or finished for a while. It returns false if ctx ends first.
+func (s *sink) disconnectIfStuck(ctx context.Context) bool {
+	for before := s.progress.Load(); routine.Sleep(ctx, patience); before = s.progress.Load() {
+		if s.progress.Load() == before {
+			s.mounts.Close()
+			return true
+		}
+	}
+	return false
+}
+
 func (s *sink) Close() error {
+	if time.Since(s.stuckAt) < patience {
+		s.mounts.Close() // The stop has waited for this cluster once already.
+	}
 	closing, done := context.WithCancel(context.Background())
-	var watcher sync.WaitGroup
+	watcher := routine.Group{OnPanic: s.env.Crash}
 	watcher.Go(func() {
 		defer done()
 		s.disconnectIfStuck(closing)
 	})
 	s.stop()
 	s.background.Wait()
-	inParallel(slices.Collect(maps.Values(s.buckets)), s.Threads, s.roll)
+	inParallel(slices.Collect(maps.Values(s.buckets)), s.Threads, s.env.Crash, s.roll)
 	s.finisher.drain(closing)
 	done()
 	watcher.Wait()
 	s.mounts.Close()
+	s.share.leave()
 	if left := s.finisher.unfinished.Load(); left > 0 {
 		s.log.Warn("files are left open; the next start will close them", zap.Int64("files", left), zap.String("journal", s.journal.path))
 	}
 	return s.journal.close()
 }
 
-// inParallel calls do for every item, with at most limit calls at a time.
-func inParallel[T any](items []T, limit int, do func(T)) {
+// inParallel calls do for every item, with at most limit calls at a time. A panic ends only its own call.
+func inParallel[T any](items []T, limit int, onPanic func(error), do func(T)) {
+	helpers := routine.Group{OnPanic: onPanic}
 	var next atomic.Int64
 	work := func() {
 		for i := next.Add(1); i <= int64(len(items)); i = next.Add(1) {
-			do(items[i-1])
+			helpers.Call(func() { do(items[i-1]) })
 		}
 	}
-	var helpers sync.WaitGroup
 	for range min(limit, len(items)) - 1 {
 		helpers.Go(work)
 	}

@@ -23,7 +23,7 @@ var Spec = components.Define(components.Info{
 }, build)
 
 func build(o options, env *components.Env) (components.Sink, error) {
-	s := &sink{settings: o.settings, log: env.Log, counters: env.Metrics.Sink(), metrics: env.Metrics}
+	s := &sink{settings: o.settings, env: env, budget: processBudget(), log: env.Log, counters: env.Metrics.Sink(), metrics: env.Metrics}
 	s.format = newFormat(o, env)
 	s.mounts = dfs.NewMounts(dfs.Settings{
 		System: env.System, User: o.ProxyUser, Kerberos: account(o.settings, env),
