@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -13,6 +14,8 @@ import (
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/config"
+	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // Options is what an agent takes from its command line.
@@ -26,59 +29,120 @@ type Options struct {
 	DrainTimeout time.Duration
 }
 
-// Agent is a running topology. Status may be called at any time; its other methods one at a time.
+// Agent is a running topology. Status, Metrics and BeginStop may be called at any time; its other methods one at a time.
 type Agent struct {
 	options Options
+	// plan is the last one that started.
 	plan    *Plan
 	status  atomic.Pointer[Status]
+	metrics *metrics.Set
 
 	channels []*channelUnit
 	sinks    []*sinkUnit
 	runners  []*runner
 	sources  []*sourceUnit
-	// predecessors holds closed sources by name, until their successors have taken over.
-	predecessors map[string]components.Source
+	// closedChannels and closedSources wait for a plan to start, to hand over to their successors in it.
+	closedChannels []*channelUnit
+	closedSources  []*sourceUnit
 	// background waits for leases that end when another channel has their events safe.
-	background sync.WaitGroup
+	background routine.Group
+	crashed    routine.Signal
+
+	stopping context.Context
+	// beginStop ends stopping, and returns when it first did.
+	beginStop func() time.Time
 }
 
 // New returns an agent that runs nothing yet.
 func New(options Options) *Agent {
-	a := &Agent{options: options, predecessors: map[string]components.Source{}}
+	stopping, stop := context.WithCancel(context.Background())
+	a := &Agent{options: options, plan: new(Plan), metrics: metrics.NewSet(), crashed: routine.NewSignal(), stopping: stopping}
+	a.beginStop = sync.OnceValue(func() time.Time {
+		stop()
+		return time.Now()
+	})
+	a.background.OnPanic = func(err error) { routine.LogPanic(options.Log, err) }
 	a.status.Store(new(Status))
 	return a
 }
 
-// ErrCannotRestore says that a plan did not start and the one before it did not either. The agent must be stopped.
+// Metrics returns the metrics of the agent as a whole. They count the losses of every component that it has had.
+func (a *Agent) Metrics() *metrics.Set { return a.metrics }
+
+// ErrCannotRestore says that the plan that ran before does not start again. The agent must be stopped.
 var ErrCannotRestore = errors.New("the previous configuration cannot be restored")
 
 // Apply makes plan the running topology, restarting only what differs. If plan
 // cannot start, the topology that ran before is put back.
 func (a *Agent) Apply(plan *Plan) error {
 	err := a.converge(plan, false)
-	if err != nil && a.plan != nil {
-		if again := a.converge(a.plan, true); again != nil {
-			return fmt.Errorf("%w; %w: %w", err, ErrCannotRestore, again)
-		}
+	if err == nil {
+		return nil
+	}
+	if again := a.Restore(); again != nil {
+		return fmt.Errorf("%w; %w", err, again)
 	}
 	return err
 }
 
-// Stop stops the sources, drains the channels, reports what is left and closes everything.
-func (a *Agent) Stop() {
-	_ = a.converge(new(Plan), false) // Only opening can fail, and an empty plan opens nothing.
-	a.background.Wait()
+// Crashed is signalled when a channel has panicked. Restore replaces it.
+func (a *Agent) Crashed() <-chan struct{} { return a.crashed }
+
+// Restore starts whatever is missing or broken of the plan that last started.
+func (a *Agent) Restore() error {
+	if err := a.converge(a.plan, true); err != nil {
+		return fmt.Errorf("%w: %w", ErrCannotRestore, err)
+	}
+	return nil
 }
 
-// converge leads from whatever runs now to plan. If it fails, what differed is
-// stopped and nothing new runs, but every channel still has its events. When
-// restoring, sources and sinks that cannot open are left to keep trying.
-func (a *Agent) converge(plan *Plan, restoring bool) error {
-	leaving := a.retire(plan)
-	next, err := a.open(plan, leaving, restoring)
-	if err != nil {
-		return err
+// BeginStop stops the sources and starts the drain time, without waiting for a reload that is under way.
+func (a *Agent) BeginStop() { a.beginStop() }
+
+// Stop stops the sources, drains the channels, closes everything and reports what was lost.
+func (a *Agent) Stop() {
+	// A reload may have used up the drain time, while sources waited with events in hand.
+	left := max(a.options.DrainTimeout-time.Since(a.beginStop()), min(a.options.DrainTimeout, stopGrace))
+	deadline, cancel := context.WithTimeout(context.Background(), left)
+	defer cancel()
+	nothing := change{plan: new(Plan)}
+	a.stopChanged(nothing, deadline, deadline)
+	a.start(nothing, opened{})
+	a.background.Wait()
+	for _, loss := range a.metrics.Losses() {
+		a.options.Log.Error("lost since the start", loss.Fields()...)
 	}
-	a.launch(plan, next, leaving)
-	return nil
+}
+
+// stopGrace is the least time that a stop gives to what a reload left unfinished.
+const stopGrace = time.Second
+
+// converge leads from whatever runs now to plan. If it fails, what differed is
+// stopped and nothing new runs, but no event is lost. When restoring, sources
+// and sinks that cannot open are left to keep trying.
+func (a *Agent) converge(plan *Plan, restoring bool) error {
+	deadline, cancel := context.WithTimeout(context.Background(), a.options.DrainTimeout)
+	defer cancel()
+	// In a stop, the rest of the time is better spent on the new sinks than on a write that hangs in an old one.
+	writeDeadline, hurry := context.WithCancel(deadline)
+	defer hurry()
+	defer context.AfterFunc(a.stopping, func() {
+		routine.Sleep(writeDeadline, stopGrace)
+		hurry()
+	})()
+
+	next := change{plan, findSuccessors(a.plan, plan)}
+	a.stopChanged(next, deadline, writeDeadline)
+	added, err := a.open(plan, restoring)
+	if err == nil {
+		a.start(next, added)
+	}
+	return err
+}
+
+// change is a plan, and how it follows from the one that runs.
+type change struct {
+	plan *Plan
+	// successors is by the name of a running channel.
+	successors map[string]successor
 }

@@ -11,6 +11,7 @@ import (
 	"flume-agent/internal/config"
 	"flume-agent/internal/logging"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // Plan checks documents and builds their components, opening none. The plan is nil if the report has errors.
@@ -21,9 +22,16 @@ func (a *Agent) Plan(ctx context.Context, documents []config.Document) (*Plan, *
 		return nil, report
 	}
 	b := builder{agent: a, root: root, plan: &Plan{Agent: root.Name()}}
-	b.applyFilters(ctx)
-	b.build()
-	root.WarnUnknown()
+	err := routine.Guard(func() error {
+		b.applyFilters(ctx)
+		b.build()
+		root.WarnUnknown()
+		return nil
+	})
+	if err != nil {
+		routine.LogPanic(a.options.Log, err)
+		root.Fail(err)
+	}
 	if report.Count(config.Error) > 0 {
 		return nil, report
 	}
@@ -68,6 +76,7 @@ func (b *builder) build() {
 		b.root.Errorf("channels", "the agent has no channel")
 	}
 	sources, sinks := b.wireSources(), b.wireSinks()
+	b.plan.depths = deadLetterDepths(sinks)
 	for _, keys := range channels {
 		b.buildChannel(keys, sources, sinks)
 	}
@@ -85,11 +94,11 @@ func (b *builder) buildChannel(keys config.Section, sources []sourceWiring, sink
 	env.Drained = slices.ContainsFunc(sinks, func(s sinkWiring) bool { return s.channel == name })
 	env.Fed = slices.ContainsFunc(sources, func(s sourceWiring) bool { return slices.Contains(s.channels, name) }) ||
 		slices.ContainsFunc(sinks, func(s sinkWiring) bool { return s.deadLetter == name })
-	channel := newBlueprint(b.agent, Channel, b.agent.options.Catalog.Channels, env)
+	channel := newFactory(b.agent, Channel, b.agent.options.Catalog.Channels, env)
 	if channel == nil {
 		return
 	}
-	if !env.Drained && !channel.checked.Stats().Shared {
+	if !env.Drained && !channel.checked.component.Stats().Shared {
 		keys.Warnf("", "no sink drains this channel, so it will fill up")
 	}
 	b.plan.channels = append(b.plan.channels, channel)
@@ -98,8 +107,8 @@ func (b *builder) buildChannel(keys config.Section, sources []sourceWiring, sink
 func (b *builder) buildSource(wiring sourceWiring) {
 	catalog, env := b.agent.options.Catalog, b.env(wiring.keys)
 	env.Channels = wiring.channels
-	source := &sourcePlan{blueprint: newBlueprint(b.agent, Source, catalog.Sources, env)}
-	if source.blueprint != nil {
+	source := &sourcePlan{factory: newFactory(b.agent, Source, catalog.Sources, env), channels: reservationOrder(wiring.channels, b.plan.depths)}
+	if source.factory != nil {
 		env = source.env
 	}
 	for _, keys := range wiring.keys.Members("interceptors") {
@@ -107,8 +116,10 @@ func (b *builder) buildSource(wiring sourceWiring) {
 			source.interceptors = append(source.interceptors, interceptor)
 		}
 	}
-	source.selector, _ = buildPart(catalog.Selectors, env, wiring.keys.Sub("selector"), "replicating")
-	if source.blueprint != nil {
+	if selector, ok := buildPart(catalog.Selectors, env, wiring.keys.Sub("selector"), "replicating"); ok {
+		source.selector, source.routes = selector, selector.Routes()
+	}
+	if source.factory != nil {
 		b.plan.sources = append(b.plan.sources, source)
 	}
 }
@@ -116,47 +127,45 @@ func (b *builder) buildSource(wiring sourceWiring) {
 func (b *builder) buildSink(wiring sinkWiring) {
 	env := b.env(wiring.keys)
 	if channel := find(b.plan.channels, wiring.channel); channel != nil {
-		env.Durable = channel.checked.Stats().Durable
+		env.Durable = channel.checked.component.Stats().Durable
 	}
-	sink := newBlueprint(b.agent, Sink, b.agent.options.Catalog.Sinks, env)
+	sink := newFactory(b.agent, Sink, b.agent.options.Catalog.Sinks, env)
 	if sink == nil {
 		return
 	}
-	if reviewer, ok := sink.checked.(components.Reviewer); ok {
+	if reviewer, ok := sink.checked.component.(components.Reviewer); ok {
 		for _, source := range b.plan.sources {
 			if slices.Contains(source.env.Channels, wiring.channel) {
-				reviewer.Review(source.checked, source.interceptors)
+				reviewer.Review(source.checked.component, source.interceptors)
 			}
 		}
 	}
-	b.plan.sinks = append(b.plan.sinks, &sinkPlan{sink, wiring.channel, wiring.deadLetter})
+	b.plan.sinks = append(b.plan.sinks, &sinkPlan{sink, wiring.channel, wiring.deadLetter, sink.checked.component.Batching()})
 }
 
-// newBlueprint builds a source, channel or sink. It returns nil after reporting why it cannot.
-func newBlueprint[T components.Lifecycle](a *Agent, kind Kind, specs components.Specs[T], env components.Env) *blueprint[T] {
+// newFactory builds a source, channel or sink. It returns nil after reporting why it cannot.
+func newFactory[T components.Lifecycle](a *Agent, kind Kind, specs components.Specs[T], env components.Env) *factory[T] {
 	spec, ok := findSpec(specs, env.Config, "")
 	if !ok {
 		return nil
 	}
-	station := a.station(ID{kind, env.Name, spec.Name})
-	env.Log, env.Metrics = station.log, station.metrics
-	first := env
-	checked, ok := spec.Build(&first)
-	if !ok {
+	f := &factory[T]{common: a.common(ID{kind, env.Name, spec.Name}), spec: spec, env: env}
+	f.env.Log, f.env.Metrics = f.log, f.metrics
+	if f.checked, ok = f.build(env.Config); !ok {
 		return nil
 	}
-	return &blueprint[T]{station: station, spec: spec, env: env, checked: checked}
+	return f
 }
 
-// station returns that of the running component with this id, so that its counters go on, or else a new one.
-func (a *Agent) station(id ID) *station {
+// common returns that of the running component with this id, so that its counters go on, or else a new one.
+func (a *Agent) common(id ID) *common {
 	for _, c := range a.Status().Components {
 		if c.ID == id {
-			return c.station
+			return c.common
 		}
 	}
 	log := a.options.Log.With(zap.String(strings.ToLower(string(id.Kind)), id.Name))
-	return &station{ID: id, metrics: metrics.NewSet(), log: logging.Throttle(log)}
+	return &common{ID: id, metrics: a.metrics.Child(), log: logging.Throttle(log)}
 }
 
 // buildPart builds an interceptor, selector or config filter.

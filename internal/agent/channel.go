@@ -7,31 +7,41 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"go.uber.org/zap"
+
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // channelUnit is an open channel. All puts and takes pass through it, to be counted.
 type channelUnit struct {
-	*station
+	*common
 	plan     *channelPlan
+	instance *instance[components.Channel]
 	queue    components.Channel
 	counters metrics.Channel
 	// lastReceipt lets a stop wait for the puts that are still on their way to storage.
 	lastReceipt atomic.Pointer[components.Receipt]
+	// onAbandon is takeBack, made into a value once and not for each put.
+	onAbandon func(components.Put)
 
-	// closing keeps a forwarded lease, which ends whenever its copy is safe, from ending during Close.
-	closing sync.Mutex
-	closed  bool
+	abandoned abandoned
+	forwarded forwarded
+
+	asideMu sync.Mutex
+	aside   event.Size
 }
 
-func openChannel(plan *channelPlan) (*channelUnit, error) {
-	queue, err := plan.open(nil)
+func openChannel(plan *channelPlan, background *routine.Group) (*channelUnit, error) {
+	open, err := plan.open(nil)
 	if err != nil {
 		return nil, err
 	}
-	return &channelUnit{station: plan.station, plan: plan, queue: queue, counters: plan.metrics.Channel()}, nil
+	c := &channelUnit{common: plan.common, plan: plan, instance: open, queue: open.component, counters: plan.metrics.Channel()}
+	c.onAbandon, c.forwarded.background = c.takeBack, background
+	return c, nil
 }
 
 // observe points the channel's gauges at this instance.
@@ -44,20 +54,28 @@ func (c *channelUnit) observe() {
 		stats := c.queue.Stats()
 		return 100 * float64(stats.Held) / float64(max(stats.Capacity.Events, 1))
 	})
+	c.metrics.GaugeFunc("RejectedSize", "Events in the channel that a sink has rejected, and that are not yet safe in a dead-letter channel.",
+		func() float64 { return float64(c.setAside().Events) })
 }
 
+func (c *channelUnit) crashed() bool { return c.instance.alive.Err() != nil }
+
 // adopt reports whether the open channel can go on under plan, and has it do so.
-func (c *channelUnit) adopt(plan *channelPlan) bool {
-	if plan == nil || plan.ID != c.ID {
+func (c *channelUnit) adopt(plan *channelPlan, next successor) bool {
+	old, stats := c.plan, c.queue.Stats()
+	switch {
+	case plan == nil, plan.ID != c.ID, c.crashed():
+		return false
+	case next.name != c.Name && !stats.Durable:
+		return false // Its sinks have moved to another channel, and its events follow them.
+	case stats.Shared && (old.env.Fed != plan.env.Fed || old.env.Drained != plan.env.Drained):
 		return false
 	}
-	old := c.plan
-	sameRole := !c.queue.Stats().Shared || old.env.Fed == plan.env.Fed && old.env.Drained == plan.env.Drained
-	if !sameRole || !old.sameKeys(plan) && !c.resize(plan) {
-		return false
+	adopted := old.sameKeys(plan) || c.resize(plan)
+	if adopted {
+		c.plan = plan
 	}
-	c.plan = plan
-	return true
+	return adopted
 }
 
 func (c *channelUnit) resize(plan *channelPlan) bool {
@@ -65,25 +83,27 @@ func (c *channelUnit) resize(plan *channelPlan) bool {
 	if !ok {
 		return false
 	}
-	next, err := plan.instance()
-	return err == nil && resizable.Resize(next)
+	next, err := plan.next()
+	return err == nil && resizable.Resize(next.component)
 }
 
 func (c *channelUnit) close() {
-	c.closing.Lock()
-	defer c.closing.Unlock()
-	c.closed = true
-	c.plan.close(c.queue)
+	c.endForwarded()
+	c.plan.close(c.instance)
+	if c.crashed() {
+		c.metrics.Recover()
+	}
+	if stats := c.queue.Stats(); stats.Durable && !stats.Shared && stats.Held > 0 {
+		c.log.Info("events stay behind on disk, until a channel opens these folders", zap.Int("events", stats.Held))
+	}
 }
 
 // reserve gets room. The wait ends with either context.
-func (c *channelUnit) reserve(ctx, abort context.Context, size event.Size, wait components.Wait) error {
-	c.counters.PutAttempt.Add(int64(size.Events))
+func (c *channelUnit) reserve(ctx, other context.Context, size event.Size, wait components.Wait) error {
 	err := c.queue.Reserve(ctx, size, components.NoWait)
 	if errors.Is(err, components.ErrFull) && wait != components.NoWait {
-		either, cancel := context.WithCancel(ctx)
+		either, cancel := routine.Either(ctx, other)
 		defer cancel()
-		defer context.AfterFunc(abort, cancel)()
 		err = c.queue.Reserve(either, size, wait)
 	}
 	if err != nil {
@@ -93,9 +113,11 @@ func (c *channelUnit) reserve(ctx, abort context.Context, size event.Size, wait 
 }
 
 // append takes over the reference to batch.
-func (c *channelUnit) append(batch *event.Batch, size event.Size, receipt *components.Receipt) {
+func (c *channelUnit) append(batch *event.Batch, size event.Size, receipt *components.Receipt, backup components.Backup) {
 	c.counters.PutSuccess.Add(int64(size.Events))
-	c.queue.Append(components.NewPut(batch, size, receipt))
+	put := components.NewPut(batch, size, receipt)
+	put.Backup, put.Return = backup, c.onAbandon
+	c.queue.Append(put)
 	if receipt != nil {
 		c.lastReceipt.Store(receipt)
 	}
@@ -107,55 +129,19 @@ func (c *channelUnit) storing() bool {
 	return receipt != nil && !isClosed(receipt.Accepted())
 }
 
-// putCopies puts a batch of the agent's own making, waiting for room until ctx ends.
-func (c *channelUnit) putCopies(ctx context.Context, batch *event.Batch) (*components.Receipt, error) {
-	size := event.SizeOf(batch.Events)
-	if err := c.reserve(ctx, ctx, size, components.WaitForever); err != nil {
-		batch.Release()
-		return nil, err
-	}
-	receipt := components.NewReceipt()
-	defer receipt.Seal()
-	c.append(batch, size, receipt)
-	return receipt, nil
+// setAside returns the size of the rejected events that are still on loan.
+func (c *channelUnit) setAside() event.Size {
+	c.asideMu.Lock()
+	defer c.asideMu.Unlock()
+	return c.aside
 }
 
-func (c *channelUnit) commit(leases []components.Lease) {
-	for _, lease := range leases {
-		c.counters.TakeSuccess.Add(int64(lease.Size().Events))
-		lease.Commit()
-	}
-}
-
-func rollback(leases []components.Lease) {
-	for _, lease := range leases {
-		lease.Rollback()
-	}
-}
-
-// commitWhenSafe ends leases whose events were copied into other channels, once the copies are settled.
-func (c *channelUnit) commitWhenSafe(leases []components.Lease, copies []*components.Receipt) {
-	safe := true
-	for _, receipt := range copies {
-		<-receipt.Safe()
-		safe = safe && receipt.Err() == nil
-	}
-	c.closing.Lock()
-	defer c.closing.Unlock()
-	switch {
-	case c.closed && c.queue.Stats().Durable:
-		// It has the events still, and delivers them again when it is next opened.
-	case safe:
-		c.commit(leases)
-	default:
-		rollback(leases)
-	}
-}
-
-// copyInto appends a copy of e, which outlives e's lease, to batch.
-func copyInto(batch *event.Batch, e event.Event) *event.Event {
-	batch.Add(append(batch.NewHeaders(len(e.Headers)), e.Headers...), batch.Copy(e.Body))
-	return &batch.Events[len(batch.Events)-1]
+// changeAside adds to the events that are set aside, and takes away from them.
+func (c *channelUnit) changeAside(more, fewer event.Size) {
+	c.asideMu.Lock()
+	defer c.asideMu.Unlock()
+	c.aside = c.aside.Plus(more).Minus(fewer)
+	c.queue.SetAside(c.aside)
 }
 
 func isClosed(c <-chan struct{}) bool {

@@ -23,6 +23,7 @@ import (
 	"flume-agent/internal/components/selector"
 	"flume-agent/internal/config"
 	"flume-agent/internal/event"
+	"flume-agent/internal/routine"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -38,6 +39,7 @@ type world struct {
 	mu sync.Mutex
 	// history is each open and close, such as "+r1" and "-r1".
 	history   []string
+	envs      map[string]*components.Env
 	outputs   map[string]components.Output
 	crashes   map[string]chan func() error
 	verdicts  map[string]func(context.Context, []event.Event) error
@@ -49,6 +51,7 @@ type world struct {
 type fakeOptions struct {
 	Version  string `key:"version"`
 	Broken   bool   `key:"broken"`
+	Panics   bool   `key:"panics"`
 	Batch    int    `key:"batch" default:"10"`
 	Coalesce bool   `key:"coalesce"`
 }
@@ -58,6 +61,34 @@ type fake struct {
 	fakeOptions
 	w    *world
 	name string
+}
+
+func (w *world) newFake(o fakeOptions, env *components.Env) *fake {
+	if o.Panics {
+		panic("in a constructor")
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.envs[env.Name] = env
+	return &fake{o, w, env.Name}
+}
+
+// crash reports a panic in a goroutine of the component's newest instance.
+func (w *world) crash(name string) {
+	w.mu.Lock()
+	group := routine.Group{OnPanic: w.envs[name].Crash}
+	w.mu.Unlock()
+	group.Go(func() { panic("in the background") })
+	synctest.Wait()
+}
+
+// faulty is an interceptor that panics on the body "poison".
+type faulty struct{}
+
+func (faulty) Intercept(batch *event.Batch) {
+	if slices.Contains(ct.Bodies(batch.Events), "poison") {
+		panic("in an interceptor")
+	}
 }
 
 func (f *fake) Open(context.Context) error {
@@ -115,16 +146,23 @@ func (f *fake) Write(ctx context.Context, events []event.Event) (err error) {
 func newWorld(t *testing.T) *world {
 	core, logs := observer.New(zap.InfoLevel)
 	w := &world{
-		T: t, logs: logs, outputs: map[string]components.Output{}, crashes: map[string]chan func() error{},
+		T: t, logs: logs, envs: map[string]*components.Env{}, outputs: map[string]components.Output{}, crashes: map[string]chan func() error{},
 		verdicts: map[string]func(context.Context, []event.Event) error{}, delivered: map[string][]event.Event{},
 	}
-	otherMemory := memory.Spec
-	otherMemory.Info = components.Info{Name: "other"}
+	otherMemory := components.Define(components.Info{Name: "other"}, func(s memory.Settings, env *components.Env) (components.Channel, error) {
+		w.newFake(fakeOptions{}, env)
+		return memory.New(s), nil
+	})
+	newSource := func(o fakeOptions, env *components.Env) (components.Source, error) { return w.newFake(o, env), nil }
 	w.agent = agent.New(agent.Options{Log: zap.New(core), DrainTimeout: drainTimeout, Catalog: &components.Catalog{
-		Sources: components.Specs[components.Source]{components.Define(components.Info{Name: "fake"},
-			func(o fakeOptions, env *components.Env) (components.Source, error) { return &fake{o, w, env.Name}, nil })},
+		Sources: components.Specs[components.Source]{
+			components.Define(components.Info{Name: "fake"}, newSource),
+			components.Define(components.Info{Name: "replayable", Replayable: true}, newSource),
+		},
+		Interceptors: components.Specs[components.Interceptor]{components.Define(components.Info{Name: "faulty"},
+			func(struct{}, *components.Env) (components.Interceptor, error) { return faulty{}, nil })},
 		Sinks: components.Specs[components.Sink]{components.Define(components.Info{Name: "fake"},
-			func(o fakeOptions, env *components.Env) (components.Sink, error) { return &fake{o, w, env.Name}, nil })},
+			func(o fakeOptions, env *components.Env) (components.Sink, error) { return w.newFake(o, env), nil })},
 		Channels:      components.Specs[components.Channel]{memory.Spec, otherMemory},
 		Selectors:     components.Specs[components.Selector]{selector.Replicating, selector.Multiplexing, selector.LoadBalancing},
 		ConfigFilters: components.Specs[config.Filter]{configfilter.Env},
@@ -263,6 +301,14 @@ func (w *world) wantMetric(name, metric string, want int) {
 	w.Helper()
 	if got := int(w.component(name).Metrics().Value(metric)); got != want {
 		w.Fatalf("%s of %s is %d, want %d", metric, name, got, want)
+	}
+}
+
+// wantLost checks the number of events that the agent has counted as lost.
+func (w *world) wantLost(want int) {
+	w.Helper()
+	if got := int(w.agent.Metrics().Value("EventLossCount")); got != want {
+		w.Fatalf("%d events are counted as lost, want %d", got, want)
 	}
 }
 

@@ -20,19 +20,35 @@ type Plan struct {
 	channels []*channelPlan
 	sinks    []*sinkPlan
 	groups   []*groupPlan
+	// depths says, for each channel, how many dead-letter steps lead to it at the most.
+	depths map[string]int
 }
 
-type channelPlan = blueprint[components.Channel]
+type channelPlan = factory[components.Channel]
 
 type sourcePlan struct {
-	*blueprint[components.Source]
+	*factory[components.Source]
 	interceptors []components.Interceptor
 	selector     components.Selector
+	routes       []components.Route
+	// channels is in the order in which room is reserved.
+	channels []string
+}
+
+// sameSettings reports whether other is the same source, whatever its name and pipeline.
+func (s *sourcePlan) sameSettings(other *sourcePlan) bool {
+	return s.sameKeys(other.factory, "channels", "interceptors", "selector")
 }
 
 type sinkPlan struct {
-	*blueprint[components.Sink]
+	*factory[components.Sink]
 	channel, deadLetter string
+	batching            components.Batching
+}
+
+// sameSettings reports whether other is the same sink, whatever its name and channels.
+func (s *sinkPlan) sameSettings(other *sinkPlan) bool {
+	return s.sameKeys(other.factory, "channel", "deadLetterChannel")
 }
 
 // groupPlan is the sinks that share out one channel's events. A sink in no group is a group of one.
@@ -47,7 +63,7 @@ type groupPlan struct {
 // named is a plan or a running unit.
 type named interface{ name() string }
 
-func (s *station) name() string { return s.Name }
+func (c *common) name() string { return c.Name }
 
 // find returns the item of that name, or nil.
 func find[T named](items []T, name string) (found T) {
@@ -55,6 +71,14 @@ func find[T named](items []T, name string) (found T) {
 		if item.name() == name {
 			return item
 		}
+	}
+	return found
+}
+
+func findAll[T named](items []T, names []string) []T {
+	found := make([]T, len(names))
+	for i, name := range names {
+		found[i] = find(items, name)
 	}
 	return found
 }

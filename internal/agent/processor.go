@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -11,70 +12,49 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
-var unlimited = event.Size{Events: math.MaxInt, Bytes: math.MaxInt}
+var none, unlimited = event.Size{}, event.Size{Events: math.MaxInt, Bytes: math.MaxInt}
 
-// storePatience is how long a caller waits for a channel that took its events
+// storeTimeout is how long a caller waits for a channel that took its events
 // and cannot store them. It is less than the 20 s after which Flume's clients give up.
-const storePatience = 15 * time.Second
+const storeTimeout = 15 * time.Second
 
 var errNotStored = errors.New("the channel has not stored the events yet")
 
 // processor is a source's components.Output: its interceptors, its selector and the way into its channels.
 type processor struct {
-	*station
-	router
-	interceptors []components.Interceptor
-	counters     metrics.Source
-	// abort ends when the drain time is over.
-	abort context.Context
+	*common
+	gate
+	replayable bool
+	counters   metrics.Source
+}
+
+func newProcessor(source *common, replayable bool, abort context.Context) *processor {
+	return &processor{
+		common: source, replayable: replayable, counters: source.metrics.Source(),
+		gate: gate{abort: abort, resumed: make(chan struct{})},
+	}
 }
 
 // Put implements components.Output.
 func (p *processor) Put(ctx context.Context, batch *event.Batch) (*components.Receipt, error) {
 	received := len(batch.Events)
 	p.counters.AppendBatchReceived.Add(1)
-	size := p.intercept(batch)
-	receipt := components.NewReceipt()
-	defer receipt.Seal()
-
-	var err error
-	left := size.Events
-	if limit := p.capacity(); size.Within(limit) {
-		err = p.deliver(ctx, batch, size, components.WaitForever, receipt)
-	} else {
-		left, err = p.deliverInPieces(ctx, batch, limit, receipt)
+	t := transaction{processor: p, receipt: components.NewReceipt(), wait: components.WaitForever}
+	if p.replayable {
+		t.backup, t.refusable = components.UntilSafe, true
 	}
-	if err != nil {
-		// Only a source that cannot read the events again waits without a way to cancel.
-		if ctx.Done() == nil {
-			p.metrics.Lose(p.log, metrics.Loss{Reason: metrics.Stopped, Events: int64(left)}, "events are lost: their channel stayed full until the drain time was over", zap.Error(err))
+	if err := t.run(ctx, batch); err != nil {
+		if !p.replayable {
+			p.metrics.Lose(p.log, metrics.Loss{Reason: metrics.Failed, Events: int64(t.left)}, "events are lost: they could not be put", zap.Error(err))
 		}
 		return nil, err
 	}
 	p.counters.AppendBatchAccepted.Add(1)
 	p.counters.EventAccepted.Add(int64(received))
-	return receipt, nil
-}
-
-// deliverInPieces returns the number of events that were not put.
-func (p *processor) deliverInPieces(ctx context.Context, batch *event.Batch, limit event.Size, receipt *components.Receipt) (int, error) {
-	defer batch.Release()
-	for rest := batch.Events; len(rest) > 0; {
-		size := event.Fit(rest, limit)
-		if size.Events == 0 {
-			size = event.SizeOf(rest[:1])
-		}
-		piece := batch.View(size.Events)
-		piece.Events = append(piece.Events, rest[:size.Events]...)
-		if err := p.deliver(ctx, piece, size, components.WaitForever, receipt); err != nil {
-			return len(rest), err
-		}
-		// Giving up midway would have the source repeat the pieces that are in.
-		rest, ctx = rest[size.Events:], p.abort
-	}
-	return 0, nil
+	return t.receipt, nil
 }
 
 // Offer implements components.Output.
@@ -84,11 +64,10 @@ func (p *processor) Offer(ctx context.Context, batch *event.Batch, call componen
 		calls, acceptedCalls = p.counters.AppendReceived, p.counters.AppendAccepted
 	}
 	calls.Add(1)
-	receipt := components.NewReceipt()
-	err := p.deliver(ctx, batch, p.intercept(batch), components.WaitKeepAlive, receipt)
-	receipt.Seal()
+	t := transaction{processor: p, receipt: components.NewReceipt(), wait: components.WaitKeepAlive, backup: components.UntilAccepted, refusable: true}
+	err := t.run(ctx, batch)
 	if err == nil {
-		err = p.awaitAccepted(receipt)
+		err = p.awaitAccepted(t.receipt)
 	}
 	if err != nil {
 		p.counters.ChannelWriteFail.Add(1)
@@ -105,7 +84,7 @@ func (p *processor) awaitAccepted(receipt *components.Receipt) error {
 	if !isClosed(receipt.Accepted()) {
 		select {
 		case <-receipt.Accepted():
-		case <-time.After(storePatience):
+		case <-time.After(storeTimeout):
 			return errNotStored
 		case <-p.abort.Done():
 			return errNotStored
@@ -114,27 +93,82 @@ func (p *processor) awaitAccepted(receipt *components.Receipt) error {
 	return receipt.Err()
 }
 
-func (p *processor) intercept(batch *event.Batch) event.Size {
-	received := len(batch.Events)
-	p.counters.EventReceived.Add(int64(received))
-	for _, interceptor := range p.interceptors {
+// transaction is one batch on its way into the channels.
+type transaction struct {
+	*processor
+	pipeline *pipeline
+	receipt  *components.Receipt
+	wait     components.Wait
+	backup   components.Backup
+	// refusable says that the source can cope with an error. If not, a wait that is cut short goes past capacity.
+	refusable bool
+	// left counts the events that are in no channel yet.
+	left int
+}
+
+// run takes over the reference to batch.
+func (t *transaction) run(ctx context.Context, batch *event.Batch) (err error) {
+	defer t.receipt.Seal()
+	t.left = len(batch.Events)
+	t.counters.EventReceived.Add(int64(t.left))
+	entering := ctx
+	if !t.refusable {
+		entering = t.abort
+	}
+	if t.pipeline, err = t.enter(entering); err != nil {
+		batch.Release()
+		return err
+	}
+	defer t.pipeline.puts.Done()
+	err = routine.Guard(func() error {
+		size := t.intercept(batch)
+		if limit := t.pipeline.capacity(); t.wait == components.WaitForever && !size.Within(limit) {
+			return t.putInPieces(ctx, batch, limit)
+		}
+		return t.put(ctx, batch, size)
+	})
+	routine.LogPanic(t.log, err)
+	return err
+}
+
+func (t *transaction) intercept(batch *event.Batch) event.Size {
+	for _, interceptor := range t.pipeline.interceptors {
 		interceptor.Intercept(batch)
 	}
-	if filtered := received - len(batch.Events); filtered > 0 {
-		p.counters.EventFiltered.Add(int64(filtered))
+	if filtered := t.left - len(batch.Events); filtered > 0 {
+		t.counters.EventFiltered.Add(int64(filtered))
+		t.left -= filtered
 	}
-	p.tap.Pass(batch.Events)
+	t.tap.Pass(batch.Events)
 	return event.SizeOf(batch.Events)
 }
 
-// deliver puts batch into all of its required channels or into none. It takes over the reference.
-func (p *processor) deliver(ctx context.Context, batch *event.Batch, size event.Size, wait components.Wait, receipt *components.Receipt) error {
+func (t *transaction) putInPieces(ctx context.Context, batch *event.Batch, limit event.Size) error {
+	defer batch.Release()
+	for rest := batch.Events; len(rest) > 0; {
+		size := event.Fit(rest, limit)
+		if size.Events == 0 {
+			size = event.SizeOf(rest[:1])
+		}
+		piece := batch.View(size.Events)
+		piece.Events = append(piece.Events, rest[:size.Events]...)
+		if err := t.put(ctx, piece, size); err != nil {
+			return err
+		}
+		// Giving up midway would have the source repeat the pieces that are in.
+		rest, t.refusable = rest[size.Events:], false
+	}
+	return nil
+}
+
+// put puts batch into all of its required channels or into none. It takes over the reference.
+func (t *transaction) put(ctx context.Context, batch *event.Batch, size event.Size) error {
 	if size.Events == 0 {
 		batch.Release()
 		return nil
 	}
-	shares, unrouted := p.divide(make([]share, 0, 4), batch, size)
-	if err := p.reserveRequired(ctx, shares, wait); err != nil {
+	shares, unrouted := t.pipeline.divide(make([]share, 0, 4), batch, size)
+	if err := t.reserveRequired(ctx, shares); err != nil {
 		for _, s := range shares {
 			s.batch.Release()
 		}
@@ -142,29 +176,30 @@ func (p *processor) deliver(ctx context.Context, batch *event.Batch, size event.
 	}
 	for _, s := range shares {
 		if !s.optional {
-			s.channel.append(s.batch, s.size, receipt)
+			s.channel.append(s.batch, s.size, t.receipt, t.backup)
 		}
 	}
+	t.left -= size.Events
 	for _, s := range shares {
 		if s.optional {
-			p.putOptional(ctx, s)
+			t.putOptional(ctx, s)
 		}
 	}
 	if unrouted > 0 {
-		p.metrics.Lose(p.log, metrics.Loss{Reason: metrics.Unrouted, Events: int64(unrouted)},
+		t.metrics.Lose(t.log, metrics.Loss{Reason: metrics.Unrouted, Events: int64(unrouted)},
 			"dropped events that the selector gives no channel; selector.default would keep them")
 	}
 	return nil
 }
 
-func (p *processor) reserveRequired(ctx context.Context, shares []share, wait components.Wait) error {
-	p.waitingSince.Store(time.Now().UnixNano())
-	defer p.waitingSince.Store(0)
+func (t *transaction) reserveRequired(ctx context.Context, shares []share) error {
+	t.waitingSince.Store(time.Now().UnixNano())
+	defer t.waitingSince.Store(0)
 	for i, s := range shares {
 		if s.optional {
 			continue
 		}
-		if err := s.channel.reserve(ctx, p.abort, s.size, wait); err != nil {
+		if err := t.reserve(ctx, s, t.wait, t.refusable); err != nil {
 			for _, reserved := range shares[:i] {
 				if !reserved.optional {
 					reserved.channel.queue.Unreserve(reserved.size)
@@ -176,18 +211,33 @@ func (p *processor) reserveRequired(ctx context.Context, shares []share, wait co
 	return nil
 }
 
-func (p *processor) putOptional(ctx context.Context, s share) {
+// reserve waits for room. If a stop or reload cuts the wait short, a caller is refused and
+// a replayable source that is stopping gives up. Other events go in past the capacity.
+func (t *transaction) reserve(ctx context.Context, s share, wait components.Wait, refusable bool) error {
+	s.channel.counters.PutAttempt.Add(int64(s.size.Events))
+	err := s.channel.reserve(ctx, t.pipeline.open, s.size, wait)
+	switch {
+	case err == nil, errors.Is(err, components.ErrFull), errors.Is(err, components.ErrClosed), refusable && ctx.Err() != nil:
+		return err
+	case refusable && t.backup == components.UntilAccepted:
+		return fmt.Errorf("channel %s: %w", s.channel.Name, components.ErrFull)
+	default:
+		return s.channel.queue.Reserve(ctx, s.size, components.PastCapacity)
+	}
+}
+
+func (t *transaction) putOptional(ctx context.Context, s share) {
 	wait := components.WaitKeepAlive
 	if s.dropping.Load() {
 		wait = components.NoWait
 	}
-	err := s.channel.reserve(ctx, p.abort, s.size, wait)
+	err := t.reserve(ctx, s, wait, false)
 	s.dropping.Store(err != nil)
 	if err == nil {
-		s.channel.append(s.batch, s.size, nil)
+		s.channel.append(s.batch, s.size, nil, components.NoBackup)
 		return
 	}
 	s.batch.Release()
-	p.metrics.Lose(p.log, metrics.Loss{Reason: metrics.OptionalFull, Events: int64(s.size.Events)},
+	t.metrics.Lose(t.log, metrics.Loss{Reason: metrics.OptionalFull, Events: int64(s.size.Events)},
 		"dropped the copies for an optional channel", zap.Error(err))
 }

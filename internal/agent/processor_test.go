@@ -70,7 +70,7 @@ func TestABatchLargerThanTheChannelGetsThrough(t *testing.T) {
 
 func TestAWaitingSourceShowsAsBlockedAndCanGiveUp(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.apply("r1>c1", "channels.c1.capacity = 2")
+		w.apply("r1>c1", "channels.c1.capacity = 2", "sources.r1.type = replayable")
 		w.put("r1", numbered(0, 2)...)
 		ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
 		defer cancel()

@@ -46,7 +46,8 @@ func TestAStopGivesUpOnTimeAndSaysWhatIsLeft(t *testing.T) {
 			receipt, began := w.put("r1", numbered(0, 42)...), time.Now()
 			w.agent.Stop()
 			ct.Equal(w, []time.Duration{time.Since(began)}, drainTimeout)
-			ct.Equal(w, []bool{receipt.IsSafe(), w.wantLog("left undelivered").ContextMap()["events"] == int64(42)}, false, true)
+			ct.Equal(w, []bool{receipt.IsSafe(), w.wantLog("left undelivered").ContextMap()["eventsLost"] == int64(42)}, false, true)
+			w.wantLost(42)
 		})
 	}
 }
@@ -90,7 +91,7 @@ func TestARemovedChannelIsDrainedFirst(t *testing.T) {
 		w.behave("k1", slow)
 		w.apply("r1>c1 c1>k1")
 		w.put("r1", numbered(0, 50)...)
-		w.apply("r1>c2 c2>k2")
+		w.apply("r1>c2 c2>k2", "sinks.k2.version = 2")
 		w.wantDelivered("k1", numbered(0, 50)...)
 	})
 }

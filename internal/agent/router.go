@@ -2,71 +2,68 @@ package agent
 
 import (
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 )
 
-// lane is a channel in one role. A selector may require a channel for some events and not for others.
-type lane struct {
+// target is a channel in one role. A selector may require a channel for some events and not for others.
+type target struct {
 	channel  *channelUnit
 	optional bool
 	// dropping says that an optional channel has had its one wait, and is still full.
 	dropping atomic.Bool
 }
 
-// share is the events of one batch that go into one lane. It owns a reference to batch.
+// share is the events of one batch that go into one target. It owns a reference to batch.
 type share struct {
-	*lane
+	*target
 	batch *event.Batch
 	size  event.Size
 }
 
-// router divides batches among lanes as a selector says.
+// router divides batches among targets as a selector says.
 type router struct {
 	selector components.Selector
-	// lanes is in order of channel name. Every source reserves room in that order, so none can deadlock another.
-	lanes []*lane
-	// routes holds, for each of the selector's routes, indexes into lanes.
+	// targets is in the order in which room is reserved.
+	targets []*target
+	// routes holds, for each of the selector's routes, indexes into targets.
 	routes [][]int
 }
 
-func newRouter(selector components.Selector, channels []*channelUnit) router {
-	routes := selector.Routes()
+func newRouter(selector components.Selector, routes []components.Route, channels []*channelUnit) router {
 	r := router{selector: selector, routes: make([][]int, len(routes))}
-	byName := func(a, b *channelUnit) int { return strings.Compare(a.Name, b.Name) }
-	for _, channel := range slices.SortedFunc(slices.Values(channels), byName) {
+	for _, channel := range channels {
 		for _, optional := range []bool{false, true} {
 			used := false
 			for i, route := range routes {
 				required := slices.Contains(route.Required, channel.Name)
 				if !optional && required || optional && !required && slices.Contains(route.Optional, channel.Name) {
-					r.routes[i], used = append(r.routes[i], len(r.lanes)), true
+					r.routes[i], used = append(r.routes[i], len(r.targets)), true
 				}
 			}
 			if used {
-				r.lanes = append(r.lanes, &lane{channel: channel, optional: optional})
+				r.targets = append(r.targets, &target{channel: channel, optional: optional})
 			}
 		}
 	}
 	return r
 }
 
-// divide takes over the reference to batch, and appends its shares to dst in the order of the lanes.
+// divide takes over the reference to batch, and appends its shares to dst in the order of the targets.
 func (r *router) divide(dst []share, batch *event.Batch, size event.Size) (shares []share, unrouted int) {
-	if len(r.routes) == 1 && len(r.lanes) > 0 {
+	if len(r.routes) == 1 && len(r.targets) > 0 {
 		batch = batch.Compact(size)
-		for _, l := range r.lanes {
+		for _, l := range r.targets {
 			dst = append(dst, share{l, batch.Retain(), size})
 		}
 		batch.Release()
 		return dst, 0
 	}
 	defer batch.Release()
-	for _, l := range r.lanes {
-		dst = append(dst, share{lane: l})
+	for _, l := range r.targets {
+		dst = append(dst, share{target: l})
 	}
 	for i := range batch.Events {
 		e := &batch.Events[i]
@@ -93,7 +90,7 @@ func (r *router) divide(dst []share, batch *event.Batch, size event.Size) (share
 // capacity returns the largest batch that fits into every required channel.
 func (r *router) capacity() event.Size {
 	limit := unlimited
-	for _, l := range r.lanes {
+	for _, l := range r.targets {
 		if !l.optional {
 			limit = limit.Min(l.channel.queue.Stats().Capacity)
 		}

@@ -10,6 +10,7 @@ import (
 	"flume-agent/internal/balance"
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
+	"flume-agent/internal/routine"
 )
 
 var retryBackoff = balance.Backoff{First: 50 * time.Millisecond, Max: 5 * time.Second}
@@ -18,8 +19,10 @@ const (
 	// maxTakeBytes keeps a batch of large events within the request limits of its peers.
 	maxTakeBytes = 8 << 20
 	// A sink that coalesces is given further takes until it has this much.
-	coalesceBytes  = 4 << 20
+	coalesceBytes  = 5 << 20
 	coalesceEvents = 32 << 10
+	// rejectedPoll is how often a runner that holds too many rejected events looks again.
+	rejectedPoll = 10 * time.Millisecond
 )
 
 // runner moves one channel's events into one group of sinks. Each worker takes
@@ -31,8 +34,7 @@ type runner struct {
 	picker   *balance.Picker
 	batching components.Batching
 	task     *task
-	// background runs what may outlast the runner.
-	background *sync.WaitGroup
+	rejected rejected
 
 	mu   sync.Mutex
 	busy []bool
@@ -40,11 +42,12 @@ type runner struct {
 	freed chan struct{}
 }
 
-func startRunner(plan *groupPlan, sinks []*sinkUnit, background *sync.WaitGroup) *runner {
+func startRunner(plan *groupPlan, sinks []*sinkUnit) *runner {
 	r := &runner{
-		plan: plan, channel: sinks[0].from, sinks: sinks, batching: sinks[0].batching, task: newTask(), background: background,
+		plan: plan, channel: sinks[0].from, sinks: sinks, batching: sinks[0].batching, task: newTask(sinks[0].from.instance.crash),
 		picker: balance.New(plan.policy, len(sinks), plan.maxPenalty), busy: make([]bool, len(sinks)),
 	}
+	r.rejected.channel, r.rejected.task = r.channel, r.task
 	for _, s := range sinks {
 		r.batching.Size = max(min(r.batching.Size, s.batching.Size), 1)
 		r.batching.Coalesce = r.batching.Coalesce && s.batching.Coalesce
@@ -61,83 +64,86 @@ func startRunner(plan *groupPlan, sinks []*sinkUnit, background *sync.WaitGroup)
 
 func (r *runner) work() {
 	var d delivery
+	defer d.rollback()
 	tried := make([]bool, len(r.sinks))
-	for r.take(&d) {
-		taken := d.events
-		switch delivered := r.deliver(&d, tried); {
-		case !delivered:
-			rollback(d.leases)
-		case d.deadLetters == nil:
-			r.channel.commit(d.leases)
-		default:
-			leases, letters := slices.Clone(d.leases), d.deadLetters
-			r.background.Go(func() { r.channel.commitWhenSafe(leases, letters) })
+	for r.task.stop.Err() == nil {
+		clear(tried)
+		if try := r.rejected.takeDue(&d); try > 0 {
+			// What one sink rejects another may accept, so each gets its turn.
+			for i := range tried {
+				tried[i] = i != try%len(tried)
+			}
+		} else if r.rejected.full() {
+			routine.Sleep(r.task.stop, rejectedPoll)
+		} else {
+			r.take(&d)
 		}
-		clear(taken)
-		clear(d.leases)
-		d = delivery{leases: d.leases[:0], events: taken[:0]}
+		if !d.empty() {
+			r.deliver(&d, tried)
+		}
 	}
 }
 
-// take fills d. It returns false when the runner is to stop.
-func (r *runner) take(d *delivery) bool {
+// take fills d, unless the runner is stopped or has stuck events to try first.
+func (r *runner) take(d *delivery) {
 	limit := event.Size{Events: r.batching.Size, Bytes: maxTakeBytes}
 	var size event.Size
 	for lease := r.awaitLease(limit); lease != nil; lease = r.channel.queue.TryTake(limit) {
-		d.leases, d.events, size = append(d.leases, lease), lease.AppendTo(d.events), size.Plus(lease.Size())
+		d.add(lease)
+		size = size.Plus(lease.Size())
 		if !r.batching.Coalesce || size.Events >= coalesceEvents || size.Bytes >= coalesceBytes {
 			break
 		}
 	}
 	r.channel.counters.TakeAttempt.Add(int64(size.Events))
-	return size.Events > 0
 }
 
 func (r *runner) awaitLease(limit event.Size) components.Lease {
-	stop, first := r.task.stop, r.sinks[0]
-	for failures := 1; stop.Err() == nil; failures++ {
-		if lease := r.channel.queue.TryTake(limit); lease != nil {
-			return lease
-		}
-		first.counters.BatchEmpty.Add(1)
-		lease, err := r.channel.queue.Take(stop, limit)
+	if lease := r.channel.queue.TryTake(limit); lease != nil {
+		return lease
+	}
+	ctx, cancel := r.rejected.untilDue(r.task.stop)
+	defer cancel()
+	counters := r.sinks[0].counters
+	for failures := 1; ctx.Err() == nil; failures++ {
+		counters.BatchEmpty.Add(1)
+		lease, err := r.channel.queue.Take(ctx, limit)
 		if err == nil {
 			return lease
 		}
-		if stop.Err() == nil {
-			first.counters.ChannelReadFail.Add(1)
+		if ctx.Err() == nil {
+			counters.ChannelReadFail.Add(1)
 			r.channel.metrics.Note(err)
 			r.channel.log.Error("cannot be read", zap.Error(err))
-			sleep(stop, retryBackoff.After(failures))
+			routine.Sleep(ctx, retryBackoff.After(failures))
 		}
 	}
 	return nil
 }
 
 // deliver offers d to one sink after another, round after round, until nothing
-// is left of it. It returns false if the runner is stopped first.
-func (r *runner) deliver(d *delivery, tried []bool) bool {
-	clear(tried)
+// is left of it or the runner is stopped. The first round leaves out those in tried.
+func (r *runner) deliver(d *delivery, tried []bool) {
 	var nextRound <-chan time.Time
 	for round := 1; ; {
 		i, freed := r.acquire(tried)
 		if freed == nil {
-			if r.attempt(i, d) {
-				return true
+			if done := r.attempt(i, d); done || r.task.stop.Err() != nil {
+				return
 			}
-			if r.task.stop.Err() != nil {
-				return false
-			}
-			tried[i], nextRound = true, time.After(retryBackoff.After(round))
+			tried[i], nextRound = true, nil
 			continue
+		}
+		if nextRound == nil {
+			nextRound = time.After(retryBackoff.After(round))
 		}
 		select {
 		case <-freed:
 		case <-nextRound:
 			clear(tried)
-			round++
+			round, nextRound = round+1, nil
 		case <-r.task.stop.Done():
-			return false
+			return
 		}
 	}
 }
@@ -164,8 +170,8 @@ func (r *runner) attempt(i int, d *delivery) bool {
 	} else {
 		s.counters.BatchUnderflow.Add(1)
 	}
-	s.attempt(r.task, d)
-	done := len(d.events) == 0
+	s.attempt(r.task.abort, d, &r.rejected)
+	done := d.empty()
 	if done {
 		r.picker.Succeeded(i)
 	} else {
@@ -182,7 +188,7 @@ func (r *runner) attempt(i int, d *delivery) bool {
 	return done
 }
 
-// stuck reports whether every sink failed when it was last tried.
-func (r *runner) stuck() bool {
-	return !slices.ContainsFunc(r.sinks, func(s *sinkUnit) bool { return !s.metrics.Failing() })
+// down reports whether every sink failed when it was last tried.
+func (r *runner) down() bool {
+	return !slices.ContainsFunc(r.sinks, func(s *sinkUnit) bool { return !s.down.Load() })
 }

@@ -3,8 +3,9 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strconv"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -12,12 +13,7 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 	"flume-agent/internal/metrics"
-)
-
-// The headers that a dead letter gains.
-const (
-	reasonHeader = "flume.deadLetter.reason"
-	sinkHeader   = "flume.deadLetter.sink"
+	"flume-agent/internal/routine"
 )
 
 // sinkUnit is one sink. Its group lets one worker at a time use it.
@@ -25,9 +21,10 @@ type sinkUnit struct {
 	*sinkPlan
 	from, deadLetters *channelUnit
 	counters          metrics.Sink
-	batching          components.Batching
 	// current is the open instance, or nil if the next write has to open one.
-	current components.Sink
+	current *instance[components.Sink]
+	// down says that the last write left events to be sent again.
+	down atomic.Bool
 }
 
 func (s *sinkUnit) openInstance() (err error) {
@@ -42,104 +39,94 @@ func (s *sinkUnit) closeInstance() {
 	}
 }
 
-// delivery is leased events on their way out.
-type delivery struct {
-	leases []components.Lease
-	// events is those that are neither delivered nor in a dead-letter channel yet.
-	events      []event.Event
-	deadLetters []*components.Receipt
-}
-
-// attempt writes d's events once, and leaves in it those to be sent again.
-func (s *sinkUnit) attempt(t *task, d *delivery) {
+// attempt writes d's events once. It commits those that were delivered, sets
+// aside those that were rejected, and leaves in d those to be sent again.
+func (s *sinkUnit) attempt(ctx context.Context, d *delivery, aside *rejected) {
 	s.counters.DrainAttempt.Add(int64(len(d.events)))
-	err := s.write(t.abort, d.events)
-	failures, partial := errors.AsType[components.EventErrors](err)
-	if err != nil && !partial {
-		s.failed(err, len(d.events))
-		return
+	verdicts, err := s.write(ctx, d.events)
+	if err == nil {
+		err = s.settle(d, verdicts, aside)
 	}
-	slices.SortFunc(failures, func(a, b components.EventError) int { return a.Index - b.Index })
-	failures = slices.CompactFunc(failures, func(a, b components.EventError) bool { return a.Index == b.Index })
-	if _, own := s.current.(components.SelfCounting); !own {
-		s.counters.DrainSuccess.Add(int64(len(d.events) - len(failures)))
-	}
-	if len(failures) == 0 {
-		s.tap.Pass(d.events)
-	}
-
-	failures = s.reject(t.stop, d, failures)
-	for i, f := range failures {
-		d.events[i] = d.events[f.Index]
-	}
-	d.events = d.events[:len(failures)]
-	if len(failures) > 0 {
-		s.failed(failures, len(failures))
-	} else if s.metrics.Recover() {
+	s.down.Store(err != nil)
+	if err != nil {
+		s.counters.EventWriteFail.Add(1)
+		s.metrics.Fail(err)
+		s.log.Warn("could not deliver, and will try again", zap.Int("events", len(d.events)), zap.Error(err))
+	} else if s.metrics.Failing() && aside.stuckEvents() == 0 {
+		s.metrics.Recover()
 		s.log.Info("is delivering again")
 	}
 }
 
-func (s *sinkUnit) write(ctx context.Context, events []event.Event) error {
-	if s.current == nil {
-		if err := s.openInstance(); err != nil {
-			return err
+// settle acts on a write's verdicts, and returns those that ask for a retry.
+func (s *sinkUnit) settle(d *delivery, verdicts components.EventErrors, aside *rejected) error {
+	if len(verdicts) == 0 {
+		s.commit(d)
+		return nil
+	}
+	failed, isRejected := make(event.Mask, len(d.events)), make(event.Mask, len(verdicts))
+	var refusals, retries components.EventErrors
+	for i, verdict := range verdicts {
+		failed[verdict.Index], isRejected[i] = true, verdict.Rejected
+		if verdict.Rejected {
+			refusals = append(refusals, verdict)
+		} else {
+			retries = append(retries, verdict)
 		}
 	}
-	s.waitingSince.Store(time.Now().UnixNano())
-	defer s.waitingSince.Store(0)
-	err := s.guard(func() error { return s.current.Write(ctx, events) })
-	if errors.As(err, new(panicError)) {
+	rest := d.split(failed)
+	if len(refusals) > 0 {
+		aside.add(s, rest.split(isRejected), refusals)
+	}
+	s.commit(d)
+	d.absorb(rest)
+	return retries.OrNil()
+}
+
+func (s *sinkUnit) commit(delivered *delivery) {
+	if _, own := s.checked.component.(components.SelfCounting); !own {
+		s.counters.DrainSuccess.Add(int64(len(delivered.events)))
+	}
+	s.tap.Pass(delivered.events)
+	delivered.commit(s.from)
+}
+
+// write returns the verdicts in order, one for each event that failed, or else an error that covers all events.
+func (s *sinkUnit) write(ctx context.Context, events []event.Event) (verdicts components.EventErrors, err error) {
+	if s.current != nil && s.current.alive.Err() != nil {
 		s.closeInstance()
 	}
-	return err
-}
-
-func (s *sinkUnit) failed(err error, events int) {
-	s.counters.EventWriteFail.Add(1)
-	s.metrics.Fail(err)
-	s.log.Warn("could not deliver, and will try again", zap.Int("events", events), zap.Error(err))
-}
-
-// reject moves the events that were refused for good to the dead-letter channel, and returns the other failures.
-func (s *sinkUnit) reject(ctx context.Context, d *delivery, failures components.EventErrors) components.EventErrors {
-	isRejected := func(f components.EventError) bool { return f.Rejected }
-	first := slices.IndexFunc(failures, isRejected)
-	if first < 0 {
-		return failures
-	}
-	letters := event.NewBatch(len(failures))
-	for _, f := range failures {
-		if f.Rejected {
-			letter := copyInto(letters, d.events[f.Index])
-			letters.SetHeader(letter, reasonHeader, s.env.Config.Secrets().Redact(f.Err.Error()))
-			letters.SetHeader(letter, sinkHeader, s.Name)
+	if s.current == nil {
+		if err := s.openInstance(); err != nil {
+			return nil, err
 		}
 	}
-	count := len(letters.Events)
-	s.counters.EventRejected.Add(int64(count))
-	about := []zap.Field{zap.Int("events", count), zap.String("first", describe(d.events[failures[first].Index])), zap.Error(failures[first].Err)}
-	if s.deadLetters == nil {
-		letters.Release()
-		s.log.Error("an event cannot be delivered and holds up the channel; set "+
-			s.env.Config.FullKey("deadLetterChannel")+" to move such events aside", about...)
-		return failures
+	ctx, cancel := routine.Either(ctx, s.current.alive)
+	defer cancel()
+	s.waitingSince.Store(time.Now().UnixNano())
+	defer s.waitingSince.Store(0)
+	err = s.guard(func() error { return s.current.component.Write(ctx, events) })
+	verdicts, partial := errors.AsType[components.EventErrors](err)
+	if partial {
+		verdicts, err = checkVerdicts(verdicts, len(events))
 	}
-	receipt, err := s.deadLetters.putCopies(ctx, letters)
-	if err != nil {
-		return failures
+	if err != nil && (partial || isPanic(err)) {
+		s.closeInstance()
 	}
-	d.deadLetters = append(d.deadLetters, receipt)
-	s.counters.EventDeadLetter.Add(int64(count))
-	s.metrics.Note(failures[first].Err)
-	s.log.Warn("moved rejected events to the dead-letter channel", append(about, zap.String("channel", s.deadLetter))...)
-	return slices.DeleteFunc(failures, isRejected)
+	return verdicts, err
 }
 
-// describe gives enough of an event to recognise it in a log line.
-func describe(e event.Event) string {
-	const shown = 120
-	headers := e.Headers.AppendText(nil)
-	return string(headers[:min(len(headers), 4*shown)]) + " " + string(e.Body[:min(len(e.Body), shown)]) +
-		" (" + strconv.Itoa(len(e.Body)) + " bytes)"
+// checkVerdicts trusts none of the verdicts if one is wrong, since there is no telling which event it meant.
+func checkVerdicts(verdicts components.EventErrors, events int) (components.EventErrors, error) {
+	for _, v := range verdicts {
+		if v.Index < 0 || v.Index >= events {
+			return nil, fmt.Errorf("the sink gave a verdict on event %d of a batch of %d", v.Index, events)
+		}
+		if v.Err == nil {
+			return nil, fmt.Errorf("the sink gave a verdict with no error on event %d", v.Index)
+		}
+	}
+	verdicts = slices.Clone(verdicts)
+	slices.SortStableFunc(verdicts, func(a, b components.EventError) int { return a.Index - b.Index })
+	return slices.CompactFunc(verdicts, func(a, b components.EventError) bool { return a.Index == b.Index }), nil
 }

@@ -18,7 +18,7 @@ type Status struct {
 
 // Component is one source, channel or sink.
 type Component struct {
-	*station
+	*common
 	// Channels is those that a source feeds, or the one that a sink takes from.
 	Channels []string
 	// Group and DeadLetter are a sink's group and dead-letter channel, if it has them.
@@ -31,14 +31,14 @@ func (a *Agent) Status() *Status { return a.status.Load() }
 func statusOf(plan *Plan) *Status {
 	status := &Status{Agent: plan.Agent, Secrets: plan.Secrets}
 	for _, s := range plan.sources {
-		status.Components = append(status.Components, Component{station: s.station, Channels: s.env.Channels})
+		status.Components = append(status.Components, Component{common: s.common, Channels: s.env.Channels})
 	}
 	for _, c := range plan.channels {
-		status.Components = append(status.Components, Component{station: c.station})
+		status.Components = append(status.Components, Component{common: c.common})
 	}
 	for _, s := range plan.sinks {
 		group := plan.groups[slices.IndexFunc(plan.groups, func(g *groupPlan) bool { return slices.Contains(g.sinks, s.Name) })]
-		status.Components = append(status.Components, Component{s.station, []string{s.channel}, group.name, s.deadLetter})
+		status.Components = append(status.Components, Component{s.common, []string{s.channel}, group.name, s.deadLetter})
 	}
 	return status
 }

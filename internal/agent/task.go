@@ -2,8 +2,8 @@ package agent
 
 import (
 	"context"
-	"sync"
-	"time"
+
+	"flume-agent/internal/routine"
 )
 
 // task is goroutines that end in two steps: stop asks them to finish what they
@@ -11,11 +11,11 @@ import (
 type task struct {
 	stop, abort             context.Context
 	signalStop, signalAbort context.CancelFunc
-	goroutines              sync.WaitGroup
+	goroutines              routine.Group
 }
 
-func newTask() *task {
-	t := new(task)
+func newTask(onPanic func(error)) *task {
+	t := &task{goroutines: routine.Group{OnPanic: onPanic}}
 	t.abort, t.signalAbort = context.WithCancel(context.Background())
 	t.stop, t.signalStop = context.WithCancel(t.abort)
 	return t
@@ -30,15 +30,5 @@ func endTasks(deadline context.Context, tasks []*task) {
 	}
 	for _, t := range tasks {
 		t.goroutines.Wait()
-	}
-}
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

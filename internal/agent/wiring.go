@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -69,6 +70,28 @@ func (b *builder) wireSinks() []sinkWiring {
 		}
 	}
 	return sinks
+}
+
+// deadLetterDepths gives each channel a depth greater than that of any whose dead letters it takes.
+func deadLetterDepths(sinks []sinkWiring) map[string]int {
+	depths := map[string]int{}
+	for range sinks {
+		for _, s := range sinks {
+			if s.deadLetter != "" {
+				depths[s.deadLetter] = max(depths[s.deadLetter], depths[s.channel]+1)
+			}
+		}
+	}
+	return depths
+}
+
+// reservationOrder is the same for every source, so that none can deadlock another.
+// A dead-letter channel comes after its feeders: a source that held its room
+// while it waited for theirs would keep their sinks from making any.
+func reservationOrder(channels []string, depths map[string]int) []string {
+	return slices.SortedFunc(slices.Values(channels), func(a, b string) int {
+		return cmp.Or(depths[a]-depths[b], strings.Compare(a, b))
+	})
 }
 
 // leadsTo reports whether an event in channel from can reach target by being rejected.

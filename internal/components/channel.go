@@ -81,8 +81,8 @@ type Lease interface {
 	Size() event.Size
 	// AppendTo appends the events to dst. They are valid until the lease ends.
 	AppendTo(dst []event.Event) []event.Event
-	// Split moves the picked events, some but not all, to a new lease. That has
-	// its own copies of them, so that it keeps no other event in memory.
+	// Split moves the picked events to a new lease. That has its own copies of them,
+	// so that it keeps no other event in memory. A lease left empty need not be ended.
 	Split(picked event.Mask) Lease
 	// Commit removes the events for good.
 	Commit()

@@ -62,9 +62,9 @@ type Output interface {
 	// Put is for stream and file sources. It waits for room, splitting the batch
 	// to fit, and returns once the channels have it, without waiting for a sync.
 	//
-	// If ctx ends before any event is in, Put fails and nothing was put. A source
-	// that cannot read the batch again passes context.WithoutCancel, and Put then
-	// gives up only when the drain time is over, counting and logging the loss.
+	// The end of ctx ends the wait. For a Replayable source Put then fails, if no
+	// event is in yet. Any other source's events go in past the channels' capacity,
+	// so it must then put no more than it already holds.
 	Put(ctx context.Context, batch *event.Batch) (*Receipt, error)
 	// Offer is for sources that answer a caller. It returns nil once the whole
 	// batch is accepted, and an error wrapping ErrFull when there was no room

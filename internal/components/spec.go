@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"flume-agent/internal/config"
+	"flume-agent/internal/routine"
 )
 
 // Info is how a type is named and described.
@@ -48,7 +49,11 @@ func (s Spec[T]) Options() []config.Option { return config.Describe(s.options) }
 // Build makes a component from env.Config, where it also reports any problem.
 func (s Spec[T]) Build(env *Env) (component T, ok bool) {
 	before := env.Config.ErrorCount()
-	component, err := s.build(env)
+	err := routine.Guard(func() (err error) {
+		component, err = s.build(env)
+		return err
+	})
+	routine.LogPanic(env.Log, err)
 	if err != nil {
 		env.Config.Fail(err)
 	}

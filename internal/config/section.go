@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -78,13 +79,16 @@ func (s Section) Skip() {
 	}
 }
 
-// Same reports whether both sections have the same keys and values.
-func (s Section) Same(other Section) bool {
-	return s.within(other) && other.within(s)
+// Same reports whether both sections have the same keys and values, apart from the keys at or below except.
+func (s Section) Same(other Section, except ...string) bool {
+	return s.within(other, except) && other.within(s, except)
 }
 
-func (s Section) within(other Section) bool {
+func (s Section) within(other Section, except []string) bool {
 	for key := range s.Keys() {
+		if first, _, _ := strings.Cut(key, "."); slices.Contains(except, first) {
+			continue
+		}
 		theirs := other.properties.entries[other.FullKey(key)]
 		if theirs == nil || theirs.value != s.properties.entries[s.FullKey(key)].value {
 			return false

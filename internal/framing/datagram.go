@@ -60,10 +60,15 @@ func (d *Datagrams) Close() error { return d.conn.Close() }
 
 // Run implements components.EventDriven.
 func (d *Datagrams) Run(ctx context.Context, out components.Output) error {
-	unending, scratch := context.WithoutCancel(ctx), make([]byte, maxDatagram)
-	step := func() error { return d.step(unending, out, scratch) }
+	scratch := make([]byte, maxDatagram)
+	step := func() error { return d.step(ctx, out, scratch) }
 	err := d.input.until(ctx, step)
-	for enough := time.Now().Add(stopGrace); err == nil && d.input.ready() && time.Now().Before(enough); {
+	enough := time.Now().Add(stopGrace)
+	for steps := 0; err == nil && d.input.ready(); steps++ {
+		if steps == stopBytes/bufferSize || time.Now().After(enough) {
+			d.Env.Lose(metrics.Loss{Reason: metrics.Stopped}, "datagrams are lost: the source stopped while they were still arriving")
+			break
+		}
 		err = step()
 	}
 	return err

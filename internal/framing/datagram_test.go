@@ -26,7 +26,7 @@ func TestEveryDatagramIsDeliveredOrCounted(t *testing.T) {
 		must(t, err)
 	}
 
-	var out componenttest.Output
+	out := componenttest.Output{Stream: true}
 	stop := componenttest.Run(t, source, &out)
 	defer stop()
 	componenttest.Eventually(t, "the account to balance", func() bool {

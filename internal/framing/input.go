@@ -54,6 +54,13 @@ func (in *Input) Read(p []byte) (n int, err error) {
 // wait returns when a read would not find the input idle, or at the read deadline.
 func (in *Input) wait() error { return in.raw.Read(readable) }
 
+func (in *Input) waitUntil(deadline time.Time) error {
+	if err := in.descriptor.SetReadDeadline(deadline); err != nil {
+		return err
+	}
+	return in.wait()
+}
+
 // ready reports whether wait would return at once.
 func (in *Input) ready() (ready bool) {
 	_ = in.raw.Control(func(fd uintptr) { ready = readable(fd) }) // A closed descriptor is not ready.

@@ -34,7 +34,7 @@ func (l *Listener) Close() error { return l.server.Close() }
 
 // Run implements components.EventDriven.
 func (l *Listener) Run(ctx context.Context, out components.Output) error {
-	feed := NewFeed(out)
+	feed := NewFeed(out, l.Settings.Log, l.Settings.Metrics)
 	return l.server.Serve(ctx, func(ctx context.Context, conn net.Conn) error {
 		socket := conn.(*net.TCPConn)
 		input, err := NewInput(socket)

@@ -7,13 +7,16 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
+	"go.uber.org/zap"
 	"golang.org/x/text/transform"
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
+	"flume-agent/internal/metrics"
 )
 
 const (
@@ -23,6 +26,11 @@ const (
 	maxBuffers = 8
 	// stopGrace is how long a stop goes on reading from a busy sender, and again how long it waits for a frame's end.
 	stopGrace = time.Second
+	// stopPause is the silence after which a stop takes a busy sender to have finished.
+	stopPause = 250 * time.Millisecond
+	// stopBytes is how much a stop reads from a source's senders beyond what had
+	// arrived. Its puts no longer wait for room, so nothing else bounds their memory.
+	stopBytes = 32 << 20
 )
 
 var errStillSending = errors.New("the source stopped while the sender was still sending")
@@ -30,11 +38,17 @@ var errStillSending = errors.New("the source stopped while the sender was still 
 // Feed is the way from all the streams of one source into its output.
 type Feed struct {
 	out     components.Output
+	log     *zap.Logger
+	metrics *metrics.Set
 	buffers chan struct{}
+	// lateBytes counts toward stopBytes.
+	lateBytes atomic.Int64
 }
 
-// NewFeed returns a feed into out.
-func NewFeed(out components.Output) *Feed { return &Feed{out, make(chan struct{}, maxBuffers)} }
+// NewFeed returns a feed into out. What a stop leaves unread is reported to log and set.
+func NewFeed(out components.Output, log *zap.Logger, set *metrics.Set) *Feed {
+	return &Feed{out: out, log: log, metrics: set, buffers: make(chan struct{}, maxBuffers)}
+}
 
 // Stream is one pipe or connection.
 type Stream struct {
@@ -61,8 +75,7 @@ func (s *Stream) Run(ctx context.Context, feed *Feed) error {
 	if s.Layer == nil {
 		s.Layer = s.Input
 	}
-	unending := context.WithoutCancel(ctx)
-	step := func(size int) error { return s.step(unending, feed, size) }
+	step := func(size int) error { return s.step(ctx, feed, size) }
 	err := s.Input.until(ctx, func() error {
 		err := step(bufferSize)
 		if errors.Is(err, errIdle) {
@@ -71,7 +84,7 @@ func (s *Stream) Run(ctx context.Context, feed *Feed) error {
 		return err
 	})
 	if err == nil {
-		err = s.drain(step)
+		err = s.drain(feed, step)
 	}
 	if s.midFrame() {
 		err = cmp.Or(step(0), err)
@@ -85,25 +98,31 @@ func (s *Stream) Run(ctx context.Context, feed *Feed) error {
 func (s *Stream) midFrame() bool { return len(s.unframed) > 0 || len(s.undecoded) > 0 }
 
 // drain reads at least what had arrived by the stop, since its sender takes that for delivered.
-func (s *Stream) drain(step func(size int) error) error {
+func (s *Stream) drain(feed *Feed, step func(size int) error) error {
 	owed, enough := s.Input.arrived(), time.Now().Add(stopGrace)
 	deadline := enough
 	for {
-		size, now := bufferSize, time.Now()
+		size, now, before := bufferSize, time.Now(), s.Input.taken
+		reading := s.Input.taken < owed || now.Before(enough) && feed.lateBytes.Load() < stopBytes
 		switch {
-		case s.Input.taken < owed || now.Before(enough):
+		case reading:
 			deadline = now.Add(stopGrace)
 		case s.midFrame() && now.Before(deadline):
 			size = 1 // Any more could reach into the next frame.
-		case s.Input.ready():
-			return errStillSending
+		default:
+			return s.cutOff(feed)
 		}
 		err := step(size)
-		if errors.Is(err, errIdle) {
-			if !s.midFrame() {
-				return nil
-			}
-			err = cmp.Or(s.Input.descriptor.SetReadDeadline(deadline), s.Input.wait())
+		feed.lateBytes.Add(int64(max(s.Input.taken-max(before, owed), 0)))
+		switch {
+		case !errors.Is(err, errIdle):
+		case s.midFrame():
+			err = s.Input.waitUntil(deadline)
+		case reading && s.Input.taken > before:
+			// A sender that a full channel held up has more on its way, which it takes for delivered too.
+			err = s.Input.waitUntil(time.Now().Add(stopPause))
+		default:
+			return nil
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			return nil
@@ -112,6 +131,17 @@ func (s *Stream) drain(step func(size int) error) error {
 			return err
 		}
 	}
+}
+
+// cutOff counts what is known to be unread. What the sender has yet to get across is lost too.
+func (s *Stream) cutOff(feed *Feed) error {
+	unread := s.Input.arrived() - s.Input.taken
+	if unread == 0 {
+		return nil
+	}
+	feed.metrics.Lose(feed.log, metrics.Loss{Reason: metrics.Stopped, Bytes: int64(unread)},
+		"input is lost: the source stopped while a sender was still sending")
+	return errStillSending
 }
 
 // step reads up to size bytes and puts the events that they complete. A size of 0 ends the last frame.

@@ -8,10 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"go.uber.org/zap"
 	"golang.org/x/text/encoding/unicode"
 
+	"flume-agent/internal/components"
 	"flume-agent/internal/components/componenttest"
 	"flume-agent/internal/event"
+	"flume-agent/internal/metrics"
 )
 
 func must(t *testing.T, err error) {
@@ -53,8 +56,8 @@ func TestLinesOfEverySizeArriveWhole(t *testing.T) {
 				_, _ = w.WriteString(text[3:])
 				_ = w.Close()
 			}()
-			var out componenttest.Output
-			must(t, stream.Run(t.Context(), NewFeed(&out)))
+			out := componenttest.Output{Stream: true}
+			must(t, stream.Run(t.Context(), NewFeed(&out, zap.NewNop(), metrics.NewSet())))
 			componenttest.Equal(t, componenttest.Bodies(out.Events()), lines...)
 		})
 	}
@@ -66,8 +69,8 @@ func TestAStopTakesWhatHasArrived(t *testing.T) {
 	must(t, err)
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	var out componenttest.Output
-	must(t, stream.Run(stopped, NewFeed(&out)))
+	out := componenttest.Output{Stream: true}
+	must(t, stream.Run(stopped, NewFeed(&out, zap.NewNop(), metrics.NewSet())))
 	componenttest.Equal(t, componenttest.Bodies(out.Events()), "one", "two")
 }
 
@@ -78,13 +81,40 @@ func TestAStopKeepsAFrameThatNeverEnds(t *testing.T) {
 	must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	var out componenttest.Output
+	out := componenttest.Output{Stream: true}
 	done := make(chan error)
-	go func() { done <- stream.Run(ctx, NewFeed(&out)) }()
+	go func() { done <- stream.Run(ctx, NewFeed(&out, zap.NewNop(), metrics.NewSet())) }()
 	out.Await(t, 1)
 	stop()
 	must(t, <-done)
 	componenttest.Equal(t, componenttest.Bodies(out.Events()), "one", "tw")
+}
+
+// refilling is an output whose sender is always ahead of it.
+type refilling struct {
+	components.Output
+	sender *os.File
+	bytes  int
+}
+
+func (r *refilling) Put(_ context.Context, batch *event.Batch) (*components.Receipt, error) {
+	defer batch.Release()
+	r.bytes += len(batch.Events) << 10
+	_, err := r.sender.WriteString(strings.Repeat(strings.Repeat("x", 1023)+"\n", 32))
+	return nil, err
+}
+
+func TestAStopCutsOffASenderThatNeverPausesAndCountsTheRest(t *testing.T) {
+	stream, w := pipeStream(t)
+	_, err := w.WriteString(strings.Repeat("x", 1023) + "\n")
+	must(t, err)
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	out, set := &refilling{sender: w}, metrics.NewSet()
+	err = stream.Run(stopped, NewFeed(out, zap.NewNop(), set))
+	if !errors.Is(err, errStillSending) || out.bytes > stopBytes+bufferSize || set.Value("LostByteCount") != 32<<10 {
+		t.Fatalf("got %v after %d bytes, with %v counted as lost", err, out.bytes, set.Value("LostByteCount"))
+	}
 }
 
 func TestABuildErrorKeepsTheEventsBeforeIt(t *testing.T) {
@@ -98,8 +128,8 @@ func TestABuildErrorKeepsTheEventsBeforeIt(t *testing.T) {
 	}
 	_, err := w.WriteString("good\nbad\nlater\n")
 	must(t, err)
-	var out componenttest.Output
-	if err := stream.Run(t.Context(), NewFeed(&out)); !errors.Is(err, refused) {
+	out := componenttest.Output{Stream: true}
+	if err := stream.Run(t.Context(), NewFeed(&out, zap.NewNop(), metrics.NewSet())); !errors.Is(err, refused) {
 		t.Fatalf("got %v", err)
 	}
 	componenttest.Equal(t, componenttest.Bodies(out.Events()), "good")

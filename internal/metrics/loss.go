@@ -25,6 +25,8 @@ const (
 	Refused Reason = "refused"
 	// Stopped is what a component still held, or had not read, when it stopped with nothing to take its place.
 	Stopped Reason = "stopped"
+	// Failed is a batch from a stream that an interceptor or a channel failed on.
+	Failed Reason = "failed"
 	// Damaged is data that could not be read back.
 	Damaged Reason = "damaged"
 	// Deleted is data in a file that something else deleted.

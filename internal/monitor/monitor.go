@@ -40,9 +40,8 @@ type reload struct {
 	Error string    `json:"error,omitempty"`
 }
 
-// New returns the monitor of an agent that is starting.
-func New(status func() *agent.Status, version string) *Monitor {
-	own := metrics.NewSet()
+// New returns the monitor of an agent that is starting. own is the agent's metrics.
+func New(status func() *agent.Status, own *metrics.Set, version string) *Monitor {
 	m := &Monitor{
 		status: status, version: version, started: time.Now(), own: own,
 		succeeded: own.Counter("ReloadSuccessCount", "Reloads that took effect."),

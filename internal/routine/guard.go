@@ -4,10 +4,12 @@ package routine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
 
+	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -27,6 +29,13 @@ func Guard(f func() error) (err error) {
 		}
 	}()
 	return f()
+}
+
+// LogPanic logs the stack of err, if it is a panic.
+func LogPanic(log *zap.Logger, err error) {
+	if p, ok := errors.AsType[*Panic](err); ok {
+		log.Error("panicked", zap.Error(err), zap.ByteString("stack", p.Stack))
+	}
 }
 
 // Run runs the loops until all have ended. The first error or panic ends the context of the others.

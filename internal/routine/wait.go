@@ -17,6 +17,19 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// Either returns a context that ends with ctx or with other.
+func Either(ctx, other context.Context) (context.Context, context.CancelFunc) {
+	either, cancel := context.WithCancel(ctx)
+	if other.Err() != nil {
+		cancel()
+	}
+	stop := context.AfterFunc(other, cancel)
+	return either, func() {
+		stop()
+		cancel()
+	}
+}
+
 // Signal wakes a loop. Signals that it has yet to see count as one.
 type Signal chan struct{}
 

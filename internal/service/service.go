@@ -20,6 +20,7 @@ import (
 	"flume-agent/internal/control"
 	"flume-agent/internal/logging"
 	"flume-agent/internal/monitor"
+	"flume-agent/internal/routine"
 )
 
 // Options is the agent command's flags.
@@ -50,7 +51,7 @@ func Run(ctx context.Context, o Options) error {
 	defer signal.Stop(hangups)
 
 	s := &service{Options: o, agent: agent.New(o.Agent)}
-	s.monitor = monitor.New(s.agent.Status, o.Version)
+	s.monitor = monitor.New(s.agent.Status, s.agent.Metrics(), o.Version)
 	plan, documents, err := s.firstPlan(ctx)
 	if err != nil {
 		return err
@@ -73,14 +74,22 @@ func Run(ctx context.Context, o Options) error {
 	s.monitor.SetPhase(monitor.Running)
 	s.notify(ready)
 	o.Log.Info("agent started", zap.String("agent", plan.Agent), zap.String("version", o.Version))
+	beginStop := sync.OnceFunc(s.beginStop)
+	defer context.AfterFunc(ctx, beginStop)()
 	err = s.serve(ctx, hangups)
 
-	s.monitor.SetPhase(monitor.Stopping)
-	s.notify(stopping)
-	o.Log.Info("stopping", zap.Duration("drainTimeout", o.Agent.DrainTimeout))
+	beginStop()
 	s.agent.Stop()
 	o.Log.Info("agent stopped")
 	return err
+}
+
+// beginStop does not wait for a reload, so that the two share one drain time.
+func (s *service) beginStop() {
+	s.agent.BeginStop()
+	s.monitor.SetPhase(monitor.Stopping)
+	s.notify(stopping)
+	s.Log.Info("stopping", zap.Duration("drainTimeout", s.Agent.DrainTimeout))
 }
 
 func (s *service) firstPlan(ctx context.Context) (*agent.Plan, []config.Document, error) {
@@ -126,7 +135,7 @@ func (s *service) apply(plan *agent.Plan, documents []config.Document) error {
 
 // serve reloads until ctx ends, or a reload leaves nothing that can run.
 func (s *service) serve(ctx context.Context, hangups <-chan os.Signal) error {
-	var watching sync.WaitGroup
+	watching := routine.Group{OnPanic: func(err error) { routine.LogPanic(s.Log.Logger, err) }}
 	defer watching.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -134,10 +143,15 @@ func (s *service) serve(ctx context.Context, hangups <-chan os.Signal) error {
 	if first := s.tried; s.Watch {
 		watching.Go(func() { s.Layers.Watch(ctx, first, s.PollInterval, logging.Throttle(s.Log.Logger), changes) })
 	}
-	for {
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-s.agent.Crashed():
+			if err := s.restore(ctx); err != nil {
+				return err
+			}
+			continue
 		case <-hangups:
 			if err := s.Log.Reopen(); err != nil {
 				s.Log.Error("goes on with the old log file", zap.Error(err))
@@ -153,6 +167,15 @@ func (s *service) serve(ctx context.Context, hangups <-chan os.Signal) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// restore replaces a channel that has panicked, after a pause in case it does so again at once.
+func (s *service) restore(ctx context.Context) error {
+	if !routine.Sleep(ctx, time.Second) {
+		return nil
+	}
+	return s.agent.Restore()
 }
 
 func (s *service) reload(ctx context.Context) error {
@@ -162,14 +185,17 @@ func (s *service) reload(ctx context.Context) error {
 		err = s.apply(plan, s.tried.Documents)
 	}
 	s.monitor.Reloaded(err)
+	state := ready
 	if err != nil {
 		s.Log.Error("reload failed; the previous configuration stays", zap.Error(err))
-		s.notify(readyAfterFailure)
-		return err
+		state = readyAfterFailure
+	} else {
+		s.Log.Info("configuration reloaded")
 	}
-	s.Log.Info("configuration reloaded")
-	s.notify(ready)
-	return nil
+	if ctx.Err() == nil {
+		s.notify(state)
+	}
+	return err
 }
 
 var levels = map[config.Severity]zapcore.Level{config.Note: zap.InfoLevel, config.Warning: zap.WarnLevel, config.Error: zap.ErrorLevel}

@@ -14,6 +14,8 @@ import (
 
 // Output is a components.Output that keeps what it is given. The zero value makes every put safe at once.
 type Output struct {
+	// Stream lets puts in after their context has ended, as for a source that is not replayable.
+	Stream bool
 	// Hold leaves puts accepted and not safe, until Commit or Abandon.
 	Hold atomic.Bool
 	// Full makes offers fail.
@@ -27,7 +29,7 @@ type Output struct {
 // Put implements components.Output.
 func (o *Output) Put(ctx context.Context, batch *event.Batch) (*components.Receipt, error) {
 	defer batch.Release()
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil && !o.Stream {
 		return nil, err
 	}
 	receipt := components.NewReceipt()

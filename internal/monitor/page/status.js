@@ -2,7 +2,7 @@
 "use strict";
 
 const throughput = { SOURCE: "EventAcceptedCount", CHANNEL: "EventTakeSuccessCount", SINK: "EventDrainSuccessCount" };
-const losses = { EventDropCount: "lost", EventUnroutedCount: "unrouted", EventOptionalDropCount: "optional copies dropped", EventDeadLetterCount: "dead letters" };
+const losses = { EventDropCount: "lost", EventLostCount: "lost from files", LostByteCount: "bytes lost", EventUnroutedCount: "unrouted", EventOptionalDropCount: "optional copies dropped", EventDeadLetterCount: "dead letters" };
 const wholeNumber = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 const byId = (id) => document.getElementById(id);
 

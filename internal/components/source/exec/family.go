@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"flume-agent/internal/routine"
 )
 
 // exitGrace is how long processes get to end by themselves, before each stronger step.
@@ -37,7 +39,7 @@ type family struct {
 	outcome      chan error
 }
 
-func startFamily(cmd *exec.Cmd) (*family, error) {
+func startFamily(cmd *exec.Cmd, onPanic func(error)) (*family, error) {
 	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -47,8 +49,8 @@ func startFamily(cmd *exec.Cmd) (*family, error) {
 	cmd.Stdin, cmd.ExtraFiles = theirs, []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 
-	f := &family{lifeline: ours, exited: make(chan struct{}), reap: make(chan struct{}), outcome: make(chan error)}
-	go f.parent(cmd)
+	f := &family{lifeline: ours, exited: make(chan struct{}), reap: make(chan struct{}), outcome: make(chan error, 1)}
+	(&routine.Group{OnPanic: onPanic}).Go(func() { f.parent(cmd) })
 	if err := <-f.outcome; err != nil {
 		_ = ours.Close()
 		return nil, err
@@ -67,7 +69,8 @@ func (f *family) parent(cmd *exec.Cmd) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := cmd.Start()
-	if f.outcome <- err; err != nil {
+	f.outcome <- err
+	if err != nil {
 		return
 	}
 	for errors.Is(unix.Waitid(unix.P_PID, cmd.Process.Pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
@@ -94,7 +97,6 @@ func (f *family) end() error {
 	defer f.lifeline.Close()
 	f.signal(unix.SIGTERM)
 	if !f.signalUntilGone(0) && !f.signalUntilGone(unix.SIGKILL) {
-		go func() { <-f.outcome }()
 		close(f.reap)
 		return errors.New("some of its processes cannot be killed")
 	}

@@ -8,13 +8,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"flume-agent/internal/event"
 	"flume-agent/internal/framing"
+	"flume-agent/internal/routine"
 )
 
 // runOnce runs the command until its output ends or ctx does, and leaves none of its processes behind.
@@ -34,7 +34,7 @@ func (s *source) runOnce(ctx context.Context, feed *framing.Feed) (complaint str
 
 	cmd := exec.Command(s.args[0], s.args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = environment(), theirStdout, theirStderr
-	processes, err := startFamily(cmd)
+	processes, err := startFamily(cmd, s.env.Crash)
 	_, _ = theirStdout.Close(), theirStderr.Close()
 	if err != nil {
 		return "", err
@@ -45,7 +45,7 @@ func (s *source) runOnce(ctx context.Context, feed *framing.Feed) (complaint str
 	// The output is read until the processes are gone, since they may have last words.
 	reading, stopReading := context.WithCancel(context.WithoutCancel(ctx))
 	over, outputEnded := context.WithCancel(ctx)
-	var readers sync.WaitGroup
+	readers := routine.Group{OnPanic: s.env.Crash}
 	var readErr error
 	readers.Go(func() {
 		defer outputEnded()

@@ -16,6 +16,7 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/config"
 	"flume-agent/internal/framing"
+	"flume-agent/internal/routine"
 )
 
 // Spec is the exec source.
@@ -71,7 +72,7 @@ func (s *source) Open(context.Context) error {
 }
 
 func (s *source) Run(ctx context.Context, out components.Output) error {
-	feed := framing.NewFeed(out)
+	feed := framing.NewFeed(out, s.env.Log, s.env.Metrics)
 	for ctx.Err() == nil {
 		complaint, err := s.runOnce(ctx, feed)
 		switch {
@@ -87,10 +88,7 @@ func (s *source) Run(ctx context.Context, out components.Output) error {
 		if !s.Restart {
 			return nil
 		}
-		select {
-		case <-time.After(s.RestartThrottle):
-		case <-ctx.Done():
-		}
+		routine.Sleep(ctx, s.RestartThrottle)
 	}
 	return nil
 }

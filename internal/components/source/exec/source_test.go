@@ -19,7 +19,7 @@ const inShell = "shell = /bin/sh -c\ncommand = "
 // runToEnd runs a command that ends by itself.
 func runToEnd(t *testing.T, keys string) (*componenttest.Rig, []string) {
 	rig := componenttest.NewRig(t, keys)
-	var out componenttest.Output
+	out := componenttest.Output{Stream: true}
 	if err := components.RunSource(t.Context(), componenttest.Open(t, rig, Spec), &out); err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +57,7 @@ func TestAMissingProgramFailsTheStart(t *testing.T) {
 }
 
 func TestRestart(t *testing.T) {
-	var out componenttest.Output
+	out := componenttest.Output{Stream: true}
 	componenttest.Run(t, componenttest.Open(t, componenttest.NewRig(t, "command = echo again\nrestart = true\nrestartThrottle = 1"), Spec), &out)
 	componenttest.Equal(t, componenttest.Bodies(out.Await(t, 3)[:3]), "again", "again", "again")
 }
@@ -71,7 +71,7 @@ func TestNoProcessOutlivesAStop(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var out componenttest.Output
+			out := componenttest.Output{Stream: true}
 			stop := componenttest.Run(t, componenttest.Open(t, componenttest.NewRig(t, inShell+script), Spec), &out)
 			pid, err := strconv.Atoi(string(out.Await(t, 1)[0].Body))
 			if err != nil || isZombie(pid) {
@@ -85,7 +85,7 @@ func TestNoProcessOutlivesAStop(t *testing.T) {
 }
 
 func TestLastWordsAreKept(t *testing.T) {
-	var out componenttest.Output
+	out := componenttest.Output{Stream: true}
 	rig := componenttest.NewRig(t, inShell+"trap 'echo bye; exit' TERM; echo hi; while :; do sleep 0.05; done")
 	stop := componenttest.Run(t, componenttest.Open(t, rig, Spec), &out)
 	out.Await(t, 1)

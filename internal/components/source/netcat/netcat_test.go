@@ -17,7 +17,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func start(t *testing.T, spec components.Spec[components.Source], network, keys string) (conn net.Conn, out *componenttest.Output, stop func()) {
-	port, out := rig.FreePort(t), &componenttest.Output{}
+	port, out := rig.FreePort(t), &componenttest.Output{Stream: true}
 	source := componenttest.Open(t, componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", port, keys)), spec)
 	stop = componenttest.Run(t, source, out)
 	conn, err := net.Dial(network, rig.Address(port))

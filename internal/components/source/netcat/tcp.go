@@ -90,7 +90,18 @@ type answerer struct {
 }
 
 func (a *answerer) acknowledge(lines int, receipt *components.Receipt) error {
-	<-receipt.Accepted()
+	if a.to == io.Discard {
+		return nil
+	}
+	gaveUp := make(chan struct{})
+	defer framing.AfterStop(a.ctx, func() { close(gaveUp) })()
+	select {
+	case <-receipt.Accepted():
+	case <-gaveUp:
+		// The lines get no answer, but their channel goes on trying to store them.
+		a.to = io.Discard
+		return nil
+	}
 	if err := receipt.Err(); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 func start(t *testing.T, spec components.Spec[components.Source], keys string) (*componenttest.Rig, *componenttest.Output) {
-	surroundings, out := componenttest.NewRig(t, "host = 127.0.0.1\n"+keys), &componenttest.Output{}
+	surroundings, out := componenttest.NewRig(t, "host = 127.0.0.1\n"+keys), &componenttest.Output{Stream: true}
 	componenttest.Run(t, componenttest.Open(t, surroundings, spec), out)
 	return surroundings, out
 }

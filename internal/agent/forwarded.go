@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"sync"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/routine"
+)
+
+// forwarded is a channel's events that have copies in a dead-letter channel. They stay on loan until those are safe.
+type forwarded struct {
+	background *routine.Group
+
+	mu      sync.Mutex
+	pending map[*components.Receipt]*delivery
+	closed  bool
+}
+
+// commitWhenSafe ends d, which is set aside, once its copies are settled. That may be after a reload.
+func (c *channelUnit) commitWhenSafe(d *delivery, copies *components.Receipt) {
+	f := &c.forwarded
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.pending == nil {
+		f.pending = map[*components.Receipt]*delivery{}
+	}
+	f.pending[copies] = d
+	f.background.Go(func() {
+		<-copies.Safe()
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		c.settleForwarded(copies)
+	})
+}
+
+// endForwarded ends the leases whose copies are settled, while the channel can still record that.
+func (c *channelUnit) endForwarded() {
+	f := &c.forwarded
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for copies := range f.pending {
+		if isClosed(copies.Safe()) {
+			c.settleForwarded(copies)
+		}
+	}
+	f.closed = true
+}
+
+func (c *channelUnit) settleForwarded(copies *components.Receipt) {
+	d, ok := c.forwarded.pending[copies]
+	if !ok {
+		return
+	}
+	delete(c.forwarded.pending, copies)
+	size := d.size()
+	switch {
+	case c.forwarded.closed && c.queue.Stats().Durable:
+		// It has the events still, and delivers them again when it is next opened.
+	case copies.IsSafe():
+		d.commit(c)
+	default:
+		d.rollback()
+	}
+	c.changeAside(none, size)
+}

@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"context"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/metrics"
+)
+
+// abandoned is the puts that a closed channel gave back: the backlog of a memory
+// channel, or what a durable one could not store.
+type abandoned struct {
+	mu   sync.Mutex
+	puts []components.Put
+	// decided says that successor, which may be nil, is known. A lease that is rolled back later goes straight there.
+	decided   bool
+	successor *channelUnit
+}
+
+func (c *channelUnit) takeBack(put components.Put) {
+	c.abandoned.mu.Lock()
+	defer c.abandoned.mu.Unlock()
+	c.abandoned.puts = append(c.abandoned.puts, put)
+	if c.abandoned.decided {
+		c.passOn()
+	}
+}
+
+// handOver gives the events of a closed channel to its successor. With none, it counts those that are lost.
+func (c *channelUnit) handOver(successor *channelUnit) {
+	c.abandoned.mu.Lock()
+	defer c.abandoned.mu.Unlock()
+	c.abandoned.decided, c.abandoned.successor = true, successor
+	c.passOn()
+}
+
+func (c *channelUnit) passOn() {
+	var moved, lost, repeatable int64
+	successor := c.abandoned.successor
+	for _, put := range c.abandoned.puts {
+		events := int64(put.Size.Events)
+		if successor != nil {
+			successor.inherit(put)
+			moved += events
+		} else if isLost := put.Fail(); isLost {
+			lost += events
+		} else {
+			repeatable += events
+		}
+	}
+	c.abandoned.puts = nil
+	if moved > 0 && successor.common != c.common {
+		successor.counters.PutAttempt.Add(moved)
+		successor.counters.PutSuccess.Add(moved)
+	}
+	if moved > 0 {
+		c.log.Info("handed its events to the channel that takes its place", zap.String("to", successor.Name), zap.Int64("events", moved))
+	}
+	if lost > 0 {
+		c.metrics.Lose(c.log, metrics.Loss{Reason: metrics.Stopped, Events: lost}, "events are lost: they were left undelivered in memory")
+	}
+	if repeatable > 0 {
+		c.log.Warn("events are left undelivered in memory, and will be read or sent again", zap.Int64("events", repeatable))
+	}
+}
+
+// inherit queues a put of the channel that this one replaces, whether or not there is room.
+func (c *channelUnit) inherit(put components.Put) {
+	put.Return = c.onAbandon
+	if err := c.queue.Reserve(context.Background(), put.Size, components.PastCapacity); err != nil {
+		put.Abandon()
+		return
+	}
+	c.queue.Append(put)
+}

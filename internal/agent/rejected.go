@@ -1,0 +1,162 @@
+package agent
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+// The headers that a dead letter gains.
+const (
+	reasonHeader = "flume.deadLetter.reason"
+	sinkHeader   = "flume.deadLetter.sink"
+)
+
+// maxRejected bounds the memory of a runner's rejected events. Past it the runner takes no new ones.
+var maxRejected = event.Size{Events: 32 << 10, Bytes: 16 << 20}
+
+// rejected is the events that a runner's sinks have refused for good, and that
+// no dead-letter channel has yet. They are set aside, so that others flow past.
+type rejected struct {
+	channel *channelUnit
+	task    *task
+
+	mu   sync.Mutex
+	size event.Size
+	// letters wait for room in their dead-letter channel. A goroutine runs while there are any.
+	letters []letters
+	// stuck has no dead-letter channel, and is offered to the sinks again at retryAt.
+	stuck   delivery
+	retries int
+	retryAt time.Time
+}
+
+// letters is rejected events with their copies for a dead-letter channel.
+type letters struct {
+	*delivery
+	copies *event.Batch
+	sink   *sinkUnit
+}
+
+// add takes over events that s has rejected. It has a verdict for each.
+func (r *rejected) add(s *sinkUnit, d *delivery, verdicts components.EventErrors) {
+	s.counters.EventRejected.Add(int64(len(verdicts)))
+	about := []zap.Field{zap.Int("events", len(verdicts)), zap.String("first", describe(d.events[0])), zap.Error(verdicts[0].Err)}
+	r.channel.changeAside(d.size(), none)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.size = r.size.Plus(d.size())
+	if s.deadLetters == nil {
+		s.counters.EventWriteFail.Add(1)
+		s.metrics.Fail(verdicts)
+		s.log.Error("an event cannot be delivered, and stays in its channel to be tried again; set "+
+			s.env.Config.FullKey("deadLetterChannel")+" to move such events out", about...)
+		if r.stuck.empty() {
+			r.retries++
+			r.retryAt = time.Now().Add(retryBackoff.After(r.retries))
+		}
+		r.stuck.absorb(d)
+		return
+	}
+	s.metrics.Note(verdicts[0].Err)
+	s.log.Warn("rejected events go to the dead-letter channel", append(about, zap.String("channel", s.deadLetter))...)
+	copies := event.CopyOf(d.events)
+	for i, verdict := range verdicts {
+		copies.SetHeader(&copies.Events[i], reasonHeader, s.env.Config.Secrets().Redact(verdict.Err.Error()))
+		copies.SetHeader(&copies.Events[i], sinkHeader, s.Name)
+	}
+	r.letters = append(r.letters, letters{d, copies, s})
+	if len(r.letters) == 1 {
+		first := r.letters[0]
+		r.task.goroutines.Go(func() { r.forwardAll(first) })
+	}
+}
+
+// forwardAll runs until no letters wait, or the runner stops while there is no room.
+func (r *rejected) forwardAll(next letters) {
+	for more := true; more; next, more = r.dropOldestLetters() {
+		to, size := next.sink.deadLetters, event.SizeOf(next.copies.Events)
+		to.counters.PutAttempt.Add(int64(size.Events))
+		if to.reserve(r.task.stop, r.task.stop, size, components.WaitForever) != nil {
+			return
+		}
+		receipt := components.NewReceipt()
+		to.append(next.copies, size, receipt, components.UntilSafe)
+		receipt.Seal()
+		next.sink.counters.EventDeadLetter.Add(int64(size.Events))
+		r.mu.Lock()
+		r.size = r.size.Minus(next.size())
+		r.mu.Unlock()
+		r.channel.commitWhenSafe(next.delivery, receipt)
+	}
+}
+
+func (r *rejected) dropOldestLetters() (next letters, more bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.letters[0], r.letters = letters{}, r.letters[1:]
+	if len(r.letters) == 0 {
+		return next, false
+	}
+	return r.letters[0], true
+}
+
+// takeDue moves the stuck events to d if it is time to try them, and returns which try that is, or else 0.
+func (r *rejected) takeDue(d *delivery) (try int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stuck.empty() || time.Now().Before(r.retryAt) {
+		return 0
+	}
+	size := r.stuck.size()
+	r.size = r.size.Minus(size)
+	r.channel.changeAside(none, size)
+	d.absorb(&r.stuck)
+	return r.retries
+}
+
+// untilDue returns a context that also ends when stuck events are to be tried.
+func (r *rejected) untilDue(ctx context.Context) (context.Context, context.CancelFunc) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stuck.empty() {
+		return ctx, func() {}
+	}
+	return context.WithDeadline(ctx, r.retryAt)
+}
+
+func (r *rejected) full() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !r.size.Within(maxRejected)
+}
+
+func (r *rejected) stuckEvents() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.stuck.events)
+}
+
+// rollback returns everything to the channel, once the runner has stopped.
+func (r *rejected) rollback() {
+	for _, l := range r.letters {
+		l.copies.Release()
+		r.stuck.absorb(l.delivery)
+	}
+	r.stuck.rollback()
+	r.channel.changeAside(none, r.size)
+}
+
+// describe gives enough of an event to recognise it in a log line.
+func describe(e event.Event) string {
+	const shown = 120
+	headers := e.Headers.AppendText(nil)
+	return string(headers[:min(len(headers), 4*shown)]) + " " + string(e.Body[:min(len(e.Body), shown)]) +
+		" (" + strconv.Itoa(len(e.Body)) + " bytes)"
+}

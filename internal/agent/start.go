@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+)
+
+// opened is the components that a plan adds, open and not yet running.
+type opened struct {
+	channels []*channelUnit
+	sinks    []*sinkUnit
+	sources  []*sourceUnit
+}
+
+// open opens, downstream first, all that plan has and the agent lacks. If any fails, none is left open.
+func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
+	defer func() {
+		if err != nil {
+			a.closeUnused(added)
+		}
+	}()
+	for _, p := range plan.channels {
+		if find(a.channels, p.Name) == nil {
+			c, err := openChannel(p, &a.background)
+			if err != nil {
+				return added, err
+			}
+			added.channels = append(added.channels, c)
+		}
+	}
+
+	var failures []error
+	channels := slices.Concat(a.channels, added.channels)
+	for _, p := range plan.sinks {
+		if find(a.sinks, p.Name) == nil {
+			s := &sinkUnit{sinkPlan: p, from: find(channels, p.channel), deadLetters: find(channels, p.deadLetter), counters: p.metrics.Sink()}
+			added.sinks, failures = append(added.sinks, s), append(failures, s.openInstance())
+		}
+	}
+	for _, p := range plan.sources {
+		if find(a.sources, p.Name) == nil {
+			s := newSource(p, a.predecessor(p, plan))
+			added.sources, failures = append(added.sources, s), append(failures, s.openInstance())
+		}
+	}
+	if err = errors.Join(failures...); err != nil && restoring {
+		a.options.Log.Error("part of the previous configuration did not start again, and will keep trying", zap.Error(err))
+		return added, nil
+	}
+	return added, err
+}
+
+// predecessor returns the instance that was last closed of the source that p continues, or nil.
+func (a *Agent) predecessor(p *sourcePlan, plan *Plan) components.Source {
+	for _, closed := range slices.Backward(a.closedSources) {
+		if counterpart(closed.sourcePlan, []*sourcePlan{closed.sourcePlan}, plan.sources) == p {
+			return closed.previous
+		}
+	}
+	return nil
+}
+
+func (a *Agent) closeUnused(added opened) {
+	for _, s := range added.sources {
+		s.closeInstance()
+	}
+	a.closedSources = append(a.closedSources, added.sources...)
+	for _, s := range added.sinks {
+		s.closeInstance()
+	}
+	for _, c := range added.channels {
+		c.close()
+	}
+}
+
+// start sets the new plan running, downstream first. It cannot fail.
+func (a *Agent) start(next change, added opened) {
+	plan := next.plan
+	// An agent that started without -n must not turn into another on a reload.
+	a.plan, a.options.Name = plan, cmp.Or(a.options.Name, plan.Agent)
+	a.channels, a.sinks = append(a.channels, added.channels...), append(a.sinks, added.sinks...)
+	for _, c := range added.channels {
+		c.observe()
+		context.AfterFunc(c.instance.alive, a.crashed.Send)
+	}
+	// Events move over before any source runs, so that they stay ahead of new ones.
+	for _, c := range a.closedChannels {
+		c.handOver(find(a.channels, next.successors[c.Name].name))
+	}
+	for _, group := range plan.groups {
+		if !slices.ContainsFunc(a.runners, func(r *runner) bool { return r.plan.equal(group) }) {
+			a.runners = append(a.runners, startRunner(group, findAll(a.sinks, group.sinks)))
+		}
+	}
+	a.sources = append(a.sources, added.sources...)
+	for _, s := range a.sources {
+		if p := find(plan.sources, s.Name); s.processor.paused() {
+			s.resume(p, findAll(a.channels, p.channels))
+		}
+	}
+	for _, s := range added.sources {
+		s.start(a.stopping)
+	}
+	a.closedChannels, a.closedSources = nil, nil
+	a.status.Store(statusOf(plan))
+}

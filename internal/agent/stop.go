@@ -1,0 +1,123 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"flume-agent/internal/routine"
+)
+
+// drainPoll is how often a drain looks at the channels.
+const drainPoll = 5 * time.Millisecond
+
+// stopChanged stops, upstream first, all that the change does not keep. Channels
+// drain until deadline, and sinks have until writeDeadline to finish their writes.
+func (a *Agent) stopChanged(next change, deadline, writeDeadline context.Context) {
+	channels := extract(&a.channels, func(c *channelUnit) bool {
+		return !c.adopt(find(next.plan.channels, c.Name), next.successors[c.Name])
+	})
+	closes := func(c *channelUnit) bool { return slices.Contains(channels, c) }
+	sinks := extract(&a.sinks, func(s *sinkUnit) bool {
+		plan := find(next.plan.sinks, s.Name)
+		return plan == nil || !s.sameKeys(plan.factory) || closes(s.from) || closes(s.deadLetters)
+	})
+
+	sources := a.stopSources(deadline, next.plan, closes)
+	for slices.ContainsFunc(channels, func(c *channelUnit) bool { return a.draining(c, next.successors[c.Name]) }) {
+		if !routine.Sleep(deadline, drainPoll) {
+			break
+		}
+	}
+	a.stopRunners(writeDeadline, next.plan, sinks)
+
+	for _, s := range sinks {
+		s.closeInstance()
+	}
+	// Dead-letter channels close first, so that the others learn which of their letters are safe.
+	slices.SortStableFunc(channels, func(c, d *channelUnit) int { return a.plan.depths[d.Name] - a.plan.depths[c.Name] })
+	for _, c := range channels {
+		c.close()
+	}
+	for _, s := range sources {
+		s.closeInstance()
+	}
+	a.closedChannels, a.closedSources = append(a.closedChannels, channels...), append(a.closedSources, sources...)
+}
+
+// stopSources returns the sources that it stopped. One whose own settings stay
+// the same is only paused while its pipeline changes, and keeps its connections.
+func (a *Agent) stopSources(deadline context.Context, next *Plan, closes func(*channelUnit) bool) []*sourceUnit {
+	stopped := extract(&a.sources, func(s *sourceUnit) bool {
+		plan := find(next.sources, s.Name)
+		// A new instance of a replayable source sorts out the receipts that a closed channel may fail.
+		return plan == nil || !s.sameSettings(plan) || s.spec.Replayable && slices.ContainsFunc(s.outputs, closes)
+	})
+	for _, s := range a.sources {
+		plan := find(next.sources, s.Name)
+		if !s.sameKeys(plan.factory) || !slices.Equal(s.channels, plan.channels) || slices.ContainsFunc(s.outputs, closes) {
+			s.processor.pause()
+		}
+	}
+	var tasks []*task
+	for _, s := range stopped {
+		if s.processor.paused() {
+			s.resume(s.sourcePlan, s.outputs)
+		}
+		tasks = append(tasks, s.task)
+	}
+	endTasks(deadline, tasks)
+	return stopped
+}
+
+func (a *Agent) stopRunners(deadline context.Context, next *Plan, closing []*sinkUnit) {
+	var tasks []*task
+	stopped := extract(&a.runners, func(r *runner) bool {
+		return !slices.ContainsFunc(next.groups, r.plan.equal) ||
+			slices.ContainsFunc(r.sinks, func(s *sinkUnit) bool { return slices.Contains(closing, s) })
+	})
+	for _, r := range stopped {
+		tasks = append(tasks, r.task)
+	}
+	endTasks(deadline, tasks)
+	for _, r := range stopped {
+		r.rejected.rollback()
+	}
+}
+
+// draining reports whether a channel that is to close is worth waiting for.
+func (a *Agent) draining(c *channelUnit, next successor) bool {
+	stats, replaced := c.queue.Stats(), next.name != ""
+	switch {
+	case c.crashed(), next.sameFlow && !stats.Durable:
+		return false
+	case c.storing():
+		return !replaced || !c.metrics.Failing()
+	case stats.Shared:
+		return false
+	}
+	// Events that are stored, or have a channel to go to, are not worth waiting out an outage for.
+	kept, waiting, served := stats.Durable || replaced, stats.Held, false
+	for _, r := range a.runners {
+		if r.channel == c {
+			waiting -= r.rejected.stuckEvents()
+			served = served || !kept || !r.down()
+		}
+	}
+	if kept {
+		waiting = stats.Held - c.setAside().Events
+	}
+	return waiting > 0 && served
+}
+
+// selectFrom returns the items that match.
+func selectFrom[T any](items []T, match func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !match(item) })
+}
+
+// extract removes the items that match, and returns them.
+func extract[T comparable](items *[]T, match func(T) bool) []T {
+	taken := selectFrom(*items, match)
+	*items = slices.DeleteFunc(*items, func(item T) bool { return slices.Contains(taken, item) })
+	return taken
+}
