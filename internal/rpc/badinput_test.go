@@ -75,6 +75,28 @@ func TestBadInputClosesOnlyItsConnection(t *testing.T) {
 	}
 }
 
+func TestAStalledSenderDelaysNoOther(t *testing.T) {
+	const deflate = "compression-type = deflate\n"
+	most := ints(200_000) + strings.Repeat("x", 199_999)
+	for name, stalled := range map[string]struct{ kind, keys, input string }{
+		"avro":    {"avro", "", ints(1, 1) + most},
+		"deflate": {"avro", deflate, compressed(t, ints(1, 1)+most)},
+		"thrift":  {"thrift", "", most},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := collect(t, stalled.kind, stalled.keys+"requestBudget = 1000\nreadTimeout = 3600000")
+			c.send(stalled.input)
+			sink := c.sink(stalled.kind, stalled.keys)
+			componenttest.Eventually(t, "an eviction", func() bool {
+				must(t, sink.Write(t.Context(), mixed))
+				return c.Metrics.Value("EventReadFail") > 0
+			})
+			c.awaitWarning("while others waited")
+		})
+	}
+}
+
 func TestADeclaredLengthIsNotAllocatedOnTrust(t *testing.T) {
 	in := rpc.NewInbox(strings.NewReader(ints(60<<20)+"few bytes"), 64<<20, nil)
 	var before, after runtime.MemStats

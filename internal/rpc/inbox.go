@@ -16,10 +16,10 @@ import (
 const (
 	// readAhead covers two of the 8 KiB pieces that Java sends. Longer reads bypass it.
 	readAhead = 16 << 10
-	// A declared length is believed up to trustedLength, and beyond that only
-	// in proportion to the bytes that have come.
-	trustedLength = 1 << 20
-	trustFactor   = 8
+	// A declared length is believed up to the size of the connection's earlier
+	// messages, within these bounds, and beyond that only in proportion to the bytes that have come.
+	leastTrusted, mostTrusted = 16 << 10, 1 << 20
+	trustFactor               = 8
 	// freeAllowance is what decoding may allocate without asking the meter.
 	freeAllowance = 64 << 10
 )
@@ -29,6 +29,8 @@ var ErrTooLarge = errors.New("the message is too large")
 
 // Meter is told what a message costs as it arrives.
 type Meter interface {
+	// Expect says how large the message may become.
+	Expect(n int)
 	// Reserve waits until n more bytes may be allocated.
 	Reserve(n int) error
 	// Received notes progress.
@@ -41,6 +43,8 @@ type Inbox struct {
 	in    *bufio.Reader
 	limit int
 	meter Meter
+	// trusted spares a steady sender the copies of a buffer that grows.
+	trusted int
 
 	owner   *event.Batch
 	data    []byte
@@ -53,7 +57,7 @@ type Inbox struct {
 
 // NewInbox returns an inbox for messages of up to limit bytes. The meter may be nil.
 func NewInbox(r io.Reader, limit int, meter Meter) *Inbox {
-	in := &Inbox{in: bufio.NewReaderSize(r, readAhead), limit: limit, meter: meter}
+	in := &Inbox{in: bufio.NewReaderSize(r, readAhead), limit: limit, meter: meter, trusted: leastTrusted}
 	if meter == nil {
 		in.meter = unmetered{}
 	}
@@ -63,6 +67,7 @@ func NewInbox(r io.Reader, limit int, meter Meter) *Inbox {
 
 type unmetered struct{}
 
+func (unmetered) Expect(int)         {}
 func (unmetered) Reserve(int) error  { return nil }
 func (unmetered) Received(int) error { return nil }
 
@@ -120,8 +125,9 @@ func (in *Inbox) count(n int64) error {
 
 // grow moves the message to a larger buffer, given a guess at its final size.
 func (in *Inbox) grow(guess int) error {
-	size := min(max(guess, 2*len(in.data)), max(trustedLength, trustFactor*len(in.data)))
+	size := min(max(guess, 2*len(in.data)), max(in.trusted, trustFactor*len(in.data)))
 	size = min(1<<bits.Len(uint(size-1)), in.limit)
+	in.meter.Expect(guess)
 	if err := in.meter.Reserve(size - cap(in.data)); err != nil {
 		return err
 	}
@@ -183,6 +189,7 @@ func (in *Inbox) Discard() {
 	if in.owner != nil {
 		in.owner.Release()
 	}
+	in.trusted = min(max(in.trusted, cap(in.data)), mostTrusted)
 	in.owner, in.data, in.size, in.decoded, in.reader = nil, nil, 0, 0, wire.Reader{}
 }
 

@@ -78,7 +78,7 @@ func readOpening(conn net.Conn, timeout time.Duration) (start opening, err error
 		return start, err
 	}
 	if more, err := io.ReadFull(conn, start[n:]); err != nil {
-		// Not wrapped: an end of input here is no ordinary goodbye.
+		// Not wrapped: an end of input here is no ordinary end.
 		return start, fmt.Errorf("the peer sent only %q: %s", start[:n+more], err.Error())
 	}
 	return start, conn.SetReadDeadline(time.Time{})

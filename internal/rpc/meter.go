@@ -32,6 +32,8 @@ func (m *requestMeter) awaitRequest(in *Inbox) error {
 	return m.renew()
 }
 
+func (m *requestMeter) Expect(n int) { m.claim.Expect(n) }
+
 func (m *requestMeter) Reserve(n int) error {
 	if err := m.claim.Grow(m.ctx, n); err != nil {
 		return err
@@ -40,7 +42,9 @@ func (m *requestMeter) Reserve(n int) error {
 }
 
 func (m *requestMeter) Received(n int) error {
-	if m.progress += n; m.progress < progressStep {
+	m.claim.Received(n)
+	m.progress += n
+	if m.progress < progressStep {
 		return nil
 	}
 	return m.renew()

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -23,7 +24,7 @@ type ServerOptions struct {
 	tcpserver.Options
 	MaxEventSize   int             `key:"maxEventSize" default:"16777216" min:"1" unit:"bytes" help:"The largest body. A call with a larger one is answered FAILED."`
 	MaxRequestSize int             `key:"maxRequestSize" default:"67108864" min:"1024" max:"2147483647" unit:"bytes" help:"The largest request, after decompression. A larger one closes its connection."`
-	RequestBudget  int             `key:"requestBudget" default:"134217728" min:"1" unit:"bytes" help:"The memory for all requests in progress. Beyond it, one request at a time is read."`
+	RequestBudget  int             `key:"requestBudget" default:"134217728" min:"1" unit:"bytes" help:"The memory for all requests in progress. Beyond it, one request at a time is read, and those whose senders have stalled are ended."`
 	ReadTimeout    time.Duration   `key:"readTimeout" default:"10000" min:"1" unit:"ms" help:"How long a half-sent request may take over its next 16 KiB. An idle connection is never closed."`
 	Filter         bool            `key:"ipFilter" default:"false" help:"Apply ipFilterRules."`
 	Rules          *IPFilter       `key:"ipFilterRules" help:"Rules such as allow:ip:10.1.*,allow:name:localhost,deny:ip:*. The first that matches decides, and a peer that matches none is let in."`
@@ -83,31 +84,32 @@ func (s *Server) Run(ctx context.Context, out components.Output) error {
 }
 
 // serve answers a connection's calls one after another, which keeps their order.
-func (s *Server) serve(ctx context.Context, conn net.Conn, out components.Output) error {
+func (s *Server) serve(ctx context.Context, socket net.Conn, out components.Output) error {
 	if s.options.Filter {
-		if err := s.options.Rules.admit(ctx, conn); err != nil {
+		if err := s.options.Rules.admit(ctx, socket); err != nil {
 			return err
 		}
 	}
-	conn, err := unwrap(conn, s.tls, s.deflate, s.options.ReadTimeout)
+	claim := s.budget.NewClaim(func() { _ = socket.Close() })
+	conn, err := unwrap(socket, s.tls, s.deflate, s.options.ReadTimeout)
 	if err != nil {
 		return err
 	}
-	meter := &requestMeter{ctx: ctx, conn: conn, claim: s.budget.NewClaim(), timeout: s.options.ReadTimeout}
+	meter := &requestMeter{ctx: ctx, conn: conn, claim: claim, timeout: s.options.ReadTimeout}
 	in, responder := NewInbox(conn, s.options.MaxRequestSize, meter), s.protocol.NewResponder()
-	defer meter.claim.Release()
+	defer claim.Release()
 	defer in.Discard()
 	for reply := []byte(nil); ; {
 		if err := meter.awaitRequest(in); err != nil {
 			return err
 		}
 		request, err := responder.ReadRequest(in)
-		if err != nil {
+		if err := cmp.Or(claim.Complete(), err); err != nil {
 			return err
 		}
 		in.Discard()
 		accepted := request.Batch != nil && s.offer(ctx, request, out, conn.RemoteAddr())
-		meter.claim.Release()
+		claim.Release()
 		reply = responder.AppendReply(reply[:0], accepted)
 		if err := conn.SetWriteDeadline(time.Now().Add(s.options.ReadTimeout)); err != nil {
 			return err

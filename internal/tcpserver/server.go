@@ -3,22 +3,23 @@
 package tcpserver
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"runtime/debug"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // Options is the keys that every TCP source has, to embed in its options.
@@ -86,34 +87,37 @@ func (s *Server) Close() error {
 // Serve runs handle on each connection until ctx ends, then frees the ports and
 // waits for the handlers. A handler's panic stops the server and is returned.
 func (s *Server) Serve(ctx context.Context, handle Handler) error {
-	group, ctx := errgroup.WithContext(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var failure error
+	var first sync.Once
+	group := routine.Group{OnPanic: func(err error) {
+		first.Do(func() { failure = err })
+		stop()
+	}}
 	for _, listener := range s.listeners {
-		group.Go(func() error {
-			return s.accept(ctx, listener, func(socket *net.TCPConn) {
-				group.Go(func() error { return s.serve(ctx, socket, handle) })
+		group.Go(func() {
+			s.accept(ctx, listener, func(socket *net.TCPConn) {
+				group.Go(func() { s.serve(ctx, socket, handle) })
 			})
 		})
 	}
-	group.Go(func() error {
-		<-ctx.Done()
-		return s.Close()
-	})
-	return group.Wait()
+	<-ctx.Done()
+	err := s.Close()
+	group.Wait()
+	return cmp.Or(failure, err)
 }
 
-func (s *Server) accept(ctx context.Context, listener *net.TCPListener, start func(*net.TCPConn)) error {
+func (s *Server) accept(ctx context.Context, listener *net.TCPListener, start func(*net.TCPConn)) {
 	for {
 		socket, err := listener.AcceptTCP()
 		switch {
 		case errors.Is(err, net.ErrClosed):
-			return nil
+			return
 		case err != nil:
 			// Mostly the process is out of descriptors, which passes as connections close.
 			s.settings.Log.Warn("cannot accept a connection", zap.Error(err))
-			select {
-			case <-time.After(100 * time.Millisecond):
-			case <-ctx.Done():
-			}
+			routine.Sleep(ctx, 100*time.Millisecond)
 		case s.open.Add(1) > int64(s.settings.MaxConnections):
 			s.open.Add(-1)
 			s.counters.EventReadFail.Add(1)
@@ -126,7 +130,7 @@ func (s *Server) accept(ctx context.Context, listener *net.TCPListener, start fu
 	}
 }
 
-func (s *Server) serve(ctx context.Context, socket *net.TCPConn, handle Handler) (failure error) {
+func (s *Server) serve(ctx context.Context, socket *net.TCPConn, handle Handler) {
 	s.counters.OpenConnections.Add(1)
 	var conn net.Conn = socket
 	if !s.settings.Bare {
@@ -138,16 +142,12 @@ func (s *Server) serve(ctx context.Context, socket *net.TCPConn, handle Handler)
 		s.open.Add(-1)
 		s.counters.OpenConnections.Add(-1)
 		_ = socket.Close()
-		if cause := recover(); cause != nil {
-			failure = fmt.Errorf("panic while serving %s: %v\n%s", socket.RemoteAddr(), cause, debug.Stack())
-		}
 	}()
 	if err := s.converse(ctx, conn, handle); !isOrdinaryEnd(ctx, err) {
 		s.counters.EventReadFail.Add(1)
 		s.settings.Metrics.Note(fmt.Errorf("connection from %s: %w", socket.RemoteAddr(), err))
 		s.settings.Log.Warn("connection closed on an error", zap.Stringer("peer", socket.RemoteAddr()), zap.Error(err))
 	}
-	return nil
 }
 
 func (s *Server) converse(ctx context.Context, conn net.Conn, handle Handler) error {
@@ -158,7 +158,7 @@ func (s *Server) converse(ctx context.Context, conn net.Conn, handle Handler) er
 	if err != nil {
 		return err
 	}
-	defer secure.CloseWrite() //nolint:errcheck // The farewell is a courtesy to a peer that may be gone.
+	defer secure.CloseWrite() //nolint:errcheck // The peer may be gone.
 	return handle(ctx, secure)
 }
 

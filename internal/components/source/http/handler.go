@@ -15,8 +15,10 @@ import (
 // handler is a format of request.
 type handler interface {
 	maxBody() limit
-	// addEvents may change body, and cut events out of it.
-	addEvents(batch *event.Batch, request *http.Request, body []byte) error
+	// guessEvents sizes the batch, so that it can be a recycled one.
+	guessEvents(body []byte) int
+	// addEvents may change body, and cut events out of it. It charges what else it allocates to meter.
+	addEvents(batch *event.Batch, request *http.Request, body []byte, meter *meter) error
 }
 
 // limit is a size and the key that sets it. As an error, it says that the size was exceeded.
@@ -65,7 +67,9 @@ type blobHandler struct {
 
 func (h blobHandler) maxBody() limit { return h.limit }
 
-func (h blobHandler) addEvents(batch *event.Batch, request *http.Request, body []byte) error {
+func (blobHandler) guessEvents([]byte) int { return 1 }
+
+func (h blobHandler) addEvents(batch *event.Batch, request *http.Request, body []byte, _ *meter) error {
 	// Go takes a semicolon for a mistaken separator; to Flume it is text.
 	parameters, err := url.ParseQuery(strings.ReplaceAll(request.URL.RawQuery, ";", "%3B"))
 	if err != nil {

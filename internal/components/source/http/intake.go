@@ -1,28 +1,21 @@
 package http
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
-	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
 	"go.uber.org/zap"
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 	"flume-agent/internal/tcpserver"
-)
-
-var (
-	errBusy     = errors.New("the requests in progress hold all of requestBudget")
-	errEncoding = errors.New("the Content-Encoding is not gzip")
+	"flume-agent/internal/wire"
 )
 
 // intake answers requests.
@@ -42,11 +35,10 @@ func (in intake) serve(ctx context.Context, out components.Output, w http.Respon
 	}
 	reading, cancel := context.WithTimeout(ctx, in.timeout)
 	defer cancel()
-	meter := &meter{ctx: reading, limit: in.handler.maxBody(), claim: in.budget.NewClaim()}
+	interrupt := func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now()) } // It fails only on a closed socket.
+	meter := &meter{ctx: reading, claim: in.budget.NewClaim(interrupt)}
 	defer meter.claim.Release()
-	batch := event.NewBatch(0)
-	if err := in.read(batch, meter, r); err != nil {
-		batch.Release()
+	if batch, err := in.read(meter, r); err != nil {
 		in.faults.Add(1)
 		in.env.Metrics.Note(fmt.Errorf("request from %s: %w", r.RemoteAddr, err))
 		in.env.Log.Warn("refused a request", zap.String("peer", r.RemoteAddr), zap.Error(err))
@@ -56,26 +48,23 @@ func (in intake) serve(ctx context.Context, out components.Output, w http.Respon
 	}
 }
 
-func (in intake) read(batch *event.Batch, meter *meter, r *http.Request) (err error) {
-	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
-	case "", "identity":
-		if meter.from = r.Body; r.ContentLength > int64(meter.limit.bytes) {
-			return meter.limit
-		}
-	case "gzip", "x-gzip":
-		if meter.from, err = gzip.NewReader(r.Body); err != nil {
-			return fmt.Errorf("reading the body: %w", err)
-		}
-	default:
-		return errEncoding
+func (in intake) read(meter *meter, r *http.Request) (*event.Batch, error) {
+	memory := event.NewBatch(0)
+	defer memory.Release()
+	body, err := meter.readBody(memory, r, in.handler.maxBody())
+	if err != nil {
+		return nil, cmp.Or(meter.claim.Err(), err)
 	}
-	// A declared length is believed only so far, until the bytes come.
-	const mostOnTrust = 64 << 10
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), mostOnTrust)+bytes.MinRead))
-	if _, err := body.ReadFrom(meter); err != nil {
-		return fmt.Errorf("reading the body: %w", err)
+	events := in.handler.guessEvents(body)
+	if err := meter.charge(events * wire.EventCost); err != nil {
+		return nil, err
 	}
-	return in.handler.addEvents(batch, r, batch.Copy(body.Bytes()))
+	batch := memory.View(events)
+	if err := in.handler.addEvents(batch, r, body, meter); err != nil {
+		batch.Release()
+		return nil, err
+	}
+	return batch, nil
 }
 
 func statusOf(err error) int {
@@ -86,7 +75,7 @@ func statusOf(err error) int {
 		return http.StatusServiceUnavailable
 	case errors.Is(err, errEncoding):
 		return http.StatusUnsupportedMediaType
-	case errors.Is(err, os.ErrDeadlineExceeded):
+	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, tcpserver.ErrEvicted):
 		return http.StatusRequestTimeout
 	default:
 		return http.StatusBadRequest
@@ -98,24 +87,4 @@ func refuse(w http.ResponseWriter, status int, why error) {
 		w.Header().Set("Retry-After", "1")
 	}
 	http.Error(w, why.Error(), status)
-}
-
-// meter holds a body to its own limit, and has it wait for its share of the budget until ctx ends.
-type meter struct {
-	ctx   context.Context
-	from  io.Reader
-	limit limit
-	claim *tcpserver.Claim
-	size  int
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.from.Read(p)
-	if m.size += n; m.size > m.limit.bytes {
-		return 0, m.limit
-	}
-	if n > 0 && m.claim.Grow(m.ctx, n) != nil {
-		return 0, errBusy
-	}
-	return n, err
 }

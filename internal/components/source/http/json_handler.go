@@ -8,13 +8,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"flume-agent/internal/event"
+	"flume-agent/internal/wire"
 )
 
 // jsonHandler reads [{"headers": {...}, "body": "..."}, ...].
@@ -22,29 +22,37 @@ type jsonHandler struct{ limits }
 
 func (h jsonHandler) maxBody() limit { return h.request() }
 
-func (h jsonHandler) addEvents(batch *event.Batch, request *http.Request, body []byte) error {
+func (h jsonHandler) guessEvents(body []byte) int {
+	return min(bytes.Count(body, []byte(`"body"`)), h.MaxRequestSize/wire.EventCost)
+}
+
+func (h jsonHandler) addEvents(batch *event.Batch, request *http.Request, body []byte, meter *meter) error {
 	// A malformed type names no charset.
 	_, parameters, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
 	switch name := parameters["charset"]; strings.ToLower(name) {
 	case "", "utf-8", "utf8":
-		return h.parse(batch, bytes.TrimPrefix(body, []byte("\ufeff")))
+		return h.parse(batch, bytes.TrimPrefix(body, []byte("\ufeff")), meter)
 	case "utf-16":
 		withMark := unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-		return h.parseWide(batch, body, withMark, withMark)
+		return h.parseWide(batch, body, meter, withMark, withMark)
 	case "utf-32":
-		return h.parseWide(batch, body, utf32.UTF32(utf32.BigEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM))
+		return h.parseWide(batch, body, meter, utf32.UTF32(utf32.BigEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM))
 	default:
 		return fmt.Errorf("the charset %.40q is not one of UTF-8, UTF-16, UTF-32", name)
 	}
 }
 
 // parseWide leaves the bodies in the request's charset, in the form that Java writes.
-func (h jsonHandler) parseWide(batch *event.Batch, body []byte, from, to encoding.Encoding) error {
+func (h jsonHandler) parseWide(batch *event.Batch, body []byte, meter *meter, from, to encoding.Encoding) error {
+	const copies = 4 // The text and the bodies, each in a buffer that grows.
+	if err := meter.reserve(copies * len(body)); err != nil {
+		return err
+	}
 	text, err := from.NewDecoder().Bytes(body)
 	if err != nil {
 		return err
 	}
-	if err := h.parse(batch, text); err != nil {
+	if err := h.parse(batch, text, meter); err != nil {
 		return err
 	}
 	encoder := to.NewEncoder()
@@ -63,14 +71,15 @@ type eventReader struct {
 	jsonReader
 	limits
 	batch   *event.Batch
+	meter   *meter
 	headers event.Headers
 	// bookkeeping is the memory that events take besides their text. "{}," is
 	// three bytes, so it needs a bound of its own.
 	bookkeeping int
 }
 
-func (h jsonHandler) parse(batch *event.Batch, text []byte) error {
-	r := eventReader{jsonReader: jsonReader{text: text}, limits: h.limits, batch: batch}
+func (h jsonHandler) parse(batch *event.Batch, text []byte, meter *meter) error {
+	r := eventReader{jsonReader: jsonReader{text: text}, limits: h.limits, batch: batch, meter: meter}
 	r.list("[]", "an array of events", r.readEvent)
 	r.end()
 	return r.err
@@ -92,7 +101,7 @@ func (r *eventReader) readEvent() {
 	if e.Bytes() > r.MaxEventSize {
 		r.fail(r.event())
 	}
-	r.charge(unsafe.Sizeof(e))
+	r.charge(wire.EventCost, 0)
 	r.batch.Add(e.Headers, e.Body)
 }
 
@@ -100,9 +109,9 @@ func (r *eventReader) readHeaders() event.Headers {
 	r.headers = r.headers[:0]
 	r.object("the headers, which are an object", func(name []byte) {
 		if !r.null() {
-			header := event.Header{Key: r.batch.Text(name), Value: r.batch.Text(r.scalar("a header's value, which is a string"))}
-			r.charge(unsafe.Sizeof(header))
-			r.headers = append(r.headers, header)
+			value := r.scalar("a header's value, which is a string")
+			r.charge(wire.HeaderCost, len(name)+len(value))
+			r.headers = append(r.headers, event.Header{Key: r.batch.Text(name), Value: r.batch.Text(value)})
 		}
 	})
 	inOrder := append(r.batch.NewHeaders(len(r.headers)), r.headers...)
@@ -113,9 +122,17 @@ func (r *eventReader) readHeaders() event.Headers {
 	return inOrder
 }
 
-func (r *eventReader) charge(size uintptr) {
-	const leastAllowed = 1 << 20
-	if r.bookkeeping += int(size); r.bookkeeping > max(r.MaxRequestSize, leastAllowed) {
+// charge accounts for an event or header of that size, and for the text that is copied for it.
+func (r *eventReader) charge(size, text int) {
+	const (
+		leastAllowed = 1 << 20
+		// growth covers the spare room of slices that grow.
+		growth = 2
+	)
+	r.bookkeeping += size
+	if r.bookkeeping > max(r.MaxRequestSize, leastAllowed) {
 		r.fail(r.request())
+	} else if err := r.meter.charge(growth*size + text); err != nil {
+		r.fail(err)
 	}
 }

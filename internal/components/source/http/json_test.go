@@ -1,6 +1,7 @@
 package http
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -9,12 +10,17 @@ import (
 
 	"flume-agent/internal/components/componenttest"
 	"flume-agent/internal/event"
+	"flume-agent/internal/tcpserver"
 )
+
+func newMeter() *meter {
+	return &meter{ctx: context.Background(), claim: tcpserver.NewBudget(1).NewClaim(nil)}
+}
 
 func parse(text []byte) ([]event.Event, error) {
 	batch := event.NewBatch(0)
 	defer batch.Release()
-	err := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}}.parse(batch, batch.Copy(text))
+	err := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}}.parse(batch, batch.Copy(text), newMeter())
 	return componenttest.Clone(batch.Events), err
 }
 
@@ -84,7 +90,7 @@ func BenchmarkJSON(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		batch := event.NewBatch(0)
-		if err := handler.parse(batch, batch.Copy(text)); err != nil {
+		if err := handler.parse(batch, batch.Copy(text), newMeter()); err != nil {
 			b.Fatal(err)
 		}
 		batch.Release()

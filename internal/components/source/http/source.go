@@ -3,6 +3,7 @@ package http
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"sync"
@@ -11,11 +12,14 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/internal/components"
+	"flume-agent/internal/routine"
 	"flume-agent/internal/tcpserver"
 )
 
 // stopGrace is how long the requests under way get to finish at a stop.
 const stopGrace = 5 * time.Second
+
+var errRestarting = errors.New("the source has failed, and is restarting")
 
 type source struct {
 	options
@@ -39,32 +43,40 @@ func (s *source) Run(ctx context.Context, out components.Output) error {
 	offering, stopOffering := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopOffering()
 	complaints, _ := zap.NewStdLogAt(s.env.Log, zap.WarnLevel) // It fails only on an unknown level.
-	door := &handover{address: s.ports.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})}
+	listener := &handover{address: s.ports.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})}
 	server := &http.Server{
-		Handler:     http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.intake.serve(offering, out, w, r) }),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if err := routine.Guard(func() error { s.intake.serve(offering, out, w, r); return nil }); err != nil {
+				s.env.Crash(err)
+				refuse(w, http.StatusServiceUnavailable, errRestarting)
+			}
+		}),
 		ReadTimeout: s.RequestTimeout, IdleTimeout: s.IdleTimeout, MaxHeaderBytes: s.HeaderSize,
-		ErrorLog: complaints, ConnState: door.observe,
+		ErrorLog: complaints, ConnState: listener.observe,
 	}
-	ctx, stop := context.WithCancel(ctx)
-	var tasks sync.WaitGroup
-	defer tasks.Wait()
-	defer stop()
-	tasks.Go(func() { _ = server.Serve(door) }) // It ends only when the door is closed.
-	tasks.Go(func() {
+	answer := func(context.Context) error {
+		_ = server.Serve(listener) // It ends only when the listener is closed.
+		return nil
+	}
+	shutDown := func(ctx context.Context) error {
 		<-ctx.Done()
 		grace, cancel := context.WithTimeout(offering, stopGrace)
 		defer cancel()
 		_ = server.Shutdown(grace) // Whoever is late is cut off without an answer.
 		stopOffering()
 		_ = server.Close()
-	})
-	return s.ports.Serve(ctx, func(_ context.Context, conn net.Conn) error {
-		if s.secure != nil {
-			conn = tls.Server(conn, s.secure)
-		}
-		door.pass(conn)
 		return nil
-	})
+	}
+	accept := func(ctx context.Context) error {
+		return s.ports.Serve(ctx, func(_ context.Context, conn net.Conn) error {
+			if s.secure != nil {
+				conn = tls.Server(conn, s.secure)
+			}
+			listener.pass(conn)
+			return nil
+		})
+	}
+	return routine.Run(ctx, answer, shutDown, accept)
 }
 
 // handover is the listener through which net/http gets tcpserver's connections.

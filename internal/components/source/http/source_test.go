@@ -24,13 +24,15 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type server struct {
 	*componenttest.Output
 	t    *testing.T
+	rig  *componenttest.Rig
 	port int
 	stop func()
 }
 
 func start(t *testing.T, keys string) server {
 	s := server{Output: &componenttest.Output{}, t: t, port: rig.FreePort(t)}
-	source := componenttest.Open(t, componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", s.port, keys)), Spec)
+	s.rig = componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", s.port, keys))
+	source := componenttest.Open(t, s.rig, Spec)
 	s.stop = componenttest.Run(t, source, s.Output)
 	return s
 }
@@ -129,12 +131,42 @@ func TestARequestWaitsOnlySoLongForTheBudget(t *testing.T) {
 			in.serve(t.Context(), &componenttest.Output{}, w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("[{body: larger_than_the_budget}]")))
 			return w.Code
 		}
-		other := in.budget.NewClaim()
+		other := in.budget.NewClaim(nil)
 		rig.Must(t, other.Grow(t.Context(), 100))
+		rig.Must(t, other.Complete())
 		refused := ask()
 		other.Release()
 		componenttest.Equal(t, []int{refused, ask(), ask()}, 503, 200, 200)
 	})
+}
+
+func TestStalledUploadsDelayNoOther(t *testing.T) {
+	text := strings.Repeat("x", 100_000)
+	for name, upload := range map[string]struct{ head, body string }{
+		"plain":   {"POST /", text},
+		"gzip":    {"POST /\nContent-Encoding: gzip", strings.Repeat(gzipped(text), 2)},
+		"chunked": {"POST /\nTransfer-Encoding: chunked", "fffff\r\n" + text},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := start(t, "handler = blob\nrequestBudget = 1\nrequestTimeout = 3600000")
+			stalled := s.send(upload.head, len(text)+1, upload.body)
+			evicted := func() bool { return s.rig.Metrics.Value("EventReadFail") > 0 }
+			componenttest.Eventually(t, "an eviction", func() bool { return s.ask("POST /", "healthy") == 200 && evicted() })
+			componenttest.Equal(t, []int{s.status(stalled)}, 408)
+		})
+	}
+}
+
+func TestABodyOfAnySizeArrivesWhole(t *testing.T) {
+	s := start(t, "handler = blob")
+	var want []string
+	for _, size := range []int{0, 1, firstPiece, firstPiece + 1, 2 * firstPiece, 3*largestPiece + 7} {
+		body := strings.Repeat("0123456", size)[:size]
+		componenttest.Equal(t, []int{s.ask("POST /", body), s.ask("POST /\nContent-Encoding: gzip", gzipped(body))}, 200, 200)
+		want = append(want, body, body)
+	}
+	componenttest.Equal(t, componenttest.Bodies(s.Events()), want...)
 }
 
 func TestAStopFinishesTheRequestUnderWay(t *testing.T) {

@@ -33,7 +33,7 @@ type options struct {
 type limits struct {
 	MaxEventSize   int           `key:"maxEventSize" default:"16777216" min:"1" unit:"bytes" help:"The largest event."`
 	MaxRequestSize int           `key:"maxRequestSize" default:"67108864" min:"1" unit:"bytes" help:"The largest request, after decompression."`
-	RequestBudget  int           `key:"requestBudget" default:"134217728" min:"1" unit:"bytes" help:"The memory for all requests in progress. Beyond it, one request at a time is read."`
+	RequestBudget  int           `key:"requestBudget" default:"134217728" min:"1" unit:"bytes" help:"The memory for all requests in progress. Beyond it, one request at a time is read, and those whose senders have stalled are ended."`
 	RequestTimeout time.Duration `key:"requestTimeout" default:"60000" min:"1" unit:"ms" help:"How long a client may take to send one request."`
 }
 
