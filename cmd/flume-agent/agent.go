@@ -68,6 +68,7 @@ func runAgent(ctx context.Context, g *globals, f *agentFlags) error {
 	if err != nil {
 		return err
 	}
+	defer log.Close()
 	err = service.Run(ctx, service.Options{
 		Agent: agent.Options{Name: f.name, System: g.system(), Catalog: catalog.All(), Log: log.Logger, DrainTimeout: f.drainTimeout},
 		Log:   log, Version: version, Layers: layers, Backup: provider.Backup{Folder: f.backupFolder, Agent: f.name},

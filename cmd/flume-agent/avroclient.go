@@ -20,6 +20,7 @@ func newAvroClientCommand(g *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer log.Close()
 			job.Stdin, job.System, job.Log = cmd.InOrStdin(), g.system(), log.Logger
 			return job.Run(cmd.Context())
 		},

@@ -27,9 +27,11 @@ func newCheckCommand(g *globals) *cobra.Command {
 }
 
 func check(cmd *cobra.Command, g *globals, conf *confFlags, strict bool) error {
-	if _, err := g.openLog(); err != nil {
+	log, err := g.openLog()
+	if err != nil {
 		return err
 	}
+	log.Close()
 	layers, err := conf.layers(g.system())
 	if err != nil {
 		return err

@@ -4,10 +4,11 @@ package logging
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strconv"
-	"sync"
+	"time"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -22,10 +23,11 @@ type Options struct {
 	File string
 }
 
-// Log is a logger and where it writes.
+// Log is a logger and where it writes. Lines are written in the background, and Sync waits for them.
 type Log struct {
 	*zap.Logger
-	out *output
+	path string
+	out  *output
 }
 
 // New opens the log.
@@ -46,27 +48,42 @@ func New(o Options, stderr io.Writer) (*Log, error) {
 	default:
 		return nil, fmt.Errorf("--log-format is %q; want console or json", o.Format)
 	}
-	out := &output{path: o.File, w: stderr}
-	log := &Log{zap.New(zapcore.NewCore(encoder, zapcore.AddSync(out), level)), out}
+	out := &output{w: stderr, notice: func(dropped int) string { return encodeNotice(encoder, dropped) }}
+	// By default zap reports a dropped line on standard error, which may be what has stalled.
+	logger := zap.New(zapcore.NewCore(encoder, out, level), zap.ErrorOutput(zapcore.AddSync(io.Discard)))
+	log := &Log{logger, o.File, out}
 	return log, log.Reopen()
+}
+
+func encodeNotice(encoder zapcore.Encoder, dropped int) string {
+	entry := zapcore.Entry{Level: zap.ErrorLevel, Time: time.Now(), Message: "the log could not be written for a time, and lines were dropped"}
+	line, _ := encoder.EncodeEntry(entry, []zap.Field{zap.Int("linesDropped", dropped)}) // A number always encodes.
+	defer line.Free()
+	return line.String()
 }
 
 // Reopen opens the log file again, for after its rotation.
 func (l *Log) Reopen() error {
-	if l.out.path == "" {
+	if l.path == "" {
 		return nil
 	}
-	file, err := os.OpenFile(l.out.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o640)
+	access := os.O_WRONLY
+	if info, err := os.Stat(l.path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		access = os.O_RDWR // Opening it only for writing would wait for a reader.
+	}
+	file, err := os.OpenFile(l.path, access|os.O_CREATE|os.O_APPEND, 0o640)
 	if err != nil {
 		return fmt.Errorf("cannot open the log file: %w", err)
 	}
-	l.out.mu.Lock()
-	defer l.out.mu.Unlock()
-	if l.out.file != nil {
-		_ = l.out.file.Close() // Writes are unbuffered, so nothing is pending.
-	}
-	l.out.w, l.out.file = file, file
+	_ = l.Sync() // What the old file does not take goes to the new one.
+	l.out.switchTo(file)
 	return nil
+}
+
+// Close gives the last lines a few seconds to be written. It is due before the process exits.
+func (l *Log) Close() {
+	_ = l.Sync() // There is nowhere left to report a failure.
+	l.out.stopRetrying()
 }
 
 // Hide keeps secrets out of every later line, as they are and as a field would quote them.
@@ -81,20 +98,4 @@ func (l *Log) Hide(secrets config.Secrets) {
 			}
 		}
 	}
-}
-
-type output struct {
-	path string
-
-	mu      sync.Mutex
-	w       io.Writer
-	file    *os.File
-	secrets config.Secrets
-}
-
-func (o *output) Write(line []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	_, err := io.WriteString(o.w, o.secrets.Redact(string(line)))
-	return len(line), err
 }

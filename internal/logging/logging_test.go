@@ -41,6 +41,7 @@ func TestSecretsAreHiddenAlsoWhenQuoted(t *testing.T) {
 	}
 	log.Hide(config.Secrets{`pa"ss\word`})
 	log.Info("login", zap.String("url", `db://u:pa"ss\word@h`))
+	log.Close()
 	var line struct{ URL string }
 	if err := json.Unmarshal([]byte(out.String()), &line); err != nil || line.URL != "db://u:[secret]@h" {
 		t.Fatal(err, out.String())
@@ -59,6 +60,7 @@ func TestReopenFollowsARotation(t *testing.T) {
 	}
 	log.Info("below the level")
 	log.Warn("after")
+	log.Close()
 	if text, _ := os.ReadFile(path); !strings.HasSuffix(string(text), " WARN after\n") || strings.Count(string(text), "\n") != 1 {
 		t.Fatal(string(text))
 	}

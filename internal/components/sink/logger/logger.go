@@ -4,12 +4,15 @@ package logger
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 	"flume-agent/internal/logging"
+	"flume-agent/internal/routine"
 )
 
 // Spec is the logger sink.
@@ -33,11 +36,39 @@ type sink struct {
 
 func (*sink) Batching() components.Batching { return components.Batching{Size: 100} }
 
-func (s *sink) Write(_ context.Context, events []event.Event) error {
-	for _, e := range events {
-		shown := e.Body[:min(len(e.Body), s.MaxBytes)]
-		s.log.Info(fmt.Sprintf("Event: { headers:%s body: %-47s %s }",
-			logging.Printable(e.Headers.AppendText(nil)), fmt.Sprintf("% X", shown), logging.Printable(shown)))
+// Write succeeds once the lines have left the log's buffer.
+func (s *sink) Write(ctx context.Context, events []event.Event) error {
+	if !s.log.Core().Enabled(zap.InfoLevel) {
+		return nil
 	}
-	return nil
+	// A log that has stalled gets no more lines, or each retry would add the same ones.
+	if err := s.log.Sync(); err != nil {
+		return err
+	}
+	for _, e := range events {
+		// Unlike the logger, its core tells of a line that it drops.
+		entry := zapcore.Entry{Level: zap.InfoLevel, Time: time.Now(), LoggerName: s.log.Name(), Message: s.line(e)}
+		if err := s.log.Core().Write(entry, nil); err != nil {
+			return err
+		}
+	}
+	return s.flush(ctx)
+}
+
+func (s *sink) line(e event.Event) string {
+	shown := e.Body[:min(len(e.Body), s.MaxBytes)]
+	return fmt.Sprintf("Event: { headers:%s body: %-47s %s }",
+		logging.Printable(e.Headers.AppendText(nil)), fmt.Sprintf("% X", shown), logging.Printable(shown))
+}
+
+// flush outwaits a reader's pause, since giving up repeats the lines that are in the buffer.
+func (s *sink) flush(ctx context.Context) error {
+	const patience, pause = 10 * time.Second, 100 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		if err := s.log.Sync(); err == nil || !routine.Sleep(ctx, pause) {
+			return err
+		}
+	}
 }

@@ -1,10 +1,14 @@
 package logger
 
 import (
+	"io"
+	"strings"
 	"testing"
+	"testing/synctest"
 
 	ct "flume-agent/internal/components/componenttest"
 	"flume-agent/internal/event"
+	"flume-agent/internal/logging"
 )
 
 func TestLogsFlumesLineAndNoControlCharacter(t *testing.T) {
@@ -13,4 +17,31 @@ func TestLogsFlumesLineAndNoControlCharacter(t *testing.T) {
 		t.Fatal(err)
 	}
 	ct.Equal(t, []string{rig.Logs.All()[0].Message}, "Event: { headers:{k=a.b} body: 48 69 0A 21                                     Hi.! }")
+}
+
+func TestLinesThatNobodyReadsAreNotDelivered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader, writer := io.Pipe()
+		log, err := logging.New(logging.Options{Level: "info", Format: "console"}, writer)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s, events := &sink{log: log.Logger}, []event.Event{ct.Event("a")}
+		for range 5 {
+			if s.Write(t.Context(), events) == nil {
+				t.Error("a write succeeded")
+			}
+		}
+		read := make(chan []byte)
+		go func() {
+			text, _ := io.ReadAll(reader)
+			read <- text
+		}()
+		synctest.Wait()
+		if err := s.Write(t.Context(), events); err != nil {
+			t.Error(err)
+		}
+		_ = writer.Close()
+		ct.Equal(t, []int{strings.Count(string(<-read), "Event:")}, 2)
+	})
 }
