@@ -46,6 +46,14 @@ var ErrLocked = errors.New("in use by another component or agent")
 // Lock takes the lock file at path, making it and its folder if need be. The
 // lock ends with Close or with the process.
 func Lock(path string) (io.Closer, error) {
+	l, err := takeLock(path)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func takeLock(path string) (*lock, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 		return nil, err
 	}
@@ -60,12 +68,12 @@ func Lock(path string) (io.Closer, error) {
 		}
 		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
-	return lock{f}, nil
+	return &lock{f}, nil
 }
 
 type lock struct{ file *os.File }
 
 // Close unlocks by name, since a child process between fork and exec shares the descriptor.
-func (l lock) Close() error {
+func (l *lock) Close() error {
 	return errors.Join(syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN), l.file.Close())
 }

@@ -33,3 +33,23 @@ func TestALockHasOneHolder(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOwnerLocksAgainAfterItsFolderIsDeleted(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state", "lock")
+	owner, err := Own(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer owner.Close()
+	for _, deleted := range []bool{false, true, false} {
+		if deleted && (os.RemoveAll(filepath.Dir(path)) != nil || owner.Held()) {
+			t.Fatal("the lock is still held")
+		}
+		if renewed, err := owner.Renew(); renewed != deleted || err != nil {
+			t.Fatal(renewed, err)
+		}
+		if _, err := Own(path); !errors.Is(err, ErrLocked) {
+			t.Fatal(err)
+		}
+	}
+}
