@@ -13,7 +13,7 @@ type avroOptions struct {
 	SchemaType string `key:"schemaType" default:"HASH" oneof:"HASH LITERAL" help:"For AVRO, the header that gives the schema: flume.avro.schema.hash or flume.avro.schema.literal."`
 }
 
-func (avroOptions) format() string { return string(avroName) }
+func (avroOptions) format(*snapshot) string { return string(avroName) }
 
 // fromFlume passes the marker before the block, which is where Flume's offsets point.
 func (avroOptions) fromFlume(_ *snapshot, offset int64) (position, error) {

@@ -17,7 +17,7 @@ type blobs struct {
 	split func(path string)
 }
 
-func (blobs) format() string { return string(blobName) }
+func (blobs) format(*snapshot) string { return string(blobName) }
 
 func (blobs) fromFlume(_ *snapshot, offset int64) (position, error) {
 	return position{Offset: offset}, nil

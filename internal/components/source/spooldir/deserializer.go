@@ -20,8 +20,8 @@ type position struct {
 
 // deserializer is one way to divide files into events.
 type deserializer interface {
-	// format names what its positions mean.
-	format() string
+	// format names what its positions in content mean.
+	format(content *snapshot) string
 	open(content *snapshot, from position) (decoder, error)
 	// fromFlume converts an offset that Flume's deserializer reached.
 	fromFlume(content *snapshot, offset int64) (position, error)
@@ -43,6 +43,12 @@ const (
 	avroName deserializerName = "AVRO"
 	blobName deserializerName = "BLOB"
 )
+
+// countsFileBytes reports whether the offsets of a format are those of the file.
+func countsFileBytes(format string) bool {
+	name, charset, _ := strings.Cut(format, " ")
+	return name != string(lineName) || charset == "UTF-8"
+}
 
 func (n *deserializerName) UnmarshalText(text []byte) error {
 	for name, class := range map[deserializerName]string{

@@ -43,7 +43,7 @@ func (s *spool) flumesBookmark(tracker string) (b bookmark, err error) {
 	if err != nil || !filepath.IsLocal(name) || offset < 0 || offset > content.Size || content.Modified > written {
 		return b, errors.New("it is not for a file that is in spoolDir now")
 	}
-	b = bookmark{Name: name, version: content.version, Ends: content.ends, Format: s.deserializer.format()}
+	b = bookmark{Name: name, version: content.version, Ends: content.ends, Format: s.deserializer.format(content)}
 	b.Safe, err = s.deserializer.fromFlume(content, offset)
 	return b, err
 }

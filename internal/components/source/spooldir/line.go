@@ -15,7 +15,7 @@ import (
 )
 
 type lineOptions struct {
-	Input     charset.Charset `key:"inputCharset" default:"UTF-8" help:"For LINE, the character set of the files."`
+	Input     charset.Charset `key:"inputCharset" default:"UTF-8" help:"For LINE, the character set of the files. With UTF-8, a file that starts with a UTF-16 byte order mark is read as UTF-16."`
 	OnError   string          `key:"decodeErrorPolicy" default:"FAIL" oneof:"FAIL REPLACE IGNORE" help:"For LINE, what undecodable bytes do: end the reading of their file, become U+FFFD, or vanish."`
 	MaxLength int             `key:"deserializer.maxLineLength" old:"bufferMaxLineLength" default:"2048" min:"1" max:"2147483647" unit:"characters" help:"For LINE, a longer line is split into events of this length."`
 	Output    charset.Charset `key:"deserializer.outputCharset" default:"UTF-8" help:"For LINE, the character set of the events."`
@@ -27,10 +27,22 @@ type lines struct {
 	split func(path string)
 }
 
-func (l lines) format() string { return string(lineName) + " " + l.Input.String() }
+// input is UTF-16 for a file with that byte order mark, which no UTF-8 text starts with.
+func (l lines) input(content *snapshot) charset.Charset {
+	if mark := string(content.start[:]); l.Input.IsUTF8() && (mark == "\xff\xfe" || mark == "\xfe\xff") {
+		utf16, _ := charset.Lookup("UTF-16") // The name is known.
+		return utf16
+	}
+	return l.Input
+}
+
+func (l lines) format(content *snapshot) string {
+	return string(lineName) + " " + l.input(content).String()
+}
 
 func (l lines) fromFlume(content *snapshot, offset int64) (p position, err error) {
-	if p.Offset = offset; !l.Input.IsUTF8() {
+	l.Input, p.Offset = l.input(content), offset
+	if !l.Input.IsUTF8() {
 		p.Offset, err = io.Copy(io.Discard, l.Input.NewReader(io.LimitReader(content, offset)))
 	}
 	return p, err
@@ -40,6 +52,7 @@ func (l lines) open(content *snapshot, from position) (_ decoder, err error) {
 	if content.Size == 0 {
 		return &emptyFile{from}, nil
 	}
+	l.Input = l.input(content)
 	text := l.Input.NewReader(content)
 	if l.Input.IsUTF8() {
 		_, err = content.Seek(from.Offset, io.SeekStart)

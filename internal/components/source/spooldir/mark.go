@@ -58,7 +58,7 @@ func exists(path string) bool {
 func (s *spool) markerPath(name string) string { return filepath.Join(s.TrackerDir, name+s.Suffix) }
 
 func (s *spool) writeMarker(done bookmark) error {
-	text, err := json.Marshal(state{stateVersion, []bookmark{done}})
+	text, err := json.Marshal(state{Version: stateVersion, Files: []bookmark{done}})
 	if err != nil {
 		return err
 	}

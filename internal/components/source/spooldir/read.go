@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"go.uber.org/zap"
+
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
 )
@@ -14,11 +16,13 @@ import (
 // batchBytes ends a batch of large events early.
 const batchBytes = 1 << 20
 
-// read puts the rest of a file. Only the failure of a put is its error: a file's troubles are its own.
-func (s *spool) read(ctx context.Context, c candidate, out components.Output) error {
+// take reads a file, unless it has changed since the scan or a writer has it open.
+// Only the failure of a put is its error: a file's troubles are its own.
+func (s *scanner) take(ctx context.Context, c candidate, out components.Output) error {
 	content, err := openSnapshot(s.path(c.name))
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
+			delete(s.waiting, c.name)
 			s.unopened(c, err)
 		}
 		return nil
@@ -27,7 +31,21 @@ func (s *spool) read(ctx context.Context, c candidate, out components.Output) er
 	if content.version != c.version {
 		return nil // The next scan sees whether it has been quiet.
 	}
-	f := s.begin(c.name, content)
+	delete(s.waiting, c.name)
+	if s.isBeingWritten(content.file) {
+		if !s.written[c.name] {
+			s.written[c.name] = true
+			s.log.Info("waiting for a writer to close a file", zap.String("file", content.path))
+		}
+		return nil
+	}
+	delete(s.written, c.name)
+	return s.read(ctx, c.name, content, out)
+}
+
+// read puts the rest of a file.
+func (s *spool) read(ctx context.Context, name string, content *snapshot, out components.Output) error {
+	f := s.begin(name, content)
 	var cause error
 	defer func() { s.end(f, cause) }()
 	events, cause := s.deserializer.open(content, f.read)

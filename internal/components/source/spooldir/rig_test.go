@@ -25,6 +25,7 @@ type fixture struct {
 	dir    string
 	rig    *componenttest.Rig
 	out    componenttest.Output
+	into   components.Output // out, unless a test puts something before it
 	source components.Source
 	halt   func()
 	seen   int
@@ -34,6 +35,7 @@ func spooling(t *testing.T, test func(f *fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, dir: t.TempDir()}
+		f.into = &f.out
 		defer f.stop()
 		test(f)
 	})
@@ -59,7 +61,7 @@ func (f *fixture) succeed(predecessor components.Source, keys []string) {
 	next, _ := componenttest.Build(f.t, f.rig, Spec).(*source)
 	next.TakeOver(predecessor)
 	f.must(next.Open(f.t.Context()))
-	f.source, f.halt = next, componenttest.Run(f.t, next, &f.out)
+	f.source, f.halt = next, componenttest.Run(f.t, next, f.into)
 }
 
 func (f *fixture) stop() {

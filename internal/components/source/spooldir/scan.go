@@ -2,6 +2,7 @@ package spooldir
 
 import (
 	"cmp"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -33,6 +34,14 @@ type scanner struct {
 	queue    []candidate
 	nextScan time.Time
 	listings map[string]listing
+	// waiting is the files of the last scan that are whole, and not begun.
+	waiting map[string]version
+	// written is the files that a writer was found to have open.
+	written map[string]bool
+}
+
+func newScanner(s *spool) *scanner {
+	return &scanner{spool: s, waiting: map[string]version{}, written: map[string]bool{}}
 }
 
 // listing is the names in one folder that the options let through.
@@ -56,12 +65,17 @@ func (s *scanner) next() (c candidate, wait time.Duration) {
 }
 
 func (s *scanner) scan() {
+	missing := s.takeMissing()
 	listings := map[string]listing{}
 	names := s.walk(".", listings)
 	s.listings, s.queue = listings, nil
 	wait, gap := s.PollDelay, time.Duration(0)
+	present := make(map[string]version, len(names))
 	for _, name := range names {
 		info, err := os.Stat(s.path(name))
+		if err == nil {
+			present[name] = versionOf(info)
+		}
 		if err != nil || !info.Mode().IsRegular() || !s.wants(name, versionOf(info)) {
 			gap += gapPerIdleFile
 			continue
@@ -75,6 +89,9 @@ func (s *scanner) scan() {
 	}
 	s.sort()
 	s.nextScan = time.Now().Add(max(wait, min(gap, longestGap)))
+	s.countLosses(missing, present)
+	maps.DeleteFunc(s.written, func(name string, _ bool) bool { return present[name] == version{} })
+	s.noteWaiting()
 	s.noticeGone(names)
 }
 
@@ -92,7 +109,18 @@ func (s *scanner) sort() {
 	})
 }
 
-// noticeGone wakes the settling loop if a file that is begun may have been taken away.
+func (s *scanner) noteWaiting() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.waiting)
+	for _, c := range s.queue {
+		if s.files[c.name] == nil && !s.written[c.name] {
+			s.waiting[c.name] = c.version
+		}
+	}
+}
+
+// noticeGone wakes the settling loop if the state, or a file that is begun, may have been taken away.
 func (s *scanner) noticeGone(names []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -102,7 +130,7 @@ func (s *scanner) noticeGone(names []string) {
 			present++
 		}
 	}
-	if present < len(s.files) {
+	if present < len(s.files) || !s.owner.Held() {
 		s.unsettled.Send()
 	}
 }

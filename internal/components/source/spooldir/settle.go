@@ -33,8 +33,14 @@ func (s *spool) settleFile(f *file) {
 	if f.stage == reading {
 		return
 	}
+	// The writer is looked for first, so that what one wrote before it closed the file shows below.
+	if f.stage == ended && s.hasNewWriter(f.Name) {
+		s.unsettled.Send()
+		return
+	}
 	switch info, err := os.Stat(s.path(f.Name)); {
 	case errors.Is(err, fs.ErrNotExist):
+		s.noteMissing(f)
 		s.forget(f)
 	case f.stage != ended:
 	case err == nil && versionOf(info) != f.version:

@@ -30,14 +30,20 @@ type snapshot struct {
 	version
 	path string
 	ends uint32
+	// start is where a byte order mark would be.
+	start [2]byte
 
 	file    *os.File
 	section *io.SectionReader
 }
 
-func openSnapshot(path string) (*snapshot, error) {
+func openFile(path string) (*os.File, error) {
 	// Without O_NONBLOCK, a named pipe that took the file's place would block us.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+func openSnapshot(path string) (*snapshot, error) {
+	file, err := openFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +52,9 @@ func openSnapshot(path string) (*snapshot, error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	s := &snapshot{version: versionOf(info), path: path, file: file, section: io.NewSectionReader(file, 0, info.Size())}
+	if _, err := file.ReadAt(s.start[:], 0); err != nil && !errors.Is(err, io.EOF) {
+		return nil, errors.Join(err, file.Close())
+	}
 	if s.ends, err = s.sumEnds(s.Size); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}

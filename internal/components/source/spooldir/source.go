@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"go.uber.org/zap"
 
 	"flume-agent/internal/components"
+	"flume-agent/internal/metrics"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/statefile"
 )
@@ -18,7 +18,6 @@ import (
 type source struct {
 	spool       *spool
 	predecessor *spool
-	lock        io.Closer
 }
 
 func (s *source) TakeOver(predecessor components.Source) {
@@ -31,11 +30,11 @@ func (s *source) Open(context.Context) (err error) {
 	if err := s.spool.checkFolder(); err != nil {
 		return fmt.Errorf("spoolDir: %w", err)
 	}
-	if s.lock, err = statefile.Lock(s.spool.stateFile + ".lock"); err != nil {
+	if s.spool.owner, err = statefile.Own(s.spool.stateFile + ".lock"); err != nil {
 		return fmt.Errorf("trackerDir: %w", err)
 	}
 	if err := s.spool.resume(s.predecessor); err != nil {
-		return errors.Join(err, s.lock.Close())
+		return errors.Join(err, s.spool.owner.Close())
 	}
 	s.predecessor = nil
 	s.spool.observe()
@@ -48,14 +47,17 @@ func (s *source) Run(ctx context.Context, out components.Output) error {
 }
 
 func (s *source) read(ctx context.Context, out components.Output) error {
-	files := scanner{spool: s.spool}
+	files := newScanner(s.spool)
 	for ctx.Err() == nil {
 		c, wait := files.next()
 		if wait > 0 {
-			sleep(ctx, wait)
-		} else if err := s.spool.read(ctx, c, out); err != nil && ctx.Err() == nil {
+			routine.Sleep(ctx, wait)
+		} else if err := files.take(ctx, c, out); err != nil && ctx.Err() == nil {
 			return err
 		}
+	}
+	if len(files.waiting) > 0 {
+		files.scan() // Nothing else knows of these files, should some have gone.
 	}
 	return nil
 }
@@ -69,26 +71,22 @@ func (s *source) keepSettling(ctx context.Context) error {
 			return nil
 		case <-s.spool.unsettled:
 		}
-		sleep(ctx, interval)
+		routine.Sleep(ctx, interval)
 		s.spool.settle()
 		if err := s.spool.save(); err != nil {
 			s.spool.metrics.Fail(err)
-			s.spool.unsettled.Send()
 			s.spool.log.Error("cannot save positions; a restart would send events again", zap.Error(err))
+			s.spool.unsettled.Send()
 		} else {
 			s.spool.metrics.Recover()
 		}
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
 func (s *source) Close() error {
 	s.spool.settle()
-	return errors.Join(s.spool.save(), s.lock.Close())
+	for _, r := range s.spool.takeMissing() {
+		s.spool.lose(r, metrics.Deleted)
+	}
+	return errors.Join(s.spool.saveLast(), s.spool.owner.Close())
 }

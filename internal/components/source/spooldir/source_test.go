@@ -200,7 +200,7 @@ func TestPositionIsSavedWhileTheChannelIsFull(t *testing.T) {
 		halt := componenttest.Run(f.t, crashing, &narrow{Output: &f.out})
 		f.expect("1", "2")
 		halt()
-		f.must(crashing.lock.Close())
+		f.must(crashing.spool.owner.Close())
 		f.start()
 		f.expect("3")
 		f.expectFiles("a.COMPLETED")

@@ -15,6 +15,7 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/metrics"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/statefile"
 )
 
 // spool is the folder, and the files in it that are begun and not yet marked as done.
@@ -22,22 +23,28 @@ type spool struct {
 	options
 	deserializer deserializer
 	stateFile    string
+	owner        *statefile.Owner
+	env          *components.Env
 	log          *zap.Logger
 	metrics      *metrics.Set
 
 	readFailures, completed *atomic.Int64
 
 	// unsettled tells the settling loop that it has work.
-	unsettled routine.Signal
+	unsettled    routine.Signal
+	leaseWarning sync.Once
 
 	mu      sync.Mutex
 	files   map[string]*file // by name below the folder
+	missing []remainder      // for the next scan to count
 	unsaved bool
+	closed  bool
 }
 
 func newSpool(o options, stateFile string, env *components.Env) *spool {
+	env.Metrics.Declare(metrics.LostByteCount)
 	return &spool{
-		options: o, deserializer: newDeserializer(o, env), stateFile: stateFile, log: env.Log, metrics: env.Metrics,
+		options: o, deserializer: newDeserializer(o, env), stateFile: stateFile, env: env, log: env.Log, metrics: env.Metrics,
 		readFailures: env.Metrics.Source().EventReadFail,
 		completed:    env.Metrics.Counter("FileCompletedCount", "Files marked as done."),
 		unsettled:    routine.NewSignal(), files: map[string]*file{},
@@ -63,6 +70,10 @@ type file struct {
 	ledger   components.Ledger[position]
 
 	stage stage
+	// allRead says that the bookmark's version has been read to its end.
+	allRead bool
+	// mayBeDone says that the bookmark is from before a crash, which may have come after the file was marked.
+	mayBeDone bool
 	// seen is the version that was last tried, which differs from the bookmark's if it could not be opened.
 	seen    version
 	retryAt time.Time // zero if trying again cannot help
@@ -82,7 +93,7 @@ func (s *spool) advance(f *file) {
 	}
 	if f.stage != reading && f.abandoned() {
 		s.log.Info("reading again the events that never became safe", zap.String("file", s.path(f.Name)))
-		f.read, f.ledger, f.stage = f.Safe, components.Ledger[position]{}, waiting
+		f.read, f.ledger, f.stage, f.allRead = f.Safe, components.Ledger[position]{}, waiting, false
 	}
 }
 
@@ -100,9 +111,9 @@ func (s *spool) wants(name string, v version) bool {
 // find returns the file of that name, which starts from its marker if it has one.
 func (s *spool) find(name string) *file {
 	if s.files[name] == nil {
-		marker, _ := s.marker(name)
+		marker, done := s.marker(name)
 		marker.Name = name
-		s.files[name] = &file{bookmark: marker, read: marker.Safe}
+		s.files[name] = &file{bookmark: marker, read: marker.Safe, allRead: done}
 	}
 	return s.files[name]
 }
@@ -112,10 +123,13 @@ func (s *spool) begin(name string, content *snapshot) *file {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := s.find(name)
-	fresh := bookmark{Name: name, version: content.version, Ends: content.ends, Format: s.deserializer.format()}
+	fresh := bookmark{Name: name, version: content.version, Ends: content.ends, Format: s.deserializer.format(content)}
 	if f.Format != fresh.Format || !f.continuesIn(content) {
 		if f.read != (position{}) {
 			s.log.Warn("a file has other content than before; reading it from the start", zap.String("file", content.path))
+		}
+		if r, lost := f.remainder(); lost && !f.mayBeDone && f.Format != "" && !f.isStartOf(content) {
+			s.loseTo(r, content.version)
 		}
 		f = &file{trouble: f.trouble}
 	}
@@ -123,6 +137,7 @@ func (s *spool) begin(name string, content *snapshot) *file {
 	fresh.Safe = f.Safe
 	s.files[name], s.unsaved = f, s.unsaved || f.bookmark != fresh
 	f.bookmark, f.seen, f.stage = fresh, content.version, reading
+	f.allRead, f.mayBeDone = false, false
 	return f
 }
 
@@ -144,7 +159,7 @@ func (s *spool) end(f *file, cause error) {
 	switch f.stage = waiting; {
 	case cause == nil:
 	case errors.Is(cause, io.EOF):
-		f.stage = ended
+		f.stage, f.allRead = ended, true
 	case errors.Is(cause, errChanged):
 		s.reportChange(f)
 	default:

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -20,6 +21,8 @@ const stateVersion = 1
 type state struct {
 	Version int        `json:"version"`
 	Files   []bookmark `json:"files"`
+	// Closed says that nothing happened after this state was saved.
+	Closed bool `json:"closed,omitempty"`
 }
 
 // bookmark is a position, and the content and deserializer for which it holds.
@@ -36,7 +39,12 @@ func (b bookmark) continuesIn(content *snapshot) bool {
 	if b.Size == content.Size {
 		return b.Modified == content.Modified && b.Ends == content.ends
 	}
-	if b.Size <= 0 || b.Size > content.Size || b.Inode != content.Inode {
+	return b.Inode == content.Inode && b.isStartOf(content)
+}
+
+// isStartOf reports whether content has b's bytes, in whichever file.
+func (b bookmark) isStartOf(content *snapshot) bool {
+	if b.Size <= 0 || b.Size > content.Size {
 		return false
 	}
 	ends, err := content.sumEnds(b.Size)
@@ -73,12 +81,15 @@ func (s *spool) resume(predecessor *spool) error {
 		return err
 	default:
 		for _, b := range saved.Files {
-			s.files[b.Name] = &file{bookmark: b, read: b.Safe}
+			s.files[b.Name] = &file{bookmark: b, read: b.Safe, mayBeDone: !saved.Closed}
 		}
 	}
 	s.unsaved = true
 	s.unsettled.Send()
-	return s.save()
+	if err := s.save(); !statefile.IsDiskFull(err) {
+		return err
+	}
+	return nil // The settling loop reports it, and keeps trying.
 }
 
 func (s *spool) inherit(predecessor *spool) {
@@ -95,7 +106,11 @@ func (s *spool) inherit(predecessor *spool) {
 
 // save writes the safe positions, if they have changed. It holds the lock only to collect them.
 func (s *spool) save() error {
-	saved, changed := s.collect()
+	renewed, err := s.renewLock()
+	if err != nil {
+		return fmt.Errorf("save positions: %w", err)
+	}
+	saved, changed := s.collect(renewed)
 	if !changed {
 		return nil
 	}
@@ -113,13 +128,29 @@ func (s *spool) save() error {
 	return nil
 }
 
-func (s *spool) collect() (saved state, changed bool) {
+// saveLast is the save at a stop.
+func (s *spool) saveLast() error {
+	s.mu.Lock()
+	s.closed, s.unsaved = true, s.unsaved || len(s.files) > 0
+	s.mu.Unlock()
+	return s.save()
+}
+
+// renewLock makes trackerDir again if it is gone. It leaves spoolDir to whoever owns that.
+func (s *spool) renewLock() (renewed bool, err error) {
+	if _, err := os.Stat(s.Dir); err != nil && strings.HasPrefix(s.stateFile, s.Dir+"/") {
+		return false, err
+	}
+	return s.owner.Renew()
+}
+
+func (s *spool) collect(evenUnchanged bool) (saved state, changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.unsaved {
+	if !s.unsaved && !evenUnchanged {
 		return saved, false
 	}
-	s.unsaved, saved = false, state{stateVersion, []bookmark{}}
+	s.unsaved, saved = false, state{Version: stateVersion, Files: []bookmark{}, Closed: s.closed}
 	for _, f := range s.files {
 		if f.Safe != (position{}) {
 			saved.Files = append(saved.Files, f.bookmark)

@@ -1,0 +1,175 @@
+package spooldir
+
+import (
+	"context"
+	"os"
+	"testing"
+	"time"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+	"flume-agent/internal/statefile"
+)
+
+// openForWriting skips the test where the kernel cannot tell of writers.
+func (f *fixture) openForWriting(name string) *os.File {
+	reader, err := openFile(f.path(name))
+	f.must(err)
+	defer reader.Close()
+	if _, err := hasWriter(reader); err != nil {
+		f.t.Skip("no leases:", err)
+	}
+	writer, err := os.OpenFile(f.path(name), os.O_WRONLY|os.O_APPEND, 0)
+	f.must(err)
+	return writer
+}
+
+func TestAFileWaitsForItsWriterAndHoldsUpNoOther(t *testing.T) {
+	spooling(t, func(f *fixture) {
+		f.append("upload", "one\ntw")
+		writer := f.openForWriting("upload")
+		f.drop("whole", "other\n")
+		f.start("deletePolicy = immediate")
+		f.expect("other")
+		f.expectFiles("upload")
+		f.expectLog("waiting for a writer", "upload")
+		f.append("upload", "o\n")
+		f.must(writer.Close())
+		f.expect("one", "two")
+		f.expectFiles()
+		f.expectMetric("LostByteCount", 0)
+	})
+}
+
+func TestAFileIsNotMarkedWhileANewWriterHasIt(t *testing.T) {
+	spooling(t, func(f *fixture) {
+		f.out.Hold.Store(true)
+		f.drop("a", "one\n")
+		f.start("deletePolicy = immediate")
+		f.expect("one")
+		writer := f.openForWriting("a")
+		f.out.Hold.Store(false)
+		f.out.Commit()
+		f.expectFiles("a")
+		f.append("a", "two\n")
+		f.must(writer.Close())
+		f.expect("two")
+		f.expectFiles()
+	})
+}
+
+func TestUTF16WithAByteOrderMarkGoesOutAsUTF8(t *testing.T) {
+	spooling(t, func(f *fixture) {
+		f.drop("little", "\xff\xfe\xe9\x00\r\x00\n\x00\x0a\x4e")
+		f.drop("big", "\xfe\xff\x00\xe9\x00\n")
+		f.start()
+		f.expect("é", "上", "é")
+		f.expectFiles("big.COMPLETED", "little.COMPLETED")
+	})
+}
+
+// changes is what may befall the file "b", and whether its unread bytes are then lost.
+var changes = map[string]struct {
+	change func(f *fixture)
+	lost   float64
+}{
+	"deleted":   {func(f *fixture) { f.must(os.Remove(f.path("b"))) }, 1},
+	"truncated": {func(f *fixture) { f.must(os.Truncate(f.path("b"), 0)); f.append("b", "") }, 1},
+	"replaced":  {func(f *fixture) { f.drop("b", "x") }, 1},
+	"renamed":   {func(f *fixture) { f.must(os.Rename(f.path("b"), f.path("c"))) }, 0},
+	"grown":     {func(f *fixture) { f.append("b", "more\n") }, 0},
+}
+
+// fullOutput takes nothing until room is closed.
+type fullOutput struct {
+	components.Output
+	room chan struct{}
+}
+
+func (o fullOutput) Put(ctx context.Context, batch *event.Batch) (*components.Receipt, error) {
+	<-o.room
+	return o.Output.Put(ctx, batch)
+}
+
+func TestAFileThatGoesBeforeItsTurnIsCounted(t *testing.T) {
+	for name, c := range changes {
+		t.Run(name, func(t *testing.T) {
+			spooling(t, func(f *fixture) {
+				f.drop("a", "first\n")
+				f.drop("b", "123456789\n")
+				f.pass(time.Second)
+				room := make(chan struct{})
+				f.into = fullOutput{&f.out, room}
+				f.start()
+				f.expect()
+				c.change(f)
+				close(room)
+				f.pass(5 * time.Second)
+				f.expectMetric("LostByteCount", 10*c.lost)
+			})
+		})
+	}
+}
+
+func TestTheRestOfAHalfReadFileIsCounted(t *testing.T) {
+	for name, c := range changes {
+		for when, stopped := range map[string]bool{"running": false, "stopped": true} {
+			t.Run(name+" while "+when, func(t *testing.T) {
+				spooling(t, func(f *fixture) {
+					f.drop("b", "read\n\xffrest\n")
+					f.start()
+					f.expect("read")
+					if stopped {
+						f.stop()
+					}
+					c.change(f)
+					if stopped {
+						f.start()
+					}
+					f.pass(5 * time.Second)
+					f.expectMetric("LostByteCount", 6*c.lost)
+				})
+			})
+		}
+	}
+}
+
+func TestDeletedFoldersAreOutlasted(t *testing.T) {
+	spooling(t, func(f *fixture) {
+		f.drop("half", "read\n\xff\n")
+		f.start()
+		f.expect("read")
+		f.must(os.RemoveAll(f.path(".flumespool")))
+		f.expect()
+		if _, err := statefile.Lock(f.path(".flumespool/.a1.x.json.lock")); err == nil {
+			t.Fatal("the state is not locked")
+		}
+		f.start()
+		f.expect()
+
+		f.must(os.RemoveAll(f.dir))
+		f.expect()
+		if exists(f.dir) || !f.rig.Metrics.Failing() {
+			t.Fatal("the source must wait for spoolDir, and show as failing")
+		}
+		f.drop("new", "again\n")
+		f.expect("again")
+		f.expectFiles("new.COMPLETED")
+		if f.rig.Metrics.Failing() {
+			t.Fatal("still failing")
+		}
+	})
+}
+
+func TestAFullDiskDoesNotEndTheStart(t *testing.T) {
+	spooling(t, func(f *fixture) {
+		// The write that fails removes the link, which frees the disk.
+		state := f.path(".flumespool/.a1.x.json")
+		f.must(os.Mkdir(f.path(".flumespool"), 0o700))
+		f.must(os.Symlink("/dev/full", state+".tmp"))
+		f.start()
+		if f.expect(); !exists(state) {
+			t.Fatal("the state was not saved once there was room")
+		}
+	})
+}
