@@ -113,6 +113,12 @@ type Limits struct {
 // ErrExcluded is the reason to skip a document whose MIME type is not wanted.
 var ErrExcluded = errors.New("its MIME type is excluded")
 
+type tooLargeError struct{ size, limit int64 }
+
+func (e tooLargeError) Error() string {
+	return fmt.Sprintf("it has %d bytes, and maxDocumentSize is %d", e.size, e.limit)
+}
+
 // Check returns the reason to skip a document, or nil. The type may be unknown, and empty.
 func (l Limits) Check(size int64, mimeType string) error {
 	family, _, _ := strings.Cut(mimeType, "/")
@@ -122,7 +128,7 @@ func (l Limits) Check(size int64, mimeType string) error {
 		return ErrExcluded
 	}
 	if size > l.MaxDocumentSize {
-		return fmt.Errorf("it has %d bytes, and maxDocumentSize is %d", size, l.MaxDocumentSize)
+		return tooLargeError{size, l.MaxDocumentSize}
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package traversal
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,6 +20,8 @@ type Settings struct {
 	StateDir   string
 	Log        *zap.Logger
 	Metrics    *metrics.Set
+	// Crash is told of a panic in the background.
+	Crash func(error)
 }
 
 // Coordinator is the traversal source.
@@ -145,6 +148,13 @@ func (c *Coordinator) emit(ctx context.Context, out components.Output, batch *Ba
 
 func (c *Coordinator) save() error {
 	defer c.publish()
+	restored, err := c.journal.restore()
+	if err != nil {
+		return fmt.Errorf("cannot store the checkpoint: %w", err)
+	}
+	if restored {
+		c.Log.Warn("the checkpoint was deleted, and is stored again", zap.String("stateDir", c.StateDir))
+	}
 	return c.progress.storeSafe(c.journal)
 }
 

@@ -3,6 +3,8 @@ package traversal
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -215,13 +217,14 @@ func TestBatchesStartOnlyWithinTheSchedule(t *testing.T) {
 func TestSkipsAreNamedAndCounted(t *testing.T) {
 	inFakeTime(t, 0, "", func(t *testing.T, f *fixture) {
 		f.repo.intercept = func(context.Context, int, Checkpoint) (Batch, bool, error) {
-			return Batch{Skipped: []Skip{{"big.iso", errors.New("too large")}, {"a.png", ErrExcluded}}}, true, nil
+			return Batch{Skipped: []Skip{{"big.iso", tooLargeError{2, 1}}, {"a.png", ErrExcluded}}}, true, nil
 		}
 		f.start()
 		f.wantMetric("DocumentSkipCount", 1)
 		f.wantMetric("DocumentExcludeCount", 1)
+		f.wantMetric("EventDropCount", 1)
 		same(t, f.Logs.FilterMessage("skipped a document").All()[0].ContextMap()[HeaderID], "big.iso")
-		same(t, f.Metrics.LastFault().Message, `skipped "big.iso": too large`)
+		same(t, f.Metrics.LastFault().Message, `skipped "big.iso": it has 2 bytes, and maxDocumentSize is 1`)
 	})
 }
 
@@ -238,6 +241,34 @@ func TestCheckpointOfAnotherRepository(t *testing.T) {
 		f.wantSent("1", "2", "1")
 		same(t, f.stored().Repository, "numbers mistyped")
 		same(t, len(f.stored().Marks), 1)
+	})
+}
+
+func TestADeletedStateFolderIsMadeAgain(t *testing.T) {
+	inFakeTime(t, 2, "", func(t *testing.T, f *fixture) {
+		f.start()
+		must(t, os.RemoveAll(f.dir))
+		f.repo.size.Store(3)
+		pass(time.Hour)
+		same(t, len(f.stored().Marks), 3)
+		same(t, errors.Is(f.build().Open(t.Context()), statefile.ErrLocked), true)
+		f.stop()
+		f.start()
+		f.wantSent("1", "2", "3")
+	})
+}
+
+func TestAFullDiskFailsThePollAndNotTheStart(t *testing.T) {
+	inFakeTime(t, 1, "", func(t *testing.T, f *fixture) {
+		// The write that fails removes the link, which frees the disk.
+		must(t, os.Symlink("/dev/full", filepath.Join(f.dir, fileName+".tmp")))
+		c := f.build()
+		must(t, c.Open(t.Context()))
+		_, err := c.Poll(t.Context(), &f.out)
+		same(t, statefile.IsDiskFull(err), true)
+		same(t, statefile.IsDiskFull(c.Close()), true)
+		f.start()
+		f.wantSent("1")
 	})
 }
 

@@ -3,11 +3,9 @@ package traversal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"runtime/debug"
 
-	"go.uber.org/zap"
+	"flume-agent/internal/routine"
 )
 
 var errTimedOut = errors.New("the batch was cancelled at twice batchTimeout")
@@ -17,13 +15,13 @@ type outcome struct {
 	err   error
 }
 
-// batchKey is one batch's only way to affect anything. The connector runs apart,
-// and can do no more than hand its outcome through the key: events, checkpoint,
+// handoff is one batch's only way to affect anything. The connector runs apart,
+// and can do no more than hand its outcome over: events, checkpoint,
 // counters and pacing are all the coordinator's work. Once the coordinator drops
-// a key nobody receives from it, so a batch that lingers is powerless.
-type batchKey chan outcome
+// a handoff nobody receives from it, so a batch that lingers is powerless.
+type handoff chan outcome
 
-// fetch runs one batch under a new key. After an error there is no current connector.
+// fetch runs one batch. After an error there is no current connector.
 func (c *Coordinator) fetch(ctx context.Context, hint Hint) (Batch, error) {
 	if c.connector == nil {
 		c.connector = c.Repository.Connector(c.Limits)
@@ -31,18 +29,19 @@ func (c *Coordinator) fetch(ctx context.Context, hint Hint) (Batch, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*c.Pacing.BatchTimeout, errTimedOut)
 	defer cancel()
 
-	key, connector, from := make(batchKey), c.connector, c.progress.read
-	go func() {
+	done, connector, from := make(handoff), c.connector, c.progress.read
+	fetching := routine.Group{OnPanic: c.Crash} // Nobody waits for it, since a connector may hang.
+	fetching.Go(func() {
 		result := c.guardedFetch(ctx, connector, from, hint)
 		select {
-		case key <- result:
+		case done <- result:
 		case <-ctx.Done():
 			_ = connector.Close()
 		}
-	}()
+	})
 
 	select {
-	case result := <-key:
+	case result := <-done:
 		if ctx.Err() != nil {
 			result.err = context.Cause(ctx)
 		}
@@ -57,15 +56,13 @@ func (c *Coordinator) fetch(ctx context.Context, hint Hint) (Batch, error) {
 	}
 }
 
-// guardedFetch catches a panic, which the agent cannot do for a goroutine that it did not start.
+// guardedFetch makes a connector's panic the failure of its batch, since the next gets a new connector.
 func (c *Coordinator) guardedFetch(ctx context.Context, connector Connector, from Checkpoint, hint Hint) (result outcome) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			c.Log.Error("the connector panicked", zap.ByteString("stack", debug.Stack()))
-			result.err = fmt.Errorf("the connector panicked: %v", cause)
-		}
-	}()
-	result.batch, result.err = connector.Fetch(ctx, from, hint)
+	result.err = routine.Guard(func() (err error) {
+		result.batch, err = connector.Fetch(ctx, from, hint)
+		return err
+	})
+	routine.LogPanic(c.Log, result.err)
 	return result
 }
 

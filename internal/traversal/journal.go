@@ -15,7 +15,7 @@ const minCompaction = 256 << 10
 // journal is a locked state folder. Each move of the checkpoint is appended to its file.
 type journal struct {
 	dir, repository string
-	lock            io.Closer
+	lock            *statefile.Owner
 	// file is nil while the folder still holds another repository's checkpoint.
 	file *os.File
 	// last is the latest record, without its marks.
@@ -28,15 +28,22 @@ type journal struct {
 
 // openJournal returns the state as it was found. One for another repository
 // stays until there is progress to store, so a mistyped root or query costs nothing.
+// On a full disk it returns a journal that is broken.
 func openJournal(dir, repository string) (*journal, State, error) {
-	lock, err := statefile.Lock(filepath.Join(dir, lockName))
+	lock, err := statefile.Own(filepath.Join(dir, lockName))
 	if err != nil {
 		return nil, State{}, err
 	}
 	j := &journal{dir: dir, repository: repository, lock: lock}
 	found, err := ReadState(dir)
+	if err == nil {
+		_, err = lock.Renew()
+	}
 	if err == nil && (found.Repository == repository || found.Repository == "") {
 		err = j.rewrite(found)
+	}
+	if statefile.IsDiskFull(err) {
+		j.broken, err = err, nil
 	}
 	if err != nil {
 		return nil, State{}, errors.Join(err, lock.Close())
@@ -55,7 +62,7 @@ func (j *journal) rewrite(state State) error {
 	if err := statefile.Write(path, text); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
@@ -64,6 +71,20 @@ func (j *journal) rewrite(state State) error {
 	}
 	j.file, j.size, j.compactSize = file, len(text), len(text)
 	return nil
+}
+
+// restore makes the state folder again if it has been deleted, from the file that is still open.
+func (j *journal) restore() (restored bool, err error) {
+	if j.broken != nil {
+		return false, j.broken
+	}
+	if _, err := j.lock.Renew(); err != nil {
+		return false, err
+	}
+	if j.file == nil || !statefile.IsGone(j.file) {
+		return false, nil
+	}
+	return true, j.compact()
 }
 
 // doubt is written before a batch's events leave. Without it, a file that was
@@ -103,9 +124,14 @@ func (j *journal) compactIfLong() error {
 	if j.size < 4*j.compactSize+minCompaction {
 		return nil
 	}
-	state, err := ReadState(j.dir)
-	if err == nil && state.Repository == "" {
-		err = errors.New("the checkpoint in " + j.dir + " was removed while in use")
+	return j.compact()
+}
+
+func (j *journal) compact() error {
+	text, err := io.ReadAll(io.NewSectionReader(j.file, 0, int64(j.size)))
+	var state State
+	if err == nil {
+		state, err = parseState(text)
 	}
 	if err == nil {
 		err = j.rewrite(state)

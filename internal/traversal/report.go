@@ -19,6 +19,7 @@ type counters struct {
 }
 
 func newCounters(set *metrics.Set) counters {
+	set.Declare(metrics.EventDropCount, metrics.EventLostCount)
 	return counters{
 		added:      set.Counter("DocumentAddCount", "New and changed documents sent."),
 		deleted:    set.Counter("DocumentDeleteCount", "Deletions sent."),
@@ -72,7 +73,12 @@ func (c *Coordinator) skipped(skip Skip) {
 	}
 	c.counters.skipped.Add(1)
 	c.Metrics.Note(fmt.Errorf("skipped %q: %w", skip.ID, skip.Reason))
-	// Warnings are rate-limited, and this line is the only record of the name.
+	loss := metrics.Loss{Reason: metrics.Damaged, Events: 1}
+	if errors.As(skip.Reason, new(tooLargeError)) {
+		loss.Reason = metrics.TooLarge
+	}
+	c.Metrics.Lose(c.Log, loss, "a document is not sent until it changes", zap.String(HeaderID, skip.ID))
+	// Errors are rate-limited, so this line is the only full record of the name.
 	c.Log.Info("skipped a document", zap.String(HeaderID, skip.ID), zap.Error(skip.Reason))
 }
 

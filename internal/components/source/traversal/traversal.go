@@ -45,7 +45,7 @@ func (l location) resolve(env *components.Env) string {
 }
 
 func build(o options, env *components.Env) (components.Source, error) {
-	settings := traversal.Settings{Pacing: o.Pacing, StateDir: o.resolve(env), Log: env.Log, Metrics: env.Metrics}
+	settings := traversal.Settings{Pacing: o.Pacing, StateDir: o.resolve(env), Log: env.Log, Metrics: env.Metrics, Crash: env.Crash}
 	settings.Limits = traversal.Limits{MaxDocumentSize: o.MaxDocumentSize, ExcludedTypes: mimeTypes(o.ExcludeMIMETypes, env.Config)}
 	keys := env.Config.Sub("connector")
 	if o.Connector == "filesystem" {
