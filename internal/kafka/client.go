@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -13,6 +12,7 @@ import (
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/config"
+	"flume-agent/internal/routine"
 )
 
 // connector makes the clients of one producer or consumer.
@@ -24,13 +24,14 @@ type connector struct {
 	options     []kgo.Opt
 	connections *Connections
 	log         *zap.Logger
+	crash       func(error)
 }
 
 // newConnector reports problems with the properties to keys, their section.
 func newConnector(cluster Cluster, p ClientProperties, keys config.Section, env *components.Env, connections *Connections) *connector {
 	c := &connector{
 		properties: p, seeds: cluster.check(env.Config), zooKeeper: cluster.ZooKeeper,
-		tls: p.tlsConfig(keys, env.System), connections: connections, log: env.Log,
+		tls: p.tlsConfig(keys, env.System), connections: connections, log: env.Log, crash: env.Crash,
 	}
 	c.options = append(p.options(), kgo.Dialer(c.dial), kgo.WithLogger(clientLog{env.Log.Sugar()}))
 	if mechanism := p.mechanism(keys, env.System); mechanism != nil {
@@ -50,10 +51,10 @@ func (c *connector) add(keys config.Section, options ...kgo.Opt) {
 // client is a franz-go client, which pools connections by broker and follows leaders.
 type client struct {
 	*kgo.Client
-	abort   context.CancelFunc
-	helpers sync.WaitGroup
+	abort      context.CancelFunc
+	background routine.Group
 	// unreachable is signalled when a broker cannot be reached.
-	unreachable chan struct{}
+	unreachable routine.Signal
 }
 
 // connect returns a client that has not yet spoken to a broker.
@@ -65,14 +66,14 @@ func (c *connector) connect(ctx context.Context) (_ *client, err error) {
 		}
 	}
 	life, abort := context.WithCancel(context.Background())
-	cl := &client{abort: abort, unreachable: make(chan struct{}, 1)}
+	cl := &client{abort: abort, background: routine.Group{OnPanic: c.crash}, unreachable: routine.NewSignal()}
 	own := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.WithContext(life), kgo.WithHooks(connectHook{c.connections, cl.unreachable})}
 	if cl.Client, err = kgo.NewClient(append(own, c.options...)...); err != nil {
 		abort()
 		return nil, err
 	}
 	if len(c.seeds) == 0 {
-		cl.helpers.Go(func() { c.followZooKeeper(life, cl) })
+		cl.background.Go(func() { c.followZooKeeper(life, cl) })
 	}
 	return cl, nil
 }
@@ -80,7 +81,7 @@ func (c *connector) connect(ctx context.Context) (_ *client, err error) {
 // followZooKeeper looks the brokers up again when one is unreachable, in case all have moved.
 func (c *connector) followZooKeeper(ctx context.Context, cl *client) {
 	const pause = 2 * time.Second
-	for await(ctx, cl.unreachable) && sleep(ctx, pause) {
+	for await(ctx, cl.unreachable) && routine.Sleep(ctx, pause) {
 		seeds, err := c.zooKeeper.brokers(ctx, c.properties.Protocol)
 		if err == nil {
 			err = cl.UpdateSeedBrokers(seeds...)
@@ -91,12 +92,12 @@ func (c *connector) followZooKeeper(ctx context.Context, cl *client) {
 	}
 }
 
-// close takes leave of the brokers, or gives up on that after patience.
+// close ends the sessions with the brokers, or gives up on that after patience.
 func (cl *client) close(patience time.Duration) {
 	defer time.AfterFunc(patience, cl.abort).Stop()
 	cl.Close()
 	cl.abort()
-	cl.helpers.Wait()
+	cl.background.Wait()
 }
 
 func (c *connector) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -129,14 +130,6 @@ func (l clientLog) Log(_ kgo.LogLevel, message string, keysAndValues ...any) {
 	l.log.Warnw("kafka client: "+message, keysAndValues...)
 }
 
-// signal wakes whoever awaits a channel of capacity one, now or later.
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
-}
-
 // await returns false if ctx ends first.
 func await[T any](ctx context.Context, wake <-chan T) bool {
 	select {
@@ -146,5 +139,3 @@ func await[T any](ctx context.Context, wake <-chan T) bool {
 		return false
 	}
 }
-
-func sleep(ctx context.Context, d time.Duration) bool { return await(ctx, time.After(d)) }

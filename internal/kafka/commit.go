@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
+
+	"flume-agent/internal/routine"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 // If events are abandoned it stops the reading, so that a successor reads them again.
 func (c *Consumer) keepCommitting(stop context.CancelCauseFunc) {
 	for await(c.life, c.progress) {
-		for busy, listed := true, time.Now(); busy && sleep(c.life, commitInterval); {
+		for busy, listed := true, time.Now(); busy && routine.Sleep(c.life, commitInterval); {
 			c.commit(c.life)
 			busy = false
 			for _, p := range c.partitions() {

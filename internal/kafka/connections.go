@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // Connections counts one component's connections, by broker.
@@ -94,7 +95,7 @@ func (c *trackedConn) Close() error {
 // connectHook hears how each attempt to connect and log in went.
 type connectHook struct {
 	*Connections
-	unreachable chan<- struct{}
+	unreachable routine.Signal
 }
 
 // OnBrokerConnect marks the component as failing while it reaches no broker at all.
@@ -109,7 +110,7 @@ func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration,
 		return
 	}
 	h.failed.Add(1)
-	signal(h.unreachable)
+	h.unreachable.Send()
 	err = fmt.Errorf("connecting to the broker at %s:%d: %w", broker.Host, broker.Port, err)
 	if h.Open() == 0 {
 		h.cutOff.Store(true)

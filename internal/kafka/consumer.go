@@ -15,6 +15,7 @@ import (
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // Consumer reads records, and commits the offsets of those that are safe.
@@ -31,12 +32,12 @@ type Consumer struct {
 	// life ends with Close, and with it the goroutines in background.
 	life       context.Context
 	end        context.CancelFunc
-	background sync.WaitGroup
-	progress   chan struct{}
-	// client and elders are set before the first partition is asked for.
+	background routine.Group
+	progress   routine.Signal
+	// client and initialCounts are set before the first partition is asked for.
 	client *client
-	// elders is how many partitions each topic had at the start.
-	elders map[string]int32
+	// initialCounts is how many partitions each topic had at the start.
+	initialCounts map[string]int32
 
 	// committing is held from reading positions until they are stored, so that none is stored after its partition is gone.
 	committing sync.Mutex
@@ -56,9 +57,11 @@ func NewConsumer(cluster Cluster, p ConsumerProperties, s Subscription, env *com
 		commitTime:     env.Metrics.Counter("KafkaCommitTimer", "Milliseconds spent committing offsets."),
 		commitFailures: env.Metrics.Counter("KafkaCommitFailCount", "Commits of offsets that failed."),
 		readFailures:   env.Metrics.Counter("EventReadFail", "Reads that failed or met bad input."),
-		progress:       make(chan struct{}, 1),
+		progress:       routine.NewSignal(),
+		background:     routine.Group{OnPanic: env.Crash},
 		owned:          map[PartitionID]*Partition{}, former: map[PartitionID]*Partition{},
 	}
+	env.Metrics.Declare(metrics.EventLostCount)
 	c.life, c.end = context.WithCancel(context.Background())
 	options := p.fetchOptions(s)
 	if s.Fixed == nil {
@@ -104,7 +107,7 @@ func (c *Consumer) retry(ctx context.Context, step func(context.Context) error) 
 			return err == nil
 		}
 		c.trouble(err)
-		sleep(ctx, c.properties.backoff().After(failures))
+		routine.Sleep(ctx, c.properties.backoff().After(failures))
 	}
 }
 
@@ -135,7 +138,7 @@ type fetch struct {
 func (c *Consumer) poll(ctx context.Context, handle Handler) error {
 	start := time.Now()
 	polled := c.client.PollFetches(ctx)
-	// No rebalance comes between the poll and this, so records meet the spell that they were fetched for.
+	// No rebalance comes between the poll and this, so records meet the assignment that they were fetched for.
 	fetches := c.sort(polled)
 	c.client.AllowRebalance()
 	if ctx.Err() != nil {
@@ -148,14 +151,15 @@ func (c *Consumer) poll(ctx context.Context, handle Handler) error {
 		}
 		if _, goesOn := errors.AsType[*kgo.ErrDataLoss](err); goesOn {
 			c.metrics.Note(err)
-			c.log.Warn("the brokers have lost records", zap.Error(err))
+			// Those that had been read are delivered, and the number of the others is not known.
+			c.metrics.Lose(c.log, metrics.Loss{Reason: metrics.Truncated}, "the brokers have lost records", zap.Error(err))
 			return
 		}
 		healthy = false
 		c.trouble(err)
 	})
 	if len(fetches) == 0 {
-		sleep(ctx, c.properties.backoff().First)
+		routine.Sleep(ctx, c.properties.backoff().First)
 		return nil
 	}
 	addMillis(c.fetchTime, start)
@@ -175,7 +179,10 @@ func (c *Consumer) sort(polled kgo.Fetches) (fetches []fetch) {
 	defer c.mu.Unlock()
 	polled.EachPartition(func(f kgo.FetchTopicPartition) {
 		if from := c.owned[PartitionID{f.Topic, f.Partition}]; from != nil && len(f.Records) > 0 {
-			from.fetched(f.Records[0].Offset, f.HighWatermark)
+			if missed := from.fetched(f.Records[0].Offset, f.LogStartOffset, f.HighWatermark); missed > 0 {
+				c.metrics.Lose(c.log, metrics.Loss{Reason: metrics.Deleted, Events: missed},
+					"Kafka deleted records before they were read", zap.Stringer("partition", from.id))
+			}
 			fetches = append(fetches, fetch{from, f.Records})
 		}
 	})
@@ -189,8 +196,8 @@ func (c *Consumer) partitions() []*Partition {
 	return slices.SortedFunc(maps.Values(c.owned), func(a, b *Partition) int { return a.id.compare(b.id) })
 }
 
-// farewell bounds each step of a Close, for when the brokers are down.
-const farewell = 3 * time.Second
+// closeTimeout bounds each step of a Close, for when the brokers are down.
+const closeTimeout = 3 * time.Second
 
 // Close commits what is safe and leaves the group. Run must have returned, if it was called.
 func (c *Consumer) Close() {
@@ -199,9 +206,9 @@ func (c *Consumer) Close() {
 	if c.client == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	c.commit(ctx)
-	c.client.close(farewell)
+	c.client.close(closeTimeout)
 	c.forget(c.partitions())
 }

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,17 +11,26 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
+
+	"flume-agent/internal/routine"
 )
 
+var errPanicked = errors.New("taking on the partitions panicked")
+
+// rebalanceOptions guards the callbacks, which run in franz-go's goroutines.
 func (c *Consumer) rebalanceOptions() []kgo.Opt {
 	return []kgo.Opt{
-		kgo.AdjustFetchOffsetsFn(c.assigned),
+		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, fetched offsets) (starts offsets, err error) {
+			err = errPanicked
+			c.background.Call(func() { starts, err = c.assigned(ctx, fetched) })
+			return starts, err
+		}),
 		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { c.metrics.Recover() }),
 		kgo.OnPartitionsRevoked(func(ctx context.Context, _ *kgo.Client, topics map[string][]int32) {
-			c.giveUp(ctx, c.ownedOf(topics))
+			c.background.Call(func() { c.giveUp(ctx, c.ownedOf(topics)) })
 		}),
 		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
-			c.forget(c.ownedOf(topics))
+			c.background.Call(func() { c.forget(c.ownedOf(topics)) })
 		}),
 	}
 }
@@ -43,7 +53,7 @@ func (c *Consumer) assigned(ctx context.Context, fetched offsets) (offsets, erro
 	return c.own(ctx, committed)
 }
 
-// own begins a spell in each partition, given the group's offsets, and returns where to read from.
+// own begins an assignment of each partition, given the group's offsets, and returns where to read from.
 func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) (offsets, error) {
 	var fresh []PartitionID
 	for id, position := range committed {
@@ -64,7 +74,7 @@ func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) 
 	}
 	// Until the group has a first offset, a restart would pick another and skip what lies between.
 	c.commit(ctx)
-	signal(c.progress)
+	c.progress.Send()
 	return starts, nil
 }
 
@@ -85,7 +95,7 @@ func (c *Consumer) begin(p *Partition, firsts map[PartitionID]int64) kgo.Offset 
 
 // isNew reports whether a partition has appeared since the start. It is then
 // read from its first record, since "latest" would skip those that came before it was noticed.
-func (c *Consumer) isNew(id PartitionID) bool { return id.Number >= c.elders[id.Topic] }
+func (c *Consumer) isNew(id PartitionID) bool { return id.Number >= c.initialCounts[id.Topic] }
 
 // firstOffsets says where to start in partitions for which Kafka has no offset. It leaves out those to read from their start.
 func (c *Consumer) firstOffsets(ctx context.Context, ids []PartitionID) (firsts map[PartitionID]int64, err error) {
@@ -146,7 +156,7 @@ func (c *Consumer) giveUp(ctx context.Context, partitions []*Partition) {
 	patience, cancel := context.WithTimeout(c.life, handoverPatience)
 	defer cancel()
 	for slices.ContainsFunc(partitions, isOpen) {
-		if !sleep(patience, 5*time.Millisecond) {
+		if !routine.Sleep(patience, 5*time.Millisecond) {
 			break
 		}
 	}
@@ -156,7 +166,7 @@ func (c *Consumer) giveUp(ctx context.Context, partitions []*Partition) {
 
 func isOpen(p *Partition) bool { return p.standing().open }
 
-// forget ends the spells.
+// forget ends the assignments.
 func (c *Consumer) forget(partitions []*Partition) {
 	c.committing.Lock()
 	defer c.committing.Unlock()

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"flume-agent/internal/components"
+	"flume-agent/internal/routine"
 )
 
 // PartitionID names a partition.
@@ -34,18 +35,18 @@ func at(offset int64) Position { return Position{Epoch: -1, Offset: offset} }
 // After returns the position that follows a record.
 func After(r *kgo.Record) Position { return Position{Epoch: r.LeaderEpoch, Offset: r.Offset + 1} }
 
-// Partition is one spell of owning a partition. It is safe for concurrent use.
+// Partition is one assignment of a partition. It is safe for concurrent use.
 // The positions are in order: committed, safe, read, end.
 type Partition struct {
 	id PartitionID
 	// progress is signalled when there may be something to commit.
-	progress chan<- struct{}
+	progress routine.Signal
 
 	mu     sync.Mutex
 	ledger components.Ledger[Position]
 	// handing counts the calls of Hand under way.
 	handing int
-	// leaving says that no more is handed over; gone, that the spell is over.
+	// leaving says that no more is handed over; gone, that the assignment is over.
 	leaving, gone bool
 
 	committed, end int64
@@ -63,7 +64,7 @@ func (p *Partition) Hand(after Position, deliver func() (*components.Receipt, er
 		return false, nil
 	}
 	p.handing++
-	signal(p.progress)
+	p.progress.Send()
 	receipt, err := p.unlocked(deliver)
 	p.handing--
 	if err == nil && !p.gone {
@@ -86,8 +87,9 @@ func (p *Partition) Gone() bool {
 	return p.gone
 }
 
-// fetched notes the first offset of a fetch, and the partition's end at that time.
-func (p *Partition) fetched(first, end int64) {
+// fetched notes the first offset of a fetch, and the partition's start and end at that time.
+// It returns how many offsets were passed over because retention had deleted the next one.
+func (p *Partition) fetched(first, start, end int64) (missed int64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.safe == unknown {
@@ -97,6 +99,10 @@ func (p *Partition) fetched(first, end int64) {
 		p.read = at(first)
 	}
 	p.end = end
+	if p.leaving || p.read.Offset >= start {
+		return 0
+	}
+	return first - p.read.Offset
 }
 
 // standing is a partition's state at one moment.
@@ -127,7 +133,7 @@ func (p *Partition) update(change func()) {
 	change()
 }
 
-// resume goes on from where an earlier spell stopped, if the group's offset lies
+// resume goes on from where an earlier assignment stopped, if the group's offset lies
 // in what that one read: the records in between are then safe, or on their way.
 func (p *Partition) resume(earlier *Partition) bool {
 	s := earlier.standing()

@@ -12,18 +12,20 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
+
+	"flume-agent/internal/routine"
 )
 
 // subscribe notes which partitions there are to begin with, and only then asks for records.
 func (c *Consumer) subscribe(ctx context.Context) (err error) {
-	if c.elders, err = c.countPartitions(ctx); err != nil {
+	if c.initialCounts, err = c.countPartitions(ctx); err != nil {
 		return fmt.Errorf("listing topics: %w", err)
 	}
 	switch s := c.subscription; {
 	case s.Fixed != nil:
 		return c.claim(ctx, s.Fixed)
 	case s.Pattern != nil:
-		c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.elders))...)
+		c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.initialCounts))...)
 		c.background.Go(c.followPattern)
 	default:
 		c.client.AddConsumeTopics(s.Topics...)
@@ -68,8 +70,8 @@ func (s Subscription) named() (topics []string) {
 
 // followPattern keeps the subscription to the topics that match. franz-go could, but not in Java's dialect.
 func (c *Consumer) followPattern() {
-	known := c.elders
-	for sleep(c.life, c.properties.metadataAge()) {
+	known := c.initialCounts
+	for routine.Sleep(c.life, c.properties.metadataAge()) {
 		found, err := c.countPartitions(c.life)
 		if err != nil {
 			if c.life.Err() == nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/jcmturner/gokrb5/v8/credentials"
 
 	"flume-agent/internal/config"
+	"flume-agent/internal/routine"
 )
 
 // TicketCache is the tickets that kinit left in a file.
@@ -46,10 +47,12 @@ func loadSettings(system config.System) (settings *krb5conf.Config, path string,
 
 // readCache survives a file that is cut short, as it is while kinit writes it, on which the library panics.
 func readCache(path string) (cache *credentials.CCache, err error) {
-	defer func() {
-		if recover() != nil {
-			err = fmt.Errorf("%s is damaged", path)
-		}
-	}()
-	return credentials.LoadCCache(path)
+	err = routine.Guard(func() (err error) {
+		cache, err = credentials.LoadCCache(path)
+		return err
+	})
+	if _, panicked := errors.AsType[*routine.Panic](err); panicked {
+		return nil, fmt.Errorf("%s is damaged", path)
+	}
+	return cache, err
 }

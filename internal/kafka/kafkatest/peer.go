@@ -171,3 +171,13 @@ func Values(records []*kgo.Record) []string {
 	}
 	return values
 }
+
+// DeleteBefore deletes a partition's records below offset, as retention does.
+func (p *Peer) DeleteBefore(t testing.TB, topic string, partition int32, offset int64) {
+	t.Helper()
+	var starts kadm.Offsets
+	starts.AddOffset(topic, partition, offset, -1)
+	answers, err := kadm.NewClient(p.client).DeleteRecords(patiently(t), starts)
+	must(t, err)
+	must(t, answers.Error())
+}
