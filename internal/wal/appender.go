@@ -2,7 +2,6 @@ package wal
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -22,7 +21,7 @@ type put struct {
 	size  event.Size
 	// stored counts the events that are synced.
 	stored int
-	settle func(error)
+	settle func(stored int)
 }
 
 // record is a part of a put, and its place in a segment.
@@ -38,12 +37,16 @@ type appender struct {
 	dirs   []string
 	origin Origin
 	number uint64
+	// claim, unless it is nil, must succeed on a folder before a segment is made there.
+	claim func(dir string) error
 
 	// segment is the one being written, or nil.
 	segment *segment
 	file    file
 	synced  position
 	full    bool
+	// unsynced says that the file may hold more than synced.
+	unsynced bool
 
 	buffer  []byte
 	records []record
@@ -57,9 +60,9 @@ func newAppender(fs fileSystem, dirs []string, origin Origin, existing []*segmen
 	return a
 }
 
-// store writes as much of puts as the segment has room for, under one sync, and
-// returns the records. The caller then closes the segment if it is full or there was an error.
-func (a *appender) store(puts []put, limits Limits) ([]record, error) {
+// store writes as much of puts as the segment has room for, up to about step, under one sync,
+// and returns the records. The caller then ends the segment if it is full or there was an error.
+func (a *appender) store(puts []put, limits Limits, step event.Size) ([]record, error) {
 	if a.segment == nil {
 		if err := a.create(limits); err != nil {
 			return nil, err
@@ -69,7 +72,8 @@ func (a *appender) store(puts []put, limits Limits) ([]record, error) {
 		a.full = true
 		return nil, nil
 	}
-	end, err := a.write(puts, min(limits.MaxFileSize, maxSegmentBytes)-frameSize)
+	a.unsynced = true
+	end, err := a.write(puts, min(limits.MaxFileSize, maxSegmentBytes)-frameSize, step)
 	if err != nil || len(a.records) == 0 {
 		return nil, err
 	}
@@ -81,8 +85,31 @@ func (a *appender) store(puts []put, limits Limits) ([]record, error) {
 			return nil, err
 		}
 	}
-	a.synced = end
+	if err := a.checkName(); err != nil {
+		return nil, err
+	}
+	a.synced, a.unsynced = end, false
 	return a.records, nil
+}
+
+// checkName returns an error unless the segment's path still leads to the open file.
+func (a *appender) checkName() error {
+	id, err := a.fs.ID(a.segment.path)
+	if isDeleted(err) || err == nil && id != a.segment.id {
+		return &os.PathError{Op: "write", Path: a.segment.path, Err: errDeleted}
+	}
+	return err
+}
+
+// check returns an error if there is a segment that cannot simply be sealed.
+func (a *appender) check() error {
+	switch {
+	case a.segment == nil:
+		return nil
+	case a.unsynced:
+		return errors.New("a write was cut short")
+	}
+	return a.checkName()
 }
 
 // create starts a segment. The folders take turns, and one that is short of space is passed over.
@@ -93,8 +120,13 @@ func (a *appender) create(limits Limits) error {
 	if err != nil {
 		dir = a.dirs[turn] // The puts in hand were admitted while there was space.
 	}
+	if a.claim != nil {
+		if err := a.claim(dir); err != nil {
+			return err
+		}
+	}
 	s := newSegment(dir, a.number, a.origin)
-	if a.file, err = a.fs.Open(s.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL); err != nil {
+	if a.file, s.id, err = openWithID(a.fs, s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL); err != nil {
 		return err
 	}
 	a.segment, a.synced, a.full = s, firstRecord, false
@@ -114,27 +146,16 @@ func (a *appender) outOfSpace(limits Limits) bool {
 	return err == nil
 }
 
-// dirWithSpace returns the first of dirs, from start on and round, that has more than need bytes free.
-func dirWithSpace(fs fileSystem, dirs []string, start int, need int64) (dir string, err error) {
-	for i := range dirs {
-		dir = dirs[(start+i)%len(dirs)]
-		var free int64
-		if free, err = fs.Free(dir); err != nil {
-			continue
-		} else if free > need {
-			return dir, nil
-		}
-		err = fmt.Errorf("%w: %s has %d bytes free, and %d are needed", ErrNoSpace, dir, free, need)
-	}
-	return "", err
-}
-
 // write fills a.records and hands them to the kernel. An event larger than limit gets a segment to itself.
-func (a *appender) write(puts []put, limit int64) (end position, err error) {
+func (a *appender) write(puts []put, limit int64, step event.Size) (end position, err error) {
+	var written event.Size
 	end, a.buffer, a.records = a.synced, a.buffer[:0], a.records[:0]
 	for i := range puts {
 		p := &puts[i]
 		for events := p.batch.Events[p.stored:]; len(events) > 0; {
+			if !written.Within(step) {
+				return end, a.flush(end)
+			}
 			var size event.Size
 			start := len(a.buffer)
 			a.buffer, size = appendRecord(a.buffer, a.segment.key(), end.event, events, int(limit-end.offset), end.event == 0)
@@ -143,7 +164,7 @@ func (a *appender) write(puts []put, limit int64) (end position, err error) {
 				return end, a.flush(end)
 			}
 			events, end = events[size.Events:], position{end.offset + int64(len(a.buffer)-start), end.event + size.Events}
-			a.records = append(a.records, record{p, size, end})
+			a.records, written = append(a.records, record{p, size, end}), written.Plus(size)
 			if len(a.buffer) >= flushBytes {
 				if err := a.flush(end); err != nil {
 					return end, err
@@ -162,16 +183,18 @@ func (a *appender) flush(end position) error {
 	return err
 }
 
-// close ends the segment. After a failure it cuts off what was not synced: the
-// kernel may have dropped those pages, so no later sync can vouch for them.
-func (a *appender) close(failed bool) error {
-	var err error
-	if failed {
-		err = cutAndSeal(a.file, a.segment.key(), a.synced)
-	} else {
-		err = seal(a.file, a.segment.key(), a.synced)
-	}
-	err = errors.Join(err, a.file.Close())
+// seal ends the segment, and leaves its file to the caller. After a failure it cuts off what
+// was not synced: the kernel may have dropped those pages, so no later sync can vouch for them.
+func (a *appender) seal(failed bool) error {
+	f, key := a.file, a.segment.key()
 	a.segment, a.file = nil, nil
-	return err
+	if failed {
+		return cutAndSeal(f, key, a.synced)
+	}
+	return seal(f, key, a.synced)
+}
+
+func (a *appender) close(failed bool) error {
+	f := a.file
+	return errors.Join(a.seal(failed), f.Close())
 }

@@ -10,6 +10,8 @@ import (
 const (
 	// cacheBytes holds a whole group of puts while the sink works on the group before.
 	cacheBytes = 9 << 20
+	// maxCacheBytes bounds what rollbacks add to that. A sink that retries a usual batch stays below it, and causes no reads.
+	maxCacheBytes = 12 << 20
 	// eventOverhead is what an event takes in memory besides its cost.
 	eventOverhead = 48
 )
@@ -17,13 +19,24 @@ const (
 // run is consecutive events of one record, with a reference to their batch.
 type run struct {
 	segment *segment
-	first   int
-	batch   *event.Batch
-	events  []event.Event
-	bytes   int
+	// record is where the record starts, and first is the number of the run's first event.
+	record position
+	first  int
+	batch  *event.Batch
+	events []event.Event
+	bytes  int
 }
 
 func (r run) size() event.Size { return event.Size{Events: len(r.events), Bytes: r.bytes} }
+
+func (r run) interval() interval { return interval{r.first, r.first + len(r.events)} }
+
+// detach gives the run its own copies of its events, so that it keeps no others in memory.
+func (r *run) detach() {
+	copies := event.CopyOf(r.events)
+	r.batch.Release()
+	r.batch, r.events = copies, copies.Events
+}
 
 func (r run) compare(other run) int {
 	return cmp.Or(r.segment.compare(other.segment), cmp.Compare(r.first, other.first))
@@ -35,16 +48,32 @@ type cache struct {
 	size event.Size
 }
 
-func (c *cache) hasRoom() bool { return c.size.Bytes+c.size.Events*eventOverhead < cacheBytes }
+func (c *cache) bytes() int { return c.size.Bytes + c.size.Events*eventOverhead }
+
+func (c *cache) hasRoom() bool { return c.bytes() < cacheBytes }
 
 func (c *cache) push(r run) { c.runs, c.size = append(c.runs, r), c.size.Plus(r.size()) }
 
-// restore puts back the runs of a lease.
+// restore puts back the runs of a lease, and sorts only the stretch that they fall in.
 func (c *cache) restore(runs []run) {
-	for _, r := range runs {
-		c.push(r)
+	if len(runs) == 0 {
+		return
 	}
-	slices.SortFunc(c.runs, run.compare)
+	from, _ := slices.BinarySearchFunc(c.runs, slices.MinFunc(runs, run.compare), run.compare)
+	to, _ := slices.BinarySearchFunc(c.runs, slices.MaxFunc(runs, run.compare), run.compare)
+	c.runs = slices.Insert(c.runs, from, runs...)
+	slices.SortFunc(c.runs[from:max(from, to)+len(runs)], run.compare)
+	for _, r := range runs {
+		c.size = c.size.Plus(r.size())
+	}
+}
+
+// dropNewest removes the last run.
+func (c *cache) dropNewest() {
+	last := len(c.runs) - 1
+	c.runs[last].batch.Release()
+	c.size = c.size.Minus(c.runs[last].size())
+	c.runs = slices.Delete(c.runs, last, last+1)
 }
 
 // take removes the oldest events, up to limit but at least one, and appends them to dst.
@@ -72,7 +101,7 @@ func (c *cache) take(dst []run, limit event.Size) ([]run, event.Size) {
 
 // cut splits off the first events.
 func (r *run) cut(part event.Size) run {
-	front := run{r.segment, r.first, r.batch.Retain(), r.events[:part.Events], part.Bytes}
+	front := run{r.segment, r.record, r.first, r.batch.Retain(), r.events[:part.Events], part.Bytes}
 	r.first, r.events, r.bytes = r.first+part.Events, r.events[part.Events:], r.bytes-part.Bytes
 	return front
 }

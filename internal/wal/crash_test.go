@@ -9,6 +9,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"flume-agent/internal/metrics"
 )
 
 var crashSeeds = flag.Uint64("seeds", 150, "how many lives of ten crashes each to simulate")
@@ -18,6 +20,8 @@ type life struct {
 	*simLog
 	dice *rand.Rand
 	sent int
+	// flaky says that operations have failed at random.
+	flaky bool
 
 	mu        sync.Mutex
 	accepted  []int
@@ -54,6 +58,7 @@ func (l *life) runUntilCrash() {
 			close(stopped)
 			return syscall.EINTR
 		case op != opRead && l.disk.dice.IntN(failOneIn) == 0:
+			l.flaky = true
 			return syscall.EIO
 		}
 		return nil
@@ -134,6 +139,9 @@ func (l *life) judge() error {
 		if n < 0 || n >= l.sent {
 			return fmt.Errorf("event %d was delivered and never sent", n)
 		}
+	}
+	if lost := l.lost(metrics.Deleted) + l.lost(metrics.Truncated); lost > 0 && !l.flaky && len(l.disk.skip) == 0 {
+		return fmt.Errorf("%d events were counted as lost", lost)
 	}
 	if held := l.held.Load(); held != 0 {
 		return fmt.Errorf("a drained log counts %d events", held)

@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -13,6 +14,7 @@ import (
 // fileSystem is what the log needs of a disk. Tests put one in its place that loses power.
 type fileSystem interface {
 	Open(path string, flag int) (file, error)
+	ID(path string) (fileID, error)
 	List(dir string) ([]string, error)
 	Link(path, link string) error
 	Remove(path string) error
@@ -25,13 +27,49 @@ type file interface {
 	io.ReaderAt
 	io.WriterAt
 	io.Closer
+	ID() (fileID, error)
 	Size() (int64, error)
 	Truncate(size int64) error
 	// Sync makes the file's contents and size durable.
 	Sync() error
 }
 
+// fileID tells a file from another of the same name.
+type fileID struct{ device, inode uint64 }
+
+func openWithID(fs fileSystem, path string, flag int) (file, fileID, error) {
+	f, err := fs.Open(path, flag)
+	if err != nil {
+		return nil, fileID{}, err
+	}
+	id, err := f.ID()
+	if err != nil {
+		return nil, id, errors.Join(err, f.Close())
+	}
+	return f, id, nil
+}
+
+// IsDiskFull reports whether err is for want of blocks, inodes or quota.
+func IsDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, ErrNoSpace)
+}
+
+// isDeleted reports whether err says that a path leads nowhere.
+func isDeleted(err error) bool {
+	return errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
 type osFS struct{}
+
+func (osFS) ID(path string) (fileID, error) { return idOf(os.Stat(path)) }
+
+func idOf(info os.FileInfo, err error) (fileID, error) {
+	if err != nil {
+		return fileID{}, err
+	}
+	stat, _ := info.Sys().(*syscall.Stat_t)
+	return fileID{stat.Dev, stat.Ino}, nil
+}
 
 func (osFS) Open(path string, flag int) (file, error) {
 	f, err := os.OpenFile(path, flag, 0o640)
@@ -64,6 +102,7 @@ func (osFS) Free(dir string) (int64, error) {
 
 type osFile struct{ *os.File }
 
+func (f osFile) ID() (fileID, error)  { return idOf(f.Stat()) }
 func (f osFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
 
 // WriteAt has the disk start on a large write, and so work while the next is encoded. Sync reports any failure of that.

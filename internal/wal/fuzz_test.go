@@ -19,7 +19,7 @@ import (
 func FuzzDamage(f *testing.F) {
 	f.Add(uint8(0), uint16(20), uint16(4), []byte("\xff\xff\xff\x7f"))
 	f.Add(uint8(1), uint16(400), uint16(9000), []byte(recordMagic))
-	f.Add(uint8(2), uint16(slotSize+24), uint16(4), []byte("\xff\xff\xff\xff"))
+	f.Add(uint8(2), uint16(pageSize+24), uint16(4), []byte("\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, which uint8, offset, removed uint16, inserted []byte) {
 		simulate(t, func(s *simLog) {
 			older, newest := s.twoSegments()
@@ -46,6 +46,22 @@ func FuzzPayload(f *testing.F) {
 		if decodePayload(batch, payload) && len(batch.Events) > len(payload)/2 {
 			t.Fatalf("%d events from %d bytes", len(batch.Events), len(payload))
 		}
+	})
+}
+
+// FuzzCheckpointPage reaches the entries, which the checksum shields from FuzzDamage.
+func FuzzCheckpointPage(f *testing.F) {
+	f.Add(uint8(0), uint64(7), uint64(1), uint32(1), uint32(0))
+	f.Add(uint8(4), uint64(1<<63), uint64(9), uint32(5), uint32(5))
+	f.Fuzz(func(t *testing.T, index uint8, generation, key uint64, from, to uint32) {
+		simulate(t, func(s *simLog) {
+			s.twoSegments()
+			written := page{int(index), generation, []entry{{key, interval{int(from), int(to)}}}}
+			_, err := simFile{s.disk, s.disk.names[checkpointPath], checkpointPath}.WriteAt(written.appendTo(nil), int64(index)*pageSize)
+			must(s.t, err)
+			s.start()
+			equal(s.t, "events", s.drain(), span(0, 80))
+		})
 	})
 }
 
@@ -88,9 +104,14 @@ func TestIntervalsAreASet(t *testing.T) {
 		var model [40]bool
 		for _, from := range rapid.SliceOf(rapid.IntRange(0, 35)).Draw(t, "starts") {
 			added := interval{from, from + rapid.IntRange(0, 5).Draw(t, "length")}
-			set.add(added)
+			adding := added.len() == 0 || !set.covers(added)
+			if adding {
+				set.add(added)
+			} else {
+				set.remove(added)
+			}
 			for _, n := range span(added.from, added.to) {
-				model[n] = true
+				model[n] = adding
 			}
 		}
 		var got []int

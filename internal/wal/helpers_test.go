@@ -49,7 +49,7 @@ func numbered(n int) event.Event {
 func numberOf(e event.Event) int {
 	digits, _, _ := strings.Cut(string(e.Body), " ")
 	n, _ := strconv.Atoi(digits)
-	if want := numbered(n); string(want.Body) != string(e.Body) || !slices.Equal(want.Headers, e.Headers) {
+	if want := numbered(n); string(want.Body) != string(e.Body) || !slices.Equal(want.Headers, e.Headers) && !slices.Equal(padding, e.Headers) {
 		return -1
 	}
 	return n
@@ -76,7 +76,13 @@ func appendNumbered(l *Log, from, to int, settle func(error)) {
 	for n := from; n < to; n++ {
 		batch.Events = append(batch.Events, numbered(n))
 	}
-	l.Append(batch, event.SizeOf(batch.Events), settle)
+	l.Append(batch, event.SizeOf(batch.Events), func(stored int) {
+		if stored < to-from {
+			settle(ErrClosed)
+		} else {
+			settle(nil)
+		}
+	})
 }
 
 // simLog is a log on a simDisk, for use in a synctest bubble.
@@ -96,6 +102,7 @@ func newSimLog(t *testing.T, seed uint64) *simLog {
 	s.options = Options{
 		Folders: Folders{Checkpoint: "/checkpoint", Data: []string{"/data"}}, Limits: Limits{MaxFileSize: math.MaxInt64},
 		Log: zap.New(core), Metrics: metrics.NewSet(), Removed: func(events int) { s.held.Add(-int64(events)) },
+		Claim: func(string) error { return nil },
 	}
 	return s
 }
@@ -170,6 +177,32 @@ func (s *simLog) files(pattern string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// lost returns the events lost for a reason.
+func (s *simLog) lost(reason metrics.Reason) int {
+	for _, loss := range s.options.Metrics.Losses() {
+		if loss.Reason == reason {
+			return int(loss.Events)
+		}
+	}
+	return 0
+}
+
+// bulky is the size of an event of which the cache holds about 90.
+const bulky = 100 << 10
+
+var padding = event.Headers{{Key: "padding", Value: strings.Repeat("p", bulky)}}
+
+// putBulky stores bulky events, one to a record.
+func (s *simLog) putBulky(from, to int) {
+	for n := from; n < to; n++ {
+		batch := event.NewBatch(1)
+		batch.Add(padding, numbered(n).Body)
+		s.held.Add(1)
+		s.Append(batch, event.SizeOf(batch.Events), func(int) {})
+		synctest.Wait()
+	}
 }
 
 func (s *simLog) count(metric string) int { return int(s.options.Metrics.Value(metric)) }

@@ -36,7 +36,7 @@ func importBatch(out *appender, batch *event.Batch, limits Limits) error {
 		return err
 	}
 	for puts := []put{{batch: batch}}; puts[0].stored < len(batch.Events); {
-		records, err := out.store(puts, limits)
+		records, err := out.store(puts, limits, maxStep)
 		if err == nil && out.full {
 			err = out.close(false)
 		}

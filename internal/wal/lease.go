@@ -2,6 +2,7 @@ package wal
 
 import (
 	"context"
+	"slices"
 
 	"flume-agent/internal/event"
 )
@@ -20,7 +21,7 @@ func (l *Log) Wait(ctx context.Context) error {
 	select {
 	case <-l.wakeTaker:
 		return nil
-	case <-l.closing:
+	case <-l.running.Done():
 		return ErrClosed
 	case <-ctx.Done():
 		return ctx.Err()
@@ -31,7 +32,7 @@ func (l *Log) Wait(ctx context.Context) error {
 func (l *Log) TryTake(limit event.Size) *Lease {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.cache.runs) == 0 {
+	if len(l.cache.runs) == 0 || l.takesEnded {
 		return nil
 	}
 	lease := &Lease{log: l}
@@ -43,10 +44,10 @@ func (l *Log) TryTake(limit event.Size) *Lease {
 // announce wakes whoever has work after a change of the cache. Each taker wakes the next.
 func (l *Log) announce() {
 	if len(l.cache.runs) > 0 {
-		l.wakeTaker.raise()
+		l.wakeTaker.Send()
 	}
 	if len(l.unread) > 0 && l.cache.hasRoom() {
-		l.wakeReader.raise()
+		l.wakeReader.Send()
 	}
 }
 
@@ -75,9 +76,7 @@ func (e *Lease) Split(picked event.Mask) *Lease {
 				e.runs = append(e.runs, part)
 				continue
 			}
-			copies := event.CopyOf(part.events)
-			part.batch.Release()
-			part.batch, part.events = copies, copies.Events
+			part.detach()
 			other.runs, other.size = append(other.runs, part), other.size.Plus(part.size())
 		}
 		r.batch.Release()
@@ -87,28 +86,70 @@ func (e *Lease) Split(picked event.Mask) *Lease {
 }
 
 // Commit removes the events for good. Once it returns, a kill of the process does not repeat them.
+// After Close it is too late for that, and the next start repeats them.
 func (e *Lease) Commit() {
 	l := e.log
-	l.mu.Lock()
+	entries := make([]entry, 0, 8)
 	for _, r := range e.runs {
-		l.markDone(r.segment, interval{r.first, r.first + len(r.events)})
-		r.batch.Release()
+		last := len(entries) - 1
+		if last >= 0 && entries[last].key == r.segment.key() && entries[last].to == r.first {
+			entries[last].to += len(r.events)
+		} else {
+			entries = append(entries, entry{r.segment.key(), r.interval()})
+		}
 	}
-	closed := l.closed
-	l.mu.Unlock()
-	if !closed {
-		l.recordProgress()
-	}
+	l.record(entries...)
+	l.locked(func() {
+		for _, r := range e.runs {
+			l.markDone(r.segment, r.interval())
+			r.batch.Release()
+		}
+	})
 	l.removed(e.size.Events)
 }
 
-// Rollback returns the events to their place in the queue.
+// Rollback returns the events to their place in the queue. After Close, those of a deleted file have none.
 func (e *Lease) Rollback() {
 	l := e.log
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.cache.restore(e.runs); l.closed {
-		l.cache.drop()
+	var lost []run
+	l.locked(func() {
+		if !l.takesEnded {
+			l.cache.restore(e.runs)
+			l.evict()
+			l.announce()
+			return
+		}
+		for _, r := range e.runs {
+			r.batch.Release()
+			if r.segment.deleted {
+				lost = append(lost, r)
+			}
+		}
+	})
+	for _, r := range lost {
+		l.loseDeleted(r.segment, len(r.events))
 	}
-	l.announce()
+}
+
+// evict leaves the newest cached events to the reader, while the cache is past its
+// bound or they would overtake events that were evicted before. The caller holds l.mu.
+func (l *Log) evict() {
+	for len(l.cache.runs) > 0 {
+		newest := l.cache.runs[len(l.cache.runs)-1]
+		s := newest.segment
+		inOrder := len(l.unread) == 0 || s.compare(l.unread[0]) < 0 || s == l.unread[0] && s.loaded.covers(interval{0, newest.first})
+		fits := l.cache.bytes() <= maxCacheBytes || len(l.cache.runs) == 1
+		if inOrder && fits || s.deleted && !s.keptOpen {
+			return
+		}
+		if i, found := slices.BinarySearchFunc(l.unread, s, (*segment).compare); !found {
+			l.unread = slices.Insert(l.unread, i, s)
+		}
+		if newest.record.offset < s.next.offset {
+			s.next = newest.record
+		}
+		s.loaded.remove(newest.interval())
+		l.cache.dropNewest()
+		l.evictions++
+	}
 }

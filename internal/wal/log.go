@@ -4,11 +4,12 @@
 //
 // Three goroutines do the I/O. The writer stores all waiting puts under one
 // sync, and hands the very batches to takers while they keep up. The reader
-// brings back from disk what did not fit in memory. The keeper deletes spent
-// segments and syncs the checkpoint.
+// brings back from disk what did not fit in memory. The upkeep deletes spent
+// segments, syncs the checkpoint, and looks for files that something else deleted.
 package wal
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 
 	"flume-agent/internal/event"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 )
 
 // Errors of a log.
@@ -25,7 +27,7 @@ var (
 	ErrNoSpace = errors.New("too little disk space")
 )
 
-// Folders is where a log lives. They exist, and the caller holds their locks.
+// Folders is where a log lives.
 type Folders struct {
 	Checkpoint string
 	Data       []string
@@ -47,8 +49,12 @@ type Options struct {
 	Metrics *metrics.Set
 	// Imported counts the events that Import has just added, which no checkpoint can know.
 	Imported int
-	// Removed is told the number of events that were committed, or lost to damage.
+	// Removed is told the number of events that were committed or lost.
 	Removed func(events int)
+	// Claim makes and locks one of the folders unless that is so already. It is called often, and from any goroutine.
+	Claim func(dir string) error
+	// Crash is told of a panic in the log's goroutines, after which it must be closed.
+	Crash func(error)
 }
 
 // Log is a durable queue of events, safe for concurrent use.
@@ -57,171 +63,122 @@ type Log struct {
 	dirs       []string
 	checkpoint *checkpoint
 	report     reporter
+	health     health
 	removed    func(events int)
+	claim      func(dir string) error
 
-	wakeWriter, wakeReader, wakeKeeper, wakeTaker signal
-	// tidy asks the writer to end its segment if that frees space worth having.
-	tidy signal
-	// starved says that the last call of Writable failed, so that any space is worth having.
-	starved atomic.Bool
-	closing chan struct{}
-	workers sync.WaitGroup
+	writer  writer
+	reader  reader
+	workers routine.Group
+	// running ends when Close begins.
+	running context.Context
+	stop    context.CancelFunc
+
+	wakeWriter, wakeReader, wakeUpkeep, wakeTaker routine.Signal
+	// reviewSegment asks the writer whether its segment should end.
+	reviewSegment routine.Signal
+	// refusedNeed is the free space that Writable wanted when it last refused, until the upkeep looks.
+	refusedNeed atomic.Int64
+
+	// checking is held, before mu, by whoever decides what becomes of a deleted file.
+	checking sync.Mutex
 
 	mu     sync.Mutex
 	limits Limits
-	closed bool
+	// Close first ends the puts, and then the takes.
+	putsEnded, takesEnded bool
 	// waiting is the puts that the writer has not picked up.
 	waiting []put
 	// unsynced is the size of all puts that are not settled.
 	unsynced event.Size
-	// failure is why the last write failed, until one succeeds.
-	failure error
 	// cache is the oldest events not on loan. All later ones are in the unread segments.
-	cache  cache
-	unread []*segment
-	// begun is the segments that the checkpoint speaks of, or that are spent.
-	begun []*segment
-	// dirty says that the checkpoint has changed since it was synced.
-	dirty bool
+	cache     cache
+	unread    []*segment
+	evictions int
+	// A segment is in segments until it is spent, and then in spent until it is deleted.
+	segments map[*segment]bool
+	spent    []*segment
 }
 
-// signal wakes one goroutine, and never blocks the sender.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
+func (l *Log) locked(f func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f()
 }
 
-// Open repairs what a crash left, and returns the log with the number of events queued in it.
-func Open(o Options) (log *Log, queued int, err error) { return open(osFS{}, o) }
-
-func open(fs fileSystem, o Options) (*Log, int, error) {
-	known, err := readProgress(fs, o.Checkpoint)
-	if err != nil {
-		return nil, 0, err
-	}
-	findings, err := examineAll(fs, o.Data, known)
-	if err != nil {
-		return nil, 0, err
-	}
-	l := &Log{
-		fs: fs, dirs: o.Data, report: newReporter(o.Log, o.Metrics), removed: o.Removed, limits: o.Limits,
-		wakeWriter: newSignal(), wakeReader: newSignal(), wakeKeeper: newSignal(), wakeTaker: newSignal(),
-		tidy: newSignal(), closing: make(chan struct{}),
-	}
-	segments, queued := make([]*segment, len(findings)), 0
-	for i, found := range findings {
-		if err := l.restore(found); err != nil {
-			return nil, 0, err
+// release ends one use of a segment's file.
+func (l *Log) release(s *segment) {
+	var unused file
+	l.locked(func() {
+		s.users--
+		if s.users == 0 {
+			unused, s.file = s.file, nil
 		}
-		segments[i] = found.segment
-		queued += found.queued()
+	})
+	if unused != nil {
+		l.report.upkeep("cannot close a segment", unused.Close())
 	}
-	if l.checkpoint, err = openCheckpoint(fs, o.Checkpoint, known); err != nil {
-		return nil, 0, err
-	}
-	if known.generation == 0 && queued > o.Imported {
-		o.Log.Warn("no usable checkpoint; events that were already delivered may be repeated", zap.String("folder", o.Checkpoint))
-	}
-	l.recordProgress()
-	writer := writer{l, newAppender(fs, o.Data, NewOrigin(), segments)}
-	l.workers.Go(writer.run)
-	l.workers.Go((&reader{log: l}).run)
-	l.workers.Go(l.keep)
-	return l, queued, nil
-}
-
-// restore queues a segment that was found on disk.
-func (l *Log) restore(found finding) error {
-	for _, damage := range found.damage {
-		if err := l.quarantine(damage); err != nil {
-			return err
-		}
-	}
-	if found.torn > 0 {
-		l.report.torn(found)
-	}
-	if found.torn > 0 || !found.sealed && !found.spent() {
-		l.report.upkeep("cannot seal a segment", found.repair(l.fs))
-	}
-	if found.spent() || len(found.done) > 0 {
-		l.begun = append(l.begun, found.segment)
-	}
-	if !found.spent() {
-		l.unread = append(l.unread, found.segment)
-	}
-	return nil
 }
 
 // SetLimits changes the limits.
 func (l *Log) SetLimits(limits Limits) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.limits = limits
+	l.locked(func() { l.limits = limits })
+	l.refusedNeed.Store(0)
+	l.recheckSpace()
 }
 
-// Writable returns nil if the disk works, and has space for a put of that size.
-func (l *Log) Writable(size event.Size) error {
-	l.mu.Lock()
-	need, failure := l.limits.MinFreeSpace+diskBytes(l.unsynced.Plus(size)), l.failure
-	if l.closed {
-		failure = ErrClosed
-	}
-	l.mu.Unlock()
-	if failure == nil {
-		_, failure = dirWithSpace(l.fs, l.dirs, 0, need)
-	}
-	l.starved.Store(failure != nil)
-	if failure != nil {
-		l.tidy.raise()
-	}
-	return failure
-}
-
-// diskBytes estimates the space that events take in a segment.
-func diskBytes(size event.Size) int64 { return int64(size.Bytes + 4*size.Events) }
-
-// Append queues a batch of that size without waiting for I/O, and takes over
-// the caller's reference. It calls settle once: with nil when the events are
-// synced, or with ErrClosed. The caller bounds the puts that are not settled.
-func (l *Log) Append(batch *event.Batch, size event.Size, settle func(error)) {
+// Append queues a batch of that size without waiting for I/O, and takes over the caller's
+// reference. It calls settle once, with the number of events from the first on that are synced.
+// That is all of them unless the log is closing. The caller bounds the puts that are not settled.
+func (l *Log) Append(batch *event.Batch, size event.Size, settle func(stored int)) {
 	p := put{batch: batch, size: size, settle: settle}
-	l.mu.Lock()
-	closed := l.closed
-	if !closed && size.Events > 0 {
-		l.waiting, l.unsynced = append(l.waiting, p), l.unsynced.Plus(size)
-	}
-	l.mu.Unlock()
-	switch {
-	case closed:
-		p.finish(ErrClosed)
-	case size.Events == 0:
-		p.finish(nil)
-	default:
-		l.wakeWriter.raise()
+	var queued bool
+	l.locked(func() {
+		queued = !l.putsEnded && size.Events > 0
+		if queued {
+			l.waiting, l.unsynced = append(l.waiting, p), l.unsynced.Plus(size)
+		}
+	})
+	if queued {
+		l.wakeWriter.Send()
+	} else {
+		p.finish()
 	}
 }
 
-func (p *put) finish(err error) {
+func (p *put) finish() {
 	p.batch.Release()
-	p.settle(err)
+	p.settle(p.stored)
 }
 
-// Close stores the waiting puts if the disk allows, and syncs the checkpoint.
-func (l *Log) Close() error {
-	l.mu.Lock()
-	l.closed = true
-	l.mu.Unlock()
-	close(l.closing)
+// Close stores the waiting puts if the disk allows, settles the rest oldest first, and
+// syncs the checkpoint. Each step is guarded, since the cause of a panic may still be there.
+func (l *Log) Close() (err error) {
+	l.stop()
 	l.workers.Wait()
-	l.deleteSpent()
-	l.mu.Lock()
-	l.cache.drop()
-	l.mu.Unlock()
-	return errors.Join(l.checkpoint.sync(), l.checkpoint.file.Close())
+	for ended := false; !ended; {
+		l.writer.abandon()
+		l.locked(func() {
+			l.writer.puts, l.waiting = l.waiting, nil
+			ended = len(l.writer.puts) == 0
+			l.putsEnded = ended
+		})
+	}
+	l.workers.Call(func() { l.writer.endSegment(l.writer.out.check()) })
+	l.workers.Call(func() { l.checkFiles() })
+	l.reader.release()
+	var cached cache
+	l.locked(func() { cached, l.cache, l.takesEnded = l.cache, cache{}, true })
+	l.workers.Call(func() {
+		l.saveDeleted(cached.runs)
+		l.locked(l.cache.drop)
+		cached.drop()
+	})
+	l.workers.Call(l.deleteSpent)
+	l.workers.Call(func() { err = l.checkpoint.flush() })
+	if IsDiskFull(err) {
+		l.checkpointFailed(err)
+		err = nil
+	}
+	return errors.Join(err, l.checkpoint.close())
 }

@@ -51,7 +51,7 @@ func TestABacklogBeyondTheCacheComesBackInOrder(t *testing.T) {
 		for n := range total {
 			batch := event.NewBatch(2)
 			batch.Events = append(batch.Events, numbered(n), event.Event{Body: body})
-			s.Append(batch, event.SizeOf(batch.Events), func(error) {})
+			s.Append(batch, event.SizeOf(batch.Events), func(int) {})
 			want = append(want, n, -1)
 			if n%10 == 9 {
 				lease := s.take(3)
@@ -89,7 +89,7 @@ func TestAPowerFailureRepeatsOnlyTheLastSecond(t *testing.T) {
 			s.start()
 			s.put(0, 20)
 			s.take(5).Commit()
-			time.Sleep(checkpointDelay)
+			time.Sleep(upkeepInterval)
 			s.take(5).Commit()
 			s.kill()
 			s.disk.with(s.disk.losePower)
@@ -127,7 +127,7 @@ func TestAnIdleLogGivesItsSpaceBack(t *testing.T) {
 		s.start()
 		s.put(0, 50_000)
 		s.drain()
-		time.Sleep(checkpointDelay)
+		time.Sleep(upkeepInterval)
 		equal(t, "files", s.files("/data/*"), nil)
 	})
 }

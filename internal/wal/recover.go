@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 )
 
 // finding is the state in which a segment was left.
@@ -143,7 +144,7 @@ func examineAll(fs fileSystem, dirs []string, known progress) ([]finding, error)
 		if findings[i], err = examine(fs, s, i == len(segments)-1); err != nil {
 			return nil, err
 		}
-		s.done = known.done[s.key()]
+		s.done, s.loaded = slices.Clone(known[s.key()].done), slices.Clone(known[s.key()].done)
 	}
 	return findings, nil
 }

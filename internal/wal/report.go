@@ -14,21 +14,21 @@ import (
 
 // reporter logs and counts the log's troubles.
 type reporter struct {
-	log    *zap.Logger
-	health *metrics.Health
+	log *zap.Logger
+	set *metrics.Set
 
 	putErrors, takeErrors, checkpointErrors *atomic.Int64
-	damaged, lost, syncs                    *atomic.Int64
+	damaged, syncs                          *atomic.Int64
 }
 
 func newReporter(log *zap.Logger, set *metrics.Set) reporter {
+	set.Declare(metrics.EventLostCount)
 	return reporter{
-		log: log, health: &set.Health,
+		log: log, set: set,
 		putErrors:        set.Counter("EventPutErrorCount", "Writes to the data folders that failed."),
 		takeErrors:       set.Counter("EventTakeErrorCount", "Reads from the data folders that failed."),
 		checkpointErrors: set.Counter("CheckpointWriteErrorCount", "Writes of the checkpoint that failed."),
 		damaged:          set.Counter("DamageCount", "Stretches of data files that could not be read."),
-		lost:             set.Counter("EventLostCount", "Undelivered events that were in damaged stretches."),
 		syncs:            set.Counter("SyncCount", "Syncs of data files. The puts that arrive during one share the next."),
 	}
 }
@@ -40,10 +40,27 @@ func ReportDamage(log *zap.Logger, set *metrics.Set, damage Damage, copyPath str
 
 func (r reporter) damage(d Damage, kept zap.Field) {
 	r.damaged.Add(1)
-	r.lost.Add(int64(d.Events))
-	r.health.Note(fmt.Errorf("%s is damaged at offset %d", d.Path, d.Offset))
-	r.log.Error("skipped a damaged part of a data file", zap.String("file", d.Path), zap.Int64("offset", d.Offset),
-		zap.Int64("bytes", d.Bytes), zap.Int("eventsLost", d.Events), kept)
+	r.set.Note(fmt.Errorf("%s is damaged at offset %d", d.Path, d.Offset))
+	r.lose(metrics.Damaged, d.Events, "skipped a damaged part of a data file",
+		zap.String("file", d.Path), zap.Int64("offset", d.Offset), zap.Int64("bytes", d.Bytes), kept)
+}
+
+func (r reporter) deleted(path string, events int) {
+	r.set.Note(fmt.Errorf("%s was deleted", path))
+	r.lose(metrics.Deleted, events, "a data file with queued events was deleted", zap.String("file", path))
+}
+
+func (r reporter) deletedWhileStopped(dirs []string, files, events int) {
+	r.lose(metrics.Deleted, events, "data files with queued events were deleted while the channel was stopped",
+		zap.Strings("folders", dirs), zap.Int("files", files))
+}
+
+func (r reporter) cutShort(path string, events int) {
+	r.lose(metrics.Truncated, events, "a data file has fewer events than it had before", zap.String("file", path))
+}
+
+func (r reporter) lose(reason metrics.Reason, events int, message string, details ...zap.Field) {
+	r.set.Lose(r.log, metrics.Loss{Reason: reason, Events: int64(events)}, message, details...)
 }
 
 func (r reporter) torn(f finding) {
@@ -54,7 +71,7 @@ func (r reporter) torn(f finding) {
 // failed reports an operation that will be tried again.
 func (r reporter) failed(counter *atomic.Int64, message string, err error) {
 	counter.Add(1)
-	r.health.Note(err)
+	r.set.Note(err)
 	r.log.Error(message, zap.Error(err))
 }
 

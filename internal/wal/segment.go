@@ -29,17 +29,26 @@ type segment struct {
 	path   string
 	number uint64
 	origin Origin
+	// lastDamage is the offset of the last damage that the reader has reported.
+	lastDamage int64
 
 	// The rest is guarded by Log.mu.
 
 	// end is where the synced records end.
 	end position
-	// loaded is how far the records have been brought into memory.
-	loaded position
-	// done is the events that were delivered, or lost to damage.
-	done intervals
+	// done is the events that were delivered or lost, and loaded is those and the ones in memory.
+	done, loaded intervals
+	// next is where the reader goes on. All events before it are loaded.
+	next position
 	// closed says that no record will be added.
 	closed bool
+
+	// file is open while it has users: the writer, the reader, and keptOpen.
+	file  file
+	id    fileID
+	users int
+	// deleted says that something else took the file away. With keptOpen, it can still be read.
+	deleted, keptOpen bool
 }
 
 // position is a place between two records.
@@ -52,7 +61,7 @@ var firstRecord = position{offset: preambleSize}
 
 func newSegment(dir string, number uint64, origin Origin) *segment {
 	path := filepath.Join(dir, fmt.Sprintf(segmentName, number, uint64(origin)))
-	return &segment{path: path, number: number, origin: origin, end: firstRecord, loaded: firstRecord}
+	return &segment{path: path, number: number, origin: origin, end: firstRecord, next: firstRecord}
 }
 
 // key names the segment in the checkpoint, and seeds the checksums of its frames.
@@ -62,14 +71,16 @@ func (s *segment) compare(other *segment) int {
 	return cmp.Or(cmp.Compare(s.number, other.number), cmp.Compare(s.origin, other.origin))
 }
 
+func (s *segment) events() interval { return interval{0, s.end.event} }
+
 // queued counts the events that are still to be delivered.
-func (s *segment) queued() int { return s.done.lacks(interval{0, s.end.event}) }
+func (s *segment) queued() int { return s.done.lacks(s.events()) }
 
 // hasUnread reports whether some queued event is on disk alone.
-func (s *segment) hasUnread() bool { return s.done.lacks(interval{s.loaded.event, s.end.event}) > 0 }
+func (s *segment) hasUnread() bool { return !s.loaded.covers(s.events()) }
 
 // spent reports whether the file may be deleted.
-func (s *segment) spent() bool { return s.closed && s.queued() == 0 }
+func (s *segment) spent() bool { return s.closed && s.done.covers(s.events()) }
 
 // listSegments returns the segments in dirs, oldest first, without opening them.
 func listSegments(fs fileSystem, dirs []string) ([]*segment, error) {

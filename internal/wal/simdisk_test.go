@@ -43,11 +43,13 @@ type simDisk struct {
 	// space is the size of each folder's own disk.
 	space map[string]int64
 	// skip names an operation that reports success and does nothing.
-	skip  map[operation]bool
-	syncs int
+	skip   map[operation]bool
+	syncs  int
+	inodes uint64
 }
 
 type simInode struct {
+	id             fileID
 	cached, stored []byte
 	dirty          map[int]bool
 }
@@ -131,12 +133,26 @@ func (d *simDisk) Open(path string, flag int) (f file, err error) {
 		case !exists && flag&os.O_CREATE == 0:
 			return os.ErrNotExist
 		case !exists:
-			d.names[path] = &simInode{dirty: map[int]bool{}}
+			d.inodes++
+			d.names[path] = &simInode{id: fileID{inode: d.inodes}, dirty: map[int]bool{}}
+		case flag&os.O_TRUNC != 0:
+			d.names[path].cached = nil
 		}
 		f = simFile{d, d.names[path], path}
 		return nil
 	})
 	return f, err
+}
+
+func (d *simDisk) ID(path string) (id fileID, err error) {
+	d.with(func() {
+		if inode := d.names[path]; inode != nil {
+			id = inode.id
+		} else {
+			err = os.ErrNotExist
+		}
+	})
+	return id, err
 }
 
 func (d *simDisk) List(dir string) (names []string, _ error) {
@@ -261,5 +277,7 @@ func (f simFile) Size() (size int64, _ error) {
 	f.disk.with(func() { size = int64(len(f.inode.cached)) })
 	return size, nil
 }
+
+func (f simFile) ID() (fileID, error) { return f.inode.id, nil }
 
 func (simFile) Close() error { return nil }

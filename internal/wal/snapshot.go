@@ -32,11 +32,11 @@ type Segment struct {
 
 // Inspect looks at a log's files and changes none. It reads no events.
 func Inspect(folders Folders) (Snapshot, error) {
-	known, err := readProgress(osFS{}, folders.Checkpoint)
+	known, err := readCheckpoint(osFS{}, folders.Checkpoint)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	findings, err := examineAll(osFS{}, folders.Data, known)
+	findings, err := examineAll(osFS{}, folders.Data, known.all)
 	snapshot := Snapshot{HasCheckpoint: known.generation > 0}
 	for _, f := range findings {
 		snapshot.Segments = append(snapshot.Segments, Segment{f.path, f.origin, f.size, f.end.event, f.queued(), f.torn, f})

@@ -1,95 +1,132 @@
 package wal
 
 import (
+	"errors"
 	"time"
+
+	"flume-agent/internal/event"
+	"flume-agent/internal/routine"
 )
 
 const (
 	minRetryDelay = 10 * time.Millisecond
 	maxRetryDelay = time.Second
-	// tidyBytes is the size from which a delivered segment is worth the cost of starting another.
-	tidyBytes = 64 << 10
+	// reclaimBytes is the size from which a delivered segment is worth the cost of starting another.
+	reclaimBytes = 64 << 10
 )
 
+// maxStep bounds what one sync stores. Only puts past the channel's capacity come to more.
+var maxStep = event.Size{Events: 128 << 10, Bytes: 8 << 20}
+
 // writer is the goroutine that stores puts. Those that arrive during one sync share the next.
+// Close uses it once that goroutine has ended, in whatever state a panic left it.
 type writer struct {
 	*Log
 	out *appender
+	// puts is those in hand, which are older than the waiting ones.
+	puts []put
+	// counted is how many events the checkpoint knows the current segment to have.
+	counted int
 }
 
-func (w writer) run() {
+func (w *writer) run() {
 	var group []put
 	for running := true; running; {
 		select {
 		case <-w.wakeWriter:
-		case <-w.tidy:
-			w.closeIfDelivered()
-		case <-w.closing:
+		case <-w.reviewSegment:
+			w.review()
+		case <-w.running.Done():
 			running = false
 		}
-		w.mu.Lock()
-		group, w.waiting = w.waiting, group[:0]
-		w.mu.Unlock()
-		w.storeAll(group)
-		clear(group)
-	}
-	w.closeSegment(false)
-}
-
-// storeAll settles every put. It tries until it succeeds or the log closes.
-func (w writer) storeAll(puts []put) {
-	for delay := minRetryDelay; len(puts) > 0; {
-		w.mu.Lock()
-		limits := w.limits
-		w.mu.Unlock()
-		records, err := w.out.store(puts, limits)
-		w.publish(records, err)
-		for ; len(puts) > 0 && puts[0].stored == puts[0].size.Events; puts = puts[1:] {
-			puts[0].finish(nil)
-		}
-		if err != nil || w.out.full {
-			w.closeSegment(err != nil)
-		}
-		if err == nil {
-			continue
-		}
-		w.report.failed(w.report.putErrors, "cannot store events; trying again", err)
-		if !w.pause(delay) {
-			for i := range puts {
-				puts[i].finish(ErrClosed)
-			}
+		w.locked(func() { group, w.waiting = w.waiting, group[:0] })
+		w.puts = group
+		if !w.storeAll() {
 			return
 		}
-		delay = min(2*delay, maxRetryDelay)
+		if cap(group) > maxStep.Events {
+			group = nil
+		}
 	}
 }
 
-// pause waits, and returns false if the log closes first.
-func (l *Log) pause(delay time.Duration) bool {
-	select {
-	case <-time.After(delay):
-		return true
-	case <-l.closing:
-		return false
+// storeAll stores the puts in hand. It gives up, and returns false, only at a failure once the log is closing.
+func (w *writer) storeAll() bool {
+	delay, step, replaced := minRetryDelay, maxStep, false
+	for len(w.puts) > 0 {
+		closing := w.running.Err() != nil
+		err := w.storeStep(step)
+		switch {
+		case err == nil:
+			delay, replaced = minRetryDelay, false
+			step = event.Size{Events: maxStep.Events, Bytes: min(2*step.Bytes, maxStep.Bytes)}
+		case !replaced && (errors.Is(err, errDeleted) || isDeleted(err)):
+			replaced = true // The disk works, so a new file is tried at once.
+		default:
+			w.report.failed(w.report.putErrors, "cannot store events; trying again", err)
+			w.health.set(writeFault, err)
+			if closing {
+				return false
+			}
+			// A disk with little space may still take a small step, and have more once that is delivered.
+			step.Bytes = step.Bytes/8 + 1
+			if routine.Sleep(w.running, delay) {
+				delay = min(2*delay, maxRetryDelay)
+			}
+		}
+	}
+	return true
+}
+
+// storeStep stores events under one sync, and settles the puts which that completes.
+func (w *writer) storeStep(step event.Size) error {
+	var limits Limits
+	w.locked(func() { limits = w.limits })
+	records, err := w.out.store(w.puts, limits, step)
+	w.publish(records)
+	if len(records) > 0 {
+		w.report.syncs.Add(1)
+		w.health.set(writeFault, nil)
+	}
+	for len(w.puts) > 0 && w.puts[0].stored == w.puts[0].size.Events {
+		w.settleFirst()
+	}
+	if err != nil || w.out.full {
+		w.endSegment(err)
+	}
+	return err
+}
+
+// settleFirst lets go of the put first, so that a panic in its callback cannot have it settled twice.
+func (w *writer) settleFirst() {
+	p := w.puts[0]
+	w.puts[0], w.puts = put{}, w.puts[1:]
+	p.finish()
+}
+
+// abandon settles the puts in hand as they are, oldest first.
+func (w *writer) abandon() {
+	for len(w.puts) > 0 {
+		w.workers.Call(w.settleFirst)
 	}
 }
 
 // publish offers synced records to takers: as they are while the cache has
 // room and nothing older is on disk alone, and otherwise through the reader.
-func (w writer) publish(records []record, failure error) {
-	if len(records) > 0 {
-		w.report.syncs.Add(1)
-	}
+func (w *writer) publish(records []record) {
 	s := w.out.segment
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.failure = failure
+	if s != nil && s.file == nil {
+		s.file, s.users, w.segments[s] = w.out.file, 1, true
+	}
 	for _, r := range records {
 		p := r.put
 		if len(w.unread) == 0 && w.cache.hasRoom() {
-			w.cache.push(run{s, s.end.event, p.batch.Retain(), p.batch.Events[p.stored:][:r.size.Events], r.size.Bytes})
-			s.loaded = r.end
-		} else if !s.hasUnread() {
+			w.cache.push(run{s, s.end, s.end.event, p.batch.Retain(), p.batch.Events[p.stored:][:r.size.Events], r.size.Bytes})
+			s.loaded.add(interval{s.end.event, r.end.event})
+			s.next = r.end
+		} else if len(w.unread) == 0 || w.unread[len(w.unread)-1] != s {
 			w.unread = append(w.unread, s)
 		}
 		s.end = r.end
@@ -99,33 +136,41 @@ func (w writer) publish(records []record, failure error) {
 	w.announce()
 }
 
-// closeIfDelivered gives back the space of a segment that is delivered but not full.
-func (w writer) closeIfDelivered() {
+// review ends the current segment if it was deleted, or if it is delivered and its space is worth having.
+func (w *writer) review() {
 	s := w.out.segment
 	if s == nil {
 		return
 	}
-	w.mu.Lock()
-	delivered := s.queued() == 0
-	w.mu.Unlock()
-	if delivered && (w.out.synced.offset >= tidyBytes || w.starved.Load()) {
-		w.closeSegment(false)
+	var delivered bool
+	w.locked(func() { delivered = s.done.covers(s.events()) })
+	if err := w.out.checkName(); errors.Is(err, errDeleted) {
+		w.endSegment(err)
+	} else if delivered && (w.out.synced.offset >= reclaimBytes || w.health.failing(spaceFault)) {
+		w.endSegment(nil)
+	} else if w.counted != s.end.event {
+		w.counted = s.end.event
+		w.record(countEntry(s.key(), w.counted))
 	}
 }
 
-func (w writer) closeSegment(failed bool) {
+// endSegment ends the current segment, if there is one. After a failure it looks
+// for deleted files while this one is still open, and so can be written again.
+func (w *writer) endSegment(failure error) {
 	s := w.out.segment
 	if s == nil {
 		return
 	}
-	w.report.upkeep("cannot seal a segment", w.out.close(failed))
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	s.closed = true
-	if s.end.event == 0 {
-		w.begun = append(w.begun, s)
-	}
-	if s.spent() {
-		w.wakeKeeper.raise()
+	w.publish(nil)
+	defer w.release(s)
+	w.counted = 0
+	w.report.upkeep("cannot seal a segment", w.out.seal(failure != nil))
+	w.checkpoint.note(countEntry(s.key(), s.end.event))
+	w.locked(func() {
+		s.closed = true
+		w.noteIfSpent(s)
+	})
+	if failure != nil {
+		w.checkFiles()
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	"flume-agent/internal/components/channel/room"
 	"flume-agent/internal/event"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/routine"
 	"flume-agent/internal/wal"
 )
 
@@ -32,11 +32,12 @@ type Channel struct {
 	limits  wal.Limits
 	logger  *zap.Logger
 	metrics *metrics.Set
+	crash   func(error)
 
 	capacity, unsynced *room.Room
 	maxTake, held      atomic.Int64
 
-	locks io.Closer
+	locks *locks
 	log   *wal.Log
 }
 
@@ -51,7 +52,7 @@ func New(s Settings, capacity int, keepAlive time.Duration, env *components.Env)
 		env.Config.Warnf("transactionCapacity", "this is no capacity; using %d, as Flume does", s.TransactionCapacity)
 	}
 	c := &Channel{
-		folders: folders, limits: s.limits(), logger: env.Log, metrics: env.Metrics,
+		folders: folders, limits: s.limits(), logger: env.Log, metrics: env.Metrics, crash: env.Crash,
 		capacity: room.New(room.Limits{Capacity: event.Size{Events: capacity, Bytes: math.MaxInt}, KeepAlive: keepAlive}),
 		unsynced: room.New(unsyncedLimits),
 	}
@@ -64,11 +65,14 @@ func (c *Channel) Folders() wal.Folders { return c.folders }
 
 // Open implements components.Channel.
 func (c *Channel) Open(ctx context.Context) (err error) {
-	if c.locks, err = claim(c.folders); err != nil {
+	if c.locks, err = claimAll(c.folders); err != nil {
 		return err
 	}
 	var queued int
-	options := wal.Options{Folders: c.folders, Limits: c.limits, Log: c.logger, Metrics: c.metrics, Removed: c.remove}
+	options := wal.Options{
+		Folders: c.folders, Limits: c.limits, Log: c.logger, Metrics: c.metrics,
+		Removed: c.remove, Claim: c.locks.claim, Crash: c.crash,
+	}
 	if options.Imported, err = c.adopt(ctx); err == nil {
 		c.log, queued, err = wal.Open(options)
 	}
@@ -90,10 +94,11 @@ func (c *Channel) Open(ctx context.Context) (err error) {
 }
 
 // Close implements components.Channel.
-func (c *Channel) Close() error {
+func (c *Channel) Close() (err error) {
+	defer func() { err = errors.Join(err, c.locks.Close()) }()
 	c.capacity.Close()
 	c.unsynced.Close()
-	return errors.Join(c.log.Close(), c.locks.Close())
+	return c.log.Close()
 }
 
 // Resize implements components.Resizable. Only other folders need another instance.
@@ -132,24 +137,15 @@ func (c *Channel) awaitDisk(ctx context.Context, size event.Size, wait component
 	for {
 		err := c.log.Writable(size)
 		if err == nil {
-			if c.metrics.Recover() {
-				c.logger.Info("taking puts again")
-			}
 			return nil
 		}
 		if errors.Is(err, wal.ErrClosed) {
 			return components.ErrClosed
 		}
-		if !c.metrics.Failing() {
-			c.logger.Error("taking no puts until the disk works and has minimumRequiredSpace free", zap.Error(err))
-		}
-		c.metrics.Fail(err)
 		if wait == components.NoWait || wait == components.WaitKeepAlive && !time.Now().Before(deadline) {
 			return fmt.Errorf("%w: %w", components.ErrFull, err)
 		}
-		select {
-		case <-time.After(spacePoll):
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, spacePoll) {
 			return ctx.Err()
 		}
 	}
@@ -167,17 +163,26 @@ func (c *Channel) SetAside(size event.Size) { c.capacity.SetAside(size) }
 // Append implements components.Channel.
 func (c *Channel) Append(put components.Put) {
 	c.held.Add(int64(put.Size.Events))
-	c.log.Append(put.Batch.Retain(), put.Size, func(err error) {
-		c.unsynced.Free(put.Size)
-		if err != nil {
-			c.remove(put.Size.Events)
+	c.log.Append(put.Batch.Retain(), put.Size, func(stored int) { c.settle(put, stored) })
+}
+
+// settle accepts the stored events of a put, and abandons the rest.
+func (c *Channel) settle(put components.Put, stored int) {
+	c.unsynced.Free(put.Size)
+	if unstored := put.Size.Events - stored; unstored > 0 {
+		c.remove(unstored)
+		if stored == 0 {
 			put.Abandon()
 			return
 		}
-		put.Batch.Release()
-		put.Accepted()
-		put.Safe()
-	})
+		batch := put.Batch.View(unstored)
+		batch.Events = append(batch.Events, put.Batch.Events[stored:]...)
+		rest := put.Part(batch, event.SizeOf(batch.Events))
+		rest.Abandon()
+	}
+	put.Batch.Release()
+	put.Accepted()
+	put.Safe()
 }
 
 func (c *Channel) remove(events int) {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"syscall"
 
 	"flume-agent/internal/compat/flumelog"
 	"flume-agent/internal/statefile"
@@ -14,17 +16,6 @@ import (
 )
 
 const lockName = "flume-agent.lock"
-
-// locks is the locks on a channel's folders.
-type locks []io.Closer
-
-func (l locks) Close() error {
-	var err error
-	for _, lock := range l {
-		err = errors.Join(err, lock.Close())
-	}
-	return err
-}
 
 // distinct lists the folders once each: the checkpoint may live with the data.
 func distinct(folders wal.Folders) []string {
@@ -34,34 +25,113 @@ func distinct(folders wal.Folders) []string {
 	return append([]string{folders.Checkpoint}, folders.Data...)
 }
 
-// claim makes the folders, and keeps other channels out of them.
-func claim(folders wal.Folders) (io.Closer, error) {
+// claimAll makes the folders, and keeps other channels out of them. What a full disk does not allow is left for later.
+func claimAll(folders wal.Folders) (*locks, error) {
 	dirs := distinct(folders)
 	if err := flumelog.CheckStopped(dirs); err != nil {
 		return nil, err
 	}
+	held := newLocks()
 	for _, dir := range dirs {
-		if err := makeDir(dir); err != nil {
-			return nil, err
+		err := held.claim(dir)
+		if errors.Is(err, statefile.ErrLocked) {
+			err = fmt.Errorf("%w; each file channel needs a checkpointDir and dataDirs of its own, and the defaults are the same for all", err)
 		}
-	}
-	held, err := lock(dirs)
-	if errors.Is(err, statefile.ErrLocked) {
-		err = fmt.Errorf("%w; each file channel needs a checkpointDir and dataDirs of its own, and the defaults are the same for all", err)
-	}
-	return held, err
-}
-
-func lock(dirs []string) (locks, error) {
-	var held locks
-	for _, dir := range dirs {
-		lock, err := statefile.Lock(filepath.Join(dir, lockName))
-		if err != nil {
+		if err != nil && !wal.IsDiskFull(err) {
 			return nil, errors.Join(err, held.Close())
 		}
-		held = append(held, lock)
 	}
 	return held, nil
+}
+
+// lockExisting makes nothing, since a file made here might belong to another user than the agent's.
+func lockExisting(dirs []string) (io.Closer, error) {
+	held := newLocks()
+	for _, dir := range dirs {
+		for _, path := range []string{filepath.Join(dir, lockName), dir} {
+			if err := held.lock(path, 0); err != nil && !errors.Is(err, os.ErrNotExist) {
+				return nil, errors.Join(err, held.Close())
+			}
+		}
+	}
+	return held, nil
+}
+
+// locks is the locks on a channel's folders. Each folder is locked itself, which needs no
+// space and outlasts the deletion of its files, and by a lock file, which earlier releases look for.
+type locks struct {
+	mu sync.Mutex
+	// held is by path, and nil after Close.
+	held map[string]heldLock
+}
+
+type heldLock struct {
+	file *os.File
+	info os.FileInfo
+}
+
+func newLocks() *locks { return &locks{held: map[string]heldLock{}} }
+
+// claim makes and locks a folder, and does so again if it was deleted or replaced.
+func (l *locks) claim(dir string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.held == nil {
+		return wal.ErrClosed
+	}
+	if err := makeDir(dir); err != nil {
+		return err
+	}
+	if err := l.lock(dir, 0); err != nil {
+		return err
+	}
+	if err := l.lock(filepath.Join(dir, lockName), os.O_CREATE); !wal.IsDiskFull(err) {
+		return err
+	}
+	return nil
+}
+
+// lock locks what is at path, unless it holds that already.
+func (l *locks) lock(path string, flag int) error {
+	if old, ok := l.held[path]; ok {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, old.info) {
+			return nil
+		}
+		delete(l.held, path)
+		_ = old.release() // It guards nothing now.
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|flag, 0o640)
+	if err != nil {
+		return err
+	}
+	info, err := f.Stat()
+	if err == nil {
+		err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	}
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		err = statefile.ErrLocked
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("lock %s: %w", path, err), f.Close())
+	}
+	l.held[path] = heldLock{f, info}
+	return nil
+}
+
+func (l *locks) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var err error
+	for _, lock := range l.held {
+		err = errors.Join(err, lock.release())
+	}
+	l.held = nil
+	return err
+}
+
+// release unlocks before it closes, since a child process between fork and exec shares the descriptor.
+func (h heldLock) release() error {
+	return errors.Join(syscall.Flock(int(h.file.Fd()), syscall.LOCK_UN), h.file.Close())
 }
 
 // makeDir is os.MkdirAll with syncs, since a synced file is lost with a folder that is not.

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"flume-agent/internal/compat/flumelog"
@@ -30,11 +28,7 @@ func Examine(ctx context.Context, folders wal.Folders, progress flumelog.Progres
 	if err := flumelog.CheckStopped(dirs); err != nil {
 		return nil, err
 	}
-	// A lock file made here might belong to another user than the agent's.
-	held, err := lock(slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		_, err := os.Stat(filepath.Join(dir, lockName))
-		return err != nil
-	}))
+	held, err := lockExisting(dirs)
 	if errors.Is(err, statefile.ErrLocked) {
 		return nil, fmt.Errorf("%w; stop the agent first", err)
 	} else if err != nil {
