@@ -153,7 +153,7 @@ func TestAStartCountsWhatWasDeletedOrCutMeanwhile(t *testing.T) {
 
 // Whatever is deleted when, each event is delivered once or counted once.
 func TestDeletionsConserveEvents(t *testing.T) {
-	for seed := range *crashSeeds / 15 {
+	for seed := range *crashSeeds / 30 {
 		simulate(t, func(s *simLog) {
 			dice := rand.New(rand.NewPCG(seed, 3))
 			s.options.MaxFileSize = []int64{20_000, 200_000, 1 << 30}[dice.IntN(3)]

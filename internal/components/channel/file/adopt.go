@@ -64,7 +64,11 @@ func (a *adoption) save() error {
 // adopt copies Flume's undelivered events into the log, and returns their number. The
 // copy counts only once the record says so, and one that a crash cut short is made anew.
 func (c *Channel) adopt(ctx context.Context) (int, error) {
-	a, logs, err := readAdoption(c.folders.Data)
+	// A full disk may have kept a folder from being made.
+	a, logs, err := readAdoption(slices.DeleteFunc(slices.Clone(c.folders.Data), func(dir string) bool {
+		_, err := os.Stat(dir)
+		return errors.Is(err, os.ErrNotExist)
+	}))
 	// Without the originals, a partial copy is better than none.
 	if err != nil || len(logs) == 0 {
 		return 0, err

@@ -8,7 +8,15 @@ import (
 	"flume-agent/internal/components/channel/room"
 	ct "flume-agent/internal/components/componenttest"
 	"flume-agent/internal/event"
+	"flume-agent/internal/wal"
 )
+
+func TestAFolderThatCouldNotBeMadeHasNothingToAdopt(t *testing.T) {
+	c := &Channel{folders: wal.Folders{Data: []string{t.TempDir() + "/missing"}}}
+	if events, err := c.adopt(t.Context()); events != 0 || err != nil {
+		t.Fatal(events, err)
+	}
+}
 
 func TestOnlyTheUnstoredPartOfAPutIsAbandoned(t *testing.T) {
 	c := &Channel{capacity: room.New(unsyncedLimits), unsynced: room.New(unsyncedLimits)}
