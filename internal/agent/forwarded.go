@@ -13,7 +13,6 @@ type forwarded struct {
 
 	mu      sync.Mutex
 	pending map[*components.Receipt]*delivery
-	closed  bool
 }
 
 // commitWhenSafe ends d, which is set aside, once its copies are settled. That may be after a reload.
@@ -43,7 +42,6 @@ func (c *channelUnit) endForwarded() {
 			c.settleForwarded(copies)
 		}
 	}
-	f.closed = true
 }
 
 func (c *channelUnit) settleForwarded(copies *components.Receipt) {
@@ -53,12 +51,9 @@ func (c *channelUnit) settleForwarded(copies *components.Receipt) {
 	}
 	delete(c.forwarded.pending, copies)
 	size := d.size()
-	switch {
-	case c.forwarded.closed && c.queue.Stats().Durable:
-		// It has the events still, and delivers them again when it is next opened.
-	case copies.IsSafe():
+	if copies.IsSafe() {
 		d.commit(c)
-	default:
+	} else {
 		d.rollback()
 	}
 	c.changeAside(none, size)
