@@ -118,16 +118,23 @@ func (s *Server) accept(ctx context.Context, listener *net.TCPListener, start fu
 			// Mostly the process is out of descriptors, which passes as connections close.
 			s.settings.Log.Warn("cannot accept a connection", zap.Error(err))
 			routine.Sleep(ctx, 100*time.Millisecond)
-		case s.open.Add(1) > int64(s.settings.MaxConnections):
-			s.open.Add(-1)
-			s.counters.EventReadFail.Add(1)
-			s.settings.Log.Warn("connection refused: maxConnections are open",
-				zap.Stringer("peer", socket.RemoteAddr()), zap.Int("maxConnections", s.settings.MaxConnections))
-			_ = socket.Close()
 		default:
-			start(socket)
+			s.admit(socket, start)
 		}
 	}
+}
+
+func (s *Server) admit(socket *net.TCPConn, start func(*net.TCPConn)) {
+	open := s.open.Add(1)
+	if open <= int64(s.settings.MaxConnections) {
+		start(socket)
+		return
+	}
+	s.open.Add(-1)
+	s.counters.EventReadFail.Add(1)
+	s.settings.Log.Warn("connection refused: maxConnections are open",
+		zap.Stringer("peer", socket.RemoteAddr()), zap.Int("maxConnections", s.settings.MaxConnections))
+	_ = socket.Close()
 }
 
 func (s *Server) serve(ctx context.Context, socket *net.TCPConn, handle Handler) {

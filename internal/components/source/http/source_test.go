@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -15,7 +16,9 @@ import (
 
 	"go.uber.org/goleak"
 
+	"flume-agent/internal/components"
 	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/event"
 	"flume-agent/test/rig"
 )
 
@@ -167,6 +170,19 @@ func TestABodyOfAnySizeArrivesWhole(t *testing.T) {
 		want = append(want, body, body)
 	}
 	componenttest.Equal(t, componenttest.Bodies(s.Events()), want...)
+}
+
+type panicking struct{ components.Output }
+
+func (panicking) Offer(context.Context, *event.Batch, components.Call) error { panic("boom") }
+
+func TestAPanicIsReportedAndAnswered(t *testing.T) {
+	s, crashes := server{t: t, port: rig.FreePort(t)}, make(chan error, 1)
+	s.rig = componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d", s.port))
+	s.rig.Crash = func(err error) { crashes <- err }
+	componenttest.Run(t, componenttest.Open(t, s.rig, Spec), panicking{})
+	componenttest.Equal(t, []int{s.ask("POST /", "[{}]")}, 503)
+	componenttest.Equal(t, []string{(<-crashes).Error()}, "panic: boom")
 }
 
 func TestAStopFinishesTheRequestUnderWay(t *testing.T) {
