@@ -3,6 +3,7 @@ package rpc_test
 import (
 	"bytes"
 	"compress/zlib"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"flume-agent/internal/rpc"
 	"flume-agent/internal/rpc/avro"
 	"flume-agent/internal/rpc/thrift"
+	"flume-agent/internal/tlsconf/tlstest"
 )
 
 func ints(numbers ...uint32) string {
@@ -95,6 +97,19 @@ func TestAStalledSenderDelaysNoOther(t *testing.T) {
 			c.awaitWarning("while others waited")
 		})
 	}
+}
+
+func TestAStalledTLSSenderDelaysNoOther(t *testing.T) {
+	c := collect(t, "thrift", "requestBudget = 1000\nreadTimeout = 3600000\nssl = true\n"+tlstest.NewAuthority(t).KeystoreKeys())
+	stalled := tls.Client(c.send(""), &tls.Config{InsecureSkipVerify: true})
+	_, err := io.WriteString(stalled, ints(2000)+"few bytes")
+	must(t, err)
+	sink := c.sink("thrift", "ssl = true\ntrust-all-certs = true")
+	componenttest.Eventually(t, "an eviction", func() bool {
+		must(t, sink.Write(t.Context(), mixed))
+		return c.Metrics.Value("EventReadFail") > 0
+	})
+	c.awaitWarning("while others waited")
 }
 
 func TestADeclaredLengthIsNotAllocatedOnTrust(t *testing.T) {
