@@ -2,6 +2,8 @@ package taildir
 
 import (
 	"bytes"
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -12,8 +14,8 @@ import (
 // it differs (it is read whole), the older one is truncated (it goes on from
 // there), or nothing happens (it is read whole).
 
-// suspicion is why a file is held back.
-type suspicion struct {
+// hold is why a file is held back.
+type hold struct {
 	original *file
 	head     mark
 	// shared marks the end of the last whole line known to be in both.
@@ -30,31 +32,146 @@ const (
 	fewFiles = 4
 )
 
+// awaitOriginal finds the position of the unread file f, if it is the copy of a content that is
+// gone. It reports whether f must wait for a file that is still there, and arranges its next turn if so.
+func (t *tailer) awaitOriginal(f *file) bool {
+	for f.unread() && f.predecessor != nil && t.replace(f.predecessor, f) {
+		continue
+	}
+	for _, old := range t.departedWith(f.head) {
+		if f.unread() && !t.giveWayToCopy(old) {
+			t.replace(old, f)
+		}
+	}
+	if f.forgotten || t.isUnreconciled() {
+		t.enqueue(f)
+		return true
+	}
+	if f.unread() && f.gzip != nil && t.holdAsArchive(f) {
+		return true
+	}
+	if f.unread() {
+		t.continueAbsent(f)
+	}
+	return f.unread() && f.gzip == nil && t.holdAsCopy(f)
+}
+
+// departedWith returns the departed files with that head, those that have been read the furthest first.
+func (t *tailer) departedWith(head mark) (files []*file) {
+	for f := range t.departures {
+		if f.head == head {
+			files = append(files, f)
+		}
+	}
+	slices.SortFunc(files, func(a, b *file) int { return cmp.Compare(b.read.Offset, a.read.Offset) })
+	return files
+}
+
+// giveWayToCopy reports whether f was deleted, and a file that has all of it goes on in its place.
+func (t *tailer) giveWayToCopy(f *file) bool {
+	if !f.departed || f.forgotten {
+		return false
+	}
+	// The file that took its name comes first, since the others may be copies of that one.
+	for _, other := range slices.Concat([]*file{t.byPath[f.path]}, f.archives, t.byHead[f.head]) {
+		if other != nil && t.replace(f, other) {
+			return true
+		}
+	}
+	return false
+}
+
+// replace has f go on in place of old, if old was deleted and f has all of it: as when rsync brings
+// a longer copy, or gzip a compressed one. A file on a volume that was mounted again counts as such a copy.
+func (t *tailer) replace(old, f *file) bool {
+	if old == f || !old.departed || !t.peek(old) || !old.deleted && old.id.inode != f.id.inode {
+		return false
+	}
+	end, err := old.endMark()
+	if err != nil || end.Offset == 0 || !t.peek(f) || f.cutShort() || !f.unread() && !old.unread() {
+		return false
+	}
+	sameStart := old.head == f.head || old.head == mark{}
+	if !sameStart || !old.absent(deleted).mayContinueIn(f, true) || !t.contains(f, end) || !t.contains(f, old.read) {
+		return false
+	}
+	earlier := old.predecessor
+	if f.unread() {
+		t.handOver(&old.state, f, old.read)
+	}
+	t.forget(old)
+	if t.replaceInOrder(old, f); earlier != f && f.unread() {
+		f.predecessor = earlier
+	}
+	return true
+}
+
+func (f *file) endMark() (mark, error) {
+	if f.gzip != nil {
+		return f.end, nil
+	}
+	return f.content.markAt(f.length())
+}
+
+// holdAsArchive reports whether the gzip file f holds only what another file has. It then waits until that one is gone.
+func (t *tailer) holdAsArchive(f *file) bool {
+	original := t.originalOf(f, f.end)
+	switch {
+	case t.isUnreconciled():
+		t.enqueue(f)
+	case original == nil:
+		f.hold = nil
+		return false
+	case f.deleted:
+		t.forget(f)
+	case t.replace(original, f):
+		return false
+	default:
+		f.hold = &hold{original: original, head: f.head, shared: f.end}
+		if !slices.Contains(original.archives, f) {
+			original.archives = append(original.archives, f)
+		}
+		t.descriptors.close(f)
+	}
+	return true
+}
+
+// releaseArchives gives a turn to the gzip files that waited for f's content to go.
+func (t *tailer) releaseArchives(f *file) {
+	for _, archive := range f.archives {
+		t.enqueue(archive)
+	}
+	f.archives = nil
+}
+
 // holdAsCopy reports whether the unread file f must wait, and arranges its next turn if so.
 func (t *tailer) holdAsCopy(f *file) bool {
 	if f.head == (mark{}) {
 		return false
+	}
+	if !t.usable(f, t.descriptors.open(f)) {
+		return true
 	}
 	tail, err := f.content.before(f.size, new([markBytes]byte))
 	if !t.usable(f, err) {
 		return true
 	}
 	original := t.originalOf(f, markAfter(tail, f.size))
-	if len(t.orphans) > 0 || len(t.missing) > 0 {
-		t.enqueue(f) // It may be the heir of one of them.
+	if t.isUnreconciled() {
+		t.enqueue(f) // It may be the copy of a content that has just vanished.
 		return true
 	}
 	if original == nil {
 		return false
 	}
-	if f.suspect == nil {
-		f.suspect = &suspicion{since: time.Now()}
+	if f.hold == nil {
+		f.hold = &hold{since: time.Now()}
 	}
-	f.suspect.original, f.suspect.head, f.suspect.shared = original, f.head, mark{}
+	f.hold.original, f.hold.head, f.hold.shared = original, f.head, mark{}
 	if i := bytes.LastIndexByte(tail, '\n'); i >= 0 {
-		f.suspect.shared = markAfter(tail[:i+1], f.size-int64(len(tail)-i-1))
+		f.hold.shared = markAfter(tail[:i+1], f.size-int64(len(tail)-i-1))
 	}
-	wait := min(quietTime-time.Since(f.changed), longestHold-time.Since(f.suspect.since))
+	wait := min(quietTime-time.Since(f.changed), longestHold-time.Since(f.hold.since))
 	if wait += time.Duration(f.size/slowDisk) * time.Second; wait > 0 {
 		t.enqueueIn(f, wait)
 	}
@@ -64,30 +181,49 @@ func (t *tailer) holdAsCopy(f *file) bool {
 // originalOf returns an older file that has f's head, and f's end at the same offset.
 func (t *tailer) originalOf(f *file, end mark) *file {
 	for _, other := range t.possibleOriginals(f) {
-		if other == f || other.departed || !t.peek(other) || other.head != f.head || !f.mayBeCopyOf(other) {
-			continue
-		}
-		if same, _ := other.content.has(end, &t.scratch); same {
+		// The look may show that the other is a gzip file.
+		if other != f && f.mayBeCopyOf(other) && t.peek(other) && other.head == f.head && f.mayBeCopyOf(other) && t.contains(other, end) {
 			return other
 		}
 	}
 	return nil
 }
 
-// mayBeCopyOf reports whether f came after other or, if the order is not known, is named after it.
+// mayBeCopyOf reports whether the names and the order of the two files allow that.
 func (f *file) mayBeCopyOf(other *file) bool {
-	return other.discovery < f.discovery || strings.HasPrefix(f.path, other.path)
+	switch {
+	case other.gzip != nil && other.unread():
+		return false
+	case f.gzip != nil:
+		// Of two gzip files, only one that was cut short is taken for a copy.
+		return other.mayRotateTo(f.location) && (other.gzip == nil || f.cutShort())
+	}
+	return !other.departed && (other.discovery < f.discovery || strings.HasPrefix(f.path, other.path))
 }
 
 // possibleOriginals returns the files whose name f's name extends, and a few that start as f does.
 func (t *tailer) possibleOriginals(f *file) (files []*file) {
-	if f.suspect != nil {
-		files = append(files, f.suspect.original)
+	if f.hold != nil {
+		files = append(files, f.hold.original)
 	}
 	for i := len(f.path) - 1; f.path[i] != '/'; i-- {
 		if other := t.byPath[f.path[:i]]; other != nil {
 			files = append(files, other)
 		}
 	}
+	if f.gzip != nil {
+		// Its original may have any name by now, and a gzip file comes seldom.
+		return append(files, t.startingWith(f.head, f.end.Offset)...)
+	}
 	return append(files, t.byHead[f.head]...)
+}
+
+// startingWith returns all files with that head that may reach that far.
+func (t *tailer) startingWith(head mark, length int64) (files []*file) {
+	for _, f := range t.files {
+		if f.head == head && (f.queued || f.end.Offset >= length) {
+			files = append(files, f)
+		}
+	}
+	return files
 }

@@ -28,6 +28,11 @@ func descriptorLimit(wanted int) int {
 
 func (d *descriptors) hasRoom() bool { return d.byUse.Len() < d.limit }
 
+func openLog(path string) (*os.File, error) {
+	// Without O_NONBLOCK, a named pipe that took the file's place would block us.
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
 // open makes f.content usable, closing another file if need be.
 func (d *descriptors) open(f *file) error {
 	if f.isOpen() {
@@ -37,8 +42,7 @@ func (d *descriptors) open(f *file) error {
 	if !d.hasRoom() {
 		d.close(d.leastNeeded())
 	}
-	// Without O_NONBLOCK, a named pipe that took the file's place would block us.
-	opened, err := os.OpenFile(f.location, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	opened, err := openLog(f.location)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errMoved
 	} else if err != nil {
@@ -51,11 +55,13 @@ func (d *descriptors) open(f *file) error {
 	if err != nil {
 		return errors.Join(err, opened.Close())
 	}
-	d.adopt(f, content{opened})
+	d.adopt(f, opened)
 	return nil
 }
 
-func (d *descriptors) adopt(f *file, c content) { f.content, f.lastUse = c, d.byUse.PushFront(f) }
+func (d *descriptors) adopt(f *file, opened *os.File) {
+	f.content, f.lastUse = contentOf(opened, f), d.byUse.PushFront(f)
+}
 
 // leastNeeded spares the file in use, and if it can those that no name may lead back to.
 func (d *descriptors) leastNeeded() *file {

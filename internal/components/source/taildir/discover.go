@@ -14,16 +14,16 @@ import (
 	"go.uber.org/zap"
 )
 
-// sighting is a regular file found under a name.
-type sighting struct {
+// entry is a regular file found under a name.
+type entry struct {
 	status
 	path  string
 	group *group
 	link  bool
 }
 
-// sight returns an error wrapping fs.ErrNotExist unless path leads to a regular file.
-func sight(path string, g *group) (sighting, error) {
+// lookUp returns an error wrapping fs.ErrNotExist unless path leads to a regular file.
+func lookUp(path string, g *group) (entry, error) {
 	info, err := os.Lstat(path)
 	link := err == nil && info.Mode()&fs.ModeSymlink != 0
 	if link {
@@ -31,11 +31,11 @@ func sight(path string, g *group) (sighting, error) {
 	}
 	switch {
 	case errors.Is(err, syscall.ENOTDIR), err == nil && !info.Mode().IsRegular():
-		return sighting{}, fs.ErrNotExist
+		return entry{}, fs.ErrNotExist
 	case err != nil:
-		return sighting{}, err
+		return entry{}, err
 	}
-	return sighting{statusOf(info), path, g, link}, nil
+	return entry{statusOf(info), path, g, link}, nil
 }
 
 // groupOf returns the first group that takes path, or nil.
@@ -50,7 +50,7 @@ func (t *tailer) groupOf(path string) *group {
 
 func (t *tailer) isOwnState(path string) bool {
 	rest, ok := strings.CutPrefix(path, t.PositionFile)
-	return ok && slices.Contains([]string{"", marksSuffix, nextSuffix, lockSuffix, damagedSuffix}, strings.TrimSuffix(rest, ".tmp"))
+	return ok && slices.Contains([]string{"", marksSuffix, nextSuffix, absentSuffix, lockSuffix, damagedSuffix}, strings.TrimSuffix(rest, ".tmp"))
 }
 
 // noticeWrite handles a notification that the file at path was written to.
@@ -60,7 +60,17 @@ func (t *tailer) noticeWrite(path string) {
 		t.noticeName(path)
 		return
 	}
-	t.schedule(f)
+	if t.schedule(f); !f.written {
+		f.written, t.written = true, append(t.written, f)
+	}
+}
+
+// noticeRemoval handles a notification that path was deleted.
+func (t *tailer) noticeRemoval(path string) {
+	f := t.byPath[path]
+	if t.noticeName(path); f != nil && f.departed && f.path == path {
+		f.unlinked = true
+	}
 }
 
 // noticeName handles a notification that path may now lead elsewhere.
@@ -70,7 +80,7 @@ func (t *tailer) noticeName(path string) {
 		return
 	}
 	t.discoveries++
-	if s, err := sight(path, g); err == nil {
+	if s, err := lookUp(path, g); err == nil {
 		t.accept(s)
 	} else if f := t.byPath[path]; f.isAt(path) && errors.Is(err, fs.ErrNotExist) {
 		t.depart(f)
@@ -79,11 +89,12 @@ func (t *tailer) noticeName(path string) {
 
 // sweep compares every group's folders with what is known, and reports whether anything was new.
 func (t *tailer) sweep() (news bool) {
+	t.restoreAwaited()
 	t.discoveries++
-	var found []sighting
+	var found []entry
 	present := make(map[string]bool, len(t.byPath))
 	look := func(path string, g *group) {
-		s, err := sight(path, g)
+		s, err := lookUp(path, g)
 		if err == nil {
 			found = append(found, s)
 		}
@@ -105,11 +116,11 @@ func (t *tailer) sweep() (news bool) {
 			}
 		}
 	}
-	found = slices.DeleteFunc(found, func(s sighting) bool {
+	found = slices.DeleteFunc(found, func(s entry) bool {
 		f := t.byPath[s.path]
 		return f.isAt(s.path) && f.status == s.status
 	})
-	slices.SortFunc(found, func(a, b sighting) int {
+	slices.SortFunc(found, func(a, b entry) int {
 		return cmp.Or(cmp.Compare(a.modified, b.modified), cmp.Compare(a.path, b.path))
 	})
 	for _, s := range found {
@@ -118,8 +129,8 @@ func (t *tailer) sweep() (news bool) {
 	return news
 }
 
-// accept brings what is known into line with a sighting, and reports whether that gave a file a turn.
-func (t *tailer) accept(s sighting) bool {
+// accept brings what is known into line with an entry, and reports whether that gave a file a turn.
+func (t *tailer) accept(s entry) bool {
 	f, previous := t.files[s.id], t.byPath[s.path]
 	if previous != f && previous.isAt(s.path) {
 		t.depart(previous)
@@ -129,9 +140,11 @@ func (t *tailer) accept(s sighting) bool {
 		t.log.Debug("following a file", zap.String("file", s.path))
 		f = t.follow(s.id, s.group, s.path)
 		f.predecessor = previous
+		t.resolve(f, s.link)
 	case f.isAt(s.path):
 	case f.departed || !f.isStillAtPath():
 		t.name(f, s.group, s.path)
+		t.resolve(f, s.link)
 	}
 	if t.byPath[s.path] = f; s.link {
 		t.watch(s.path)
@@ -139,13 +152,15 @@ func (t *tailer) accept(s sighting) bool {
 	if f.status == s.status || f.failing {
 		return false
 	}
-	t.schedule(f)
+	if t.schedule(f); s.size > f.end.Offset {
+		t.measure(f)
+	}
 	return true
 }
 
 // isStillAtPath tells a second link to the file from a rename.
 func (f *file) isStillAtPath() bool {
-	s, err := sight(f.path, nil)
+	s, err := lookUp(f.path, nil)
 	return err == nil && s.id == f.id
 }
 
@@ -162,12 +177,19 @@ func (t *tailer) depart(f *file) {
 	if !f.departed {
 		f.departed, f.changed = true, time.Now()
 		t.sweepSoon.Send() // It may live on under another name.
+		t.departures[f] = struct{}{}
+		t.noteRotation(f)
 	}
-	if !f.isOpen() {
+	if f.isOpen() {
+		t.measure(f)
+	} else {
 		t.missing = append(t.missing, f)
 	}
 	t.enqueue(f)
 }
+
+// coarsestTick is the longest step of any file system's clock.
+const coarsestTick = 2 * time.Second
 
 type folderOf struct {
 	group  *group
@@ -212,13 +234,12 @@ func (t *tailer) list(key folderOf) (l listing, err error) {
 		return last, nil
 	}
 	// A change within the same tick of the file system's clock would not show.
-	const coarsestTick = 2 * time.Second
 	if t.CacheListings && time.Since(info.ModTime()) > coarsestTick {
 		l.folder = statusOf(info)
 	}
 	entries, err := os.ReadDir(key.folder)
-	for _, entry := range entries {
-		if path := filepath.Join(key.folder, entry.Name()); t.groupOf(path) == key.group {
+	for _, e := range entries {
+		if path := filepath.Join(key.folder, e.Name()); t.groupOf(path) == key.group {
 			l.paths = append(l.paths, path)
 		}
 	}

@@ -1,6 +1,7 @@
 package taildir
 
 import (
+	"cmp"
 	"container/list"
 	"io/fs"
 	"syscall"
@@ -20,7 +21,11 @@ type status struct {
 	size     int64
 	modified int64 // Unix nanoseconds
 	sparse   bool
+	deleted  bool
 }
+
+// unknownSize makes a file differ from whatever stat says next.
+const unknownSize = -1
 
 func statusOf(info fs.FileInfo) status {
 	raw, _ := info.Sys().(*syscall.Stat_t)
@@ -29,22 +34,34 @@ func statusOf(info fs.FileInfo) status {
 
 func statusFrom(raw *syscall.Stat_t) status {
 	const statBlock = 512
-	return status{fileID{raw.Dev, raw.Ino}, raw.Size, raw.Mtim.Nano(), raw.Blocks*statBlock < raw.Size}
+	return status{fileID{raw.Dev, raw.Ino}, raw.Size, raw.Mtim.Nano(), raw.Blocks*statBlock < raw.Size, raw.Nlink == 0}
 }
 
-// progress is how far one content has been read. It passes to a copy when the original is truncated.
+// progress is how far one content has been read. It passes to a copy when the original is gone.
 type progress struct {
 	head       mark
 	read, safe mark
-	// trail is the read marks before the present one, latest first.
-	trail  [4]mark
+	// recent is the read marks before the present one, latest first.
+	recent [4]mark
 	ledger components.Ledger[mark]
 	// receiptsLost says that an earlier process read beyond the safe mark.
 	receiptsLost bool
+	// unchecked, if set, overrules the marks at the file's next turn.
+	unchecked *uncheckedOffset
+}
+
+// uncheckedOffset is a position that has no checksum, from Flume's position file or skipToEnd.
+type uncheckedOffset struct {
+	offset int64
+	path   string
+	// packed says that the offset counts the compressed bytes of a gzip file.
+	packed bool
 }
 
 // rewound returns the progress of a file that is to be read again from its safe mark.
-func (p *progress) rewound() progress { return progress{head: p.head, read: p.safe, safe: p.safe} }
+func (p *progress) rewound() progress {
+	return progress{head: p.head, read: p.safe, safe: p.safe, unchecked: p.unchecked}
+}
 
 // advance moves the safe mark over the receipts that allow it.
 func (p *progress) advance() bool {
@@ -61,58 +78,101 @@ func (p *progress) abandoned() bool {
 	return p.receiptsLost || receipt != nil && receipt.Err() != nil
 }
 
-// undelivered is how much of a content of that size is neither safe nor on its way.
-func (p *progress) undelivered(size int64) int64 {
-	if p.advance(); p.abandoned() {
-		return max(size, p.read.Offset) - p.safe.Offset
+// position is where a new process would go on.
+func (p *progress) position() int64 {
+	if p.unchecked != nil {
+		return p.unchecked.offset
 	}
-	return size - p.read.Offset
+	return p.safe.Offset
+}
+
+// unread reports whether nothing of the content has been read or skipped.
+func (p *progress) unread() bool { return p.read.Offset == 0 && p.unchecked == nil }
+
+// state is what is known of a file that outlasts following it.
+type state struct {
+	status // as of its last turn
+	progress
+	// end is the furthest that the content was seen to reach. To save a read at each turn, it may lack its checksum.
+	end mark
+	// gzip is nil for a plain file. Marks count the unpacked bytes.
+	gzip *gzipInfo
+
+	path string // its latest name in the group
+	// target is path with its symbolic links resolved, or empty if it has none.
+	target string
+	// link says that path itself is a link.
+	link bool
+}
+
+// realPath is the name beside which rotation puts the file.
+func (s *state) realPath() string { return cmp.Or(s.target, s.path) }
+
+// known is how far the content was seen or read.
+func (s *state) known() int64 { return max(s.end.Offset, s.read.Offset) }
+
+// undelivered is how many bytes after offset are known to be neither safe nor on their way.
+func (s *state) undelivered(offset int64) int64 {
+	s.advance()
+	sent := s.read.Offset
+	if s.abandoned() || s.unchecked != nil {
+		sent = s.position()
+	}
+	// Only a hole comes before the head.
+	return max(0, s.known()-max(sent, s.head.start(), offset))
 }
 
 // file is one file that is being followed.
 type file struct {
-	status // as of its last turn
-	progress
+	state
 
 	group   *group
-	path    string // its latest name in the group
 	headers event.Headers
 	// location is where to open it, which differs from path once it has been found elsewhere.
 	location string
 	content  content
 	lastUse  *list.Element
+	encoding encoding
 
-	// claim is an offset that no mark vouches for, from Flume's position file or skipToEnd.
-	claim *claim
 	// discovery orders files by when their content was first seen.
 	discovery int
-	// suspect is set while the file looks like a copy in the making.
-	suspect *suspicion
+	// hold is set while the file looks like a copy of another.
+	hold *hold
+	// archives is the gzip files that wait for this one to go.
+	archives []*file
 	// predecessor had this file's name before a rotation, and is read first.
 	predecessor *file
 
 	changed time.Time
 	ending  ending
-	alarm   *time.Timer
+	zeros   zeroWait
+	timer   *time.Timer
+	// unpackAfter spaces the attempts on a gzip file that is still being written.
+	unpackAfter time.Time
 	// eventBytes is a recent event's size, by which reads are sized.
 	eventBytes int
 
 	queued    bool
+	written   bool // it is in the tailer's list of that name
 	departed  bool // deleted, or renamed out of its group
+	unlinked  bool // the kernel gave notice that its name was deleted
 	failing   bool
 	forgotten bool
 }
 
-type claim struct {
-	offset int64
-	path   string
+// length is how much there is to read.
+func (f *file) length() int64 {
+	switch {
+	case f.encoding == unreadable:
+		return 0
+	case f.gzip != nil:
+		return f.end.Offset
+	}
+	return f.size
 }
 
-// unknownSize makes a file differ from whatever stat says next.
-const unknownSize = -1
-
-// unread reports whether nothing of the present content has been read.
-func (f *file) unread() bool { return f.read.Offset == 0 && f.claim == nil }
+// cutShort reports whether the file is a gzip stream that lacks its end.
+func (f *file) cutShort() bool { return f.gzip != nil && f.gzip.CutShort }
 
 func (f *file) isOpen() bool { return f.content.File != nil }
 
@@ -121,7 +181,8 @@ func (f *file) isAt(path string) bool { return f != nil && !f.departed && f.path
 
 // yields reports whether the file must let its predecessor go first, to keep lines in order across a rotation.
 func (f *file) yields() bool {
-	if older := f.predecessor; older != nil && (!older.queued || older.modified > f.modified) {
+	// A gzip file's time may be that of its compression.
+	if older := f.predecessor; older != nil && (!older.queued || older.gzip == nil && older.modified > f.modified) {
 		f.predecessor = nil
 	}
 	return f.predecessor != nil

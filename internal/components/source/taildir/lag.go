@@ -40,7 +40,7 @@ func (t *tailer) lag() []metrics.Point {
 	sums := map[*group]int64{}
 	for _, b := range t.backlogs() {
 		if b.stale {
-			if s, err := sight(b.location, nil); err == nil && s.id == b.id {
+			if s, err := lookUp(b.location, nil); err == nil && s.id == b.id {
 				b.size = s.size
 			}
 		}
@@ -58,10 +58,11 @@ func (t *tailer) backlogs() (all []backlog) {
 	defer t.mu.Unlock()
 	t.settle()
 	for _, f := range t.files {
-		b := backlog{f.status, f.group, f.location, f.safe.Offset, f.queued || f.failing}
-		if f.claim != nil {
-			b.safe = f.claim.offset
+		if f.encoding == unreadable || f.gzip != nil && f.hold != nil {
+			continue
 		}
+		b := backlog{f.status, f.group, f.location, f.position(), f.gzip == nil && (f.queued || f.failing)}
+		b.size = max(f.length(), f.end.Offset)
 		if b.stale || b.size > b.safe {
 			all = append(all, b)
 		}

@@ -6,8 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 )
 
 // markBytes is how much content a mark covers at most.
@@ -36,11 +35,33 @@ func (m mark) leads(data []byte) bool {
 }
 
 // content is an open file.
-type content struct{ *os.File }
+type content struct {
+	*os.File
+	// gzip, if set, is read in place of the file's own bytes.
+	gzip *gzipText
+}
+
+func contentOf(opened *os.File, f *file) content {
+	if f.gzip != nil {
+		return content{opened, &gzipText{file: opened}}
+	}
+	return content{File: opened}
+}
+
+func (c content) status() (status, error) {
+	var raw syscall.Stat_t
+	err := syscall.Fstat(int(c.Fd()), &raw)
+	return statusFrom(&raw), err
+}
 
 // readAt fills buffer, as far as the file reaches.
-func (c content) readAt(buffer []byte, offset int64) ([]byte, error) {
-	n, err := c.ReadAt(buffer, offset)
+func (c content) readAt(buffer []byte, offset int64) (_ []byte, err error) {
+	var n int
+	if c.gzip != nil {
+		n, err = c.gzip.ReadAt(buffer, offset)
+	} else {
+		n, err = c.ReadAt(buffer, offset)
+	}
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
@@ -79,40 +100,7 @@ func (c content) head(scratch *[markBytes]byte) (mark, error) {
 	} else if len(data) < markBytes {
 		return mark{}, err
 	}
+	// Zeros may yet become data.
+	data, _, _ = bytes.Cut(data, []byte(shortestHole))
 	return markAfter(data, start+int64(len(data))), err
-}
-
-// A hole is the zeros before the next write of a program that kept its offset
-// while the file was truncated. Four are more than any text encoding puts in a row.
-const (
-	shortestHole = "\x00\x00\x00\x00"
-	blockBytes   = 4096
-)
-
-var emptyBlock [blockBytes]byte
-
-func startsHole(data []byte) bool {
-	return len(data) >= len(shortestHole) && string(data[:len(shortestHole)]) == shortestHole
-}
-
-// skipHole returns the end of the zeros at offset. If nothing follows them it
-// returns offset, since they may be room that a writer has yet to fill.
-func (c content) skipHole(offset int64) (int64, error) {
-	buffer := make([]byte, 16*blockBytes)
-	for at := offset; ; {
-		// File systems that know their holes save us reading them.
-		if next, err := c.Seek(at, unix.SEEK_DATA); err == nil {
-			at = next
-		} else if errors.Is(err, unix.ENXIO) {
-			return offset, nil
-		}
-		data, err := c.readAt(buffer, at)
-		if err != nil || len(data) == 0 {
-			return offset, err
-		}
-		rest := bytes.TrimLeft(data, "\x00")
-		if at += int64(len(data) - len(rest)); len(rest) > 0 {
-			return at, nil
-		}
-	}
 }

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -19,6 +22,7 @@ import (
 const (
 	marksSuffix   = ".marks"
 	nextSuffix    = ".next"
+	absentSuffix  = ".absent"
 	lockSuffix    = ".lock"
 	damagedSuffix = ".damaged"
 
@@ -34,66 +38,126 @@ type position struct {
 
 // marksFile ties each position to a content.
 type marksFile struct {
-	Version int         `json:"version"`
-	Files   []savedFile `json:"files"`
+	Version int `json:"version"`
+	// Groups is those that have had their first start. Earlier releases did not write it.
+	Groups []string    `json:"groups"`
+	Files  []savedFile `json:"files"`
+}
+
+// absentList is the remembered positions. They have a file of their own, since they are many and seldom change.
+type absentList struct {
+	Version int           `json:"version"`
+	Files   []savedAbsent `json:"files"`
+}
+
+type savedAbsent struct {
+	savedFile
+	Cause cause     `json:"cause"`
+	Since time.Time `json:"since"`
+}
+
+// savedState is what all state files say.
+type savedState struct {
+	groups []string
+	files  []savedFile
+	absent []savedAbsent
 }
 
 // savedFile is a position with its marks, which are zero if Flume wrote it.
 type savedFile struct {
 	position
-	Modified int64 `json:"modified"`
-	Head     mark  `json:"head"`
-	Safe     mark  `json:"safe"`
-	Read     mark  `json:"read"`
+	Modified int64     `json:"modified"`
+	Head     mark      `json:"head"`
+	Safe     mark      `json:"safe"`
+	Read     mark      `json:"read"`
+	End      mark      `json:"end,omitzero"`
+	Device   uint64    `json:"device,omitempty"`
+	Target   string    `json:"target,omitempty"`
+	Link     bool      `json:"link,omitempty"`
+	Gzip     *gzipInfo `json:"gzip,omitempty"`
+}
+
+func (s *state) saved() savedFile {
+	p := position{int64(s.id.inode), s.position(), s.path}
+	if s.unchecked != nil && s.unchecked.packed {
+		return savedFile{position: p}
+	}
+	return savedFile{p, s.modified, s.head, s.safe, s.read, s.end, s.id.device, s.target, s.link, s.gzip}
+}
+
+func (s savedFile) state() state {
+	known := state{
+		status:   status{id: fileID{s.Device, uint64(s.Inode)}, size: unknownSize, modified: s.Modified},
+		progress: progress{head: s.Head, read: s.Read, safe: s.Safe, receiptsLost: s.Read != s.Safe},
+		end:      s.End, gzip: s.Gzip, path: filepath.Clean(s.File), target: s.Target, link: s.Link,
+	}
+	if s.Pos != s.Safe.Offset {
+		known.unchecked = &uncheckedOffset{offset: s.Pos, path: known.path}
+	}
+	return known
 }
 
 func (s savedFile) valid() bool {
 	valid := func(m mark) bool { return m.Length >= 0 && m.Length <= markBytes && m.Offset >= int64(m.Length) }
-	return valid(s.Head) && valid(s.Safe) && valid(s.Read)
+	return valid(s.Head) && valid(s.Safe) && valid(s.Read) && valid(s.End)
 }
 
 // save writes the safe positions, if they have changed. It holds the lock only to collect them.
 func (t *tailer) save() error {
-	files, changed := t.snapshot()
-	if !changed {
-		return nil
+	marks, absent := t.snapshot()
+	var err error
+	// First, so that a crash leaves a position in both files and not in neither.
+	if absent != nil {
+		err = writeJSON(t.PositionFile+absentSuffix, absent)
 	}
-	if err := t.writeState(files); err != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.unsaved = true
+	if err == nil && marks != nil {
+		err = t.writeState(marks)
+	}
+	if err != nil {
+		t.markUnsaved()
 		return fmt.Errorf("save positions: %w", err)
 	}
 	return nil
 }
 
-func (t *tailer) snapshot() (files []savedFile, changed bool) {
+func (t *tailer) markUnsaved() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.settle(); !t.unsaved {
-		return nil, false
-	}
-	t.unsaved = false
-	files = make([]savedFile, 0, len(t.files))
-	for _, f := range t.files {
-		p := position{int64(f.id.inode), f.safe.Offset, f.path}
-		if f.claim != nil {
-			p.Pos = f.claim.offset
+	t.unsaved, t.absent.unsaved = true, true
+}
+
+// snapshot returns nil for what has not changed.
+func (t *tailer) snapshot() (marks *marksFile, absent *absentList) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.settle()
+	t.expireAbsent()
+	if t.unsaved {
+		marks = &marksFile{marksVersion, slices.Sorted(maps.Keys(t.started)), make([]savedFile, 0, len(t.files))}
+		for _, f := range t.files {
+			marks.Files = append(marks.Files, f.saved())
 		}
-		files = append(files, savedFile{p, f.modified, f.head, f.safe, f.read})
 	}
-	return files, true
+	if t.absent.unsaved {
+		absent = &absentList{marksVersion, make([]savedAbsent, 0, len(t.absent.all))}
+		for r := range t.absent.all {
+			absent.Files = append(absent.Files, savedAbsent{r.saved(), r.cause, r.since})
+		}
+	}
+	t.unsaved, t.absent.unsaved = false, false
+	return marks, absent
 }
 
 // writeState replaces the position file and its marks as one. A position beside the marks of
 // another save would pass for an edit, and be trusted in whatever content its file has by then.
-func (t *tailer) writeState(files []savedFile) error {
+func (t *tailer) writeState(marks *marksFile) error {
+	files := marks.Files
 	slices.SortFunc(files, func(a, b savedFile) int { return cmp.Compare(a.File, b.File) })
 	positions := make([]position, len(files))
 	for i, f := range files {
 		positions[i] = f.position
 	}
-	if err := writeJSON(t.PositionFile+nextSuffix, marksFile{marksVersion, files}); err != nil {
+	if err := writeJSON(t.PositionFile+nextSuffix, marks); err != nil {
 		return err
 	}
 	if err := writeJSON(t.PositionFile, positions); err != nil {
@@ -132,36 +196,73 @@ func readJSON[T any](t *tailer, path string) (value T, err error) {
 
 func (t *tailer) readMarks(path string) (marksFile, error) {
 	marks, err := readJSON[marksFile](t, path)
-	if marks.Version > marksVersion {
-		return marks, fmt.Errorf("%s has format version %d, and this agent reads up to %d", path, marks.Version, marksVersion)
-	}
 	marks.Files = slices.DeleteFunc(marks.Files, func(s savedFile) bool { return !s.valid() })
-	return marks, err
+	return marks, cmp.Or(err, checkVersion(path, marks.Version))
 }
 
-// load reads the saved state. Unless a save was cut short, the position file has
-// the last word, so that it can be edited or deleted as with Flume.
-func (t *tailer) load() ([]savedFile, error) {
+func checkVersion(path string, version int) error {
+	if version > marksVersion {
+		return fmt.Errorf("%s has format version %d, and this agent reads up to %d", path, version, marksVersion)
+	}
+	return nil
+}
+
+// load reads the saved state.
+func (t *tailer) load() (savedState, error) {
+	marks, err := t.loadPositions()
+	if err != nil {
+		return savedState{}, err
+	}
+	path := t.PositionFile + absentSuffix
+	absent, err := readJSON[absentList](t, path)
+	if err := cmp.Or(err, checkVersion(path, absent.Version)); err != nil {
+		return savedState{}, err
+	}
+	if marks.Files == nil {
+		// Without a position file everything starts over.
+		t.absent.unsaved = len(absent.Files) > 0
+		return savedState{}, nil
+	}
+	if marks.Groups == nil {
+		// Flume or an earlier release ran, with any of the groups for all that is known.
+		for _, g := range t.groups {
+			marks.Groups = append(marks.Groups, g.name)
+		}
+	}
+	followed := make(map[position]bool, len(marks.Files))
+	for _, s := range marks.Files {
+		followed[s.key()] = true
+	}
+	return savedState{marks.Groups, marks.Files, slices.DeleteFunc(absent.Files, func(s savedAbsent) bool {
+		return !s.valid() || s.Cause == outOfSight && followed[s.key()]
+	})}, nil
+}
+
+func (p position) key() position { return position{Inode: p.Inode, File: p.File} }
+
+// loadPositions returns the positions with their marks, or nil ones if there is no position file. Unless a save
+// was cut short, the position file has the last word, so that it can be edited or deleted as with Flume.
+func (t *tailer) loadPositions() (marksFile, error) {
 	if next, err := t.readMarks(t.PositionFile + nextSuffix); err != nil || next.Version > 0 {
 		t.unsaved = true
-		return next.Files, err
+		return next, err
 	}
 	positions, err := readJSON[[]position](t, t.PositionFile)
 	if err != nil {
-		return nil, err
+		return marksFile{}, err
 	}
 	marks, err := t.readMarks(t.PositionFile + marksSuffix)
-	if err != nil {
-		return nil, err
+	if err != nil || positions == nil {
+		return marksFile{}, err
 	}
 	byFile := make(map[position]savedFile, len(marks.Files))
 	for _, s := range marks.Files {
-		byFile[position{Inode: s.Inode, File: s.File}] = s
+		byFile[s.key()] = s
 	}
-	saved := make([]savedFile, len(positions))
+	marks.Files = make([]savedFile, len(positions))
 	for i, p := range positions {
-		saved[i] = byFile[position{Inode: p.Inode, File: p.File}]
-		saved[i].position = p
+		marks.Files[i] = byFile[p.key()]
+		marks.Files[i].position = p
 	}
-	return saved, nil
+	return marks, nil
 }

@@ -1,8 +1,11 @@
 package taildir
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -88,19 +91,85 @@ func TestLaterFormatIsRefused(t *testing.T) {
 	}
 }
 
-func TestSkipToEnd(t *testing.T) {
+func TestSkipToEndIsForAGroupsFirstStart(t *testing.T) {
 	stepped(t, func(s *stepper) {
 		s.append("a.log", "old\n")
-		s.start(".*log", "skipToEnd = true")
+		s.gzip("z.log.gz", "old\n")
+		s.start(".*log.*", "skipToEnd = true")
 		s.append("a.log", "1\n")
 		s.append("b.log", "2\n")
 		s.expect("1", "2")
 		s.restart(func() {
-			s.rename("a.log", "a.old")
-			s.append("a.log", "after a rotation\n")
-			s.append("c.log", "old\n")
+			for i, text := range []string{"3\n", "4\n"} {
+				s.rename("a.log", fmt.Sprint("a.log.", i))
+				s.append("a.log", text)
+			}
+			s.append("c.log", "5\n")
 		})
-		s.expectInTheEnd("after a rotation")
+		s.expectInTheEnd("3", "4", "5")
+
+		oneGroup := s.config
+		twoGroups := strings.Replace(oneGroup, "filegroups = g", "filegroups = g h\nfilegroups.h = "+s.path("h"), 1)
+		s.append("h", "old\n")
+		s.config = twoGroups
+		s.reload()
+		s.expect()
+		s.restart(func() { s.config = oneGroup })
+		s.restart(func() { s.config = twoGroups; s.remove("h"); s.append("h", "6\n") })
+		s.expect("6")
+	})
+}
+
+func TestSkipToEndAfterAFirstStartWithoutFiles(t *testing.T) {
+	logs := newFolder(t)
+	keys := logs.keys("app.log", "skipToEnd = true")
+	first, _ := componenttest.Build(t, componenttest.NewRig(t, keys), Spec).(*source)
+	logs.must(first.Open(t.Context()))
+	logs.must(errors.Join(first.watcher.close(), first.lock.Close())) // A crash.
+	logs.append("app.log", "1\n")
+	componenttest.Equal(t, componenttest.Bodies(run(t, keys).Await(t, 1)), "1")
+}
+
+func TestSkipToEndSkipsNothingAfterFlume(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.write(positionsName, "[]")
+		s.append("app.log", "1\n")
+		s.start("app.log", "skipToEnd = true")
+		s.expect("1")
+	})
+}
+
+// The fixture is what the release before gzip and UTF-16 support saved, with link.log a symbolic link.
+func TestEarlierReleasesState(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		const fixture = "testdata/earlier-release"
+		s.must(os.CopyFS(s.path(".."), os.DirFS(fixture)))
+		s.rename("link.log", "../0.log")
+		s.must(os.Symlink("../0.log", s.path("link.log")))
+		var positions []position
+		s.must(json.Unmarshal([]byte(s.read(positionsName)), &positions))
+		moves := []string{"/var/logs", s.dir}
+		for _, p := range positions {
+			moves = append(moves, fmt.Sprintf(`"inode":%d,`, p.Inode), fmt.Sprintf(`"inode":%d,`, s.inode(filepath.Base(p.File))))
+		}
+		for _, name := range []string{positionsName, positionsName + marksSuffix} {
+			s.write(name, strings.NewReplacer(moves...).Replace(s.read(name)))
+		}
+		s.append("app.log", "three\n")
+		s.append("wide.log", "b\x00\n\x00")
+		s.append("link.log", "before the rotation\n")
+		s.rename("../0.log", "../0.log.1")
+		s.append("../0.log", "after it\n")
+		s.append("new.log", "new\n")
+		s.start(".*", "skipToEnd = true")
+		s.expectInTheEnd("three", "b", "before the rotation", "after it", "new")
+		s.restart(func() {})
+		s.expectInTheEnd()
+
+		// Flume refuses any other field.
+		decoder := json.NewDecoder(strings.NewReader(s.read(positionsName)))
+		decoder.DisallowUnknownFields()
+		s.must(decoder.Decode(&positions))
 	})
 }
 

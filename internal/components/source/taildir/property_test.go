@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -54,6 +55,8 @@ func TestNoHistoryLosesALine(t *testing.T) {
 				rotate := h.rotateByRename
 				if rapid.Bool().Draw(r, name+" is copied") {
 					rotate = h.rotateByCopy
+				} else {
+					actions["rsync "+name] = func(*rapid.T) { h.rsync(name, h.read(name)); h.writeLine(name, 0) }
 				}
 				actions["rotate "+name] = func(r *rapid.T) { rotate(r, name) }
 				h.create(name)
@@ -111,16 +114,22 @@ func (h *history) rotateByRename(r *rapid.T, name string) {
 
 func (h *history) rotateByCopy(r *rapid.T, name string) {
 	rotated, text := h.rotatedName(name), h.read(name)
-	half := rapid.IntRange(0, len(text)).Draw(r, "half")
-	for _, part := range []string{text[:half], text[half:]} {
-		h.append(rotated, part)
-		h.glance(r)
-	}
+	h.appendInHalves(r, rotated, text)
 	h.write(name, "")
 	h.append(name, "")
 	h.glance(r)
 	h.create(name)
 }
+
+func (h *history) appendInHalves(r *rapid.T, name, text string) {
+	half := rapid.IntRange(0, len(text)).Draw(r, "half")
+	for _, part := range []string{text[:half], text[half:]} {
+		h.append(name, part)
+		h.glance(r)
+	}
+}
+
+var rotationNumber = regexp.MustCompile(`\d+`)
 
 func (h *history) writerActions() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
@@ -137,7 +146,16 @@ func (h *history) writerActions() map[string]func(*rapid.T) {
 			}
 			name := filepath.Base(rapid.SampledFrom(rotated).Draw(r, "rotated"))
 			h.rotations++
-			h.rename(name, fmt.Sprint(strings.TrimSuffix(name, filepath.Ext(name)), ".", h.rotations))
+			h.rename(name, rotationNumber.ReplaceAllString(name, fmt.Sprint(h.rotations)))
+		},
+		"compress": func(r *rapid.T) {
+			rotated, _ := filepath.Glob(h.path("*.log.*[0-9]"))
+			if len(rotated) == 0 {
+				r.Skip()
+			}
+			name := filepath.Base(rapid.SampledFrom(rotated).Draw(r, "rotated"))
+			h.appendInHalves(r, name+".gz", gzipOf(h.read(name)))
+			h.remove(name)
 		},
 		"delete": func(r *rapid.T) {
 			name := drawLog(r)
@@ -196,6 +214,10 @@ func (h *history) check(r *rapid.T) {
 			r.Fatalf("%.8s arrived %d times", line, counts[line])
 		}
 		delete(counts, line)
+	}
+	// Of a file that was last seen with less than a line, too little is known to find its copy.
+	if lost := h.rig.Metrics.Value("LostByteCount"); lost > 2*float64(len("line 000\n")) && !h.mayRepeat {
+		r.Fatalf("%v bytes were counted as lost", lost)
 	}
 	if delete(counts, "banner"); len(counts) > 0 {
 		r.Fatalf("lines were invented: %q", slices.Collect(maps.Keys(counts)))

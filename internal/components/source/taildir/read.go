@@ -5,8 +5,6 @@ import (
 	"errors"
 	"strconv"
 
-	"go.uber.org/zap"
-
 	"flume-agent/internal/event"
 )
 
@@ -32,8 +30,8 @@ type delivery struct {
 func (t *tailer) readBatch(f *file) (delivery, error) {
 	// A little more than a batch: the surplus is read again, which costs less than copying it over.
 	want := min(int64(t.cutter.maxEvents)*int64(f.eventBytes+f.eventBytes/32+1), turnBytes)
-	for f.read.Offset < f.size {
-		rest := f.size - f.read.Offset
+	for f.read.Offset < f.length() {
+		rest := f.length() - f.read.Offset
 		d, hole, err := t.readSpan(f, min(want, rest))
 		switch {
 		case err != nil || d.batch != nil:
@@ -69,61 +67,42 @@ func (t *tailer) readSpan(f *file, n int64) (d delivery, hole bool, err error) {
 		return d, false, errRewritten
 	}
 	data, end := buffer[from.Length:], growing
-	if from.Offset+int64(len(data)) == f.size {
+	// The last line of a gzip file that was cut short is not whole.
+	if from.Offset+int64(len(data)) == f.length() && !f.cutShort() {
 		end = f.ending
 	}
-	if f.sparse {
-		if data, end, hole, err = upToHole(f, data, end); err != nil {
-			return d, false, err
-		}
+	if data, end, hole, err = t.upToZeros(f, data, end); err != nil {
+		return d, false, err
 	}
-	used, splits := t.cutter.cut(batch, f.headers, data, end)
+	var used, splits int
+	var sizes []int
+	if f.encoding.isUTF16() {
+		used, splits, sizes = t.cutUTF16(batch, f, data, end)
+	} else {
+		used, splits = t.cutter.cut(batch, f.headers, data, end)
+	}
 	if used == 0 {
 		return d, hole || startsHole(data), nil
 	}
 	f.eventBytes = used / len(batch.Events)
-	t.finish(batch, from.Offset)
+	t.finish(batch, from.Offset, sizes)
 	return delivery{f, batch, markAfter(buffer[:from.Length+used], from.Offset+int64(used)), splits}, false, nil
 }
 
-// upToHole ends data at a hole, which may have cut a line short.
-func upToHole(f *file, data []byte, end ending) (_ []byte, _ ending, found bool, err error) {
-	i := bytes.Index(data, emptyBlock[:])
-	if i < 0 {
-		return data, end, false, nil
-	}
-	start := f.read.Offset + int64(i)
-	after, err := f.content.skipHole(start)
-	if after == start {
-		return data[:i], f.ending, true, err
-	}
-	return data[:i], finished, true, err
-}
-
-// skipHole moves f past the zeros at its read mark, if anything follows them.
-func (t *tailer) skipHole(f *file) (bool, error) {
-	offset, err := f.content.skipHole(f.read.Offset)
-	if offset == f.read.Offset {
-		return false, err
-	}
-	after, err := f.content.markAt(offset)
-	if err != nil {
-		return false, err
-	}
-	t.log.Info("skipped a hole", zap.String("file", f.path), zap.Int64("from", f.read.Offset), zap.Int64("to", offset))
-	t.record(f, nil, after)
-	return true, nil
-}
-
 // finish gives the events that were cut at offset their final bodies and headers.
-func (t *tailer) finish(batch *event.Batch, offset int64) {
+// Sizes is the bytes that each has in the file, or nil if its body is those bytes.
+func (t *tailer) finish(batch *event.Batch, offset int64, sizes []int) {
 	if t.OffsetHeader {
 		var digits [20]byte
 		at := offset
 		for i := range batch.Events {
 			e := &batch.Events[i]
 			batch.SetHeader(e, offsetHeader, batch.Text(strconv.AppendInt(digits[:0], at, 10)))
-			at += int64(len(e.Body))
+			if sizes != nil {
+				at += int64(sizes[i])
+			} else {
+				at += int64(len(e.Body))
+			}
 		}
 	}
 	if offset == 0 {

@@ -83,6 +83,7 @@ func TestHolesAreSkipped(t *testing.T) {
 		s.must(os.Truncate(s.path("app.log"), 1<<30))
 		s.expect("one")
 		s.append("app.log", "two\n")
+		s.pass(s.HoleTimeout)
 		s.expect("cut", "two")
 
 		// A writer without O_APPEND keeps its offset through a truncation.
@@ -90,6 +91,42 @@ func TestHolesAreSkipped(t *testing.T) {
 		s.must(os.Truncate(s.path("app.log"), 1<<31))
 		s.append("app.log", "three\n")
 		s.expect("three")
+	})
+}
+
+func TestZerosThatBecomeData(t *testing.T) {
+	long := strings.Repeat("x", 3*blockBytes)
+	for name, c := range map[string]struct{ before, late, after string }{
+		"whole lines":    {"1\n", "2 late\n", "3\n"},
+		"within a line":  {"1\n2", " late", " on\n3\n"},
+		"at the start":   {"", "1 late\n", "2\n"},
+		"the first line": {"1", " late\n", "2\n"},
+		"sparse":         {"1\n2", long, "\n3\n"},
+		"at the end":     {"1\n2", " late\n", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stepped(t, func(s *stepper) {
+				s.append("app.log", c.before)
+				s.writeAt("app.log", len(c.before+c.late)-1, "\x00"+c.after)
+				s.start("app.log")
+				s.pass(s.HoleTimeout - time.Second)
+				s.restart(func() {})
+				s.pass(time.Second)
+				s.writeAt("app.log", len(c.before), c.late)
+				s.pass(time.Second)
+				s.expect(strings.Split(strings.TrimSuffix(c.before+c.late+c.after, "\n"), "\n")...)
+				s.expectMetric("FileTruncatedCount", 0)
+			})
+		})
+	}
+}
+
+func TestManyZerosWaitOnce(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", strings.Repeat("a"+shortestHole+"b\n"+shortestHole+"c\n", 20))
+		s.start("app.log")
+		s.pass(s.HoleTimeout)
+		s.expect(slices.Repeat([]string{"a" + shortestHole + "b", "c"}, 20)...)
 	})
 }
 

@@ -19,24 +19,28 @@ func (t *tailer) resume(predecessor *tailer) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if predecessor != nil {
-		t.inherit(predecessor)
+		t.takeOver(predecessor)
 	}
-	for _, s := range saved {
-		if predecessor == nil || predecessor.groupOf(s.File) == nil {
-			t.restore(s)
-		}
+	if predecessor == nil || predecessor.PositionFile != t.PositionFile {
+		t.restoreSaved(saved, predecessor)
 	}
+	t.expireAbsent()
+	t.restoreAwaited()
 	restored := t.discoveries
 	t.sweep()
 	for _, f := range slices.SortedFunc(maps.Values(t.files), oldestFirst) {
-		// A file that took a known file's name, or is new in a group that was running, is all news.
+		// Even in a new group, a file is all news if it took a known file's name, or another group was running on it.
 		isNews := f.predecessor != nil || predecessor != nil && predecessor.groupOf(f.path) != nil
-		if t.SkipToEnd && f.discovery > restored && !isNews && !t.damaged {
-			if s, err := sight(f.path, nil); err == nil && s.id == f.id {
-				f.claim = &claim{s.size, f.path}
+		if t.SkipToEnd && !t.started[f.group.name] && f.discovery > restored && !isNews && !t.damaged {
+			if e, err := lookUp(f.path, nil); err == nil && e.id == f.id {
+				f.unchecked = &uncheckedOffset{offset: e.size, path: f.path}
 			}
 		}
 		t.enqueue(f)
+	}
+	for _, g := range t.groups {
+		t.unsaved = t.unsaved || !t.started[g.name]
+		t.started[g.name] = true
 	}
 	return nil
 }
@@ -45,23 +49,31 @@ func oldestFirst(a, b *file) int {
 	return cmp.Or(cmp.Compare(a.modified, b.modified), cmp.Compare(a.path, b.path))
 }
 
-func (t *tailer) inherit(predecessor *tailer) {
+func (t *tailer) takeOver(predecessor *tailer) {
 	predecessor.mu.Lock()
 	defer predecessor.mu.Unlock()
-	t.discoveries = predecessor.discoveries
-	for id, old := range predecessor.files {
+	t.discoveries, t.started, t.unsaved = predecessor.discoveries, maps.Clone(predecessor.started), true
+	for r := range predecessor.absent.all {
+		t.remember(r)
+	}
+	for _, old := range predecessor.files {
 		g := t.groupOf(old.path)
 		if g == nil {
+			t.leave(old)
+			predecessor.descriptors.close(old)
 			continue
 		}
-		f := t.follow(id, g, old.path)
-		f.status, f.location, f.departed, f.claim, f.discovery = old.status, old.location, old.departed, old.claim, old.discovery
-		if t.setProgress(f, old.progress); !f.departed {
-			t.byPath[f.path] = f
-		}
+		f := t.followFrom(old.state, g)
+		f.location, f.unlinked, f.discovery, f.zeros = old.location, old.unlinked, old.discovery, old.zeros
 		if old.isOpen() {
-			t.descriptors.adopt(f, old.content)
+			t.descriptors.adopt(f, old.content.File)
 			old.content = content{}
+		}
+		if old.departed {
+			t.depart(f)
+		}
+		if predecessor.byPath[f.path] == old {
+			t.byPath[f.path] = f
 		}
 	}
 	for id, f := range t.files {
@@ -69,60 +81,107 @@ func (t *tailer) inherit(predecessor *tailer) {
 		if old.predecessor != nil {
 			f.predecessor = t.files[old.predecessor.id]
 		}
-		if old.suspect != nil && t.files[old.suspect.original.id] != nil {
-			suspect := *old.suspect
-			suspect.original = t.files[suspect.original.id]
-			f.suspect = &suspect
+		if old.hold != nil && t.files[old.hold.original.id] != nil {
+			h := *old.hold
+			h.original = t.files[h.original.id]
+			f.hold = &h
 		}
 	}
 }
 
-func (t *tailer) restore(s savedFile) {
-	path := filepath.Clean(s.File)
-	g := t.groupOf(path)
-	if g == nil || s.Pos < 0 {
-		return
+// leave deals with a file of the predecessor that no group takes any more.
+func (t *tailer) leave(old *file) {
+	if old.deleted {
+		t.remember(old.absent(deleted))
+	} else {
+		t.rememberOutOfSight(old.state)
+	}
+}
+
+// restoreSaved takes up what the state files say, of all but the files that the predecessor knows better.
+func (t *tailer) restoreSaved(saved savedState, predecessor *tailer) {
+	for _, name := range saved.groups {
+		t.started[name] = true
+	}
+	isNew := func(s savedFile) bool {
+		return s.Pos >= 0 && (predecessor == nil || predecessor.groupOf(s.File) == nil)
+	}
+	for _, s := range saved.files {
+		if !isNew(s) {
+			continue
+		}
+		if known := s.state(); t.groupOf(known.path) != nil && known.isInSight() {
+			t.restore(known)
+		} else {
+			t.unsaved = true
+			t.rememberOutOfSight(known)
+		}
+	}
+	for _, s := range saved.absent {
+		if isNew(s.savedFile) {
+			t.remember(&absentFile{s.state(), s.Cause, s.Since})
+		}
+	}
+}
+
+// restore follows the file that s describes, unless its inode is followed already.
+func (t *tailer) restore(s state) bool {
+	if s.target == "" {
+		// Flume and earlier releases did not save where a link led.
+		if target, err := filepath.EvalSymlinks(s.path); err == nil && target != s.path {
+			e, _ := lookUp(s.path, nil)
+			s.target, s.link = target, e.link
+		}
 	}
 	// Device numbers change with a reboot or remount, so the device is the one that the path is on now.
-	info, err := os.Stat(path)
+	info, err := os.Stat(s.realPath())
 	if err != nil {
-		if info, err = os.Stat(filepath.Dir(path)); err != nil {
-			return
-		}
+		info, err = os.Stat(filepath.Dir(s.realPath()))
 	}
-	id := fileID{statusOf(info).id.device, uint64(s.Inode)}
-	if t.files[id] != nil {
-		return
+	if err == nil {
+		s.id.device = statusOf(info).id.device
 	}
-	f := t.follow(id, g, path)
-	f.modified = s.Modified
-	t.setProgress(f, progress{head: s.Head, read: s.Read, safe: s.Safe, receiptsLost: s.Read != s.Safe})
-	if s.Pos != f.safe.Offset {
-		f.claim = &claim{s.Pos, path}
+	if t.files[s.id] != nil {
+		return false
 	}
-	// A file and its rotated forerunners share a path. Whichever is there now takes it back in the first sweep.
-	if other := t.byPath[path]; other != nil {
-		t.depart(other)
+	s.size = unknownSize
+	f := t.followFrom(s, t.groupOf(s.path))
+	// A file and its earlier rotations share a path. Whichever is there now takes it back in the next sweep.
+	if t.byPath[s.path].isAt(s.path) {
+		t.depart(f)
+	} else {
+		t.byPath[s.path] = f
 	}
-	t.byPath[path] = f
+	return true
 }
 
-// honourClaim moves f to its claimed offset, unless the claim is plainly for another content.
-func (t *tailer) honourClaim(f *file) error {
-	c := f.claim
-	before, err := f.content.before(c.offset, &t.scratch)
-	if err != nil {
-		return err
+func (t *tailer) followFrom(s state, g *group) *file {
+	f := t.follow(s.id, g, s.path)
+	f.state = s
+	t.setProgress(f, s.progress)
+	return f
+}
+
+// checkOffset moves f to its unchecked offset, unless that is plainly for another content.
+func (t *tailer) checkOffset(f *file) error {
+	u, at := f.unchecked, f.end
+	if u.packed && f.cutShort() && f.ending != finished {
+		return nil
 	}
-	// Under another name the inode may have been reused, so the offset must at least fall between lines.
-	renamed := f.location != c.path && len(before) > 0
-	at := markAfter(before, c.offset)
-	if c.offset > f.size || renamed && before[len(before)-1] != '\n' {
-		t.log.Info("a saved position does not fit its file; reading from the start",
-			zap.String("file", f.location), zap.Int64("position", c.offset))
-		at = mark{}
+	if !u.packed {
+		before, err := f.content.before(u.offset, &t.scratch)
+		if err != nil {
+			return err
+		}
+		// Under another name the inode may have been reused, so the offset must at least fall between lines.
+		moved := f.location != u.path && f.location != f.target && len(before) > 0 && !f.encoding.isUTF16()
+		at = markAfter(before, u.offset)
+		if u.offset > f.length() || moved && before[len(before)-1] != '\n' {
+			t.log.Info("a saved position does not fit its file; reading from the start",
+				zap.String("file", f.location), zap.Int64("position", u.offset))
+			at = mark{}
+		}
 	}
-	f.claim = nil
 	t.setProgress(f, progress{head: f.head, read: at, safe: at})
 	return nil
 }

@@ -2,6 +2,7 @@ package taildir
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/compress"
 )
 
 func TestMain(m *testing.M) {
@@ -77,8 +79,31 @@ func (f folder) rename(from, to string)  { f.must(os.Rename(f.path(from), f.path
 func (f folder) remove(name string)      { f.must(os.Remove(f.path(name))) }
 func (f folder) copy(from, to string)    { f.write(to, f.read(from)) }
 
+func (f folder) gzip(name, text string) { f.write(name, gzipOf(text)) }
+
+func gzipOf(text string) string { return string(compress.Gzip(nil, []byte(text))) }
+
+// compress does what the gzip command does.
+func (f folder) compress(name string) {
+	f.gzip(name+".gz", f.read(name))
+	f.remove(name)
+}
+
+// rsync replaces a file by a new one.
+func (f folder) rsync(name, text string) {
+	f.write("../temporary", text)
+	f.rename("../temporary", name)
+}
+
+func (f folder) writeAt(name string, offset int, text string) {
+	file, err := os.OpenFile(f.path(name), os.O_WRONLY, 0)
+	f.must(err)
+	_, err = file.WriteAt([]byte(text), int64(offset))
+	f.must(errors.Join(err, file.Close()))
+}
+
 func (f folder) inode(name string) uint64 {
-	s, err := sight(f.path(name), nil)
+	s, err := lookUp(f.path(name), nil)
 	f.must(err)
 	return s.id.inode
 }

@@ -4,78 +4,99 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"go.uber.org/zap"
+
+	"flume-agent/internal/metrics"
 )
 
-// orphan is the progress in a content that its file no longer has.
-type orphan struct {
-	progress
-	status
+// vanished is a content that has just been truncated or deleted, and may live on in a copy.
+type vanished struct {
+	absentFile
 	origin *file
 }
 
-// restart has f, which has new content, read from its start, and leaves its progress for a copy to inherit.
+func (t *tailer) vanish(f *file, why cause) {
+	t.vanished = append(t.vanished, &vanished{*f.absent(why), f})
+	t.releaseArchives(f)
+}
+
+// restart has f, which has new content, read from its start, and leaves its progress for a copy.
 func (t *tailer) restart(f *file) {
 	t.truncations.Add(1)
 	t.log.Info("a file was truncated or rewritten", zap.String("file", f.path), zap.Int64("offset", f.read.Offset))
-	t.orphans = append(t.orphans, orphan{f.progress, f.status, f})
+	t.vanish(f, truncated)
+	t.noteRotation(f)
 	t.discoveries++
 	t.setProgress(f, progress{})
-	f.size, f.claim, f.suspect, f.discovery = unknownSize, nil, nil, t.discoveries
+	f.size, f.end, f.gzip, f.content.gzip, f.encoding = unknownSize, mark{}, nil, nil, undetected
+	f.hold, f.zeros, f.discovery = nil, zeroWait{truncated: true}, t.discoveries
 	t.enqueue(f)
 	t.saveSoon.Send()
 }
 
-// reconcile finds the files that went missing, and the heirs of truncated ones.
+// reconcile finds the files that went missing, and the copies of those that are gone.
 // It deals with all at once, since a rotation mostly moves many files.
 func (t *tailer) reconcile() {
-	for len(t.missing) > 0 || len(t.orphans) > 0 {
+	for t.isUnreconciled() {
 		t.sweep()
 		t.findMissing()
-		if len(t.orphans) > 0 {
-			t.findHeirs()
+		if len(t.vanished) > 0 {
+			t.findCopies()
+		}
+		if len(t.missing) == 0 && len(t.vanished) == 0 {
+			t.followRotatedLinks()
 		}
 	}
+}
+
+func (t *tailer) isUnreconciled() bool {
+	return len(t.missing) > 0 || len(t.vanished) > 0 || len(t.rotatedLinks) > 0
 }
 
 // findMissing looks in its old folder for each closed file that has left its group.
 func (t *tailer) findMissing() {
-	missing := t.missing
+	sought := t.missing
 	t.missing = nil
 	// Twice, since a listing may miss a file that is renamed meanwhile.
 	for range 2 {
-		folders := strangers{tailer: t}
-		missing = slices.DeleteFunc(missing, func(f *file) bool {
+		folders := neighbours{tailer: t}
+		sought = slices.DeleteFunc(sought, func(f *file) bool {
 			return !f.departed || f.isOpen() || f.forgotten || t.locate(f, &folders)
 		})
 	}
-	for _, f := range missing {
-		if !f.forgotten {
-			t.reportLoss(f.path, f.undelivered(f.size))
-			t.forget(f)
+	for _, f := range sought {
+		switch {
+		case f.forgotten:
+			continue
+		case f.deleted || f.unlinked:
+			t.vanish(f, deleted)
+		case f.isInSight():
+			t.vanish(f, missing)
+		default:
+			t.rememberOutOfSight(f.state)
 		}
+		t.forget(f)
 	}
 }
 
 // locate reports whether f has been found, or may yet be.
-func (t *tailer) locate(f *file, folders *strangers) bool {
-	folder := folders.in(filepath.Dir(f.path))
-	s, ok := folder.byID[f.id]
+func (t *tailer) locate(f *file, folders *neighbours) bool {
+	folder := folders.of(&f.state)
+	e, ok := folder.byID[f.id]
 	if folder.err != nil && !ok && !errors.Is(folder.err, fs.ErrNotExist) {
 		return !t.usable(f, folder.err)
 	}
 	// The inode may have been reused. Without content to check, the name must speak for it.
-	if !ok || f.head == (mark{}) && !isRotationOf(s.path, f.path) {
+	if !ok || f.head == (mark{}) && !f.mayRotateTo(e.path) {
 		return false
 	}
-	f.location = s.path
+	f.location = e.path
 	if err := t.descriptors.open(f); err != nil {
 		return !errors.Is(err, errMoved) && !t.usable(f, err)
 	}
-	if errors.Is(t.verify(f), errRewritten) {
+	if errors.Is(t.inspect(f), errRewritten) {
 		t.descriptors.close(f)
 		return false
 	}
@@ -83,105 +104,210 @@ func (t *tailer) locate(f *file, folders *strangers) bool {
 	return true
 }
 
-func (t *tailer) reportLoss(path string, unread int64) {
-	if unread > 0 {
-		t.lostBytes.Add(unread)
-		t.log.Warn("the end of a file was gone before it could be delivered", zap.String("file", path), zap.Int64("bytes", unread))
+// findCopies hands the progress in each vanished content to the copy that was made of it.
+func (t *tailer) findCopies() {
+	if slices.ContainsFunc(t.vanished, func(v *vanished) bool { return v.cause == truncated }) {
+		for _, f := range slices.Clone(t.queue) {
+			if !f.forgotten {
+				t.refresh(f)
+			}
+		}
+	}
+	// A copy is complete before its original goes, so this sweep sees the copies of all so far.
+	all := t.vanished
+	t.vanished = nil
+	t.sweep()
+	unread := t.unreadByHead(all)
+	// Those that have read the most have the best evidence, and choose first.
+	slices.SortFunc(all, func(a, b *vanished) int { return cmp.Compare(b.read.Offset, a.read.Offset) })
+	folders := neighbours{tailer: t}
+	for _, v := range all {
+		if !t.findCopy(v, unread[v.head], &folders) {
+			t.reportUncounted(&v.absentFile)
+			t.remember(&v.absentFile)
+		}
 	}
 }
 
-// findHeirs hands each orphan to the copy that was made of its file.
-func (t *tailer) findHeirs() {
-	for _, f := range slices.Clone(t.queue) {
-		if !f.forgotten {
-			t.refresh(f)
-		}
+func (t *tailer) findCopy(v *vanished, candidates []*file, folders *neighbours) bool {
+	switch {
+	case v.head == mark{}:
+		return false
+	case v.cause != truncated && v.known() <= v.head.Offset:
+		// One line is little evidence, and the next file of that name may well start with it too.
+		return t.continueOutside(v, folders) || t.continueInCopy(v, candidates)
 	}
-	// A copy is complete before its original is truncated, so this sweep sees the copies of all orphans so far.
-	orphans := t.orphans
-	t.orphans = nil
-	t.sweep()
+	return t.continueInCopy(v, candidates) || t.isReadElsewhere(v) || t.continueOutside(v, folders)
+}
+
+// unreadByHead returns the files that may be copies of the vanished.
+func (t *tailer) unreadByHead(all []*vanished) map[mark][]*file {
+	// A head that was measured stays true while a file is wanted as a copy, so most files need no look.
+	wanted := map[mark]bool{{}: true}
+	for _, v := range all {
+		wanted[v.head] = true
+	}
 	unread := map[mark][]*file{}
 	for _, f := range t.files {
-		if f.unread() && (f.queued || f.suspect != nil) && t.peek(f) {
+		waits := f.queued || f.hold != nil || f.cutShort()
+		if f.unread() && waits && (wanted[f.head] || f.size == unknownSize) && t.peek(f) && !f.cutShort() {
 			unread[f.head] = append(unread[f.head], f)
 		}
 	}
-	// Those that have read the most have the best evidence, and choose first.
-	slices.SortFunc(orphans, func(a, b orphan) int { return cmp.Compare(b.read.Offset, a.read.Offset) })
-	folders := strangers{tailer: t}
-	for _, o := range orphans {
-		if o.head == (mark{}) || !t.bequeath(o, unread[o.head]) && !t.bequeathOutside(o, &folders) {
-			t.reportLoss(o.origin.path, o.undelivered(o.size))
-		}
-	}
+	return unread
 }
 
-// bequeath hands o to the candidate that shares the most with it, if any does.
-func (t *tailer) bequeath(o orphan, candidates []*file) bool {
-	var heir *file
-	var best mark
+// continueInCopy hands v to the candidate that shares the most with it, if any does.
+func (t *tailer) continueInCopy(v *vanished, candidates []*file) bool {
+	var best *file
+	var furthest mark
 	for _, f := range candidates {
-		if f == o.origin || !f.unread() || len(candidates) > fewFiles && !isRotationOf(f.path, o.origin.path) {
+		if f == v.origin || !f.unread() || !v.mayHaveCopy(f, len(candidates)) {
 			continue
 		}
-		if m, ok := t.lastShared(o, f); ok && (heir == nil || m.Offset > best.Offset) {
-			heir, best = f, m
+		m, ok := t.lastShared(&v.absentFile, v.origin, f)
+		if ok && (best == nil || cmp.Or(cmp.Compare(m.Offset, furthest.Offset), v.compareCopies(f, best)) > 0) {
+			best, furthest = f, m
 		}
 	}
-	if heir == nil {
+	if best == nil {
 		return false
 	}
-	t.log.Info("a copy goes on from where its original was truncated",
-		zap.String("file", o.origin.path), zap.String("copy", heir.location), zap.Int64("offset", best.Offset))
-	if o.advance(); o.abandoned() {
-		o.progress = o.rewound()
-	}
-	if t.setProgress(heir, o.progress); best.Offset < o.read.Offset {
-		t.record(heir, nil, best)
-	}
-	heir.predecessor, heir.discovery, o.origin.predecessor = nil, 0, heir
-	t.enqueue(heir)
+	t.lose(metrics.Truncated, v.path, v.undelivered(best.length()))
+	t.handOver(&v.state, best, furthest)
+	t.replaceInOrder(v.origin, best)
 	return true
 }
 
-// lastShared returns the last point up to which f has what was read of o. That is
-// before o's read mark if the original grew, and was read, after it was copied.
-func (t *tailer) lastShared(o orphan, f *file) (last mark, ok bool) {
+// mayHaveCopy reports whether f, one of that many files that start as v did, is worth comparing with it.
+func (v *vanished) mayHaveCopy(f *file, alike int) bool {
+	if v.cause != truncated {
+		return v.mayContinueIn(f, true)
+	}
+	return v.mayRotateTo(f.location) || alike <= fewFiles && (v.read.Offset > v.head.Offset || f.length() >= v.known())
+}
+
+// compareCopies favours the more complete copy, and then the one that the other is likely to be made from.
+func (v *vanished) compareCopies(a, b *file) int {
+	nearness := func(f *file) int {
+		switch {
+		case f.gzip != nil:
+			return 0
+		case f.path != v.path:
+			return 1
+		}
+		return 2
+	}
+	return cmp.Or(cmp.Compare(min(a.length(), v.known()), min(b.length(), v.known())), cmp.Compare(nearness(a), nearness(b)))
+}
+
+// replaceInOrder gives a copy the place of its original among the rotations.
+func (t *tailer) replaceInOrder(original, copied *file) {
+	copied.predecessor, copied.discovery = nil, 0
+	if next := t.byPath[original.path]; !original.forgotten {
+		original.predecessor = copied
+	} else if next != nil && next != copied && next.predecessor == original {
+		next.predecessor = copied
+	}
+	for i := range t.rotatedLinks {
+		if t.rotatedLinks[i].oldest == original {
+			t.rotatedLinks[i].oldest = copied
+		}
+	}
+}
+
+// handOver has f go on from the progress in s, which it shares up to a mark.
+func (t *tailer) handOver(s *state, f *file, shared mark) {
+	t.log.Info("going on from a known position in the same content",
+		zap.String("file", f.location), zap.String("knownAs", s.path), zap.Int64("offset", shared.Offset))
+	if s.advance(); s.abandoned() {
+		s.progress = s.rewound()
+	}
+	p := s.progress
+	p.head, f.hold = f.head, nil
+	if t.setProgress(f, p); shared.Offset < p.read.Offset {
+		t.record(f, nil, shared)
+	}
+	t.enqueue(f)
+	t.saveSoon.Send()
+}
+
+// lastShared returns the last point up to which f, which has r's head, has what was read of r. That is
+// before r's read mark if the original grew, and was read, between its copy and its truncation.
+func (t *tailer) lastShared(r *absentFile, origin, f *file) (last mark, ok bool) {
 	if t.descriptors.open(f) != nil {
 		return last, false
 	}
-	marks := slices.Concat([]mark{o.head, o.read, o.safe}, o.trail[:])
-	if s := f.suspect; s != nil && s.original == o.origin && s.head == o.head {
-		marks = append(marks, s.shared)
+	// With no more read than a first line, which many files share, the end must match too.
+	if r.read.Offset <= r.head.Offset && (r.cause != truncated || r.end.Offset <= f.length()) && !t.contains(f, r.end) {
+		return last, false
 	}
-	for i, m := range marks {
-		// A file that is long enough to have the read mark, and lacks it, only starts alike.
-		has, _ := f.content.has(m, &t.scratch)
-		if !has && m.Offset <= f.size {
+	if r.cause != truncated || r.read.Offset <= f.length() {
+		return r.read, t.contains(f, r.read)
+	}
+	marks := append([]mark{r.safe}, r.recent[:]...)
+	if h := f.hold; h != nil && h.original == origin && h.head == r.head {
+		marks = append(marks, h.shared)
+	}
+	slices.SortFunc(marks, func(a, b mark) int { return cmp.Compare(a.Offset, b.Offset) })
+	for _, m := range marks {
+		if m.Offset > f.length() {
+			break
+		}
+		// A file that is long enough to have a mark, and lacks it, only starts alike.
+		if !t.contains(f, m) {
 			return last, false
 		}
-		if has && i > 0 && m.Offset <= o.read.Offset && m.Offset > last.Offset {
-			last = m
-		}
+		last = m
 	}
-	return last, last.Offset > 0 || o.read.Offset == 0
+	return last, last.Offset > 0
 }
 
-// bequeathOutside looks for the copy among the files that no group takes, and reads the rest of it.
-func (t *tailer) bequeathOutside(o orphan, folders *strangers) bool {
-	for _, s := range folders.in(filepath.Dir(o.origin.path)).all {
-		// An earlier rotation may start alike, so a file older than the original's last write must share more.
-		plausible := s.modified >= o.modified || s.size >= o.read.Offset && o.read.Offset > o.head.Offset
-		if !plausible || t.files[s.id] != nil || !isRotationOf(s.path, o.origin.path) {
-			continue
+// contains reports whether m is valid in the open file f.
+func (t *tailer) contains(f *file, m mark) bool {
+	if f.gzip != nil && m == f.end {
+		return true
+	}
+	if m.Offset > f.length() {
+		return false
+	}
+	has, _ := f.content.has(m, &t.scratch)
+	return has
+}
+
+// isReadElsewhere reports whether a file that is already being read has all that v had.
+func (t *tailer) isReadElsewhere(v *vanished) bool {
+	return v.end.Length > 0 && v.unread() && slices.ContainsFunc(t.startingWith(v.head, v.end.Offset), func(f *file) bool {
+		return f != v.origin && !f.unread() && v.mayRotateTo(f.location) && t.peek(f) && t.contains(f, v.end)
+	})
+}
+
+// continueOutside looks for the copy among the files that no group takes, and reads the rest of it.
+func (t *tailer) continueOutside(v *vanished, folders *neighbours) bool {
+	// Plain files first, since a gzip file beside one may be unfinished.
+	for _, compressed := range []bool{false, true} {
+		for _, e := range folders.of(&v.state).all {
+			if isGzipName(e.path) != compressed || t.files[e.id] != nil || !v.mayBeCopiedTo(e) {
+				continue
+			}
+			f := t.followNeighbour(e, &v.state, v.origin.group)
+			if t.inspect(f) == nil && f.head == v.head && !f.cutShort() && t.continueInCopy(v, []*file{f}) {
+				return true
+			}
+			t.forget(f)
 		}
-		f := t.follow(s.id, o.origin.group, o.origin.path)
-		f.location, f.departed, f.status = s.path, true, s.status
-		if t.bequeath(o, []*file{f}) {
-			return true
-		}
-		t.forget(f)
 	}
 	return false
+}
+
+func (v *vanished) mayBeCopiedTo(e entry) bool {
+	switch {
+	case !v.mayRotateTo(e.path):
+		return false
+	case isGzipName(e.path):
+		// It may keep its original's time, rounded.
+		return e.modified >= v.modified-int64(coarsestTick)
+	}
+	// An earlier rotation may start alike, so a file older than the original's last write must share more.
+	return e.modified >= v.modified || e.size >= v.read.Offset && v.read.Offset > v.head.Offset
 }

@@ -2,6 +2,7 @@ package taildir
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"time"
 )
@@ -15,6 +16,32 @@ func rotations(t *testing.T, test func(s *stepper, during func(rotate func()))) 
 		t.Run(name+", down", func(t *testing.T) {
 			stepped(t, func(s *stepper) { s.start(pattern); test(s, s.restart) })
 		})
+	}
+}
+
+// interruptions runs a test with its changes made while the file is open, while it is closed, and while the agent is down.
+func interruptions(t *testing.T, test func(s *stepper, during func(change func()))) {
+	for name, during := range map[string]func(*stepper, func()){
+		"open": func(_ *stepper, change func()) { change() },
+		"closed": func(s *stepper, change func()) {
+			s.locked(func() {
+				for _, f := range s.files {
+					s.descriptors.close(f)
+				}
+			})
+			change()
+		},
+		"down": (*stepper).restart,
+	} {
+		t.Run(name, func(t *testing.T) {
+			stepped(t, func(s *stepper) { test(s, func(change func()) { during(s, change) }) })
+		})
+	}
+}
+
+func (s *stepper) lookIfRunning() {
+	if !s.closed {
+		s.look()
 	}
 }
 
@@ -111,36 +138,39 @@ func TestDepartedFileIsReadUntilQuiet(t *testing.T) {
 	}
 }
 
-func TestLossIsReported(t *testing.T) {
-	stepped(t, func(s *stepper) {
-		s.append("app.log", "1\n2\n3\n")
-		s.start("app.log", "batchSize = 1")
-		s.put()
-		s.write("app.log", "")
+func TestLongerCopyGoesOn(t *testing.T) {
+	interruptions(t, func(s *stepper, during func(func())) {
+		s.append("app.log", "1\n")
+		s.start("app.log")
 		s.expect("1")
-		s.expectMetric("LostByteCount", 4)
-		s.expectLog("gone before it could be delivered")
+		during(func() { s.rsync("app.log", "1\n2\nha") })
+		s.expect("2")
+		during(func() {
+			s.rsync("app.log", "1\n2\nhalf\n")
+			s.lookIfRunning()
+			s.rsync("app.log", "1\n2\nhalf\n3\n")
+		})
+		s.expectInTheEnd("half", "3")
+		s.expectMetric("LostByteCount", 0)
 
-		s.out.Hold.Store(true)
-		s.append("app.log", "45\n")
-		s.expect("45")
-		s.restart(func() { s.remove("app.log") })
-		s.expect()
-		s.expectMetric("LostByteCount", 3)
+		s.remove("app.log")
+		s.expectInTheEnd()
+		s.write("app.log", "1\n2\nhalf\n3\n4\n")
+		s.expect("4")
+		during(func() { s.rsync("app.log", "1\nanother\nlog\nthat is longer\n") })
+		s.expectInTheEnd("1", "another", "log", "that is longer")
 	})
 }
 
-func TestLinks(t *testing.T) {
+func TestSameTextInANewFileIsSentAgain(t *testing.T) {
 	stepped(t, func(s *stepper) {
-		s.append("monday", "1\n")
-		s.must(os.Symlink("monday", s.path("current.log")))
-		s.must(os.Link(s.path("monday"), s.path("twin.log")))
-		s.start(".*log")
-		s.expect("1")
-		s.append("tuesday", "3\n")
-		s.append("monday", "2\n")
-		s.remove("current.log")
-		s.must(os.Symlink("tuesday", s.path("current.log")))
-		s.expectInTheEnd("2", "3")
+		s.start(".*csv")
+		for _, text := range []string{"id\n", "id\n1\n", "id\n1\n"} {
+			s.write("a.csv", text)
+			s.must(os.Chtimes(s.path("a.csv"), time.Time{}, time.Now()))
+			s.expectInTheEnd(strings.Fields(text)...)
+			s.remove("a.csv")
+			s.expectInTheEnd()
+		}
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,7 +18,7 @@ type source struct {
 	tailer      *tailer
 	predecessor *tailer
 	watcher     *watcher
-	lock        io.Closer
+	lock        *statefile.Owner
 }
 
 func (s *source) TakeOver(predecessor components.Source) {
@@ -30,7 +29,7 @@ func (s *source) TakeOver(predecessor components.Source) {
 
 func (s *source) Open(context.Context) (err error) {
 	t := s.tailer
-	if s.lock, err = statefile.Lock(t.PositionFile + lockSuffix); err != nil {
+	if s.lock, err = statefile.Own(t.PositionFile + lockSuffix); err != nil {
 		return fmt.Errorf("positionFile: %w", err)
 	}
 	s.watcher = newWatcher(t)
@@ -38,7 +37,10 @@ func (s *source) Open(context.Context) (err error) {
 		return errors.Join(err, s.watcher.close(), s.lock.Close())
 	}
 	s.predecessor = nil
-	t.observe()
+	if t.observe(); t.SkipToEnd {
+		// A start that is not on record would be the first again after a crash, and skip again.
+		s.saveOrReport()
+	}
 	return nil
 }
 
@@ -87,16 +89,33 @@ func (s *source) keepSaving(ctx context.Context) error {
 			gap.Reset(leastGap)
 		case <-interval.C:
 		}
-		if err := t.save(); err != nil {
-			t.metrics.Fail(err)
-			t.log.Error("cannot save positions; a restart would send lines again", zap.Error(err))
-		} else {
-			t.metrics.Recover()
-		}
+		s.saveOrReport()
+	}
+}
+
+// save also takes the lock again, and writes everything, if the position file's folder was deleted.
+func (s *source) save() error {
+	renewed, err := s.lock.Renew()
+	if err != nil {
+		return fmt.Errorf("positionFile: %w", err)
+	}
+	if renewed {
+		s.tailer.markUnsaved()
+	}
+	return s.tailer.save()
+}
+
+func (s *source) saveOrReport() {
+	t := s.tailer
+	if err := s.save(); err != nil {
+		t.metrics.Fail(err)
+		t.log.Error("cannot save positions; a restart would send lines again", zap.Error(err))
+	} else {
+		t.metrics.Recover()
 	}
 }
 
 func (s *source) Close() error {
 	s.tailer.close()
-	return errors.Join(s.tailer.save(), s.watcher.close(), s.lock.Close())
+	return errors.Join(s.save(), s.watcher.close(), s.lock.Close())
 }

@@ -62,6 +62,19 @@ func TestPositionsAreSavedWhileRunning(t *testing.T) {
 	})
 }
 
+func TestPositionsOutlastTheirFolder(t *testing.T) {
+	logs := newFolder(t)
+	logs.append("app.log", "1\n")
+	run(t, logs.keys("app.log", "writePosInterval = 5", "positionFile = "+logs.path("state/p.json")))
+	saved := func() bool {
+		text, _ := os.ReadFile(logs.path("state/p.json.marks"))
+		return strings.Contains(string(text), `"pos":2`)
+	}
+	componenttest.Eventually(t, "the position", saved)
+	logs.rename("state", "gone")
+	componenttest.Eventually(t, "the position again", saved)
+}
+
 func TestPositionFileIsLocked(t *testing.T) {
 	keys := newFolder(t).keys("app.log")
 	run(t, keys)

@@ -24,22 +24,25 @@ var Spec = components.Define(components.Info{
 }, build)
 
 type options struct {
-	Groups        []string          `key:"filegroups" required:"true" help:"The names of the file groups."`
-	Paths         map[string]string `key:"filegroups.*" help:"A group's files: a folder, which may have wildcards, then a regex for the file name."`
-	Headers       map[string]string `key:"headers.*" help:"headers.GROUP.KEY is a header for every event of that group."`
-	PositionFile  string            `key:"positionFile" default:"~/.flume/taildir_position.json" help:"Where positions are kept, in Flume's format. Each source needs its own."`
-	SaveInterval  time.Duration     `key:"writePosInterval" default:"3000" unit:"ms" min:"1" help:"How often positions that moved are saved."`
-	SkipToEnd     bool              `key:"skipToEnd" default:"false" help:"Start at the end of the files that exist at start-up and have no position."`
-	BatchSize     int               `key:"batchSize" default:"100" min:"1" help:"The most events in one put."`
-	MaxBatchCount int               `key:"maxBatchCount" min:"-9223372036854775808" help:"The most batches in one file's turn. A turn never exceeds 16 batches or 1 MiB."`
-	IdleTimeout   time.Duration     `key:"idleTimeout" default:"120000" unit:"ms" help:"How long a file is quiet, 5 s at least, before it is closed and its unfinished last line is sent."`
-	OffsetHeader  bool              `key:"byteOffsetHeader" default:"false" help:"Put the event's offset in its file in the header byteoffset."`
-	FileHeader    bool              `key:"fileHeader" default:"false" help:"Put the file's absolute path in a header."`
-	FileHeaderKey string            `key:"fileHeaderKey" default:"file" help:"The name of that header."`
-	CacheListings bool              `key:"cachePatternMatching" default:"true" help:"When polling, list a folder again only if its modification time has changed."`
-	MaxOpenFiles  int               `key:"maxOpenFiles" default:"512" min:"2" help:"The most files held open, up to half of the process's limit. Others are opened for their turn."`
-	MaxEventSize  int               `key:"maxEventSize" default:"16777216" min:"4" max:"1073741824" unit:"bytes" help:"A longer line is split into events of this size."`
-	Multiline     multiline         `key:"multiline"`
+	Groups         []string          `key:"filegroups" required:"true" help:"The names of the file groups."`
+	Paths          map[string]string `key:"filegroups.*" help:"A group's files: a folder, which may have wildcards, then a regex for the file name."`
+	Headers        map[string]string `key:"headers.*" help:"headers.GROUP.KEY is a header for every event of that group."`
+	PositionFile   string            `key:"positionFile" default:"~/.flume/taildir_position.json" help:"Where positions are kept, in Flume's format. Each source needs its own."`
+	SaveInterval   time.Duration     `key:"writePosInterval" default:"3000" unit:"ms" min:"1" help:"How often positions that moved are saved."`
+	SkipToEnd      bool              `key:"skipToEnd" default:"false" help:"At a file group's first start, skip what its files already hold."`
+	BatchSize      int               `key:"batchSize" default:"100" min:"1" help:"The most events in one put."`
+	MaxBatchCount  int               `key:"maxBatchCount" min:"-9223372036854775808" help:"The most batches in one file's turn. A turn never exceeds 16 batches or 1 MiB."`
+	IdleTimeout    time.Duration     `key:"idleTimeout" default:"120000" unit:"ms" help:"How long a file is quiet, 5 s at least, before it is closed and its unfinished last line is sent."`
+	OffsetHeader   bool              `key:"byteOffsetHeader" default:"false" help:"Put the event's offset in its file in the header byteoffset."`
+	FileHeader     bool              `key:"fileHeader" default:"false" help:"Put the file's absolute path in a header."`
+	FileHeaderKey  string            `key:"fileHeaderKey" default:"file" help:"The name of that header."`
+	CacheListings  bool              `key:"cachePatternMatching" default:"true" help:"When polling, list a folder again only if its modification time has changed."`
+	MaxOpenFiles   int               `key:"maxOpenFiles" default:"512" min:"2" help:"The most files held open, up to half of the process's limit. Others are opened for their turn."`
+	MaxAbsentFiles int               `key:"maxAbsentFiles" default:"10000" min:"0" help:"The most positions remembered for files that are out of sight, rotated away or deleted."`
+	AbsentTimeout  time.Duration     `key:"absentTimeout" default:"3456000000" unit:"ms" help:"How long such a position is remembered. The default is 40 days."`
+	HoleTimeout    time.Duration     `key:"holeTimeout" default:"10000" unit:"ms" help:"How long zeros in front of further lines are given to become data, as they do on NFS."`
+	MaxEventSize   int               `key:"maxEventSize" default:"16777216" min:"4" max:"1073741824" unit:"bytes" help:"A longer line is split into events of this size."`
+	Multiline      multiline         `key:"multiline"`
 	components.Backoff
 }
 

@@ -24,8 +24,10 @@ type tailer struct {
 	cutter  cutter
 	log     *zap.Logger
 	metrics *metrics.Set
+	env     *components.Env
+	timers  routine.Group
 
-	readFailures, splits, truncations, lostBytes *atomic.Int64
+	readFailures, splits, truncations *atomic.Int64
 
 	// work tells the reading loop of a queued file, sweepSoon the watching loop of
 	// a change that it has not seen whole, and saveSoon the saving loop of a new file.
@@ -33,37 +35,47 @@ type tailer struct {
 	// watch asks for notice of changes to a folder, or to the target of a link.
 	watch func(path string)
 
-	mu          sync.Mutex
-	files       map[fileID]*file
-	byPath      map[string]*file // the file last seen under each name
-	byHead      map[mark][]*file // the latest few with each head
-	listings    map[folderOf]listing
-	descriptors descriptors
-	discoveries int
-	queue       []*file
-	turn        turn
-	missing     []*file
-	orphans     []orphan
-	unsettled   map[*file]struct{} // those with open receipts
-	unsaved     bool
-	damaged     bool // the saved state could not be read
-	closed      bool
-	scratch     [markBytes]byte
+	mu           sync.Mutex
+	files        map[fileID]*file
+	byPath       map[string]*file // the file last seen under each name
+	byHead       map[mark][]*file // the latest few with each head
+	listings     map[folderOf]listing
+	descriptors  descriptors
+	discoveries  int
+	queue        []*file
+	turn         turn
+	departures   map[*file]struct{}
+	missing      []*file
+	vanished     []*vanished
+	rotatedLinks []rotatedLink
+	written      []*file // those written to since they were last measured
+	unpacking    *file   // the gzip file that is being read
+	absent       absentFiles
+	started      map[string]bool    // the groups that have had their first start
+	unsettled    map[*file]struct{} // those with open receipts
+	unsaved      bool
+	damaged      bool // the saved state could not be read
+	closed       bool
+	scratch      [markBytes]byte
 }
 
 func newTailer(o options, groups []*group, env *components.Env) *tailer {
+	env.Metrics.Declare(metrics.LostByteCount)
 	return &tailer{
-		options: o, groups: groups, log: env.Log, metrics: env.Metrics,
+		options: o, groups: groups, log: env.Log, metrics: env.Metrics, env: env,
+		timers:       routine.Group{OnPanic: env.Crash},
+		absent:       newAbsentFiles(),
+		started:      map[string]bool{},
 		cutter:       cutter{o.Multiline, o.BatchSize, o.MaxEventSize},
 		readFailures: env.Metrics.Source().EventReadFail,
 		splits:       env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split."),
 		truncations:  env.Metrics.Counter("FileTruncatedCount", "Times that a file was truncated or rewritten."),
-		lostBytes:    env.Metrics.Counter("LostByteCount", "Bytes known to have been deleted or truncated before they were delivered."),
 		work:         routine.NewSignal(), sweepSoon: routine.NewSignal(), saveSoon: routine.NewSignal(),
 		watch:       func(string) {},
 		files:       map[fileID]*file{},
 		byPath:      map[string]*file{},
 		byHead:      map[mark][]*file{},
+		departures:  map[*file]struct{}{},
 		unsettled:   map[*file]struct{}{},
 		descriptors: descriptors{limit: descriptorLimit(o.MaxOpenFiles)},
 	}
@@ -72,7 +84,7 @@ func newTailer(o options, groups []*group, env *components.Env) *tailer {
 // follow starts to follow the file with that id, from its start.
 func (t *tailer) follow(id fileID, g *group, path string) *file {
 	f := &file{
-		status: status{id: id, size: unknownSize}, discovery: t.discoveries,
+		state: state{status: status{id: id, size: unknownSize}}, discovery: t.discoveries,
 		changed: time.Now(), eventBytes: usualEventBytes,
 	}
 	t.files[id] = f
@@ -82,7 +94,8 @@ func (t *tailer) follow(id fileID, g *group, path string) *file {
 
 // name records that f is now at path.
 func (t *tailer) name(f *file, g *group, path string) {
-	f.group, f.path, f.location, f.departed, f.headers = g, path, path, false, g.headers
+	f.group, f.path, f.location, f.departed, f.unlinked, f.headers = g, path, path, false, false, g.headers
+	delete(t.departures, f)
 	if t.FileHeader {
 		f.headers = slices.DeleteFunc(slices.Clone(g.headers), func(h event.Header) bool { return h.Key == t.FileHeaderKey })
 		f.headers = append(f.headers, event.Header{Key: t.FileHeaderKey, Value: path})
@@ -93,10 +106,7 @@ func (t *tailer) name(f *file, g *group, path string) {
 
 // setProgress replaces f's progress, keeping the indexes true.
 func (t *tailer) setProgress(f *file, p progress) {
-	t.byHead[f.head] = slices.DeleteFunc(t.byHead[f.head], func(other *file) bool { return other == f })
-	if len(t.byHead[f.head]) == 0 {
-		delete(t.byHead, f.head)
-	}
+	removeFrom(t.byHead, f.head, f)
 	f.progress, t.unsaved = p, true
 	if f.head != (mark{}) {
 		alike := t.byHead[f.head]
@@ -110,10 +120,12 @@ func (t *tailer) setProgress(f *file, p progress) {
 func (t *tailer) forget(f *file) {
 	t.setProgress(f, progress{})
 	t.descriptors.close(f)
+	t.releaseArchives(f)
+	delete(t.departures, f)
 	delete(t.files, f.id)
-	f.forgotten, f.departed, f.predecessor, f.suspect = true, true, nil, nil
-	if f.alarm != nil {
-		f.alarm.Stop()
+	f.forgotten, f.departed, f.predecessor, f.hold = true, true, nil, nil
+	if f.timer != nil {
+		f.timer.Stop()
 	}
 }
 
@@ -128,23 +140,25 @@ func (t *tailer) enqueue(f *file) {
 
 // enqueueIn gives f a turn after a while, in place of any earlier such request.
 func (t *tailer) enqueueIn(f *file, wait time.Duration) {
-	if f.alarm != nil {
-		f.alarm.Reset(wait)
+	if f.timer != nil {
+		f.timer.Reset(wait)
 		return
 	}
-	f.alarm = time.AfterFunc(wait, func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if !t.closed {
-			t.enqueue(f)
-		}
-	})
+	f.timer = time.AfterFunc(wait, func() { t.timers.Call(func() { t.wake(f) }) })
+}
+
+func (t *tailer) wake(f *file) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.closed {
+		t.enqueue(f)
+	}
 }
 
 // record moves f's read mark, and has the safe mark follow once receipt is safe.
 func (t *tailer) record(f *file, receipt *components.Receipt, after mark) {
-	copy(f.trail[1:], f.trail[:])
-	f.trail[0], f.read, f.suspect = f.read, after, nil
+	copy(f.recent[1:], f.recent[:])
+	f.recent[0], f.read, f.hold = f.read, after, nil
 	f.ledger.Add(receipt, after)
 	t.unsettled[f] = struct{}{}
 	t.unsaved = true
@@ -153,6 +167,7 @@ func (t *tailer) record(f *file, receipt *components.Receipt, after mark) {
 
 // settle moves every safe mark as far as it can go.
 func (t *tailer) settle() {
+	t.settleAbsent()
 	for f := range t.unsettled {
 		t.unsaved = f.advance() || t.unsaved
 		if f.ledger.Empty() {
@@ -163,15 +178,30 @@ func (t *tailer) settle() {
 	}
 }
 
-// close stops the alarms and closes the files, except those that no name leads
+// close stops the timers and closes the files, except those that no name leads
 // to: a successor takes them over, or else they go with the tailer.
 func (t *tailer) close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.closed = true
+	t.settle()
+	for _, v := range t.vanished {
+		t.remember(&v.absentFile)
+	}
+	t.vanished = nil
 	for _, f := range t.files {
-		if f.alarm != nil {
-			f.alarm.Stop()
+		if f.timer != nil {
+			f.timer.Stop()
+		}
+		if f.queued || f.departed || t.turn.file == f {
+			t.measure(f)
+		}
+		if !f.isOpen() {
+			continue
+		}
+		if now, err := f.content.status(); err == nil && now.deleted {
+			f.deleted, f.departed, t.unsaved = true, true, true
+			t.warnOfDeleted(f)
 		}
 		if !f.departed {
 			t.descriptors.close(f)

@@ -1,8 +1,6 @@
 package taildir
 
 import (
-	"errors"
-	"syscall"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,8 +15,8 @@ const (
 
 	// quietTime is how long a departed file is given to receive its last writes.
 	quietTime = 5 * time.Second
-	// departedPoll paces the looks at such a file, whose writes may come without notice.
-	departedPoll = 200 * time.Millisecond
+	// unnoticedPoll paces the looks at a file whose writes may come without notice.
+	unnoticedPoll = 200 * time.Millisecond
 )
 
 // turn is what is left of one file's turn.
@@ -80,28 +78,40 @@ func (t *tailer) delivered(d delivery, receipt *components.Receipt) {
 			zap.String("file", f.path), zap.Int64("before", d.after.Offset))
 	}
 	t.record(f, receipt, d.after)
-	if t.turn.batches--; f.read.Offset < f.size && (t.turn.batches == 0 || f.read.Offset >= t.turn.until) {
+	if t.turn.batches--; f.read.Offset < f.length() && (t.turn.batches == 0 || f.read.Offset >= t.turn.until) {
 		t.turn = turn{}
 		t.enqueue(f)
 	}
 }
 
 func (t *tailer) beginTurn(f *file) {
+	if f.forgotten || f.gzip != nil && t.postponeUnpacking(f) {
+		return
+	}
 	// The read mark is checked before it is given up, since it is the best evidence of a truncation.
-	if f.forgotten || !t.refresh(f) {
+	if !t.refresh(f) || t.giveWayToCopy(f) {
+		return
+	}
+	if f.cutShort() && f.ending != finished {
+		t.enqueueIn(f, t.finishTime(f)-time.Since(f.changed))
 		return
 	}
 	if t.unsaved = f.advance() || t.unsaved; f.abandoned() {
 		t.log.Info("reading again the lines that never became safe",
 			zap.String("file", f.path), zap.Int64("offset", f.safe.Offset))
-		t.setProgress(f, f.rewound())
+		if t.setProgress(f, f.rewound()); !t.usable(f, f.sumEnd()) {
+			return
+		}
 	}
-	if f.unread() && t.holdAsCopy(f) {
+	if f.unread() && f.length() > 0 && t.awaitOriginal(f) {
 		return
 	}
 	if f.yields() {
 		t.enqueue(f)
 		return
+	}
+	if f.zeros.blocked = false; f.gzip != nil {
+		t.unpacking = f
 	}
 	t.turn = turn{f, turnBatches, f.read.Offset + turnBytes}
 	if t.MaxBatchCount > 0 {
@@ -109,96 +119,8 @@ func (t *tailer) beginTurn(f *file) {
 	}
 }
 
-// refresh opens f and brings its status up to date. If it returns false it has dealt with the cause.
-func (t *tailer) refresh(f *file) bool { return t.usable(f, t.inspect(f)) }
-
-// peek refreshes f out of turn. A sweep will then find no change, so a change earns its turn here.
-func (t *tailer) peek(f *file) bool {
-	before := f.status
-	ok := t.refresh(f)
-	if f.status != before {
-		t.enqueue(f)
-	}
-	return ok
-}
-
-func (t *tailer) inspect(f *file) error {
-	if err := t.descriptors.open(f); err != nil {
-		return err
-	}
-	var raw syscall.Stat_t
-	if err := syscall.Fstat(int(f.content.Fd()), &raw); err != nil {
-		return err
-	}
-	now := statusFrom(&raw)
-	// In this order, so that the status is never that of a later content.
-	if err := t.verify(f); err != nil {
-		return err
-	}
-	if now != f.status {
-		f.status, f.changed = now, time.Now()
-	}
-	switch quiet := time.Since(f.changed); {
-	case quiet >= t.patience(f):
-		f.ending = finished
-	case quiet >= t.Multiline.Timeout:
-		f.ending = paused
-	default:
-		f.ending = growing
-	}
-	if f.claim != nil {
-		return t.honourClaim(f)
-	}
-	return nil
-}
-
-// verify checks that f has the content it had, and notes its head once there is one.
-func (t *tailer) verify(f *file) (err error) {
-	same := true
-	if f.head != (mark{}) {
-		same, err = f.content.has(f.head, &t.scratch)
-	}
-	if same {
-		same, err = f.content.has(f.read, &t.scratch)
-	}
-	switch {
-	case err != nil:
-		return err
-	case !same:
-		return errRewritten
-	case f.head == mark{}:
-		p := f.progress
-		if p.head, err = f.content.head(&t.scratch); p.head != (mark{}) {
-			t.setProgress(f, p)
-		}
-	}
-	return err
-}
-
-// usable deals with the error, if any, of an attempt to read f.
-func (t *tailer) usable(f *file, err error) bool {
-	switch {
-	case err == nil:
-		f.failing = false
-	case errors.Is(err, errRewritten):
-		t.restart(f)
-	case errors.Is(err, errMoved):
-		t.depart(f)
-	default:
-		t.readFailures.Add(1)
-		t.metrics.Note(err)
-		if !f.failing {
-			t.log.Warn("cannot read a file; will keep trying", zap.Error(err))
-		}
-		f.failing = true
-		t.descriptors.close(f)
-		t.enqueueIn(f, quietTime)
-	}
-	return err == nil
-}
-
-// patience is how long f must be quiet to count as finished.
-func (t *tailer) patience(f *file) time.Duration {
+// finishTime is how long f must be quiet to count as finished.
+func (t *tailer) finishTime(f *file) time.Duration {
 	if f.departed {
 		return quietTime
 	}
@@ -209,18 +131,39 @@ func (t *tailer) patience(f *file) time.Duration {
 func (t *tailer) rest(f *file) {
 	quiet := time.Since(f.changed)
 	// A departure during the turn has begun the quiet time anew.
-	done := f.ending == finished && quiet >= t.patience(f)
+	done := f.ending == finished && quiet >= t.finishTime(f)
+	if f.content.gzip.release(); t.unpacking == f {
+		t.unpacking = nil
+	}
 	switch {
+	case f.zeros.blocked:
+		t.enqueueIn(f, unnoticedPoll)
 	case f.departed && done && f.ledger.Empty():
-		t.log.Info("finished a file that was deleted or renamed", zap.String("file", f.path), zap.Int64("offset", f.read.Offset))
-		t.forget(f)
+		t.retire(f)
 	case f.departed:
-		t.enqueueIn(f, departedPoll)
+		if f.link && !t.byPath[f.path].isAt(f.path) {
+			t.noticeName(f.path) // Nothing gives notice when a link's target is made again.
+		}
+		t.enqueueIn(f, unnoticedPoll)
 	case done:
 		t.descriptors.close(f)
-	case t.Multiline.Start != nil && f.ending == growing && f.read.Offset < f.size:
+	case t.Multiline.Start != nil && f.ending == growing && f.read.Offset < f.length():
 		t.enqueueIn(f, t.Multiline.Timeout-quiet)
 	default:
-		t.enqueueIn(f, t.patience(f)-quiet)
+		t.enqueueIn(f, t.finishTime(f)-quiet)
 	}
+}
+
+// retire stops following a departed file that has been read to its end.
+func (t *tailer) retire(f *file) {
+	t.log.Info("finished a file that was deleted or renamed", zap.String("file", f.path), zap.Int64("offset", f.read.Offset))
+	switch {
+	case f.deleted:
+		t.remember(f.absent(deleted))
+	case f.isInSight():
+		t.remember(f.absent(renamed))
+	default:
+		t.rememberOutOfSight(f.state)
+	}
+	t.forget(f)
 }

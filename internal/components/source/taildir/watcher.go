@@ -18,6 +18,8 @@ const (
 	leastSweepGap    = 10 * time.Millisecond
 	// leastIdleGap keeps an idle agent cheap when its config asks for the fast polling that Flume needed.
 	leastIdleGap = 250 * time.Millisecond
+	// measureDelay is how long a written file may wait for its turn before its length is noted.
+	measureDelay = 20 * time.Millisecond
 )
 
 // watcher tells a tailer of changes: at once where the kernel gives notice, and by sweeps where it does not.
@@ -63,12 +65,18 @@ func (w *watcher) run(ctx context.Context) error {
 	backoff := min(t.Increment, t.Max)
 	sweep := time.NewTimer(backoff)
 	defer sweep.Stop()
+	var measure <-chan time.Time
 	for soon := t.sweepSoon; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case notice := <-notices:
-			w.handle(notice)
+			if w.handle(notice); measure == nil {
+				measure = time.After(measureDelay)
+			}
+		case <-measure:
+			measure = nil
+			w.measure()
 		case <-overflows:
 			t.sweepSoon.Send()
 		case <-soon:
@@ -90,13 +98,19 @@ func (w *watcher) run(ctx context.Context) error {
 func (w *watcher) gap(backoff, perFile time.Duration) time.Duration {
 	w.tailer.mu.Lock()
 	defer w.tailer.mu.Unlock()
-	return max(backoff, leastSweepGap, time.Duration(len(w.tailer.files))*perFile)
+	return max(backoff, leastSweepGap, time.Duration(len(w.tailer.files)+len(w.tailer.absent.awaited))*perFile)
 }
 
 func (w *watcher) sweep() (news bool) {
 	w.tailer.mu.Lock()
 	defer w.tailer.mu.Unlock()
 	return w.tailer.sweep()
+}
+
+func (w *watcher) measure() {
+	w.tailer.mu.Lock()
+	defer w.tailer.mu.Unlock()
+	w.tailer.measureWritten()
 }
 
 func (w *watcher) handle(notice fsnotify.Event) {
@@ -106,9 +120,12 @@ func (w *watcher) handle(notice fsnotify.Event) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if notice.Op == fsnotify.Write {
+	switch notice.Op {
+	case fsnotify.Write:
 		t.noticeWrite(notice.Name)
-	} else {
+	case fsnotify.Remove:
+		t.noticeRemoval(notice.Name)
+	default:
 		t.noticeName(notice.Name)
 	}
 }

@@ -1,0 +1,128 @@
+package taildir
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+)
+
+// A pattern that takes a symbolic link cannot take the rotated names of its target. So when the
+// target rotates, the source looks beside it for the files that the link led to in the meantime.
+
+// rotatedLink is a link that no longer leads to the content that it did.
+type rotatedLink struct {
+	state
+	group *group
+	// oldest is the file that had that content, or its copy.
+	oldest *file
+}
+
+// rotationSuffix matches what rotation adds to a name: a number or a date, and perhaps .gz.
+var rotationSuffix = regexp.MustCompile(`^[._-](\d[\d._:TZ-]*?)(?:\.gz)?$`)
+
+// rotationLabel returns the number or date by which path is a rotation of target, if it is one.
+func rotationLabel(path, target string) string {
+	suffix, ok := strings.CutPrefix(path, target)
+	if match := rotationSuffix.FindStringSubmatch(suffix); ok && match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// compareDates orders two labels that are dates, and returns 0 for others. It is
+// better than the files' times, since kubelet gives an old file a new time when it compresses it.
+func compareDates(a, b string) int {
+	if min(len(a), len(b)) < len("20060102") {
+		return 0
+	}
+	return cmp.Compare(a, b)
+}
+
+// resolve notes where f's name really leads.
+func (t *tailer) resolve(f *file, link bool) {
+	target, err := filepath.EvalSymlinks(f.path)
+	if target == f.path {
+		target = ""
+	}
+	if err == nil && target != f.target {
+		f.target, t.unsaved = target, true
+	}
+	f.link = link
+}
+
+func (t *tailer) noteRotation(f *file) {
+	if f.link {
+		t.rotatedLinks = append(t.rotatedLinks, rotatedLink{f.state, f.group, f})
+	}
+}
+
+// followRotatedLinks reads the rotations that came and went unseen, in order.
+func (t *tailer) followRotatedLinks() {
+	links := t.rotatedLinks
+	t.rotatedLinks = nil
+	folders := neighbours{tailer: t}
+	for _, l := range links {
+		if l.oldest == t.byPath[l.path] && !l.oldest.departed {
+			l.oldest = nil // It was truncated, and has no copy.
+		}
+		previous := l.oldest
+		for _, e := range l.laterRotations(folders.of(&l.state)) {
+			if t.files[e.id] != nil {
+				continue
+			}
+			t.log.Info("reading a rotation of a link's target", zap.String("link", l.path), zap.String("file", e.path))
+			f := t.followNeighbour(e, &l.state, l.group)
+			f.predecessor, previous = previous, f
+			t.measure(f)
+			t.enqueue(f)
+		}
+		if current := t.byPath[l.path]; current.isAt(l.path) && previous != l.oldest {
+			current.predecessor = previous
+		}
+	}
+}
+
+// laterRotations returns the rotations of the target that are no older than the content that the link led to, oldest first.
+func (l *rotatedLink) laterRotations(folder folderEntries) (later []entry) {
+	since := l.modified
+	if l.oldest != nil {
+		since = cmp.Or(since, l.oldest.modified) // Flume's positions have no time.
+	}
+	for _, e := range folder.all {
+		label := rotationLabel(e.path, l.target)
+		if since == 0 || label == "" || e.modified < since {
+			continue
+		}
+		// While both exist, the plain file is the one that is complete.
+		if !slices.ContainsFunc(folder.all, func(plain entry) bool { return plain.path+gzipExtension == e.path }) {
+			later = append(later, e)
+		}
+	}
+	slices.SortFunc(later, func(a, b entry) int {
+		return cmp.Or(compareDates(rotationLabel(a.path, l.target), rotationLabel(b.path, l.target)), cmp.Compare(a.modified, b.modified))
+	})
+	// The earlier ones may have been compressed since.
+	if i := slices.IndexFunc(later, l.isOldest); i > 0 {
+		first := rotationLabel(later[i].path, l.target)
+		later = slices.DeleteFunc(later, func(e entry) bool { return compareDates(rotationLabel(e.path, l.target), first) < 0 })
+	}
+	return later
+}
+
+// isOldest reports whether e has the content that the link led to, or at least starts as that does.
+func (l *rotatedLink) isOldest(e entry) bool {
+	if !isGzipName(e.path) {
+		return l.oldest != nil && e.id == l.oldest.id && (l.oldest.head == l.head || l.head == mark{})
+	}
+	opened, err := openLog(e.path)
+	if err != nil {
+		return false
+	}
+	defer opened.Close()
+	same, _ := content{opened, &gzipText{file: opened}}.has(l.head, new([markBytes]byte))
+	return same && l.head != mark{}
+}

@@ -1,0 +1,119 @@
+package taildir
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/metrics"
+)
+
+// expectLostOnce also checks that the next start counts nothing.
+func (s *stepper) expectLostOnce(reason metrics.Reason, bytes int64) {
+	s.tb.Helper()
+	s.pass(3 * quietTime)
+	componenttest.Equal(s.tb, s.rig.Metrics.Losses(), metrics.Loss{Reason: reason, Bytes: bytes})
+	s.restart(func() {})
+	s.pass(3 * quietTime)
+	s.expectMetric("LostByteCount", 0)
+}
+
+func TestFilesDeletedBeforeTheirTurn(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.start(".*", "maxOpenFiles = 2")
+		for i := range 5 {
+			s.append(fmt.Sprint(i), "")
+		}
+		s.look()
+		for i := range 5 {
+			s.append(fmt.Sprint(i), fmt.Sprintln("log", i))
+			s.locked(func() { s.noticeWrite(s.path(fmt.Sprint(i))); s.measureWritten() })
+			s.remove(fmt.Sprint(i))
+		}
+		s.expectInTheEnd("log 0", "log 1")
+		s.expectLostOnce(metrics.Deleted, 18)
+	})
+}
+
+func TestDeletedFileStillOpenAtAStop(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "1\n2\n")
+		s.start("app.log", "batchSize = 1")
+		s.put()
+		s.append("app.log", "3\n")
+		s.remove("app.log")
+		s.reload()
+		s.put()
+		s.expectMetric("LostByteCount", 0)
+		s.restart(func() { s.expectLog("closing before the end of a deleted file") })
+		s.expect("1", "2")
+		s.expectLostOnce(metrics.Deleted, 2)
+	})
+}
+
+func TestTruncationBehindAFullChannel(t *testing.T) {
+	interruptions(t, func(s *stepper, during func(func())) {
+		s.append("app.log", "1\n2\n")
+		s.start("app.log", "batchSize = 1")
+		s.put()
+		s.append("app.log", "3\n")
+		s.look()
+		during(func() { s.write("app.log", "new, and longer than the old\n") })
+		s.expect("1", "new, and longer than the old")
+		s.expectLostOnce(metrics.Truncated, 4)
+	})
+}
+
+func TestEventsThatNeverBecameSafe(t *testing.T) {
+	for _, closeChannel := range []func(*stepper){
+		func(s *stepper) { s.out.Abandon() },
+		func(s *stepper) { s.restart(func() {}) },
+	} {
+		stepped(t, func(s *stepper) {
+			s.out.Hold.Store(true)
+			s.append("app.log", "1\n")
+			s.start("app.log")
+			s.expect("1")
+			s.write("app.log", "")
+			s.expect()
+			s.expectMetric("LostByteCount", 0)
+			closeChannel(s)
+			s.expectLostOnce(metrics.Truncated, 2)
+		})
+	}
+}
+
+func TestFileThatVanishesWithItsFolder(t *testing.T) {
+	for _, certainty := range []func(*stepper){
+		func(s *stepper) { s.append("pod/other", "") },
+		func(s *stepper) { time.Sleep(s.AbsentTimeout); s.must(s.save()) },
+	} {
+		stepped(t, func(s *stepper) {
+			s.append("pod/app.log", "1\n")
+			s.start("*/app.log")
+			s.restart(func() { s.must(os.RemoveAll(s.path("pod"))) })
+			s.expectInTheEnd()
+			s.expectLog("out of sight")
+			s.expectMetric("LostByteCount", 0)
+			certainty(s)
+			s.expectLostOnce(metrics.Deleted, 2)
+		})
+	}
+}
+
+func TestRoomThatAWriterGivesBackIsNoLoss(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "1\n")
+		s.must(os.Truncate(s.path("app.log"), 1<<20))
+		s.start("app.log")
+		s.expect("1")
+		s.writeAt("app.log", 2, "2\n")
+		s.must(os.Chtimes(s.path("app.log"), time.Time{}, time.Now()))
+		s.look()
+		s.must(os.Truncate(s.path("app.log"), 4))
+		s.expectInTheEnd("2")
+		s.expectMetric("LostByteCount", 0)
+	})
+}
