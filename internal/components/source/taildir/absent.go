@@ -32,7 +32,7 @@ type absentFile struct {
 	since time.Time
 }
 
-func (f *file) absent(why cause) *absentFile { return &absentFile{f.state, why, time.Now()} }
+func (f *file) absent(why cause) *absentFile { return &absentFile{f.proven(), why, time.Now()} }
 
 type absentSet = map[*absentFile]struct{}
 
@@ -144,8 +144,8 @@ func (s *state) isInSight() bool {
 	if info, err := folder.Stat(); err == nil && statusOf(info).id.device == s.id.device {
 		return true
 	}
-	names, _ := folder.Readdirnames(1)
-	return len(names) > 0
+	some, _ := folder.Readdirnames(1)
+	return len(some) > 0
 }
 
 // restoreAwaited follows again the files whose folder is back.

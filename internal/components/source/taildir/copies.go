@@ -100,7 +100,7 @@ func (t *tailer) replace(old, f *file) bool {
 		t.handOver(&old.state, f, old.read)
 	}
 	t.forget(old)
-	if t.replaceInOrder(old, f); earlier != f && f.unread() {
+	if t.replaceInOrder(old, old.path, f); earlier != f && f.unread() {
 		f.predecessor = earlier
 	}
 	return true

@@ -143,6 +143,9 @@ func (t *tailer) accept(s entry) bool {
 		t.resolve(f, s.link)
 	case f.isAt(s.path):
 	case f.departed || !f.isStillAtPath():
+		if f.formerly == nil && !f.isOpen() && f.path != s.path && f.status != s.status {
+			f.formerly, t.unproven = new(f.names), append(t.unproven, f)
+		}
 		t.name(f, s.group, s.path)
 		t.resolve(f, s.link)
 	}
@@ -178,7 +181,7 @@ func (t *tailer) depart(f *file) {
 		f.departed, f.changed = true, time.Now()
 		t.sweepSoon.Send() // It may live on under another name.
 		t.departures[f] = struct{}{}
-		t.noteRotation(f)
+		t.noteRotation(f, f.proven())
 	}
 	if f.isOpen() {
 		t.measure(f)

@@ -97,7 +97,11 @@ type state struct {
 	end mark
 	// gzip is nil for a plain file. Marks count the unpacked bytes.
 	gzip *gzipInfo
+	names
+}
 
+// names is where a file was last seen.
+type names struct {
 	path string // its latest name in the group
 	// target is path with its symbolic links resolved, or empty if it has none.
 	target string
@@ -106,7 +110,7 @@ type state struct {
 }
 
 // realPath is the name beside which rotation puts the file.
-func (s *state) realPath() string { return cmp.Or(s.target, s.path) }
+func (n names) realPath() string { return cmp.Or(n.target, n.path) }
 
 // known is how far the content was seen or read.
 func (s *state) known() int64 { return max(s.end.Offset, s.read.Offset) }
@@ -130,6 +134,8 @@ type file struct {
 	headers event.Headers
 	// location is where to open it, which differs from path once it has been found elsewhere.
 	location string
+	// formerly is its names before it was seen under others while closed, until its content proves that a rename and not a reused inode.
+	formerly *names
 	content  content
 	lastUse  *list.Element
 	encoding encoding
@@ -158,6 +164,15 @@ type file struct {
 	unlinked  bool // the kernel gave notice that its name was deleted
 	failing   bool
 	forgotten bool
+}
+
+// proven returns f's state under the names that its content is known to have had.
+func (f *file) proven() state {
+	s := f.state
+	if f.formerly != nil {
+		s.names = *f.formerly
+	}
+	return s
 }
 
 // length is how much there is to read.

@@ -34,6 +34,9 @@ func (t *tailer) inspect(f *file) error {
 	if err := t.checkContent(f, now); err != nil {
 		return err
 	}
+	if f.formerly != nil {
+		f.formerly, t.unsaved = nil, true
+	}
 	if now != f.status {
 		f.status, f.changed = now, time.Now()
 	}

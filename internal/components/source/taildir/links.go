@@ -54,9 +54,9 @@ func (t *tailer) resolve(f *file, link bool) {
 	f.link = link
 }
 
-func (t *tailer) noteRotation(f *file) {
-	if f.link {
-		t.rotatedLinks = append(t.rotatedLinks, rotatedLink{f.state, f.group, f})
+func (t *tailer) noteRotation(f *file, was state) {
+	if was.link {
+		t.rotatedLinks = append(t.rotatedLinks, rotatedLink{was, cmp.Or(t.groupOf(was.path), f.group), f})
 	}
 }
 

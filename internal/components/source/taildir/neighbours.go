@@ -15,8 +15,8 @@ func isRotationOf(path, original string) bool {
 }
 
 // mayRotateTo is isRotationOf for either of a file's names.
-func (s *state) mayRotateTo(path string) bool {
-	return isRotationOf(path, s.path) || isRotationOf(path, s.realPath())
+func (n names) mayRotateTo(path string) bool {
+	return isRotationOf(path, n.path) || isRotationOf(path, n.realPath())
 }
 
 const gzipExtension = ".gz"
@@ -42,9 +42,9 @@ func (n *neighbours) of(s *state) folderEntries {
 	if ok {
 		return found
 	}
-	names, err := os.ReadDir(folder)
+	listed, err := os.ReadDir(folder)
 	found = folderEntries{byID: map[fileID]entry{}, err: err}
-	for _, name := range names {
+	for _, name := range listed {
 		path := filepath.Join(folder, name.Name())
 		if n.tailer.byPath[path].isAt(path) {
 			continue
@@ -64,7 +64,7 @@ func (n *neighbours) of(s *state) folderEntries {
 // followNeighbour follows e, which no group takes, as a rotation of the file that s describes.
 func (t *tailer) followNeighbour(e entry, s *state, g *group) *file {
 	f := t.follow(e.id, g, s.path)
-	f.status, f.target, f.link, f.location, f.departed = e.status, s.target, s.link, e.path, true
+	f.status, f.names, f.location, f.departed = e.status, s.names, e.path, true
 	t.departures[f] = struct{}{}
 	return f
 }

@@ -77,7 +77,7 @@ type savedFile struct {
 	Gzip     *gzipInfo `json:"gzip,omitempty"`
 }
 
-func (s *state) saved() savedFile {
+func (s state) saved() savedFile {
 	p := position{int64(s.id.inode), s.position(), s.path}
 	if s.unchecked != nil && s.unchecked.packed {
 		return savedFile{position: p}
@@ -89,7 +89,7 @@ func (s savedFile) state() state {
 	known := state{
 		status:   status{id: fileID{s.Device, uint64(s.Inode)}, size: unknownSize, modified: s.Modified},
 		progress: progress{head: s.Head, read: s.Read, safe: s.Safe, receiptsLost: s.Read != s.Safe},
-		end:      s.End, gzip: s.Gzip, path: filepath.Clean(s.File), target: s.Target, link: s.Link,
+		end:      s.End, gzip: s.Gzip, names: names{filepath.Clean(s.File), s.Target, s.Link},
 	}
 	if s.Pos != s.Safe.Offset {
 		known.unchecked = &uncheckedOffset{offset: s.Pos, path: known.path}
@@ -135,7 +135,7 @@ func (t *tailer) snapshot() (marks *marksFile, absent *absentList) {
 	if t.unsaved {
 		marks = &marksFile{marksVersion, slices.Sorted(maps.Keys(t.started)), make([]savedFile, 0, len(t.files))}
 		for _, f := range t.files {
-			marks.Files = append(marks.Files, f.saved())
+			marks.Files = append(marks.Files, f.proven().saved())
 		}
 	}
 	if t.absent.unsaved {

@@ -64,10 +64,13 @@ func (t *tailer) takeOver(predecessor *tailer) {
 			continue
 		}
 		f := t.followFrom(old.state, g)
-		f.location, f.unlinked, f.discovery, f.zeros = old.location, old.unlinked, old.discovery, old.zeros
+		f.location, f.formerly, f.unlinked, f.discovery, f.zeros = old.location, old.formerly, old.unlinked, old.discovery, old.zeros
 		if old.isOpen() {
 			t.descriptors.adopt(f, old.content.File)
 			old.content = content{}
+		}
+		if f.formerly != nil {
+			t.unproven = append(t.unproven, f)
 		}
 		if old.departed {
 			t.depart(f)
@@ -94,7 +97,7 @@ func (t *tailer) leave(old *file) {
 	if old.deleted {
 		t.remember(old.absent(deleted))
 	} else {
-		t.rememberOutOfSight(old.state)
+		t.rememberOutOfSight(old.proven())
 	}
 }
 

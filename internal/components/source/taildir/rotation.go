@@ -24,14 +24,17 @@ func (t *tailer) vanish(f *file, why cause) {
 
 // restart has f, which has new content, read from its start, and leaves its progress for a copy.
 func (t *tailer) restart(f *file) {
-	t.truncations.Add(1)
-	t.log.Info("a file was truncated or rewritten", zap.String("file", f.path), zap.Int64("offset", f.read.Offset))
-	t.vanish(f, truncated)
-	t.noteRotation(f)
+	if t.noteRotation(f, f.proven()); f.formerly != nil {
+		t.vanish(f, missing) // Another file has its inode.
+	} else {
+		t.truncations.Add(1)
+		t.log.Info("a file was truncated or rewritten", zap.String("file", f.path), zap.Int64("offset", f.read.Offset))
+		t.vanish(f, truncated)
+	}
 	t.discoveries++
 	t.setProgress(f, progress{})
 	f.size, f.end, f.gzip, f.content.gzip, f.encoding = unknownSize, mark{}, nil, nil, undetected
-	f.hold, f.zeros, f.discovery = nil, zeroWait{truncated: true}, t.discoveries
+	f.hold, f.formerly, f.zeros, f.discovery = nil, nil, zeroWait{truncated: f.formerly == nil}, t.discoveries
 	t.enqueue(f)
 	t.saveSoon.Send()
 }
@@ -41,18 +44,36 @@ func (t *tailer) restart(f *file) {
 func (t *tailer) reconcile() {
 	for t.isUnreconciled() {
 		t.sweep()
+		t.findReusedInodes()
 		t.findMissing()
 		if len(t.vanished) > 0 {
 			t.findCopies()
 		}
-		if len(t.missing) == 0 && len(t.vanished) == 0 {
+		if len(t.missing)+len(t.vanished)+len(t.unproven) == 0 {
 			t.followRotatedLinks()
 		}
 	}
 }
 
 func (t *tailer) isUnreconciled() bool {
-	return len(t.missing) > 0 || len(t.vanished) > 0 || len(t.rotatedLinks) > 0
+	return len(t.missing)+len(t.vanished)+len(t.unproven)+len(t.rotatedLinks) > 0
+}
+
+// findReusedInodes checks the closed files whose inode may be another file's by now.
+func (t *tailer) findReusedInodes() {
+	unproven := t.unproven
+	t.unproven = nil
+	for _, f := range unproven {
+		t.peek(f)
+	}
+	for f := range t.departures {
+		if f.isOpen() || f.failing {
+			continue
+		}
+		if e, err := lookUp(f.location, nil); err != nil || e.id != f.id {
+			t.missing = append(t.missing, f)
+		}
+	}
 }
 
 // findMissing looks in its old folder for each closed file that has left its group.
@@ -106,13 +127,7 @@ func (t *tailer) locate(f *file, folders *neighbours) bool {
 
 // findCopies hands the progress in each vanished content to the copy that was made of it.
 func (t *tailer) findCopies() {
-	if slices.ContainsFunc(t.vanished, func(v *vanished) bool { return v.cause == truncated }) {
-		for _, f := range slices.Clone(t.queue) {
-			if !f.forgotten {
-				t.refresh(f)
-			}
-		}
-	}
+	t.refreshPossibleCopies()
 	// A copy is complete before its original goes, so this sweep sees the copies of all so far.
 	all := t.vanished
 	t.vanished = nil
@@ -125,6 +140,19 @@ func (t *tailer) findCopies() {
 		if !t.findCopy(v, unread[v.head], &folders) {
 			t.reportUncounted(&v.absentFile)
 			t.remember(&v.absentFile)
+		}
+	}
+}
+
+// refreshPossibleCopies finds the files that have new content under a known inode, since any of them may be a copy.
+func (t *tailer) refreshPossibleCopies() {
+	anyTruncated, paths := false, map[string]bool{}
+	for _, v := range t.vanished {
+		anyTruncated, paths[v.path] = anyTruncated || v.cause == truncated, true
+	}
+	for _, f := range slices.Clone(t.queue) {
+		if !f.forgotten && (anyTruncated || paths[f.path]) {
+			t.refresh(f)
 		}
 	}
 }
@@ -175,7 +203,7 @@ func (t *tailer) continueInCopy(v *vanished, candidates []*file) bool {
 	}
 	t.lose(metrics.Truncated, v.path, v.undelivered(best.length()))
 	t.handOver(&v.state, best, furthest)
-	t.replaceInOrder(v.origin, best)
+	t.replaceInOrder(v.origin, v.path, best)
 	return true
 }
 
@@ -201,12 +229,10 @@ func (v *vanished) compareCopies(a, b *file) int {
 	return cmp.Or(cmp.Compare(min(a.length(), v.known()), min(b.length(), v.known())), cmp.Compare(nearness(a), nearness(b)))
 }
 
-// replaceInOrder gives a copy the place of its original among the rotations.
-func (t *tailer) replaceInOrder(original, copied *file) {
+// replaceInOrder gives a copy the place of its original, which was at path, among the rotations.
+func (t *tailer) replaceInOrder(original *file, path string, copied *file) {
 	copied.predecessor, copied.discovery = nil, 0
-	if next := t.byPath[original.path]; !original.forgotten {
-		original.predecessor = copied
-	} else if next != nil && next != copied && next.predecessor == original {
+	if next := t.byPath[path]; next != nil && next != copied && (next == original || next.predecessor == original) {
 		next.predecessor = copied
 	}
 	for i := range t.rotatedLinks {
@@ -290,7 +316,7 @@ func (t *tailer) continueOutside(v *vanished, folders *neighbours) bool {
 			if isGzipName(e.path) != compressed || t.files[e.id] != nil || !v.mayBeCopiedTo(e) {
 				continue
 			}
-			f := t.followNeighbour(e, &v.state, v.origin.group)
+			f := t.followNeighbour(e, &v.state, cmp.Or(t.groupOf(v.path), v.origin.group))
 			if t.inspect(f) == nil && f.head == v.head && !f.cutShort() && t.continueInCopy(v, []*file{f}) {
 				return true
 			}

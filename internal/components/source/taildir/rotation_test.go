@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"flume-agent/internal/components/componenttest"
 )
 
 // rotations runs a test with the rotated names in the group and out of it, and with the agent up and down.
@@ -159,6 +161,34 @@ func TestLongerCopyGoesOn(t *testing.T) {
 		s.expect("4")
 		during(func() { s.rsync("app.log", "1\nanother\nlog\nthat is longer\n") })
 		s.expectInTheEnd("1", "another", "log", "that is longer")
+	})
+}
+
+// On ext4 the copy of the second file gets the inode that the first has just given up.
+func TestLongerCopiesOfSeveralFiles(t *testing.T) {
+	interruptions(t, func(s *stepper, during func(func())) {
+		s.append("a", "a1\n")
+		s.append("b", "b1\n")
+		s.start(".*")
+		s.expectInTheEnd("a1", "b1")
+		during(func() {
+			s.rsync("a", "a1\na2\n")
+			s.rsync("b", "b1\nb2\n")
+		})
+		s.expectInTheEnd("a2", "b2")
+		s.expectMetric("FileTruncatedCount", 0)
+	})
+}
+
+func TestClosedFileIsSavedUnderItsNewName(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("a", "1\n")
+		s.start(".*", "idleTimeout = 0")
+		s.expectInTheEnd("1")
+		s.rename("a", "b")
+		s.expect()
+		s.stop()
+		componenttest.Equal(t, []string{s.read(positionsName)}, s.flumePosition("b", 2))
 	})
 }
 

@@ -45,6 +45,7 @@ type tailer struct {
 	queue        []*file
 	turn         turn
 	departures   map[*file]struct{}
+	unproven     []*file // those that were seen under new names while closed
 	missing      []*file
 	vanished     []*vanished
 	rotatedLinks []rotatedLink
