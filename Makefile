@@ -26,7 +26,7 @@ lint: ## Run go vet and golangci-lint
 interop: ## Test against real peers
 	$(STATIC) $(GO) test -tags interop -timeout 20m ./test/interop/...
 
-torture: ## Crash the agent again and again, and check that nothing is lost
+torture: ## Crash, reload and stop the agent again and again, and check that nothing is lost
 	$(STATIC) $(GO) test -tags torture -count 1 -timeout 0 -v ./test/torture $(ARGS)
 
 BENCH ?= Headline

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Patience is how long a test waits for what must happen. It is long, since machines are busy.
@@ -97,6 +99,25 @@ func (p *Process) Stop() int {
 	p.t.Helper()
 	p.Signal(syscall.SIGTERM)
 	return p.Wait()
+}
+
+// Quit has a Go program print its stacks and exit.
+func (p *Process) Quit() {
+	p.t.Helper()
+	p.Signal(syscall.SIGQUIT)
+	p.Wait()
+}
+
+// Freeze returns once every thread of the process stands still, as it does until thaw is called.
+func (p *Process) Freeze() (thaw func()) {
+	p.t.Helper()
+	p.Signal(syscall.SIGSTOP)
+	var err error = syscall.EINTR
+	for errors.Is(err, syscall.EINTR) {
+		err = unix.Waitid(unix.P_PID, p.Pid(), new(unix.Siginfo), unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil)
+	}
+	Must(p.t, err)
+	return func() { p.Signal(syscall.SIGCONT) }
 }
 
 // Kill sends SIGKILL to the whole group and waits for the process.

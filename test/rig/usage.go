@@ -36,6 +36,16 @@ func (p *Process) Descriptors() int {
 	return len(open)
 }
 
+// OpenFiles returns the paths of the files that the process has open.
+func (p *Process) OpenFiles() (paths []string) {
+	for _, link := range Files(fmt.Sprintf("/proc/%d/fd", p.Pid())) {
+		if path, err := os.Readlink(link); err == nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 func (p *Process) figure(file, label string) (value int) {
 	p.t.Helper()
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Pid(), file))

@@ -1,7 +1,7 @@
 //go:build torture
 
-// Package torture kills the agent again and again under load, and audits its
-// output from outside. docs/reliability.md has the method and a long run's figures.
+// Package torture kills, reloads and stops the agent again and again under load, and audits
+// its output from outside. docs/reliability.md has the method and a long run's figures.
 package torture
 
 import (
