@@ -26,6 +26,7 @@ const (
 type candidate struct {
 	name string
 	version
+	begun bool
 }
 
 // scanner chooses the next file. It belongs to the reading loop.
@@ -72,19 +73,19 @@ func (s *scanner) scan() {
 	wait, gap := s.PollDelay, time.Duration(0)
 	present := make(map[string]version, len(names))
 	for _, name := range names {
-		info, err := os.Stat(s.path(name))
+		c, wanted, err := s.look(name)
 		if err == nil {
-			present[name] = versionOf(info)
+			present[name] = c.version
 		}
-		if err != nil || !info.Mode().IsRegular() || !s.wants(name, versionOf(info)) {
+		if !wanted {
 			gap += gapPerIdleFile
 			continue
 		}
 		gap += gapPerUnreadFile
-		if age := time.Since(info.ModTime()); age >= 0 && age < quietTime {
+		if age := time.Since(time.Unix(0, c.Modified)); age >= 0 && age < quietTime {
 			wait = min(wait, quietTime-age)
 		} else {
-			s.queue = append(s.queue, candidate{name, versionOf(info)})
+			s.queue = append(s.queue, c)
 		}
 	}
 	s.sort()
@@ -110,11 +111,9 @@ func (s *scanner) sort() {
 }
 
 func (s *scanner) noteWaiting() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	clear(s.waiting)
 	for _, c := range s.queue {
-		if s.files[c.name] == nil && !s.written[c.name] {
+		if !c.begun && !s.written[c.name] {
 			s.waiting[c.name] = c.version
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -97,10 +98,20 @@ func (s *spool) advance(f *file) {
 	}
 }
 
-// wants reports whether the file of that name and version has anything to read.
-func (s *spool) wants(name string, v version) bool {
+// look returns the file of that name as it is now, and whether it has anything to read. It holds the lock from
+// before the stat, or a file that is marked as done meanwhile would pass for a new one, and then for a lost one.
+func (s *spool) look(name string) (c candidate, wanted bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	info, err := os.Stat(s.path(name))
+	if err != nil {
+		return c, false, err
+	}
+	c = candidate{name: name, version: versionOf(info), begun: s.files[name] != nil}
+	return c, info.Mode().IsRegular() && s.wants(name, c.version), nil
+}
+
+func (s *spool) wants(name string, v version) bool {
 	f := s.files[name]
 	if f == nil {
 		return !s.isMarked(name, v)

@@ -3,6 +3,8 @@ package spooldir
 import (
 	"context"
 	"os"
+	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -171,5 +173,31 @@ func TestAFullDiskDoesNotEndTheStart(t *testing.T) {
 		if f.expect(); !exists(state) {
 			t.Fatal("the state was not saved once there was room")
 		}
+	})
+}
+
+func TestAFileThatIsFinishedDuringAScanIsNoLoss(t *testing.T) {
+	spooling(t, func(f *fixture) {
+		f.start("deletePolicy = immediate")
+		f.halt()
+		spool := f.source.(*source).spool
+		files := newScanner(spool)
+		for i := range 200 {
+			f.drop(strconv.Itoa(i), "line\n")
+			f.pass(time.Second)
+			c, _ := files.next()
+			f.must(files.take(t.Context(), c, &f.out))
+			var settled atomic.Bool
+			go func() {
+				spool.settle()
+				settled.Store(true)
+			}()
+			for !settled.Load() {
+				files.scan()
+			}
+			files.scan()
+		}
+		f.expectMetric("FileCompletedCount", 200)
+		f.expectMetric("LostByteCount", 0)
 	})
 }
