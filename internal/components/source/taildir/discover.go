@@ -156,6 +156,7 @@ func (t *tailer) accept(s entry) bool {
 		return false
 	}
 	if t.schedule(f); s.size > f.end.Offset {
+		f.unmeasured = true
 		t.measure(f)
 	}
 	return true

@@ -158,12 +158,13 @@ type file struct {
 	// eventBytes is a recent event's size, by which reads are sized.
 	eventBytes int
 
-	queued    bool
-	written   bool // it is in the tailer's list of that name
-	departed  bool // deleted, or renamed out of its group
-	unlinked  bool // the kernel gave notice that its name was deleted
-	failing   bool
-	forgotten bool
+	queued     bool
+	written    bool // it is in the tailer's list of that name
+	departed   bool // deleted, or renamed out of its group
+	unlinked   bool // the kernel gave notice that its name was deleted
+	unmeasured bool // it was seen to hold something, and has had no turn since
+	failing    bool
+	forgotten  bool
 }
 
 // proven returns f's state under the names that its content is known to have had.

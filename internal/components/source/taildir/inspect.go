@@ -34,7 +34,7 @@ func (t *tailer) inspect(f *file) error {
 	if err := t.checkContent(f, now); err != nil {
 		return err
 	}
-	if f.formerly != nil {
+	if f.unmeasured = false; f.formerly != nil {
 		f.formerly, t.unsaved = nil, true
 	}
 	if now != f.status {

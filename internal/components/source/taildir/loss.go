@@ -84,10 +84,10 @@ func (t *tailer) countLoss(r *absentFile) {
 }
 
 // reportUncounted logs the loss that has no number.
-func (t *tailer) reportUncounted(r *absentFile) {
+func (t *tailer) reportUncounted(r *vanished) {
 	switch {
 	case r.undelivered(0) > 0:
-	case r.unread() && r.end.Offset == 0 && r.size != 0:
+	case r.cause != truncated && r.unread() && r.end.Offset == 0 && r.origin.unmeasured:
 		t.env.Lose(metrics.Loss{Reason: metrics.Deleted}, "a file was gone before its length was known", zap.String("file", r.path))
 	default:
 		t.log.Info("a file is gone, with anything written to it since it was last seen",
@@ -99,7 +99,7 @@ func (t *tailer) reportUncounted(r *absentFile) {
 // next start, which finds it gone, since a source that closes cannot tell whether a successor will take it over.
 func (t *tailer) warnOfDeleted(f *file) {
 	if unread := f.undelivered(0); unread > 0 {
-		t.log.Warn("closing before the end of a deleted file is delivered; unless this is a reload, the next start counts it as lost",
+		t.log.Warn("closing before the end of a deleted file is delivered; the rest is lost, unless this is a reload or the next start finds a copy",
 			zap.String("file", f.path), zap.Int64("bytes", unread))
 	}
 }

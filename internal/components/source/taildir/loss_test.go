@@ -37,6 +37,22 @@ func TestFilesDeletedBeforeTheirTurn(t *testing.T) {
 	})
 }
 
+func TestLossOfUnknownSizeIsLogged(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("1", "")
+		s.append("2", "")
+		s.start(".*", "maxOpenFiles = 2")
+		s.restart(func() { s.remove("2"); s.append("3", "") })
+		s.expectInTheEnd()
+		componenttest.Equal(t, s.rig.Metrics.Losses())
+		s.gzip("a.gz", "1\n")
+		s.look()
+		s.remove("a.gz")
+		s.expectInTheEnd()
+		componenttest.Equal(t, s.rig.Metrics.Losses(), metrics.Loss{Reason: metrics.Deleted})
+	})
+}
+
 func TestDeletedFileStillOpenAtAStop(t *testing.T) {
 	stepped(t, func(s *stepper) {
 		s.append("app.log", "1\n2\n")

@@ -220,6 +220,8 @@ func FuzzSavedState(f *testing.F) {
 	f.Add(`[{"inode":INODE,"pos":9223372036854775807,"file":"FILE"},null]`,
 		`{"files":[{"inode":INODE,"file":"FILE","safe":{"offset":-9223372036854775808,"length":1}}]}`)
 	f.Add(`[{"inode":INODE,"pos":9223372036854775807,"file":"FILE"}]`, ``)
+	f.Add(`[{"inode":INODE,"pos":2,"file":"FILE"}]`,
+		`{"files":[{"inode":INODE,"file":"FILE","end":{"offset":99,"length":9},"gzip":{},"link":true,"target":"FILE/x"}]}`)
 	f.Fuzz(func(t *testing.T, positions, marks string) {
 		stepped(t, func(s *stepper) {
 			s.append("app.log", "1\n2\n")

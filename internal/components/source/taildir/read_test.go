@@ -102,6 +102,7 @@ func TestZerosThatBecomeData(t *testing.T) {
 		"at the start":   {"", "1 late\n", "2\n"},
 		"the first line": {"1", " late\n", "2\n"},
 		"sparse":         {"1\n2", long, "\n3\n"},
+		"in a backlog":   {"1\n2", long[:blockBytes-len("1\n2")], strings.Repeat("\n"+long, 100) + "\n"},
 		"at the end":     {"1\n2", " late\n", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

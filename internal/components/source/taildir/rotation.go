@@ -138,7 +138,7 @@ func (t *tailer) findCopies() {
 	folders := neighbours{tailer: t}
 	for _, v := range all {
 		if !t.findCopy(v, unread[v.head], &folders) {
-			t.reportUncounted(&v.absentFile)
+			t.reportUncounted(v)
 			t.remember(&v.absentFile)
 		}
 	}

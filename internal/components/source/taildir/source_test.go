@@ -34,12 +34,13 @@ func TestChangesAreNoticedWithoutPolling(t *testing.T) {
 			logs.must(os.Symlink(logs.path("../target"), logs.path("b/app.log")))
 		},
 		func() { logs.append("../target", "write through the link\n") },
+		func() { logs.rename("../target", "../target.1"); logs.append("../target", "new target\n") },
 	} {
 		change()
 		out.Await(t, i+1)
 	}
 	componenttest.Equal(t, componenttest.Bodies(out.Events()),
-		"new folder", "write", "rotation", "late write", "truncation", "link", "write through the link")
+		"new folder", "write", "rotation", "late write", "truncation", "link", "write through the link", "new target")
 }
 
 func TestPollingFindsWhatGivesNoNotice(t *testing.T) {

@@ -18,6 +18,8 @@ const (
 	shortestHole = "\x00\x00\x00\x00"
 	// blockBytes of zeros end a line. Fewer are part of it.
 	blockBytes = 4096
+	// searchedTail is how much of a file's end is searched for zeros byte by byte.
+	searchedTail = 128 << 10
 )
 
 // zeroWait is a file's wait for zeros to become data. One wait covers all that
@@ -37,14 +39,10 @@ func startsHole(data []byte) bool {
 	return len(data) >= len(shortestHole) && string(data[:len(shortestHole)]) == shortestHole
 }
 
-// isAtRest reports whether f was last written so long ago that its zeros will stay.
-func (t *tailer) isAtRest(f *file) bool {
-	return f.gzip != nil || time.Since(time.Unix(0, f.modified)) >= t.HoleTimeout
-}
-
 // awaitZeros reports whether the zeros at offset, which data follows, may still be filled.
 func (t *tailer) awaitZeros(f *file, offset int64) bool {
-	if offset == 0 && f.zeros.truncated || t.HoleTimeout == 0 || t.isAtRest(f) {
+	atRest := f.gzip != nil || time.Since(time.Unix(0, f.modified)) >= t.HoleTimeout
+	if atRest || offset == 0 && f.zeros.truncated {
 		return false
 	}
 	if offset >= f.zeros.upTo {
@@ -54,9 +52,22 @@ func (t *tailer) awaitZeros(f *file, offset int64) bool {
 	return f.zeros.blocked
 }
 
+// mayHaveZeros saves searching all of a backlog. Data goes missing a block at a time, so there the blocks' last bytes tell.
+func (f *file) mayHaveZeros(data []byte) bool {
+	if f.length()-f.read.Offset-int64(len(data)) < searchedTail {
+		return true
+	}
+	for i := blockBytes - 1 - int(f.read.Offset%blockBytes); i < len(data); i += blockBytes {
+		if data[i] == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // upToZeros ends data, which was read at f's read mark, at the first zeros that are not part of a line.
 func (t *tailer) upToZeros(f *file, data []byte, end ending) (_ []byte, _ ending, found bool, err error) {
-	if !f.sparse && f.gzip == nil && end != finished && t.isAtRest(f) {
+	if !f.mayHaveZeros(data) {
 		return data, end, false, nil
 	}
 	for i := 0; ; {
