@@ -152,7 +152,8 @@ func (s *spool) collect(evenUnchanged bool) (saved state, changed bool) {
 	}
 	s.unsaved, saved = false, state{Version: stateVersion, Files: []bookmark{}, Closed: s.closed}
 	for _, f := range s.files {
-		if f.Safe != (position{}) {
+		// A file of which nothing is safe has no position, but the next start must count it if it is gone.
+		if f.Safe != (position{}) || s.closed && f.Format != "" {
 			saved.Files = append(saved.Files, f.bookmark)
 		}
 	}

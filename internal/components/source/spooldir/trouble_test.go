@@ -201,3 +201,24 @@ func TestAFileThatIsFinishedDuringAScanIsNoLoss(t *testing.T) {
 		f.expectMetric("LostByteCount", 0)
 	})
 }
+
+func TestADeletedFileWhoseEventsAStopDroppedIsCountedOnce(t *testing.T) {
+	spooling(t, func(f *fixture) {
+		f.out.Hold.Store(true)
+		f.drop("a", "123456789\n")
+		f.start()
+		f.expect("123456789")
+		f.must(os.Remove(f.path("a")))
+		f.stop()
+		f.out.Abandon()
+		lost := f.rig.Metrics.Value("LostByteCount")
+		for range 2 {
+			f.start()
+			f.expect()
+			lost += f.rig.Metrics.Value("LostByteCount")
+		}
+		if lost != 10 {
+			t.Errorf("%v bytes are counted as lost, want 10", lost)
+		}
+	})
+}
