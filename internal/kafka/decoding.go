@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
-	"flume-agent/internal/avroevent"
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
+	"flume-agent/internal/format/avro"
 )
 
 // Decoding says how records become events.
@@ -90,7 +90,7 @@ func (d *Decoder) Decode(records []*kgo.Record) *event.Batch {
 // add keeps a value that is not in Flume's format as a body, since skipping it would lose it.
 func (d *Decoder) add(batch *event.Batch, r *kgo.Record, value []byte) {
 	if n := len(batch.Events); d.decoding.FlumeFormat {
-		rest, err := avroevent.Decode(batch, value)
+		rest, err := avro.DecodeEvent(batch, value)
 		if err == nil && len(rest) == 0 {
 			return
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
-	"flume-agent/internal/avroevent"
 	"flume-agent/internal/event"
+	"flume-agent/internal/format/avro"
 )
 
 // KeyHeader is the header that holds a record's key.
@@ -95,7 +95,7 @@ func (c *encoder) encode(r *kgo.Record, e *event.Event, placement Placement) err
 	}
 	*r = kgo.Record{Topic: topic, Partition: partition, Value: e.Body, Timestamp: c.timestamp(e.Headers)}
 	if start := len(c.bytes); c.FlumeFormat {
-		c.bytes = avroevent.Append(c.bytes, e)
+		c.bytes = avro.AppendEvent(c.bytes, e)
 		r.Value = c.bytes[start:]
 	} else if r.Value == nil {
 		r.Value = c.copy("")

@@ -10,7 +10,7 @@ import (
 	"os"
 
 	"flume-agent/internal/event"
-	"flume-agent/internal/wire"
+	"flume-agent/internal/format/wire"
 )
 
 const (

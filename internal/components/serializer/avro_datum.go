@@ -24,7 +24,7 @@ var AvroDatum = components.Define(components.Info{
 		"`flume.avro.schema.url`, or in the header `flume.avro.schema.literal`, or at `schemaURL`. " +
 		"Each schema gets its own files, and a body that does not match its schema is rejected.",
 }, func(o datumOptions, env *components.Env) (components.Serializer, error) {
-	return &avroDatum{datumOptions: o, schemas: schemaStore{system: env.System}}, nil
+	return &avroDatum{datumOptions: o, schemas: schemaStore{system: env.System, log: env.Log}}, nil
 })
 
 const (
@@ -98,8 +98,8 @@ var errMismatch = errors.New("the body is not an Avro record of its schema")
 
 // failAll rejects events whose own headers are at fault. A bad schemaURL or a server that is down is waited out.
 func failAll(count int, err error, source schemaSource) components.EventErrors {
-	hopeless := errors.Is(err, fs.ErrInvalid) || errors.Is(err, fs.ErrNotExist)
-	rejected := source.text == "" || source.fromEvent && hopeless
+	permanent := errors.Is(err, fs.ErrInvalid) || errors.Is(err, fs.ErrNotExist)
+	rejected := source.text == "" || source.fromEvent && permanent
 	err = fmt.Errorf("no Avro schema: %w", err)
 	failed := make(components.EventErrors, count)
 	for i := range failed {

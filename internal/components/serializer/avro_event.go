@@ -3,9 +3,9 @@ package serializer
 import (
 	"io"
 
-	"flume-agent/internal/avroevent"
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
+	"flume-agent/internal/format/avro"
 )
 
 // AvroEvent writes whole events into Avro container files.
@@ -30,5 +30,5 @@ func (s avroEvent) NewEncoder(w io.Writer) (components.Encoder, error) {
 type eventEncoder struct{ file *container }
 
 func (e eventEncoder) Encode(events []event.Event) error {
-	return e.file.write(events, avroevent.Append)
+	return e.file.write(events, avro.AppendEvent)
 }

@@ -6,9 +6,9 @@ import (
 	"hash/crc32"
 	"io"
 
-	"flume-agent/internal/avroevent"
 	"flume-agent/internal/compress"
 	"flume-agent/internal/event"
+	"flume-agent/internal/format/avro"
 )
 
 type containerOptions struct {
@@ -40,18 +40,14 @@ type container struct {
 	w         io.Writer
 	blockSize int
 	compress  compress.Func
-	marker    [16]byte
+	marker    [avro.SyncSize]byte
 }
 
 // start writes the header of a file whose records follow schema.
 func (o containerOptions) start(w io.Writer, schema string) (*container, error) {
 	c := &container{w: w, blockSize: o.BlockSize, compress: o.compressor()}
 	_, _ = rand.Read(c.marker[:]) // It never fails.
-	header := binary.AppendVarint([]byte("Obj\x01"), 2)
-	for _, field := range []string{"avro.schema", schema, "avro.codec", o.Codec} {
-		header = avroevent.AppendBytes(header, field)
-	}
-	_, err := w.Write(append(append(header, 0), c.marker[:]...))
+	_, err := w.Write(avro.AppendHeader(nil, schema, o.Codec, c.marker))
 	return c, err
 }
 
@@ -70,7 +66,7 @@ func (c *container) write(events []event.Event, record func(dst []byte, e *event
 		if c.compress != nil {
 			data, block = c.compress(block[:0], data), data
 		}
-		block = append(avroevent.AppendBytes(binary.AppendVarint(block[:0], int64(count)), data), c.marker[:]...)
+		block = append(avro.AppendBytes(binary.AppendVarint(block[:0], int64(count)), data), c.marker[:]...)
 		*plain, *spare = data, block
 		if _, err := c.w.Write(block); err != nil {
 			return err

@@ -12,16 +12,18 @@ import (
 	"sync"
 	"time"
 
-	"flume-agent/internal/avroschema"
+	"go.uber.org/zap"
+
 	"flume-agent/internal/config"
 	"flume-agent/internal/dfs"
+	"flume-agent/internal/format/avro"
 )
 
 const (
 	maxSchemaSize = 4 << 20
 	fetchTimeout  = 30 * time.Second
-	// schemaLife is how long new files go without reading a URL again, since what is there may be updated.
-	schemaLife = time.Minute
+	// schemaTTL is how long new files go without reading a URL again, since what is there may be updated.
+	schemaTTL  = time.Minute
 	maxSchemas = 256
 )
 
@@ -31,7 +33,7 @@ type schemaSource struct {
 }
 
 type schema struct {
-	*avroschema.Schema
+	*avro.Schema
 	text     string
 	loadedAt time.Time
 }
@@ -40,6 +42,7 @@ type schema struct {
 type schemaStore struct {
 	system config.System
 	mounts *dfs.Mounts
+	log    *zap.Logger
 
 	mu     sync.Mutex
 	recent map[schemaSource]*schema
@@ -49,7 +52,7 @@ type schemaStore struct {
 func (s *schemaStore) get(source schemaSource) (*schema, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known, ok := s.recent[source]; ok && time.Since(known.loadedAt) < schemaLife {
+	if known, ok := s.recent[source]; ok && time.Since(known.loadedAt) < schemaTTL {
 		return known, nil
 	}
 	if source.text == "" {
@@ -63,9 +66,13 @@ func (s *schemaStore) get(source schemaSource) (*schema, error) {
 		}
 	}
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	parsed, err := avroschema.Parse(text)
+	parsed, err := avro.ParseSchema(text)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", fs.ErrInvalid, err)
+	}
+	// Libraries differ in what they take, so this is no reason to reject events.
+	if err := parsed.Check(); err != nil {
+		s.log.Warn("some Avro readers may refuse the files of this schema", zap.String("reason", fmt.Sprintf("%.500s", err)))
 	}
 	if s.recent == nil || len(s.recent) >= maxSchemas {
 		s.recent = map[schemaSource]*schema{}

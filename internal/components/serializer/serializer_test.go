@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -73,6 +74,56 @@ func TestAvroEvent(t *testing.T) {
 			"map[body:"+long+" headers:map[city:北京]]", "map[body: headers:map[]]", "map[body:z headers:map[]]")
 		if len(writes) != 3 {
 			t.Errorf("%s: %d writes, want a header and two blocks", codec, len(writes))
+		}
+	}
+}
+
+// BenchmarkContainerOf1000Events compares the writing of blocks with goavro's.
+func BenchmarkContainerOf1000Events(b *testing.B) {
+	events := slices.Repeat([]event.Event{componenttest.Event(strings.Repeat("x", 198), "host", "web1")}, 1000)
+	ours, err := avroEvent{containerOptions{BlockSize: 2048000, Codec: "null"}}.NewEncoder(io.Discard)
+	if err != nil {
+		b.Fatal(err)
+	}
+	theirs, err := goavro.NewOCFWriter(goavro.OCFConfig{W: io.Discard, Schema: eventSchema})
+	if err != nil {
+		b.Fatal(err)
+	}
+	for name, write := range map[string]func([]event.Event) error{
+		"ours": ours.Encode,
+		"goavro": func(events []event.Event) error {
+			records := make([]any, len(events))
+			for i, e := range events {
+				headers := make(map[string]any, len(e.Headers))
+				for _, h := range e.Headers {
+					headers[h.Key] = h.Value
+				}
+				records[i] = map[string]any{"headers": headers, "body": e.Body}
+			}
+			return theirs.Append(records)
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := write(events); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
+func TestAvroDatumWarnsOfADoubtfulSchema(t *testing.T) {
+	for schema, warnings := range map[string]int{`["int","long"]`: 0, `["int","int"]`: 1} {
+		var writes recorder
+		rig := componenttest.NewRig(t, "")
+		encoder, err := componenttest.Build(t, rig, AvroDatum).NewEncoder(&writes)
+		if err == nil {
+			err = encoder.Encode([]event.Event{componenttest.Event("\x00\x02", literalHeader, schema)})
+		}
+		if got := rig.Logs.FilterMessageSnippet("may refuse").Len(); err != nil || len(writes) != 2 || got != warnings {
+			t.Errorf("%s: %d writes, %d warnings, error %v", schema, len(writes), got, err)
 		}
 	}
 }

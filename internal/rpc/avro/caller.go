@@ -5,15 +5,15 @@ import (
 	"errors"
 	"fmt"
 
-	"flume-agent/internal/avroevent"
 	"flume-agent/internal/event"
+	"flume-agent/internal/format/avro"
+	"flume-agent/internal/format/wire"
 	"flume-agent/internal/rpc"
-	"flume-agent/internal/wire"
 )
 
 type caller struct {
-	serial  int32
-	greeted bool
+	serial    int32
+	connected bool
 	// declaring says that the server did not know the hash, and needs the text.
 	declaring bool
 }
@@ -21,27 +21,25 @@ type caller struct {
 func (c *caller) AppendCall(dst []byte, events []event.Event) []byte {
 	c.serial++
 	dst, start := startPack(dst, c.serial)
-	if !c.greeted {
-		dst = c.appendHandshake(dst)
+	if !c.connected {
+		dst = c.handshake().appendTo(dst)
 	}
-	dst = avroevent.AppendBytes(append(dst, emptyMap), "appendBatch")
+	dst = avro.AppendBytes(append(dst, emptyMap), "appendBatch")
 	if len(events) > 0 {
 		dst = binary.AppendVarint(dst, int64(len(events)))
 	}
 	for i := range events {
-		dst = avroevent.Append(dst, &events[i])
+		dst = avro.AppendEvent(dst, &events[i])
 	}
 	return rpc.EndPiece(append(dst, 0), start)
 }
 
-func (c *caller) appendHandshake(dst []byte) []byte {
-	dst = append(dst, flumeHash...)
+func (c *caller) handshake() handshakeRequest {
+	request := handshakeRequest{clientHash: flumeHash, serverHash: flumeHash}
 	if c.declaring {
-		dst = avroevent.AppendBytes(append(dst, present), declaration)
-	} else {
-		dst = append(dst, null)
+		request.clientProtocol = []byte(declaration)
 	}
-	return append(append(dst, flumeHash...), present, emptyMap)
+	return request
 }
 
 func (c *caller) ReadReply(in *rpc.Inbox) error {
@@ -52,7 +50,7 @@ func (c *caller) ReadReply(in *rpc.Inbox) error {
 	if serial != c.serial {
 		return fmt.Errorf("call %d got the answer to call %d", c.serial, serial)
 	}
-	if !c.greeted {
+	if !c.connected {
 		if err := c.readHandshake(r); err != nil {
 			return err
 		}
@@ -63,7 +61,7 @@ func (c *caller) ReadReply(in *rpc.Inbox) error {
 	case r.Err() != nil:
 		return fmt.Errorf("not a Flume Avro answer: %w", r.Err())
 	case failed:
-		return fmt.Errorf("the peer raised an error: %.500q", avroevent.ReadBytes(r))
+		return fmt.Errorf("the peer raised an error: %.500q", avro.ReadBytes(r))
 	case value == statusOK:
 		return nil
 	case value == statusFailed:
@@ -73,28 +71,18 @@ func (c *caller) ReadReply(in *rpc.Inbox) error {
 }
 
 func (c *caller) readHandshake(r *wire.Reader) error {
-	match := r.Varint()
-	var text []byte
-	if isPresent(r) {
-		text = avroevent.ReadBytes(r)
+	response, err := readHandshakeResponse(r)
+	if err != nil {
+		return err
 	}
-	if isPresent(r) {
-		readHash(r)
-	}
-	if isPresent(r) {
-		skipMetadata(r)
-	}
-	if r.Err() != nil {
-		return fmt.Errorf("not an Avro RPC handshake: %w", r.Err())
-	}
-	if text != nil {
-		if err := checkDeclaration(text); err != nil {
+	if response.serverProtocol != nil {
+		if err := checkDeclaration(response.serverProtocol); err != nil {
 			return err
 		}
 	}
 	switch {
-	case match == matchBoth || match == matchClient:
-		c.greeted = true
+	case response.match != matchNone:
+		c.connected = true
 		return nil
 	case c.declaring:
 		return errors.New("the peer refuses Flume's Avro protocol")

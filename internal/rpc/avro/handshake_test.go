@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/avroevent"
+	"flume-agent/internal/format/avro"
+	"flume-agent/internal/format/wire"
 	"flume-agent/internal/rpc"
 )
 
@@ -21,7 +22,13 @@ func pack(serial byte, message string) *rpc.Inbox {
 	return rpc.NewInbox(bytes.NewReader(stream), 1<<20, nil)
 }
 
-func text(s string) string { return string(avroevent.AppendBytes(nil, s)) }
+func text(s string) string { return string(avro.AppendBytes(nil, s)) }
+
+// The server's handshakes that enclose its declaration.
+var (
+	knownClient   = "\x02\x02" + text(declaration) + "\x02" + string(flumeHash) + "\x00"
+	unknownClient = "\x04" + knownClient[1:]
+)
 
 // hello is the handshake of a client with a declaration of its own, which it supposes the server to share.
 func hello(declared string, enclose bool) string {
@@ -42,11 +49,11 @@ func TestAnotherClientsHandshake(t *testing.T) {
 		answer       string
 		carriesEvent bool
 	}{
-		{first, hello(theirs, false) + oneEvent, string(declare(matchNone)), false},
-		{first, hello(theirs, true) + oneEvent, string(declare(matchClient)) + ok, true},
+		{first, hello(theirs, false) + oneEvent, unknownClient, false},
+		{first, hello(theirs, true) + oneEvent, knownClient + ok, true},
 		{first, "\x02\x02k\x02v" + oneEvent, ok, true},
 		{first, "\x00\x08ping", "\x00\x01\x00" + text("the only messages are append and appendBatch"), false},
-		{second, hello(theirs, false) + "\x00\x00", string(declare(matchClient)), false},
+		{second, hello(theirs, false) + "\x00\x00", knownClient, false},
 		{second, oneEvent, ok, true},
 	} {
 		request, err := step.responder.ReadRequest(pack(1, step.request))
@@ -62,13 +69,13 @@ func TestAnotherClientsHandshake(t *testing.T) {
 func TestAServerThatNeedsTheDeclaration(t *testing.T) {
 	c := new(caller)
 	c.AppendCall(nil, nil)
-	if err := c.ReadReply(pack(1, string(declare(matchNone)))); !errors.Is(err, rpc.ErrRepeat) {
+	if err := c.ReadReply(pack(1, unknownClient)); !errors.Is(err, rpc.ErrRepeat) {
 		t.Fatal(err)
 	}
 	if !bytes.Contains(c.AppendCall(nil, nil), []byte(declaration)) {
 		t.Fatal("the second call does not enclose the declaration")
 	}
-	if err := c.ReadReply(pack(2, string(declare(matchClient))+"\x00\x00\x00")); err != nil {
+	if err := c.ReadReply(pack(2, knownClient+"\x00\x00\x00")); err != nil {
 		t.Fatal(err)
 	}
 	c.AppendCall(nil, nil)
@@ -86,6 +93,10 @@ func TestDeclarations(t *testing.T) {
 		{`"items":"AvroFlumeEvent"`, `"items":"org.apache.flume.source.avro.AvroFlumeEvent"`, true},
 		{`"type":"bytes"`, `"type":{"type":"bytes"},"doc":"the body"`, true},
 		{`"appendBatch"`, `"other"`, true},
+		{`"types":[`, `"types":[{"type":"error","name":"Unused","fields":[{"name":"later","type":["Status","Missing"]}]},`, true},
+		{`"name":"Status"`, `"name":"Status","namespace":"elsewhere","size":"small"`, true},
+		{`"name":"body"`, `"name":"正文","default":null`, true},
+		{`"response":"Status"`, `"response":"Missing"`, false},
 		{`"append`, `"other`, false},
 		{`"type":"bytes"`, `"type":["null","bytes"]`, false},
 		{`"fields":[`, `"fields":[{"name":"id","type":"long"},`, false},
@@ -95,6 +106,23 @@ func TestDeclarations(t *testing.T) {
 	} {
 		if err := checkDeclaration([]byte(strings.ReplaceAll(declaration, c.old, c.replacement))); (err == nil) != c.compatible {
 			t.Errorf("with %s: %v", c.replacement, err)
+		}
+	}
+}
+
+func TestMetadataInAHandshake(t *testing.T) {
+	const entry, call = "\x02k\x02v", "\x00\x00"
+	start := string(flumeHash) + "\x00" + string(flumeHash) + "\x02"
+	for name, c := range map[string]struct{ metadata, want string }{
+		"a key twice":   {"\x04" + entry + entry + "\x00", ""},
+		"a sized block": {"\x01\x08" + entry + "\x00", ""},
+		"a false count": {"\xfe\xff\xff\xff\x0f" + entry, "ends in the middle"},
+		"many blocks":   {strings.Repeat("\x02"+entry, maxHandshakeValues) + "\x00", "too many values"},
+	} {
+		r := wire.NewReader([]byte(start+c.metadata+call), 0)
+		_, err := readHandshakeRequest(&r)
+		if c.want == "" && (err != nil || string(r.Rest()) != call) || c.want != "" && (err == nil || !strings.Contains(err.Error(), c.want)) {
+			t.Errorf("%s: %d bytes left, error %v", name, r.Len(), err)
 		}
 	}
 }

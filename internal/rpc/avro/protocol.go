@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"sync"
 
-	"flume-agent/internal/avroevent"
+	"flume-agent/internal/format/avro"
+	"flume-agent/internal/format/wire"
 	"flume-agent/internal/rpc"
-	"flume-agent/internal/wire"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 		`"append":{"request":[{"name":"event","type":"AvroFlumeEvent"}],"response":"Status"},` +
 		`"appendBatch":{"request":[{"name":"events","type":{"type":"array","items":"AvroFlumeEvent"}}],"response":"Status"}}}`
 	// flumeHash is what Flume calls this protocol. Using it spares a round of the handshake.
-	flumeHash = "\x86\xaa\xda\xe2\xc4\x54\x74\xc0\xfe\x93\xff\xd0\xf2\x35\x0a\x65"
+	flumeHash hash = "\x86\xaa\xda\xe2\xc4\x54\x74\xc0\xfe\x93\xff\xd0\xf2\x35\x0a\x65"
 )
 
 // The symbols of the enum Status.
@@ -29,21 +29,11 @@ const (
 	statusFailed
 )
 
-// The symbols of the enum HandshakeMatch.
-const (
-	matchBoth = iota
-	matchClient
-	matchNone
-)
-
 // The encodings of small constants.
 const (
-	null, present    = 0, 2
 	emptyMap         = 0
 	noError, isError = 0, 1
 )
-
-type hash [len(flumeHash)]byte
 
 // Protocol implements rpc.Protocol. The zero value is ready.
 type Protocol struct {
@@ -61,7 +51,7 @@ func (*Protocol) NewCaller() rpc.Caller { return new(caller) }
 func (p *Protocol) knows(h hash) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return string(h[:]) == flumeHash || p.known[h]
+	return h == flumeHash || p.known[h]
 }
 
 // learn forgets all when it has too many, which costs each client one more round.
@@ -102,26 +92,12 @@ func startPack(dst []byte, serial int32) (_ []byte, start int) {
 	return rpc.StartPiece(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(dst, uint32(serial)), 1))
 }
 
-// isPresent reads the index of a union of null and one other type.
-func isPresent(r *wire.Reader) bool {
-	index := r.Varint()
-	if index != 0 && index != 1 {
-		r.Fail(fmt.Errorf("%d is no index into a union of two", index))
-	}
-	return index == 1
-}
-
-func readHash(r *wire.Reader) (h hash) {
-	copy(h[:], r.Take(int64(len(h))))
-	return h
-}
-
-// skipMetadata reads a map of bytes, which Flume does not use.
+// skipMetadata reads a call's map of bytes, which Flume does not use.
 func skipMetadata(r *wire.Reader) {
-	for n := avroevent.ReadBlock(r, 0); n > 0; n = avroevent.ReadBlock(r, 0) {
+	for n := avro.ReadBlock(r, 0); n > 0; n = avro.ReadBlock(r, 0) {
 		for range n {
-			avroevent.ReadBytes(r)
-			avroevent.ReadBytes(r)
+			avro.ReadBytes(r)
+			avro.ReadBytes(r)
 		}
 	}
 }

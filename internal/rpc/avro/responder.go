@@ -4,16 +4,16 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"flume-agent/internal/avroevent"
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
+	"flume-agent/internal/format/avro"
+	"flume-agent/internal/format/wire"
 	"flume-agent/internal/rpc"
-	"flume-agent/internal/wire"
 )
 
 type responder struct {
-	protocol *Protocol
-	greeted  bool
+	protocol  *Protocol
+	connected bool
 
 	// What the request in hand needs in its reply.
 	serial    int32
@@ -35,17 +35,17 @@ func (s *responder) ReadRequest(in *rpc.Inbox) (request rpc.Request, err error) 
 		return request, err
 	}
 	s.handshake, s.outcome = nil, handshakeOnly
-	if !s.greeted {
-		if err := s.greet(r); err != nil || !s.greeted {
+	if !s.connected {
+		if err := s.readHandshake(r); err != nil || !s.connected {
 			return request, err
 		}
 	}
 	skipMetadata(r)
-	switch name := avroevent.ReadBytes(r); string(name) {
+	switch name := avro.ReadBytes(r); string(name) {
 	case "":
 	case "append":
 		s.outcome, request = status, rpc.Request{Batch: in.NewBatch(1), Call: components.Append}
-		avroevent.Read(r, request.Batch)
+		avro.ReadEvent(r, request.Batch)
 	case "appendBatch":
 		s.outcome, request = status, rpc.Request{Batch: readEvents(r, in), Call: components.AppendBatch}
 	default:
@@ -58,53 +58,40 @@ func (s *responder) ReadRequest(in *rpc.Inbox) (request rpc.Request, err error) 
 }
 
 func readEvents(r *wire.Reader, in *rpc.Inbox) *event.Batch {
-	n := avroevent.ReadBlock(r, wire.EventCost)
+	n := avro.ReadBlock(r, wire.EventCost)
 	batch := in.NewBatch(n)
-	for ; n > 0; n = avroevent.ReadBlock(r, wire.EventCost) {
+	for ; n > 0; n = avro.ReadBlock(r, wire.EventCost) {
 		for ; n > 0 && r.Err() == nil; n-- {
-			avroevent.Read(r, batch)
+			avro.ReadEvent(r, batch)
 		}
 	}
 	return batch
 }
 
-// greet reads a handshake and prepares its answer. A client whose declaration
-// is neither known nor enclosed is not greeted, and sends its call again.
-func (s *responder) greet(r *wire.Reader) error {
-	clientHash := readHash(r)
-	var text []byte
-	if isPresent(r) {
-		text = avroevent.ReadBytes(r)
+// readHandshake reads a handshake and prepares its answer. A client whose
+// declaration is neither known nor enclosed stays unconnected, and sends its call again.
+func (s *responder) readHandshake(r *wire.Reader) error {
+	request, err := readHandshakeRequest(r)
+	if err != nil {
+		return err
 	}
-	serverHash := readHash(r)
-	if isPresent(r) {
-		skipMetadata(r)
-	}
-	if r.Err() != nil {
-		return fmt.Errorf("not an Avro RPC handshake: %w", r.Err())
-	}
-	if s.greeted = s.protocol.knows(clientHash); !s.greeted && text != nil {
-		if err := checkDeclaration(text); err != nil {
+	s.connected = s.protocol.knows(request.clientHash)
+	if !s.connected && request.clientProtocol != nil {
+		if err := checkDeclaration(request.clientProtocol); err != nil {
 			return err
 		}
-		s.protocol.learn(clientHash)
-		s.greeted = true
+		s.protocol.learn(request.clientHash)
+		s.connected = true
 	}
 	switch {
-	case !s.greeted:
-		s.handshake = declare(matchNone)
-	case string(serverHash[:]) != flumeHash:
-		s.handshake = declare(matchClient)
+	case !s.connected:
+		s.handshake = encodeHandshakeResponse(matchNone)
+	case request.serverHash != flumeHash:
+		s.handshake = encodeHandshakeResponse(matchClient)
 	default:
-		s.handshake = []byte{matchBoth, null, null, null}
+		s.handshake = encodeHandshakeResponse(matchBoth)
 	}
 	return nil
-}
-
-// declare returns a handshake response that encloses the server's declaration.
-func declare(match int64) []byte {
-	response := avroevent.AppendBytes(append(binary.AppendVarint(nil, match), present), declaration)
-	return append(append(append(response, present), flumeHash...), null)
 }
 
 func (s *responder) AppendReply(dst []byte, accepted bool) []byte {
@@ -113,7 +100,7 @@ func (s *responder) AppendReply(dst []byte, accepted bool) []byte {
 	switch {
 	case s.outcome == unknownMessage:
 		const stringBranch = 0
-		dst = avroevent.AppendBytes(append(dst, emptyMap, isError, stringBranch), "the only messages are append and appendBatch")
+		dst = avro.AppendBytes(append(dst, emptyMap, isError, stringBranch), "the only messages are append and appendBatch")
 	case s.outcome == status && accepted:
 		dst = binary.AppendVarint(append(dst, emptyMap, noError), statusOK)
 	case s.outcome == status:

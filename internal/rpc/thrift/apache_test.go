@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -121,5 +122,112 @@ func TestAnUnknownMethodGetsAnException(t *testing.T) {
 		if err := caller.ReadReply(inbox(answer)); err == nil || !strings.Contains(err.Error(), raised.Error()) {
 			t.Errorf("%s: a client made %v of it", name, err)
 		}
+	}
+}
+
+func TestUnknownArgumentsAreSkipped(t *testing.T) {
+	events := []event.Event{componenttest.Event("one", "k", "v")}
+	for name, e := range encodings {
+		call := frame(e.theirs, "appendBatch", apache.CALL, func(p apache.TProtocol) error {
+			return errors.Join(writeUnknownFields(p), writeEvents(events, true)(p), writeUnknownFields(p))
+		})
+		request, err := e.ours.NewResponder().ReadRequest(inbox(call))
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		componenttest.Equal(t, componenttest.Texts(request.Batch.Events), "{k=v} one")
+	}
+}
+
+// What the inbox allocates is metered, and what Apache Thrift would is not.
+func TestLongStringsAreNotCopied(t *testing.T) {
+	long := strings.Repeat("x", 900_000)
+	writeLong := func(p apache.TProtocol) error {
+		return errors.Join(p.WriteFieldBegin(ctx, "", apache.STRING, 1), p.WriteString(ctx, long))
+	}
+	for name, e := range encodings {
+		serve := func(in *rpc.Inbox) error {
+			_, err := e.ours.NewResponder().ReadRequest(in)
+			return err
+		}
+		caller := e.ours.NewCaller()
+		caller.AppendCall(nil, nil)
+		for _, c := range []struct {
+			message []byte
+			read    func(*rpc.Inbox) error
+			want    string
+		}{
+			{frame(e.theirs, long, apache.CALL, writeUnknownFields), serve, "not a framed Thrift message"},
+			{frame(e.theirs, "append", apache.CALL, writeLong), serve, "it has no events"},
+			{frame(e.theirs, "appendBatch", apache.EXCEPTION, writeLong), caller.ReadReply, "raised an error"},
+		} {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			err := c.read(inbox(c.message))
+			runtime.ReadMemStats(&after)
+			if allocated := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), c.want) || allocated > 3<<19 {
+				t.Errorf("%s: %d bytes allocated and error %.100v, want %s", name, allocated, err, c.want)
+			}
+		}
+	}
+}
+
+// readCall does what Apache Thrift's generated code does, for events with their fields in order.
+func readCall(p apache.TProtocol) (headers []map[string]string, bodies [][]byte, err error) {
+	_, _, _, _ = p.ReadMessageBegin(ctx)
+	_, _, _, _ = p.ReadFieldBegin(ctx)
+	_, count, err := p.ReadListBegin(ctx)
+	headers, bodies = make([]map[string]string, count), make([][]byte, count)
+	for i := 0; i < count && err == nil; i++ {
+		_, _ = p.ReadStructBegin(ctx)
+		_, _, _, _ = p.ReadFieldBegin(ctx)
+		_, _, pairs, _ := p.ReadMapBegin(ctx)
+		headers[i] = make(map[string]string, pairs)
+		for range pairs {
+			key, _ := p.ReadString(ctx)
+			headers[i][key], _ = p.ReadString(ctx)
+		}
+		_, _, _, _ = p.ReadFieldBegin(ctx)
+		bodies[i], err = p.ReadBinary(ctx)
+		_, _, _, _ = p.ReadFieldBegin(ctx)
+		_ = p.ReadStructEnd(ctx)
+	}
+	return headers, bodies, err
+}
+
+func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
+	events := slices.Repeat([]event.Event{componenttest.Event(strings.Repeat("x", 198), "host", "web1")}, 1000)
+	for _, name := range []string{"compact", "binary"} {
+		e := encodings[name]
+		b.Run(name+"/ours", func(b *testing.B) {
+			var call []byte
+			var pipe bytes.Reader
+			caller, responder, in := e.ours.NewCaller(), e.ours.NewResponder(), rpc.NewInbox(&pipe, 1<<20, nil)
+			b.ReportAllocs()
+			for b.Loop() {
+				call = caller.AppendCall(call[:0], events)
+				pipe.Reset(call)
+				request, err := responder.ReadRequest(in)
+				if err != nil {
+					b.Fatal(err)
+				}
+				in.Discard()
+				request.Batch.Release()
+			}
+		})
+		b.Run(name+"/apache", func(b *testing.B) {
+			pipe := apache.NewTMemoryBuffer()
+			b.ReportAllocs()
+			for b.Loop() {
+				pipe.Reset()
+				p := e.theirs.GetProtocol(pipe)
+				if err := errors.Join(p.WriteMessageBegin(ctx, "appendBatch", apache.CALL, 1), writeEvents(events, false)(p)); err != nil {
+					b.Fatal(err)
+				}
+				if _, bodies, err := readCall(e.theirs.GetProtocol(pipe)); err != nil || len(bodies) != len(events) {
+					b.Fatal(len(bodies), err)
+				}
+			}
+		})
 	}
 }

@@ -5,21 +5,21 @@
 //	Status append(1: ThriftFlumeEvent event)
 //	Status appendBatch(1: list<ThriftFlumeEvent> events)
 //
-// Generated code would allocate a map and a copy for each event, so the two
-// encodings are written out here, and tested against Apache Thrift's.
+// Apache Thrift reads and writes each message around its events. It would
+// allocate a map and a copy for each event, so those are written out here, with
+// a benchmark against it.
 package thrift
 
 import (
-	"fmt"
+	"github.com/apache/thrift/lib/go/thrift"
 
 	"flume-agent/internal/rpc"
-	"flume-agent/internal/wire"
 )
 
 // The two protocols.
 var (
-	Compact rpc.Protocol = protocol{compact{}}
-	Binary  rpc.Protocol = protocol{plain{}}
+	Compact rpc.Protocol = protocol{compactEncoding{}}
+	Binary  rpc.Protocol = protocol{binaryEncoding{}}
 )
 
 // Options is the keys that both ends have.
@@ -37,8 +37,8 @@ func (o Options) Protocol() rpc.Protocol {
 
 type protocol struct{ encoding }
 
-func (p protocol) NewResponder() rpc.Responder { return &responder{encoding: p.encoding} }
-func (p protocol) NewCaller() rpc.Caller       { return &caller{encoding: p.encoding} }
+func (p protocol) NewResponder() rpc.Responder { return &responder{codec: newCodec(p.encoding)} }
+func (p protocol) NewCaller() rpc.Caller       { return &caller{codec: newCodec(p.encoding)} }
 
 // The values of Status that have a meaning here.
 const (
@@ -50,82 +50,9 @@ const (
 const (
 	resultField, argumentField = 0, 1
 	headersField, bodyField    = 1, 2
-	messageField, causeField   = 1, 2
-)
-
-// kind is a value's type, by the binary protocol's numbers.
-type kind byte
-
-const (
-	kindStop   kind = 0
-	kindBool   kind = 2
-	kindByte   kind = 3
-	kindDouble kind = 4
-	kindI16    kind = 6
-	kindI32    kind = 8
-	kindI64    kind = 10
-	kindString kind = 11
-	kindStruct kind = 12
-	kindMap    kind = 13
-	kindSet    kind = 14
-	kindList   kind = 15
-	kindUUID   kind = 16
-	// kindFlag is the compact protocol's boolean field, whose value is in its header.
-	kindFlag    kind = 254
-	kindUnknown kind = 255
-)
-
-// envelope starts a message.
-type envelope struct {
-	name     []byte
-	purpose  purpose
-	sequence int32
-}
-
-type purpose byte
-
-const (
-	call purpose = iota + 1
-	reply
-	exception
 )
 
 type field struct {
-	kind kind
+	kind thrift.TType
 	id   int16
-}
-
-// encoding is Thrift's primitives. A field's encoding may depend on the id of the one before it.
-type encoding interface {
-	readEnvelope(r *wire.Reader) envelope
-	readField(r *wire.Reader, previous int16) field
-	readList(r *wire.Reader) (item kind, n int64)
-	readMap(r *wire.Reader) (key, value kind, n int64)
-	readBytes(r *wire.Reader) []byte
-	readI32(r *wire.Reader) int32
-	skipInteger(r *wire.Reader, size int64)
-
-	appendEnvelope(dst []byte, e envelope) []byte
-	appendField(dst []byte, f field, previous int16) []byte
-	appendList(dst []byte, item kind, n int) []byte
-	appendStringMap(dst []byte, n int) []byte
-	appendLength(dst []byte, n int) []byte
-	appendI32(dst []byte, n int32) []byte
-}
-
-func appendBytes[T string | []byte](e encoding, dst []byte, value T) []byte {
-	return append(e.appendLength(dst, len(value)), value...)
-}
-
-// readFrame reads one message, up to the end of its envelope.
-func readFrame(e encoding, in *rpc.Inbox) (envelope, *wire.Reader, error) {
-	if err := in.ReadPiece(0); err != nil {
-		return envelope{}, nil, err
-	}
-	r := in.Message()
-	header := e.readEnvelope(r)
-	if r.Err() != nil {
-		return envelope{}, nil, fmt.Errorf("not a framed Thrift message: %w", r.Err())
-	}
-	return header, r, nil
 }

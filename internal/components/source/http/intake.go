@@ -14,8 +14,8 @@ import (
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/event"
+	"flume-agent/internal/format/wire"
 	"flume-agent/internal/tcpserver"
-	"flume-agent/internal/wire"
 )
 
 // intake answers requests.

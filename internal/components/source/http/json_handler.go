@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"flume-agent/internal/event"
-	"flume-agent/internal/wire"
+	"flume-agent/internal/format/wire"
 )
 
 // jsonHandler reads [{"headers": {...}, "body": "..."}, ...].

@@ -16,10 +16,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/avroevent"
 	"flume-agent/internal/components"
 	ct "flume-agent/internal/components/componenttest"
 	"flume-agent/internal/components/source/kafka"
+	"flume-agent/internal/format/avro"
 	"flume-agent/internal/kafka/kafkatest"
 )
 
@@ -112,7 +112,7 @@ func TestHeadersAreFlumes(t *testing.T) {
 func TestFlumeFormatKeepsOwnHeadersAndLosesNoStranger(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
-	encoded := avroevent.Append(nil, new(ct.Event("one", "timestamp", "5", "topic", "first", "key", "inner")))
+	encoded := avro.AppendEvent(nil, new(ct.Event("one", "timestamp", "5", "topic", "first", "key", "inner")))
 	at := time.UnixMilli(7)
 	c.Produce(t, &kgo.Record{Topic: "logs", Key: []byte("outer"), Value: encoded},
 		&kgo.Record{Topic: "logs", Timestamp: at, Value: []byte("plain text")},

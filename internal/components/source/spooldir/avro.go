@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"flume-agent/internal/avrofile"
 	"flume-agent/internal/event"
+	"flume-agent/internal/format/avro"
 )
 
 // avroOptions makes an event of each record of an Avro container file.
@@ -17,27 +17,27 @@ func (avroOptions) format(*snapshot) string { return string(avroName) }
 
 // fromFlume passes the marker before the block, which is where Flume's offsets point.
 func (avroOptions) fromFlume(_ *snapshot, offset int64) (position, error) {
-	return position{Offset: offset + avrofile.SyncSize}, nil
+	return position{Offset: offset + avro.SyncSize}, nil
 }
 
 func (o avroOptions) open(content *snapshot, from position) (decoder, error) {
-	records, err := avrofile.NewReader(content)
+	records, err := avro.NewReader(content)
 	if err != nil {
 		return nil, err
 	}
 	d := avroDecoder{records, event.Header{Key: "flume.avro.schema.hash", Value: records.Schema.Fingerprint()}}
 	if o.SchemaType == "LITERAL" {
 		var literal bytes.Buffer
-		if err := json.Compact(&literal, []byte(records.Meta["avro.schema"])); err != nil {
+		if err := json.Compact(&literal, []byte(records.Meta[avro.SchemaKey])); err != nil {
 			return nil, err
 		}
 		d.schema = event.Header{Key: "flume.avro.schema.literal", Value: literal.String()}
 	}
-	return d, records.Resume(avrofile.Position{Block: from.Offset, Records: from.Records})
+	return d, records.Resume(avro.Position{Block: from.Offset, Records: from.Records})
 }
 
 type avroDecoder struct {
-	records *avrofile.Reader
+	records *avro.Reader
 	schema  event.Header
 }
 

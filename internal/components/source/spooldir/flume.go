@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/avrofile"
+	"flume-agent/internal/format/avro"
 )
 
 // flumesTracker is an Avro container file. Its header names the file that Flume
@@ -58,7 +58,7 @@ func readFlumesTracker(tracker string) (path string, offset, written int64, err 
 	if err != nil {
 		return "", 0, 0, err
 	}
-	records, err := avrofile.NewReader(file)
+	records, err := avro.NewReader(file)
 	if err != nil {
 		return "", 0, 0, err
 	}

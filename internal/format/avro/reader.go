@@ -1,7 +1,4 @@
-// Package avrofile cuts an Avro container file into its records without
-// decoding them, so that each keeps its exact bytes. Unlike a general Avro
-// library it can resume at a block, and allocates by no count that it has not checked.
-package avrofile
+package avro
 
 import (
 	"bufio"
@@ -11,30 +8,24 @@ import (
 	"io"
 )
 
-const (
-	// MaxBlockSize bounds a block, before and after decompression.
-	MaxBlockSize = 64 << 20
-	// SyncSize is the length of the marker that comes before each block.
-	SyncSize = 16
-
-	magic         = "Obj\x01"
-	maxHeaderSize = 4 << 20
-)
+// MaxBlockSize bounds a block, before and after decompression.
+const MaxBlockSize = 64 << 20
 
 var errTooLarge = errors.New("a length is negative or beyond the limit")
 
 // Position is a place between records: the offset of a block, and the records of it that come before.
 type Position struct{ Block, Records int64 }
 
-// Reader reads one container file.
+// Reader cuts a container file into its records without decoding them, so that
+// each keeps its exact bytes. Unlike goavro's reader it can resume at a block.
 type Reader struct {
-	// Meta is the header, with the schema's text under avro.schema.
+	// Meta is the header, with the schema's text under SchemaKey.
 	Meta   map[string]string
 	Schema *Schema
 
 	file       io.ReadSeeker
 	in         *bufio.Reader
-	decompress codec
+	decompress decompressor
 	sync       [SyncSize]byte
 
 	at        Position
@@ -45,66 +36,36 @@ type Reader struct {
 
 // NewReader reads the header of file, which is at its start.
 func NewReader(file io.ReadSeeker) (*Reader, error) {
-	r := &Reader{Meta: map[string]string{}, file: file, in: bufio.NewReader(file)}
-	if start, err := r.in.Peek(len(magic)); string(start) != magic {
-		if err == nil || errors.Is(err, io.EOF) {
-			err = errors.New("not an Avro container file")
-		}
+	h, err := readHeader(file)
+	if errors.Is(err, errNotContainer) {
 		return nil, err
 	}
-	if err := r.readHeader(); err != nil {
-		return nil, fmt.Errorf("the Avro header: %w", midway(err))
+	r := &Reader{Meta: h.meta, file: file, in: bufio.NewReader(file), sync: h.sync}
+	if err == nil {
+		r.Schema, err = ParseSchema([]byte(h.meta[SchemaKey]))
 	}
-	return r, nil
+	if err == nil {
+		r.decompress, err = findDecompressor(h.meta[codecKey])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the Avro header: %w", err)
+	}
+	return r, r.seek(int64(h.size))
 }
 
-func (r *Reader) readHeader() (err error) {
-	_, _ = r.in.Discard(len(magic)) // They were peeked.
-	if err = r.readMeta(); err != nil {
-		return err
-	}
-	if _, err = io.ReadFull(r.in, r.sync[:]); err != nil {
-		return err
-	}
-	if r.Schema, err = ParseSchema([]byte(r.Meta["avro.schema"])); err != nil {
-		return fmt.Errorf("bad schema: %w", err)
-	}
-	if r.decompress, err = findCodec(r.Meta["avro.codec"]); err != nil {
-		return err
-	}
-	r.nextBlock, err = r.offset()
+func (r *Reader) seek(block int64) error {
+	_, err := r.file.Seek(block, io.SeekStart)
+	r.in.Reset(r.file)
+	r.nextBlock = block
 	return err
 }
 
-func (r *Reader) readMeta() error {
-	for room := maxHeaderSize; ; {
-		count, err := binary.ReadVarint(r.in)
-		if count < 0 && err == nil {
-			count = -count
-			_, err = binary.ReadVarint(r.in) // The run's size.
-		}
-		if count == 0 || err != nil {
-			return err
-		}
-		for range count {
-			var pair [2][]byte
-			for i := range pair {
-				if pair[i], err = r.readBytes(room); err != nil {
-					return err
-				}
-				room -= len(pair[i]) + 1
-			}
-			r.Meta[string(pair[0])] = string(pair[1])
-		}
-	}
-}
-
-func (r *Reader) readBytes(limit int) ([]byte, error) {
+func (r *Reader) readBytes() ([]byte, error) {
 	n, err := binary.ReadVarint(r.in)
 	if err != nil {
 		return nil, err
 	}
-	if n < 0 || n > int64(limit) {
+	if n < 0 || n > MaxBlockSize {
 		return nil, errTooLarge
 	}
 	data := make([]byte, n)
@@ -128,15 +89,13 @@ func (r *Reader) Position() Position {
 // Resume moves a new reader on to p.
 func (r *Reader) Resume(p Position) error {
 	if p.Block > r.nextBlock {
-		if _, err := r.file.Seek(p.Block, io.SeekStart); err != nil {
+		if err := r.seek(p.Block); err != nil {
 			return err
 		}
-		r.in.Reset(r.file)
-		r.nextBlock = p.Block
 	}
 	for range p.Records {
 		if _, err := r.Next(); err != nil {
-			return midway(err)
+			return unexpectedEOF(err)
 		}
 	}
 	return nil
@@ -149,15 +108,12 @@ func (r *Reader) Next() ([]byte, error) {
 			return nil, err
 		}
 		if err := r.readBlock(); err != nil {
-			return nil, fmt.Errorf("the block at byte %d: %w", r.nextBlock, midway(err))
+			return nil, fmt.Errorf("the block at byte %d: %w", r.nextBlock, unexpectedEOF(err))
 		}
 	}
-	n, err := r.Schema.measure(r.block)
-	if err == nil && r.left == 1 && n < len(r.block) {
-		err = errRecord
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the block at byte %d: %w", r.at.Block, err)
+	n, ok := r.Schema.measure(r.block)
+	if !ok || r.left == 1 && n < len(r.block) {
+		return nil, fmt.Errorf("the block at byte %d: a record does not fit the schema", r.at.Block)
 	}
 	record := r.block[:n:n]
 	r.block, r.left, r.at.Records = r.block[n:], r.left-1, r.at.Records+1
@@ -169,7 +125,7 @@ func (r *Reader) readBlock() error {
 	if err != nil {
 		return err
 	}
-	stored, err := r.readBytes(MaxBlockSize)
+	stored, err := r.readBytes()
 	if err != nil {
 		return err
 	}
@@ -193,8 +149,8 @@ func (r *Reader) readBlock() error {
 	return err
 }
 
-// midway is for where the file must not end.
-func midway(err error) error {
+// unexpectedEOF is for where the file must not end.
+func unexpectedEOF(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}

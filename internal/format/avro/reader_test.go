@@ -1,4 +1,4 @@
-package avrofile
+package avro
 
 import (
 	"bytes"
@@ -119,7 +119,11 @@ func TestDamageIsNamed(t *testing.T) {
 		{good[:10], "the Avro header: unexpected EOF"},
 		{good[:len(good)-SyncSize], "unexpected EOF"},
 		{append(good[:len(good)-1:len(good)-1], '!'), "the sync marker is wrong"},
-		{[]byte(magic + "\x02" + huge), "beyond the limit"},
+		{[]byte(magic + "\x02" + huge), "the Avro header: unexpected EOF"},
+		{[]byte(magic + "\xfe\xff\xff\xff\x0f"), "the Avro header: unexpected EOF"},
+		{[]byte(magic + "\x02" + huge + strings.Repeat("x", 5<<20)), "bytes long"},
+		{[]byte(magic + strings.Repeat("\x02\x00\x00", 1<<20)), "too many values"},
+		{slices.Concat(good[:len(good)-SyncSize-2], []byte(huge)), "beyond the limit"},
 		{byHand(`"integer"`, "null", 1, "\x02"), `unknown type "integer"`},
 		{byHand(`"int"`, "xz", 1, "\x02"), `the codec "xz"`},
 		{byHand(`"int"`, "snappy", 1, "\x01\x00\x02crc!"), "the checksum is wrong"},
@@ -129,20 +133,25 @@ func TestDamageIsNamed(t *testing.T) {
 		{byHand(`{"type":"record","name":"R","fields":[{"name":"r","type":"R"}]}`, "null", 1, ""), "does not fit"},
 	} {
 		if _, _, err := read(test.file, Position{}); !strings.Contains(err.Error(), test.want) {
-			t.Errorf("%q gave %v, want %q", test.file, err, test.want)
+			t.Errorf("%.200q gave %v, want %q", test.file, err, test.want)
 		}
 	}
 }
 
-// The values are those of Java's SchemaNormalization.
-func TestFingerprint(t *testing.T) {
-	for text, want := range map[string]string{
-		`{"type":"long","logicalType":"timestamp-millis"}`: "b71df49344e154d0",
-		everyType: "b2bd179486e847a6",
-		`{"type":"error","name":"R","namespace":"n","fields":[{"name":"a","type":{"type":"fixed","name":"F","namespace":"","size":1}},{"name":"b","type":{"type":"enum","name":"E","symbols":[]}},{"name":"c","type":"E"}]}`: "965fc5e93c413cdb",
+func TestHeaders(t *testing.T) {
+	var sync [SyncSize]byte
+	copy(sync[:], "0123456789abcdef")
+	want := byHand(`"int"`, "xz", 0, "")
+	if got := AppendHeader(nil, `"int"`, "xz", sync); !bytes.Equal(got, want[:len(want)-SyncSize-2]) {
+		t.Errorf("wrote %q", got)
+	}
+	good := byHand(`"int"`, "null", 1, "\x02")
+	for name, file := range map[string][]byte{
+		"a key twice":   slices.Concat([]byte(magic+"\x02\x14avro.codec\x04xz"), good[len(magic):]),
+		"a long schema": byHand(`"int"`+strings.Repeat(" ", 4<<20), "null", 1, "\x02"),
 	} {
-		if s, err := ParseSchema([]byte(text)); err != nil || s.Fingerprint() != want {
-			t.Errorf("%s: %v, or not %s", text, err, want)
+		if got, _, err := read(file, Position{}); !slices.Equal(got, []string{"\x02"}) || !errors.Is(err, io.EOF) {
+			t.Errorf("%s: %q, %v", name, got, err)
 		}
 	}
 }
@@ -156,6 +165,37 @@ func FuzzReader(f *testing.F) {
 		if all, after, _ := read(file, Position{}); len(all) > 0 {
 			if rest, _, _ := read(file, after[0]); !slices.Equal(rest, all[1:]) {
 				t.Fatalf("resumed with %q, want %q", rest, all[1:])
+			}
+		}
+	})
+}
+
+// BenchmarkReadRecords gets the bytes of each record, which goavro must decode and encode again.
+func BenchmarkReadRecords(b *testing.B) {
+	file := byGoavro(b, "null", slices.Repeat(sampleRecords(b)[:1], 500))
+	b.Run("ours", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			r, err := NewReader(bytes.NewReader(file))
+			for err == nil {
+				_, err = r.Next()
+			}
+			if !errors.Is(err, io.EOF) {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("goavro", func(b *testing.B) {
+		b.ReportAllocs()
+		var record []byte
+		for b.Loop() {
+			r, err := goavro.NewOCFReader(bytes.NewReader(file))
+			for err == nil && r.Scan() {
+				value, _ := r.Read()
+				record, err = r.Codec().BinaryFromNative(record[:0], value)
+			}
+			if err != nil {
+				b.Fatal(err)
 			}
 		}
 	})

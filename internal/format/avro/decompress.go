@@ -1,4 +1,4 @@
-package avrofile
+package avro
 
 import (
 	"bytes"
@@ -14,10 +14,10 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// codec decompresses a block.
-type codec func(block []byte) ([]byte, error)
+// decompressor undoes the codec of a container's block.
+type decompressor func(block []byte) ([]byte, error)
 
-func findCodec(name string) (codec, error) {
+func findDecompressor(name string) (decompressor, error) {
 	switch name {
 	case "", "null":
 		return func(block []byte) ([]byte, error) { return block, nil }, nil

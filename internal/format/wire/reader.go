@@ -44,6 +44,9 @@ func (r *Reader) Fail(err error) {
 // Len returns the number of bytes left.
 func (r *Reader) Len() int { return len(r.data) - r.at }
 
+// Rest returns the bytes left, without reading them.
+func (r *Reader) Rest() []byte { return r.data[r.at:] }
+
 // Take returns the next n bytes, without copying.
 func (r *Reader) Take(n int64) []byte {
 	if uint64(n) > uint64(r.Len()) {
@@ -108,7 +111,8 @@ func (r *Reader) Count(n int64, cost int) int {
 		r.Fail(fmt.Errorf("%d items are declared in %d bytes: %w", n, r.Len(), ErrTruncated))
 		return 0
 	}
-	if r.allowance -= int(n) * cost; r.allowance < 0 && !r.extend() {
+	r.allowance -= int(n) * cost
+	if r.allowance < 0 && !r.extend() {
 		return 0
 	}
 	return int(n)
@@ -119,7 +123,8 @@ func (r *Reader) extend() bool {
 	if r.Extend != nil {
 		granted, err = r.Extend(-r.allowance)
 	}
-	if r.allowance += granted; err != nil {
+	r.allowance += granted
+	if err != nil {
 		r.Fail(err)
 	}
 	return err == nil

@@ -1,19 +1,20 @@
-package avroevent_test
+package avro_test
 
 import (
 	"errors"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/linkedin/goavro/v2"
 	"pgregory.net/rapid"
 
-	"flume-agent/internal/avroevent"
 	"flume-agent/internal/components/componenttest"
 	"flume-agent/internal/event"
-	"flume-agent/internal/wire"
+	"flume-agent/internal/format/avro"
+	"flume-agent/internal/format/wire"
 )
 
 const schema = `{"type": "record", "name": "AvroFlumeEvent", "fields": [
@@ -35,7 +36,7 @@ func TestAgreesWithGoavro(t *testing.T) {
 			for _, key := range slices.Sorted(maps.Keys(headers)) {
 				e.Headers = append(e.Headers, event.Header{Key: key, Value: headers[key]})
 			}
-			ours := avroevent.Append(nil, &e)
+			ours := avro.AppendEvent(nil, &e)
 			native, _, err := codec.NativeFromBinary(ours)
 			if err != nil {
 				t.Fatal(err)
@@ -45,7 +46,7 @@ func TestAgreesWithGoavro(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, record := range [][]byte{ours, theirs} {
-				if rest, err := avroevent.Decode(batch, record); err != nil || len(rest) > 0 {
+				if rest, err := avro.DecodeEvent(batch, record); err != nil || len(rest) > 0 {
 					t.Fatalf("%x left, error %v", rest, err)
 				}
 				want = append(want, e)
@@ -65,7 +66,7 @@ func TestEveryLayoutOfAMap(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			batch := event.NewBatch(1)
-			if _, err := avroevent.Decode(batch, []byte(record)); err != nil {
+			if _, err := avro.DecodeEvent(batch, []byte(record)); err != nil {
 				t.Fatal(err)
 			}
 			componenttest.Equal(t, componenttest.Texts(batch.Events), "{a=1, b=2} x")
@@ -76,7 +77,7 @@ func TestEveryLayoutOfAMap(t *testing.T) {
 func TestBadRecordsAddNothing(t *testing.T) {
 	for _, record := range []string{"", "\x00", "\x00\x04x", "\x00\x01", "\xfe\xff\xff\xff\x0f", "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x00"} {
 		batch := event.NewBatch(1)
-		if _, err := avroevent.Decode(batch, []byte(record)); !errors.Is(err, wire.ErrTruncated) || len(batch.Events) > 0 {
+		if _, err := avro.DecodeEvent(batch, []byte(record)); !errors.Is(err, wire.ErrTruncated) || len(batch.Events) > 0 {
 			t.Errorf("%q gave %d events and error %v", record, len(batch.Events), err)
 		}
 	}
@@ -86,12 +87,12 @@ func TestDecodingAllocatesPerBatch(t *testing.T) {
 	var records []byte
 	for i := range 1000 {
 		e := componenttest.Event("body", "host", "web1", "n", strconv.Itoa(i))
-		records = avroevent.Append(records, &e)
+		records = avro.AppendEvent(records, &e)
 	}
 	allocations := testing.AllocsPerRun(20, func() {
 		batch := event.NewBatch(1000)
 		for rest := records; len(rest) > 0; {
-			rest, _ = avroevent.Decode(batch, rest)
+			rest, _ = avro.DecodeEvent(batch, rest)
 		}
 		batch.Release()
 	})
@@ -100,14 +101,61 @@ func TestDecodingAllocatesPerBatch(t *testing.T) {
 	}
 }
 
+func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
+	events := slices.Repeat([]event.Event{componenttest.Event(strings.Repeat("x", 198), "host", "web1")}, 1000)
+	codec, err := goavro.NewCodec(schema)
+	if err != nil {
+		b.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		encode func([]byte, *event.Event) []byte
+		decode func(*event.Batch, []byte) ([]byte, error)
+	}{
+		"ours": {avro.AppendEvent, avro.DecodeEvent},
+		"goavro": {
+			func(dst []byte, e *event.Event) []byte {
+				headers := make(map[string]any, len(e.Headers))
+				for _, h := range e.Headers {
+					headers[h.Key] = h.Value
+				}
+				dst, _ = codec.BinaryFromNative(dst, avro.Fields{"headers": headers, "body": e.Body})
+				return dst
+			},
+			// It is spared the step from its maps to events.
+			func(_ *event.Batch, data []byte) ([]byte, error) {
+				_, rest, err := codec.NativeFromBinary(data)
+				return rest, err
+			},
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			var records []byte
+			for b.Loop() {
+				records = records[:0]
+				for i := range events {
+					records = c.encode(records, &events[i])
+				}
+				batch := event.NewBatch(len(events))
+				for rest := records; len(rest) > 0; {
+					if rest, err = c.decode(batch, rest); err != nil {
+						b.Fatal(err)
+					}
+				}
+				batch.Release()
+			}
+		})
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\x03\x10\x02a\x021\x02b\x022\x00\x02x"))
 	f.Fuzz(func(t *testing.T, record []byte) {
 		batch := event.NewBatch(2)
-		if _, err := avroevent.Decode(batch, record); err != nil {
+		if _, err := avro.DecodeEvent(batch, record); err != nil {
 			return
 		}
-		if _, err := avroevent.Decode(batch, avroevent.Append(nil, &batch.Events[0])); err != nil {
+		if _, err := avro.DecodeEvent(batch, avro.AppendEvent(nil, &batch.Events[0])); err != nil {
 			t.Fatal(err)
 		}
 		componenttest.Equal(t, componenttest.Texts(batch.Events[1:]), componenttest.Texts(batch.Events[:1])...)

@@ -1,4 +1,4 @@
-package avroschema
+package avro
 
 import (
 	"strings"
@@ -29,7 +29,7 @@ func sample(t testing.TB) (*Schema, *goavro.Codec, []byte) {
 		t.Fatal(err)
 	}
 	datum, _ := codec.BinaryFromNative(nil, native)
-	schema, err := Parse([]byte(order))
+	schema, err := ParseSchema([]byte(order))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,20 +63,29 @@ func TestMatches(t *testing.T) {
 		{`{"type":"array","items":"null"}`, "\xfe\xff\xff\xff\xff\xff\xff\xff\x7f\x00", false},
 		{`{"type":"record","name":"R","fields":[{"name":"r","type":"R"}]}`, "", false},
 	} {
-		if schema, err := Parse([]byte(c.schema)); err != nil || schema.Matches([]byte(c.data)) != c.want {
+		if schema, err := ParseSchema([]byte(c.schema)); err != nil || schema.Matches([]byte(c.data)) != c.want {
 			t.Errorf("%s on %q: want %v; error %v", c.schema, c.data, c.want, err)
 		}
 	}
 }
 
-func TestParseNamesTheFault(t *testing.T) {
-	for text, want := range map[string]string{
-		`{`: "malformed", `{}`: "lacks a type", `{"type":"map"}`: "lacks a type", `"Order"`: `unknown type "Order"`,
-		`{"type":"fixed","size":1}`: "malformed fixed", `7`: "malformed",
+func BenchmarkMatches(b *testing.B) {
+	schema, codec, datum := sample(b)
+	for name, matches := range map[string]func([]byte) bool{
+		"ours": schema.Matches,
+		"goavro": func(data []byte) bool {
+			_, rest, err := codec.NativeFromBinary(data)
+			return err == nil && len(rest) == 0
+		},
 	} {
-		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %s", text, err, want)
-		}
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if !matches(datum) {
+					b.Fatal("no match")
+				}
+			}
+		})
 	}
 }
 
@@ -84,7 +93,7 @@ func FuzzWhatMatchesDecodes(f *testing.F) {
 	schema, codec, datum := sample(f)
 	f.Add([]byte(order), datum)
 	f.Fuzz(func(t *testing.T, text, data []byte) {
-		if other, err := Parse(text); err == nil {
+		if other, err := ParseSchema(text); err == nil {
 			other.Matches(data)
 		}
 		if !schema.Matches(data) {

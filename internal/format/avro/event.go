@@ -1,17 +1,16 @@
-// Package avroevent is Flume's event record in Avro's binary encoding: a map of
-// string headers, then the body. RPC, container files and Kafka all carry it.
-package avroevent
+package avro
 
 import (
 	"encoding/binary"
 	"fmt"
 
 	"flume-agent/internal/event"
-	"flume-agent/internal/wire"
+	"flume-agent/internal/format/wire"
 )
 
-// Append appends e's record to dst.
-func Append(dst []byte, e *event.Event) []byte {
+// AppendEvent appends Flume's event record to dst: a map of string headers, then
+// the body. RPC, container files and Kafka all carry it.
+func AppendEvent(dst []byte, e *event.Event) []byte {
 	if len(e.Headers) > 0 {
 		dst = binary.AppendVarint(dst, int64(len(e.Headers)))
 		for i := range e.Headers {
@@ -26,19 +25,20 @@ func AppendBytes[T string | []byte](dst []byte, value T) []byte {
 	return append(binary.AppendVarint(dst, int64(len(value))), value...)
 }
 
-// Decode adds to batch the event whose record starts data, and returns what
+// DecodeEvent adds to batch the event whose record starts data, and returns what
 // follows it. The body is a slice of data, which must live as long as the batch.
-func Decode(batch *event.Batch, data []byte) (rest []byte, err error) {
+func DecodeEvent(batch *event.Batch, data []byte) (rest []byte, err error) {
 	const allowance = 64 << 20
 	r := wire.NewReader(data, allowance)
-	if Read(&r, batch); r.Err() != nil {
+	ReadEvent(&r, batch)
+	if r.Err() != nil {
 		return nil, fmt.Errorf("not an Avro-encoded Flume event: %w", r.Err())
 	}
 	return data[len(data)-r.Len():], nil
 }
 
-// Read adds the next record's event to batch, unless r fails. The body is not copied.
-func Read(r *wire.Reader, batch *event.Batch) {
+// ReadEvent adds the next record's event to batch, unless r fails. The body is not copied.
+func ReadEvent(r *wire.Reader, batch *event.Batch) {
 	var headers event.Headers
 	if n := ReadBlock(r, wire.HeaderCost); n > 0 {
 		headers = readHeaders(r, batch, n)
