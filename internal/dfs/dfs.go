@@ -37,9 +37,10 @@ type FileSystem interface {
 
 // File is a file being written. After an error only Close may be called.
 type File interface {
-	// Append returns once data is stored and a new reader would see it.
-	Append(data []byte) error
-	// Close fails with ErrDeleted if what was appended is gone.
+	io.Writer
+	// Sync returns once what was written is stored, and a new reader would see it.
+	Sync() error
+	// Close fails with ErrDeleted if what was written is gone. Sync may know that sooner.
 	Close() error
 }
 

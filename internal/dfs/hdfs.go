@@ -33,7 +33,8 @@ func (c *cluster) Create(name string) (file File, err error) {
 		}
 		if err == nil {
 			s.users.Add(1)
-			file = &remoteFile{cluster: c, session: s, w: w, name: name, inode: s.inodeOf(name)}
+			inode, _ := s.inodeOf(name) // Without it, a deletion passes for a move.
+			file = &remoteFile{cluster: c, session: s, w: w, name: name, inode: inode}
 		}
 		return err
 	})
@@ -137,25 +138,32 @@ type remoteFile struct {
 	w       *hdfs.FileWriter
 	name    string
 	// inode is 0 if it is not known.
-	inode uint64
-	size  int64
+	inode              uint64
+	size, syncedBlocks int64
 }
 
-func (f *remoteFile) Append(data []byte) error {
-	// An idle pipeline sends heartbeats, which a deadline left behind would stop.
-	defer f.w.SetDeadline(time.Time{}) //nolint:errcheck // A broken connection fails the next call.
+func (f *remoteFile) Write(data []byte) (written int, err error) {
 	// The library copies what it is given into a buffer that never shrinks.
 	for piece := range slices.Chunk(data, 32<<10) {
 		_ = f.w.SetDeadline(f.cluster.deadline())
-		if _, err := f.w.Write(piece); err != nil {
-			return f.cluster.judge(f.session, err)
+		n, err := f.w.Write(piece)
+		written, f.size = written+n, f.size+int64(n)
+		if err != nil {
+			return written, f.cluster.judge(f.session, err)
 		}
 	}
-	sync, blocks := f.w.Sync, f.blocks()
-	if f.size += int64(len(data)); f.blocks() > blocks {
+	return written, nil
+}
+
+func (f *remoteFile) Sync() error {
+	_ = f.w.SetDeadline(f.cluster.deadline())
+	// An idle pipeline sends heartbeats, which a deadline left behind would stop.
+	defer f.w.SetDeadline(time.Time{}) //nolint:errcheck // A broken connection fails the next call.
+	sync := f.w.Sync
+	if f.blocks() > f.syncedBlocks {
 		// The namenode must hear that a block has data. If it restarts, and the lease
 		// is recovered before the datanodes report, it drops a last block that it believes empty.
-		sync = f.w.Hsync
+		sync, f.syncedBlocks = f.w.Hsync, f.blocks()
 	}
 	return f.cluster.judge(f.session, sync())
 }
@@ -185,8 +193,10 @@ func (f *remoteFile) Close() error {
 func (f *remoteFile) deleted() bool {
 	// A file keeps its inode when it is moved. A router knows no inodes, so the name is asked for too.
 	err := f.cluster.call(func(s *session) error {
-		if inode := s.inodeOf(f.name); f.inode == 0 || inode == f.inode {
+		if inode, err := s.inodeOf(f.name); f.inode == 0 || inode == f.inode {
 			return nil
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 		_, err := s.Stat(fmt.Sprint("/.reserved/.inodes/", f.inode))
 		return err
@@ -194,12 +204,11 @@ func (f *remoteFile) deleted() bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// inodeOf returns 0 if the namenode gives none.
-func (s *session) inodeOf(name string) uint64 {
+func (s *session) inodeOf(name string) (uint64, error) {
 	info, err := s.Stat(name)
 	if err != nil {
-		return 0
+		return 0, err
 	}
 	status, _ := info.Sys().(*hdfs.FileStatus)
-	return status.GetFileId()
+	return status.GetFileId(), nil
 }

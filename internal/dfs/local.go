@@ -11,23 +11,31 @@ import (
 	"flume-agent/internal/statefile"
 )
 
-// local is file://. With sync, every change is on disk before its call returns.
+// local is file://. With sync, every change is on disk before its call returns, or for a Write the Sync after it.
 type local struct{ sync bool }
 
 func (local) CheckPath(path string) error { return checkPath(path) }
 
 func (l local) Create(path string) (File, error) {
+	f, err := l.create(path, 0)
+	if err != nil {
+		return nil, err
+	}
+	return localFile{f, int(f.Fd()), l.sync}, nil
+}
+
+func (l local) create(path string, flags int) (*os.File, error) {
 	if err := l.makeFolder(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|flags, 0o666)
 	if err != nil {
 		return nil, err
 	}
 	if err := l.syncParent(path); err != nil {
 		return nil, errors.Join(err, f.Close(), os.Remove(path))
 	}
-	return localFile{f, l.sync}, nil
+	return f, nil
 }
 
 // makeFolder is os.MkdirAll that also syncs each folder that gains an entry.
@@ -92,36 +100,36 @@ func (local) Remove(path string) error { return os.Remove(path) }
 
 type localFile struct {
 	*os.File
+	fd   int
 	sync bool
 }
 
-func (f localFile) Append(data []byte) error {
-	_, err := f.Write(data)
-	if err == nil && f.sync {
-		err = f.Sync()
+func (f localFile) Sync() error {
+	if f.sync {
+		if err := f.File.Sync(); err != nil {
+			return err
+		}
 	}
-	if err == nil && Deleted(f.File) {
-		return ErrDeleted
-	}
+	_, err := sizeOf(f.fd, f.Name())
 	return err
 }
 
 func (f localFile) Close() error {
-	if Deleted(f.File) {
-		_ = f.File.Close()
-		return ErrDeleted
-	}
-	return f.File.Close()
+	_, err := sizeOf(f.fd, f.Name())
+	return errors.Join(err, f.File.Close())
 }
 
-// Deleted reports whether an open file has no name left. NFS says so with a stale handle.
-func Deleted(f *os.File) bool {
-	info, err := f.Stat()
-	if err != nil {
-		return errors.Is(err, syscall.ESTALE)
+// sizeOf returns the size of an open file, or ErrDeleted if it has no name left. NFS says so with a stale handle.
+func sizeOf(fd int, path string) (int64, error) {
+	var stat syscall.Stat_t
+	err := syscall.Fstat(fd, &stat)
+	if err == nil && stat.Nlink == 0 || errors.Is(err, syscall.ESTALE) {
+		err = ErrDeleted
 	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && stat.Nlink == 0
+	if err != nil {
+		return 0, &fs.PathError{Op: "stat", Path: path, Err: err}
+	}
+	return stat.Size, nil
 }
 
 // DiskFull reports whether err will pass once there is space.

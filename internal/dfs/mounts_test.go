@@ -113,7 +113,7 @@ func TestLocalFilesAreNeverReplaced(t *testing.T) {
 	system, dir := local{sync: true}, t.TempDir()
 	for _, name := range []string{"/x/y/a", "/b"} {
 		f, err := system.Create(dir + name)
-		if err != nil || f.Append([]byte(name)) != nil || f.Close() != nil {
+		if err != nil || f.Close() != nil {
 			t.Fatal(name, err)
 		}
 	}

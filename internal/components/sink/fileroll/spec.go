@@ -2,11 +2,14 @@
 package fileroll
 
 import (
+	"path/filepath"
 	"strings"
 	"time"
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/config"
+	"flume-agent/internal/dfs"
+	"flume-agent/internal/store/rolling"
 )
 
 // Spec is the file_roll sink.
@@ -28,16 +31,23 @@ type options struct {
 	Extension    string         `key:"sink.pathManager.extension" help:"What file names end with, after a dot."`
 }
 
+// mostSchemas is how many files stay open when a serializer gives each schema its own.
+const mostSchemas = 100
+
 func build(o options, env *components.Env) (components.Sink, error) {
 	serializer, _ := env.Serializer(o.Serializer)
-	s := &sink{options: o, serializer: serializer, env: env, durable: env.Durable, log: env.Log, counters: env.Metrics.Sink()}
-	s.names = namer{prefix: o.Prefix, extension: o.Extension}
+	namer := &namer{directory: o.Directory, prefix: o.Prefix, extension: o.Extension}
 	switch strings.ToLower(o.PathManager) {
 	case "default", "org.apache.flume.formatter.output.defaultpathmanager$builder":
 	case "rolltime", "org.apache.flume.formatter.output.rolltimepathmanager$builder":
-		s.names.byRollTime = true
+		namer.byRollTime = true
 	default:
 		return nil, config.Invalidf("sink.pathManager", "%q is not one of default, rolltime", o.PathManager)
 	}
-	return s, nil
+	return &sink{batchSize: o.BatchSize, folder: filepath.Dir(namer.stem()), env: env, config: rolling.Config{
+		FileSystem: dfs.Marked(env.Durable),
+		Names:      namer.names(),
+		Format:     rolling.Format{Serializer: serializer},
+		Limits:     rolling.Limits{Age: o.RollInterval, OpenFiles: mostSchemas, Threads: 1},
+	}}, nil
 }

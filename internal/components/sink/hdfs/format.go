@@ -7,14 +7,13 @@ import (
 
 	"flume-agent/internal/components"
 	"flume-agent/internal/compress"
+	"flume-agent/internal/store/rolling"
 )
 
-// format is how events become a file's bytes.
+// format is how events become a file's bytes, and the codec that has a part in that, if any.
 type format struct {
-	serializer components.Serializer
-	codec      *codec
-	// wrap says that the serializer's output is compressed as a whole, one stream for each write.
-	wrap bool
+	rolling.Format
+	codec *codec
 }
 
 func (f format) extension() string {
@@ -26,17 +25,19 @@ func (f format) extension() string {
 
 // newFormat reports any problem to env.Config.
 func newFormat(o options, env *components.Env) format {
-	f := format{codec: findCodec(o.Codec), wrap: o.FileType == "CompressedStream"}
+	f := format{codec: findCodec(o.Codec)}
 	switch {
 	case f.codec == nil && o.Codec != "" && !strings.EqualFold(o.Codec, "none"):
 		env.Config.Errorf("hdfs.codeC", "the codec %q is not supported; the codecs are gzip, deflate, bzip2, snappy, lz4, zstd", o.Codec)
 	case f.codec != nil && o.FileType == "DataStream":
 		env.Config.Errorf("hdfs.codeC", "a DataStream is not compressed; set hdfs.fileType = CompressedStream")
-	case f.codec == nil && f.wrap:
+	case f.codec == nil && o.FileType == "CompressedStream":
 		env.Config.Errorf("hdfs.fileType", "a CompressedStream needs hdfs.codeC")
+	case o.FileType == "CompressedStream":
+		f.Compress = f.codec.compress
 	}
 	if o.FileType != "SequenceFile" {
-		f.serializer, _ = env.Serializer(o.Serializer)
+		f.Serializer, _ = env.Serializer(o.Serializer)
 		return f
 	}
 	if o.Serializer.Value(); env.Config.Has("serializer") {
@@ -45,9 +46,9 @@ func newFormat(o options, env *components.Env) format {
 	o.Serializer.Skip()
 	switch strings.ToLower(o.WriteFormat) {
 	case "writable", "org.apache.flume.sink.hdfs.hdfswritableserializer$builder":
-		f.serializer = sequenceFile{codec: f.codec}
+		f.Serializer = sequenceFile{codec: f.codec}
 	case "text", "org.apache.flume.sink.hdfs.hdfstextserializer$builder":
-		f.serializer = sequenceFile{codec: f.codec, text: true}
+		f.Serializer = sequenceFile{codec: f.codec, text: true}
 	default:
 		env.Config.Errorf("hdfs.writeFormat", "%q is not one of Writable, Text", o.WriteFormat)
 	}

@@ -61,11 +61,11 @@ func TestOpenCompressedFileIsReadableToItsEnd(t *testing.T) {
 		s := at.open("hdfs.fileType = CompressedStream\nhdfs.codeC = " + name)
 		deliver(t, s, ev("one"), ev(string(noise)))
 		deliver(t, s, ev("two"))
-		path := openFile(s).Name.InUse
-		if !strings.HasSuffix(path, extension+".tmp") {
+		path, data, _ := strings.Cut(at.files()[0], "=")
+		if path != "f.N"+extension+".tmp" {
 			t.Errorf("%s: wrote %s", name, path)
 		}
-		if decompress(t, extension, []byte(at.contents()[path[len(at.dir)+1:]])) != "one\n"+string(noise)+"\ntwo\n" {
+		if decompress(t, extension, []byte(data)) != "one\n"+string(noise)+"\ntwo\n" {
 			t.Errorf("%s: read back something else", name)
 		}
 		must(t, s.Close())
@@ -83,9 +83,10 @@ func TestSequenceFileBytes(t *testing.T) {
 		at := newSite(t)
 		s := at.open("hdfs.fileType = SequenceFile\n" + keys)
 		componenttest.Equal(t, write(t, s, ev("bad", "timestamp", "x"), ev("hi", "timestamp", "258")), "0 rejected")
-		encoder, _ := s.buckets[bucketKey{expanded: "f"}].file.encoder.(*sequenceEncoder)
 		must(t, s.Close())
-		at.expect("f.N=SEQ\x06\x21org.apache.hadoop.io.LongWritable" + strings.Replace(want, "MARK", string(encoder.sync[4:]), 1))
+		header, records, _ := strings.Cut("f.N=SEQ\x06\x21org.apache.hadoop.io.LongWritable"+want, "MARK")
+		marker := at.files()[0][len(header):][:16] // It is random.
+		at.expect(header + marker + records)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -13,6 +12,8 @@ import (
 	"flume-agent/internal/config"
 	"flume-agent/internal/dfs"
 	"flume-agent/internal/escape"
+	"flume-agent/internal/event"
+	"flume-agent/internal/store/rolling"
 )
 
 // layout decides where files go and what they are called.
@@ -80,6 +81,20 @@ func newClock(o settings, keys config.Section) (escape.Clock, error) {
 	return clock, nil
 }
 
+func (l *layout) bucketOf(headers event.Headers) (string, error) {
+	expanded, err := l.template.Expand(headers)
+	// The other failure is that the host's name is not known yet.
+	if err != nil && errors.Is(err, escape.ErrTimestamp) {
+		err = rolling.Rejection{Err: err}
+	}
+	return expanded, err
+}
+
+func (l *layout) series(expanded string) (next func() rolling.Name, err error) {
+	stem, err := l.stem(expanded)
+	return func() rolling.Name { return l.next(stem) }, err
+}
+
 var errOutside = errors.New(`".." would lead out of the configured folder`)
 
 // stem returns what a bucket's files are called up to their number, or why they cannot exist.
@@ -96,7 +111,7 @@ func (l *layout) stem(expanded string) (string, error) {
 }
 
 // next returns a name for a new file. Its number is the time in milliseconds, or more if that was taken.
-func (l *layout) next(stem string) fileName {
+func (l *layout) next(stem string) rolling.Name {
 	for {
 		last := l.lastNumber.Load()
 		if number := max(last+1, time.Now().UnixMilli()); l.lastNumber.CompareAndSwap(last, number) {
@@ -105,20 +120,9 @@ func (l *layout) next(stem string) fileName {
 	}
 }
 
-func (l *layout) name(stem string, number int64) fileName {
-	n := fileName{Root: l.root, Stem: stem, Number: number, Suffix: l.suffix}
-	folder, base := path.Split(n.final())
+func (l *layout) name(stem string, number int64) rolling.Name {
+	n := rolling.Name{Root: l.root, Stem: stem, Number: number, Suffix: l.suffix}
+	folder, base := path.Split(n.Final())
 	n.InUse = path.Clean(folder + l.inUsePrefix + base + l.inUseSuffix)
 	return n
 }
-
-// fileName is where a file is while it is open, and where it goes when it is closed.
-type fileName struct {
-	Root   string `json:"root"`
-	InUse  string `json:"inUse"`
-	Stem   string `json:"stem"`
-	Number int64  `json:"number"`
-	Suffix string `json:"suffix"`
-}
-
-func (n fileName) final() string { return n.Stem + strconv.FormatInt(n.Number, 10) + n.Suffix }

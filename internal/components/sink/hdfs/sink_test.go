@@ -104,7 +104,7 @@ func TestEachSchemaGetsItsOwnFile(t *testing.T) {
 	componenttest.Equal(t, write(t, s, ev("\x02", literal, `"int"`), ev("\x02a", literal, `"string"`),
 		ev("\x02\x02", literal, `"int"`), ev("no schema"), ev("\x04", literal, `"int"`)), "2 rejected", "3 rejected")
 	must(t, s.Close())
-	if files := at.contents(); len(files) != 2 {
+	if files := at.files(); len(files) != 2 {
 		t.Errorf("got %q", files)
 	}
 }

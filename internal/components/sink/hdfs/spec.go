@@ -11,6 +11,7 @@ import (
 	"flume-agent/internal/config"
 	"flume-agent/internal/dfs"
 	"flume-agent/internal/kerberos"
+	"flume-agent/internal/store/rolling"
 )
 
 // Spec is the hdfs sink.
@@ -23,29 +24,41 @@ var Spec = components.Define(components.Info{
 }, build)
 
 func build(o options, env *components.Env) (components.Sink, error) {
-	s := &sink{settings: o.settings, env: env, budget: processBudget(), log: env.Log, counters: env.Metrics.Sink(), metrics: env.Metrics}
-	s.format = newFormat(o, env)
-	s.mounts = dfs.NewMounts(dfs.Settings{
+	format := newFormat(o, env)
+	mounts := dfs.NewMounts(dfs.Settings{
 		System: env.System, User: o.ProxyUser, Kerberos: account(o.settings, env),
 		Timeout: max(o.CallTimeout, 0), SyncLocal: env.Durable,
 	})
-	if reader, ok := s.format.serializer.(interface{ UseMounts(*dfs.Mounts) }); ok {
-		reader.UseMounts(s.mounts)
+	if reader, ok := format.Serializer.(interface{ UseMounts(*dfs.Mounts) }); ok {
+		reader.UseMounts(mounts)
 	}
-	at, err := s.mounts.Resolve(o.Path)
+	var system dfs.FileSystem
+	at, err := mounts.Resolve(o.Path)
 	if err == nil {
-		s.fs, err = s.mounts.FileSystem(at.Root)
+		system, err = mounts.FileSystem(at.Root)
 	}
 	if err != nil {
 		return nil, config.Invalidf("hdfs.path", "%v", err)
 	}
-	if s.layout, err = newLayout(at, s.fs, o.settings, s.format.extension(), env.Config); err != nil {
+	layout, err := newLayout(at, system, o.settings, format.extension(), env.Config)
+	if err != nil {
 		return nil, err
 	}
-	s.journalDir = env.StatePath("hdfs.journalDir", filepath.Join(o.JournalDir, url.PathEscape(env.Agent), url.PathEscape(env.Name)))
-	s.syncJournal = env.Durable || at.Root != dfs.LocalRoot
-	advise(s, at, env.Config)
-	return s, nil
+	journalDir := env.StatePath("hdfs.journalDir", filepath.Join(o.JournalDir, url.PathEscape(env.Agent), url.PathEscape(env.Name)))
+	advise(o.settings, layout, mounts, env.Config)
+	return &sink{batchSize: o.BatchSize, mounts: mounts, env: env, config: rolling.Config{
+		FileSystem: system,
+		Names:      rolling.Names{BucketOf: layout.bucketOf, Series: layout.series},
+		Format:     format.Format,
+		Limits: rolling.Limits{
+			Age: o.RollInterval, Idle: o.IdleTimeout, Events: o.RollCount, BodyBytes: o.RollSize,
+			OpenFiles: o.MaxOpenFiles, Threads: o.Threads,
+		},
+		Journal: &rolling.Journal{
+			Dir: journalDir, Sync: env.Durable || at.Root != dfs.LocalRoot, FileSystem: mounts.FileSystem,
+			Tries: o.CloseTries, RetryInterval: o.RetryInterval,
+		},
+	}}, nil
 }
 
 // account returns the Kerberos login, if there is one, having checked that its files can be read.
@@ -69,7 +82,7 @@ func account(o settings, env *components.Env) *kerberos.Account {
 }
 
 // advise points out settings that work, but hardly as their owner hopes.
-func advise(s *sink, at dfs.Location, keys config.Section) {
+func advise(s settings, layout *layout, mounts *dfs.Mounts, keys config.Section) {
 	const tiny = "so the sink makes a flood of tiny files; set it to 0, or to what fills an HDFS block"
 	if !keys.Has("hdfs.rollCount") {
 		keys.Warnf("hdfs.rollCount", "is 10 events unless set, "+tiny)
@@ -77,19 +90,19 @@ func advise(s *sink, at dfs.Location, keys config.Section) {
 	if !keys.Has("hdfs.rollSize") {
 		keys.Warnf("hdfs.rollSize", "is 1024 bytes unless set, "+tiny)
 	}
-	if s.RollInterval <= 0 && s.IdleTimeout <= 0 && s.layout.template.Timed() {
+	if s.RollInterval <= 0 && s.IdleTimeout <= 0 && layout.template.Timed() {
 		keys.Notef("hdfs.idleTimeout", "is 0, as is hdfs.rollInterval, so each bucket's last file stays open until the agent stops")
 	}
 	if s.EmptyInUseSuffix && keys.Has("hdfs.inUseSuffix") {
 		keys.Warnf("hdfs.inUseSuffix", "is ignored, because hdfs.emptyInUseSuffix is true")
 	}
-	if at.Root == dfs.LocalRoot {
+	if layout.root == dfs.LocalRoot {
 		if !strings.HasPrefix(strings.ToLower(s.Path), "file:") {
 			keys.Notef("hdfs.path", "is on the local disk, since no fs.defaultFS names a cluster")
 		}
 		return
 	}
-	if protection := strings.ToLower(s.mounts.Setting("hadoop.rpc.protection")); s.Principal != "" &&
+	if protection := strings.ToLower(mounts.Setting("hadoop.rpc.protection")); s.Principal != "" &&
 		(strings.Contains(protection, "privacy") || strings.Contains(protection, "integrity")) {
 		keys.Warnf("hdfs.path", "hadoop.rpc.protection = %s covers only the namenode's replies here: "+
 			"requests, which hold paths and no events, are neither signed nor encrypted", protection)

@@ -1,4 +1,4 @@
-package hdfs
+package rolling
 
 import (
 	"math"

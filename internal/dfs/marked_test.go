@@ -1,0 +1,94 @@
+package dfs
+
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// createMarked returns a file with "one\n" synced, and then "two\nlines\n" written.
+func createMarked(t *testing.T, sync bool) (*markedFile, string) {
+	path := t.TempDir() + "/new/f"
+	created, err := Marked(sync).Create(path)
+	must(t, err)
+	f, _ := created.(*markedFile)
+	t.Cleanup(func() { _ = f.file.Close() })
+	write(t, f, "one\n")
+	must(t, f.Sync())
+	write(t, f, "two\nlines\n")
+	return f, path
+}
+
+func write(t *testing.T, f File, text string) {
+	t.Helper()
+	_, err := io.WriteString(f, text)
+	must(t, err)
+}
+
+func expectText(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(path); string(got) != want {
+		t.Errorf("got %q (%v), want %q", got, err, want)
+	}
+}
+
+func TestCloseCutsOffWhatWasNotSynced(t *testing.T) {
+	f, path := createMarked(t, false)
+	must(t, f.Sync())
+	must(t, os.Truncate(path, 4)) // The file is not its writer's alone.
+	write(t, f, "three\n")
+	must(t, f.Close())
+	expectText(t, path, "one\n")
+}
+
+func TestMarkedSyncsOnlyWhenAsked(t *testing.T) {
+	// A device takes writes and refuses a sync.
+	device, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	must(t, err)
+	defer device.Close()
+	for _, sync := range []bool{true, false} {
+		f, _ := createMarked(t, sync)
+		f.fd = int(device.Fd())
+		if err := f.Sync(); errors.Is(err, syscall.EINVAL) != sync {
+			t.Errorf("sync %v: got %v", sync, err)
+		}
+	}
+}
+
+func TestMendCutsOffOnlyAnInterruptedWrite(t *testing.T) {
+	if err := unix.Setxattr(t.TempDir(), writeMark, nil, 0); errors.Is(err, unix.ENOTSUP) {
+		t.Skip("the temporary folder has no extended attributes")
+	}
+	for name, c := range map[string]struct {
+		size    int64
+		crashed bool
+		want    string
+	}{
+		"torn":                 {9, true, "one\n"},
+		"whole":                {14, true, "one\ntwo\nlines\n"},
+		"another writer's own": {9, false, "one\ntwo\nl"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, path := createMarked(t, false)
+			must(t, os.Truncate(path, c.size))
+			if c.crashed {
+				must(t, f.file.Close())
+			}
+			if cut, err := Mend(path); err != nil || cut != c.size-int64(len(c.want)) {
+				t.Errorf("cut %d bytes: %v", cut, err)
+			}
+			expectText(t, path, c.want)
+		})
+	}
+}

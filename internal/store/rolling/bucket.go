@@ -1,0 +1,141 @@
+package rolling
+
+import (
+	"errors"
+	"slices"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/event"
+)
+
+// bucketKey is what Names.BucketOf gave, and the type of record if the serializer tells types apart.
+type bucketKey struct{ name, recordType string }
+
+// bucket is one series of files. Between writes only those with an open file are kept.
+type bucket struct {
+	key      bucketKey
+	nextName func() Name
+	file     *file
+
+	// The rest lasts for one Write.
+	count int
+	// events is the bucket's share of the batch, and places their indexes in it.
+	events []event.Event
+	places []int32
+	// surplus says that the file must be closed at once, to keep within the limits on open files.
+	surplus bool
+	failed  components.EventErrors
+}
+
+// sorter deals a batch out to buckets. Its slices are reused.
+type sorter struct {
+	names Names
+	// types is nil if all records are of one type.
+	types   components.Typed
+	buckets map[bucketKey]*bucket
+
+	// touched is the buckets of the batch, and targets the bucket of each event.
+	touched, targets []*bucket
+	events           []event.Event
+	places           []int32
+}
+
+func newSorter(config Config) *sorter {
+	types, _ := config.Format.Serializer.(components.Typed)
+	return &sorter{names: config.Names, types: types, buckets: map[bucketKey]*bucket{}}
+}
+
+// sort fills s.touched, and returns the events that can have no bucket. gather must follow, even after an error.
+func (s *sorter) sort(events []event.Event) (rejected components.EventErrors, err error) {
+	if s.names.BucketOf == nil && s.types == nil && len(events) > 0 {
+		if only, err := s.touch(bucketKey{}); err == nil {
+			only.count, only.events = len(events), events
+			return nil, nil
+		}
+	}
+	s.targets = slices.Grow(s.targets[:0], len(events))[:len(events)]
+	var b *bucket
+	for i := range events {
+		key, err := s.keyOf(&events[i])
+		if err != nil && !errors.As(err, new(Rejection)) {
+			return nil, err
+		}
+		if err == nil && (b == nil || b.key != key) {
+			b, err = s.touch(key)
+		}
+		if err != nil {
+			rejected = append(rejected, components.EventError{Index: i, Err: err, Rejected: true})
+			continue
+		}
+		b.count++
+		s.targets[i] = b
+	}
+	s.deal(events)
+	return rejected, nil
+}
+
+func (s *sorter) keyOf(e *event.Event) (key bucketKey, err error) {
+	if s.types != nil {
+		key.recordType = s.types.TypeOf(e)
+	}
+	if s.names.BucketOf != nil {
+		key.name, err = s.names.BucketOf(e.Headers)
+	}
+	return key, err
+}
+
+func (s *sorter) touch(key bucketKey) (*bucket, error) {
+	b, ok := s.buckets[key]
+	if !ok {
+		nextName, err := s.names.Series(key.name)
+		if err != nil {
+			return nil, err
+		}
+		b = &bucket{key: key, nextName: nextName}
+		s.buckets[key] = b
+	}
+	if b.count == 0 {
+		s.touched = append(s.touched, b)
+	}
+	return b, nil
+}
+
+// deal is a counting sort, so memory follows the batch and not the number of buckets.
+func (s *sorter) deal(events []event.Event) {
+	if len(s.touched) == 1 && s.touched[0].count == len(events) {
+		s.touched[0].events = events
+		return
+	}
+	s.events, s.places = slices.Grow(s.events[:0], len(events)), slices.Grow(s.places[:0], len(events))
+	for _, b := range s.touched {
+		start := len(s.events)
+		s.events, s.places = s.events[:start+b.count], s.places[:start+b.count]
+		b.events, b.places = s.events[start:start], s.places[start:start]
+	}
+	for i, b := range s.targets {
+		if b != nil {
+			b.events, b.places = append(b.events, events[i]), append(b.places, int32(i))
+		}
+	}
+}
+
+// gather appends the buckets' verdicts to failed, and lets go of the batch.
+func (s *sorter) gather(failed components.EventErrors) components.EventErrors {
+	for _, b := range s.touched {
+		for _, verdict := range b.failed {
+			if b.places != nil {
+				verdict.Index = int(b.places[verdict.Index])
+			}
+			failed = append(failed, verdict)
+		}
+		*b = bucket{key: b.key, nextName: b.nextName, file: b.file}
+		if b.file == nil {
+			delete(s.buckets, b.key)
+		}
+	}
+	clear(s.touched)
+	clear(s.targets)
+	clear(s.events)
+	s.touched, s.targets, s.events = s.touched[:0], s.targets[:0], s.events[:0]
+	return failed
+}

@@ -1,0 +1,93 @@
+// Package rolling is the engine under the sinks that write files. A sink gives it names, a format and a file
+// system. It deals each batch out to buckets, writes and syncs each bucket's file, rolls files by their
+// age and size, and finishes them.
+//
+// With a journal, a file is finished by closing and renaming it, and one that a crash or an outage left open is
+// finished later. docs/formats/hdfs-journal.md has the journal's format.
+package rolling
+
+import (
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/compress"
+	"flume-agent/internal/dfs"
+	"flume-agent/internal/event"
+)
+
+// Config is all that a sink tells the engine.
+type Config struct {
+	FileSystem dfs.FileSystem
+	Names      Names
+	Format     Format
+	Limits     Limits
+	// Journal may be nil. Files then keep the names that they were made
+	// with, and the file system must cut off torn writes, as dfs.Marked does.
+	Journal *Journal
+	// OpenFiles, unless it is nil, is a gauge of the files being written.
+	OpenFiles *atomic.Int64
+}
+
+// Names decides which files there are. A bucket is a series of files, of which one is open at a time.
+type Names struct {
+	// BucketOf returns an event's bucket. An error has the whole batch tried again, unless
+	// it is a Rejection. If BucketOf is nil, all events are in the bucket "".
+	BucketOf func(event.Headers) (string, error)
+	// Series returns a source of new names for a bucket's files. An error rejects the bucket's events.
+	// Up to Limits.Threads of these sources are called at once.
+	Series func(bucket string) (next func() Name, err error)
+}
+
+// Rejection says that an event can never have a bucket.
+type Rejection struct{ Err error }
+
+func (r Rejection) Error() string { return r.Err.Error() }
+func (r Rejection) Unwrap() error { return r.Err }
+
+// Name is where a file is while it is open, and where it goes when it is finished. It is stored in the journal.
+type Name struct {
+	// Root names the file system, as in a dfs.Location.
+	Root   string `json:"root"`
+	InUse  string `json:"inUse"`
+	Stem   string `json:"stem"`
+	Number int64  `json:"number"`
+	Suffix string `json:"suffix"`
+}
+
+// Final returns the finished file's path.
+func (n Name) Final() string { return n.Stem + strconv.FormatInt(n.Number, 10) + n.Suffix }
+
+// Format is how events become a file's bytes.
+type Format struct {
+	// Serializer may be a components.Typed. Each type of record then has files of its own in every bucket.
+	Serializer components.Serializer
+	// Compress, unless it is nil, makes one complete stream of what a batch adds to a file.
+	Compress compress.Func
+}
+
+// Limits say when a file is finished. For the first four, 0 or less is no limit.
+type Limits struct {
+	// Age counts from a file's creation, and Idle from its last write.
+	Age, Idle time.Duration
+	// BodyBytes counts bodies, before they are encoded.
+	Events, BodyBytes int64
+	// OpenFiles is the most files that stay open between batches. A lack of descriptors can lower it.
+	OpenFiles int
+	// Threads is the most files that are written or finished at once.
+	Threads int
+}
+
+// Journal is where unfinished files are recorded, and how they are finished after a failure.
+type Journal struct {
+	Dir string
+	// Sync says that the journal must survive a power cut, as the files do.
+	Sync bool
+	// FileSystem finds a Name's root, which an earlier configuration may have chosen.
+	FileSystem func(root string) (dfs.FileSystem, error)
+	// Tries is how often finishing a file is tried before it is left for the next start; 0 or less is no limit.
+	Tries int
+	// RetryInterval is the wait between tries, or with no limit on them the longest wait; 0 or less is one try only.
+	RetryInterval time.Duration
+}

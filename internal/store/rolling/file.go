@@ -1,0 +1,195 @@
+package rolling
+
+import (
+	"errors"
+	"io/fs"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/dfs"
+	"flume-agent/internal/event"
+	"flume-agent/internal/metrics"
+)
+
+// file is a bucket's open file, and what its encoder writes to.
+type file struct {
+	writer   *Writer
+	nextName func() Name
+	encoder  components.Encoder
+	// piece, if it is not nil, gathers what the encoder writes.
+	piece *[]byte
+
+	// out is nil until there is something to write.
+	out   dfs.File
+	entry entry
+	// unsynced says that a batch is under way, or has failed. It began at entry.Start.
+	unsynced bool
+	// deleted is known once the file has ended.
+	deleted bool
+
+	// events and bodyBytes count what has been delivered. bodyBytes is kept only if it has a limit.
+	events, bodyBytes int64
+	opened, written   time.Time
+}
+
+// pieces is borrowed from for one write, so an open file holds no buffer.
+var pieces = sync.Pool{New: func() any { return new([]byte) }}
+
+func borrowPiece() *[]byte {
+	piece, _ := pieces.Get().(*[]byte)
+	*piece = (*piece)[:0]
+	return piece
+}
+
+// append returns once the events that the encoder does not refuse are synced. After an error the file must end.
+func (f *file) append(events []event.Event) (refused components.EventErrors, err error) {
+	// A journal costs a line and a sync for each write. Without one, the encoder's
+	// chunks go straight to the file, while they are still in the processor's cache.
+	if config := &f.writer.config; config.Journal != nil || config.Format.Compress != nil {
+		refused, err = f.encodeInOnePiece(events)
+	} else {
+		refused, err = f.encode(events)
+	}
+	if err == nil && f.unsynced {
+		err = f.sync()
+	}
+	if err != nil {
+		return nil, err
+	}
+	f.count(events, refused)
+	return refused, nil
+}
+
+func (f *file) encode(events []event.Event) (refused components.EventErrors, err error) {
+	if f.encoder == nil {
+		encoder, err := f.writer.config.Format.Serializer.NewEncoder(f)
+		if err != nil {
+			return nil, err
+		}
+		f.encoder = encoder
+	}
+	err = f.encoder.Encode(events)
+	if refused, partly := errors.AsType[components.EventErrors](err); partly {
+		return refused, nil
+	}
+	return nil, err
+}
+
+func (f *file) encodeInOnePiece(events []event.Event) (refused components.EventErrors, err error) {
+	piece := borrowPiece()
+	defer pieces.Put(piece)
+	f.piece = piece
+	defer func() { f.piece = nil }()
+	refused, err = f.encode(events)
+	if err != nil || len(refused) == len(events) {
+		return refused, err
+	}
+	if compress := f.writer.config.Format.Compress; compress != nil {
+		packed := borrowPiece()
+		defer pieces.Put(packed)
+		*packed = compress(*packed, *piece)
+		piece = packed
+	}
+	_, err = f.store(*piece)
+	return refused, err
+}
+
+// Write takes whole records from the encoder.
+func (f *file) Write(records []byte) (int, error) {
+	if f.piece == nil {
+		return f.store(records)
+	}
+	*f.piece = append(*f.piece, records...)
+	return len(records), nil
+}
+
+func (f *file) store(records []byte) (int, error) {
+	if f.out == nil {
+		if err := f.create(); err != nil {
+			f.writer.counters.ConnectionFailed.Add(1)
+			return 0, err
+		}
+	}
+	if !f.unsynced {
+		f.unsynced, f.entry.Start = true, f.entry.End
+	}
+	f.entry.End += int64(len(records))
+	if err := f.writer.finisher.beforeWrite(f.entry); err != nil {
+		return 0, err
+	}
+	return f.out.Write(records)
+}
+
+func (f *file) create() (err error) {
+	// Another agent with the same names may have picked the same number.
+	const mostTries = 100
+	w := f.writer
+	for range mostTries {
+		f.entry, f.out, err = w.finisher.create(f.nextName())
+		if !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	f.opened = time.Now()
+	w.counters.ConnectionCreated.Add(1)
+	w.countOpen(1)
+	w.env.Log.Debug("opened a file", zap.String("file", f.entry.Name.InUse))
+	return nil
+}
+
+func (f *file) sync() error {
+	if err := f.out.Sync(); err != nil {
+		return err
+	}
+	f.unsynced, f.written = false, time.Now()
+	f.writer.progress.Add(1)
+	return nil
+}
+
+func (f *file) count(events []event.Event, refused components.EventErrors) {
+	f.events += int64(len(events) - len(refused))
+	if f.writer.config.Limits.BodyBytes <= 0 {
+		return
+	}
+	for i := range events {
+		f.bodyBytes += int64(len(events[i].Body))
+	}
+	for _, r := range refused {
+		f.bodyBytes -= int64(len(events[r.Index].Body))
+	}
+}
+
+// end is the one end of every file and its encoder. The events
+// that were synced stay delivered even if it cannot be finished yet.
+func (f *file) end() {
+	f.encoder = nil
+	if f.out == nil {
+		return
+	}
+	w := f.writer
+	defer w.countOpen(-1)
+	if f.unsynced {
+		// The events of the failed batch go to the next file, so they are cut from this one.
+		f.entry.End = f.entry.Start
+		f.deleted = w.finisher.abandon(f.entry, f.out)
+	} else {
+		f.deleted = w.finisher.finish(f.entry, f.out)
+	}
+	if f.deleted && f.events > 0 {
+		w.env.Lose(metrics.Loss{Reason: metrics.Deleted, Events: f.events},
+			"a file was deleted while it was being written", zap.String("file", f.entry.Name.InUse))
+	}
+}
+
+func (w *Writer) countOpen(change int64) {
+	w.open.Add(change)
+	if gauge := w.config.OpenFiles; gauge != nil {
+		gauge.Add(change)
+	}
+}

@@ -1,0 +1,59 @@
+package rolling
+
+import (
+	"context"
+	"errors"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/dfs"
+	"flume-agent/internal/metrics"
+)
+
+// finisher decides where a file is made, what is recorded about it, and what makes it a
+// finished file. It logs and counts its own failures to finish. It is safe for concurrent use.
+type finisher interface {
+	// prepare is called before each batch. An error fails the batch.
+	prepare() error
+	// create makes a file, or fails with fs.ErrExist if the name is taken.
+	create(Name) (entry, dfs.File, error)
+	// beforeWrite is told the range that the file's unsynced data is about to cover.
+	beforeWrite(entry) error
+	// finish takes over a file whose data is all synced, and reports whether something else had deleted it.
+	finish(entry, dfs.File) (deleted bool)
+	// abandon is finish for a file whose last batch failed, and must be cut off at the entry's End.
+	abandon(entry, dfs.File) (deleted bool)
+	// close follows the last file, and waits until ctx ends for those that are still unfinished.
+	close(ctx context.Context) error
+}
+
+// inPlace is the finisher without a journal. A file is finished once it is closed.
+type inPlace struct {
+	system   dfs.FileSystem
+	counters metrics.Sink
+	log      *zap.Logger
+}
+
+func (inPlace) prepare() error              { return nil }
+func (inPlace) beforeWrite(entry) error     { return nil }
+func (inPlace) close(context.Context) error { return nil }
+
+func (p inPlace) create(name Name) (entry, dfs.File, error) {
+	out, err := p.system.Create(name.InUse)
+	return entry{Name: &name}, out, err
+}
+
+func (p inPlace) finish(e entry, out dfs.File) (deleted bool) {
+	err := out.Close()
+	deleted = errors.Is(err, dfs.ErrDeleted)
+	if err == nil || deleted {
+		p.counters.ConnectionClosed.Add(1)
+	} else {
+		p.counters.ConnectionFailed.Add(1)
+		p.log.Error("cannot close a file", zap.String("file", e.Name.InUse), zap.Error(err))
+	}
+	return deleted
+}
+
+// abandon leaves the cutting to the file's Close.
+func (p inPlace) abandon(e entry, out dfs.File) (deleted bool) { return p.finish(e, out) }

@@ -1,0 +1,177 @@
+package rolling
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"flume-agent/internal/components/componenttest"
+)
+
+func TestCrashAtAnyByteLeavesWholeBatches(t *testing.T) {
+	for size, want := range map[int64]string{4: "one\n", 5: "one\n", 8: "one\n", 13: "one\n", 14: "one\ntwo\nthree\n", 19: "one\ntwo\nthree\n"} {
+		at := newSite(t)
+		w := at.open()
+		w.deliver("one")
+		w.deliver("two", "three")
+		path := w.sorter.buckets[bucketKey{name: "f"}].file.entry.Name.InUse
+		w.crash()
+		must(t, os.Truncate(path, size))
+		at.open().close()
+		at.expect("f.N=" + want)
+	}
+}
+
+func TestRecoveryLeavesOthersFilesAlone(t *testing.T) {
+	at := newSite(t)
+	live, dead := at.open(), at.open()
+	live.deliver("live:live")
+	dead.deliver("dead")
+	// The crash came between claiming these names and learning whose they are.
+	for bucket, text := range map[string]string{"empty": "", "taken": "theirs"} {
+		claimed, err := dead.renamer().journal.claim(at.name(bucket, true))
+		must(t, err)
+		must(t, os.WriteFile(claimed.Name.InUse, []byte(text), 0o600))
+	}
+	at.put("f.1.tmp", "stranger")
+	dead.crash()
+	at.open().close()
+	at.expect("f.1.tmp=stranger", "f.N=dead\n", "live.N.tmp=live\n", "taken.N.tmp=theirs")
+	live.close()
+}
+
+func TestJournalOfADeadNamesakeIsAdopted(t *testing.T) {
+	at := newSite(t)
+	first, second := at.open(), at.open()
+	second.deliver("x")
+	first.close()
+	second.crash()
+	at.open().close()
+	at.expect("f.N=x\n")
+}
+
+func TestJournalThatMayLackLinesCutsNothingLater(t *testing.T) {
+	for name, spoil := range map[string]func(lines []string, boot string) string{
+		"power cut": func(lines []string, boot string) string {
+			return strings.ReplaceAll(strings.Join(lines[:3], ""), boot, "earlier") + lines[3][:9]
+		},
+		"damage": func(lines []string, _ string) string { return strings.Join(lines[:3], "") + "\x00\x00\n" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			at := newSite(t)
+			w := at.open()
+			w.deliver("one")
+			w.deliver("two")
+			w.crash()
+			journal := w.renamer().journal
+			text, err := os.ReadFile(journal.path)
+			must(t, err)
+			must(t, os.WriteFile(journal.path, []byte(spoil(slices.Collect(strings.Lines(string(text))), journal.boot)), 0o600))
+			at.open().close()
+			at.expect("f.N=one\ntwo\n")
+		})
+	}
+}
+
+func TestJournalSurvivesCompactionAndAFailedWrite(t *testing.T) {
+	at := newSite(t)
+	w := at.open(func(c *Config) { c.Journal.Sync = true })
+	journal := w.renamer().journal
+	w.deliver("one")
+	journal.appended = compactAfter + 1
+	w.deliver("two")
+	must(t, journal.file.Close())
+	componenttest.Equal(t, w.write("three"), "0 retry")
+	w.deliver("three")
+	w.crash()
+	at.open().close()
+	at.expect("f.N=one\ntwo\n", "f.N=three\n")
+}
+
+func TestDeletedJournalIsWrittenAgain(t *testing.T) {
+	for _, name := range []string{"", "1.journal", "1.journal.lock"} {
+		at := newSite(t)
+		w := at.open()
+		w.deliver("a:1")
+		must(t, os.RemoveAll(at.journal+"/"+name))
+		w.deliver("b:2")
+		at.open().close()
+		at.expect("a.N.tmp=1\n", "b.N.tmp=2\n")
+		w.crash()
+		at.open().close()
+		at.expect("a.N=1\n", "b.N=2\n")
+	}
+}
+
+func TestNamesThatAreTakenAreSkipped(t *testing.T) {
+	at := newSite(t)
+	at.put("f.1000000000000.tmp", "open")
+	at.put("f.1000000000001", "closed")
+	w := at.open()
+	w.deliver("mine")
+	w.close()
+	at.expect("f.N.tmp=open", "f.N=closed", "f.N=mine\n")
+}
+
+func TestOutageIsWaitedOutWithoutRepeats(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		at := newSite(t)
+		w := at.open()
+		w.deliver("before")
+		for _, call := range []string{"write", "write", "sync", "reply", "create"} {
+			w.system.fail("reclaim", call)
+			componenttest.Equal(t, w.write("during"), "0 retry")
+			w.system.fail("reclaim")
+			time.Sleep(time.Minute)
+		}
+		w.deliver("during")
+		at.expect("f.N.tmp=before\ndur", "f.N.tmp=during\n")
+		w.system.fail()
+		time.Sleep(time.Minute)
+		at.expect("f.N=before\n", "f.N.tmp=during\n")
+		w.expectMetric("UnfinishedFileCount", 0)
+		w.expectMetric("FileRecoveredCount", 1)
+		w.close()
+	})
+}
+
+func TestTriesAtFinishing(t *testing.T) {
+	const interval = 3 * time.Minute
+	for _, c := range []struct {
+		tries    int
+		interval time.Duration
+		want     string
+	}{{0, interval, "f.N=x\n"}, {3, interval, "f.N=x\n"}, {2, interval, "f.N.tmp=x\n"}, {0, 0, "f.N.tmp=x\n"}} {
+		synctest.Test(t, func(t *testing.T) {
+			at := newSite(t)
+			w := at.open(func(config *Config) {
+				config.Limits.Events, config.Journal.Tries, config.Journal.RetryInterval = 1, c.tries, c.interval
+			})
+			w.system.fail("rename")
+			w.deliver("x")
+			time.Sleep(200 * time.Second)
+			w.system.fail()
+			time.Sleep(200 * time.Second)
+			at.expect(c.want)
+			w.close()
+			at.open().close()
+			at.expect("f.N=x\n")
+		})
+	}
+}
+
+func FuzzJournal(f *testing.F) {
+	f.Add(`{"id":1,"name":{"root":"file://","inUse":"/a.tmp"}}` + "\n" + `{"id":1,"owned":true,"end":4}` + "\n" + `{"id":2,"end":4}`)
+	f.Fuzz(func(t *testing.T, lines string) {
+		entries, err := parseJournal([]byte(journalHeader + lines))
+		must(t, err)
+		for _, e := range entries {
+			if e.Name == nil || e.Done {
+				t.Errorf("kept %+v", e)
+			}
+		}
+	})
+}

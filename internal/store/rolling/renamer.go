@@ -1,0 +1,104 @@
+package rolling
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/dfs"
+	"flume-agent/internal/metrics"
+)
+
+// renamer is the finisher with a journal. A file is finished once it is closed
+// and has its final name. What cannot be finished at once goes to recovery.
+type renamer struct {
+	system   dfs.FileSystem
+	journal  *journal
+	recovery *recovery
+	counters metrics.Sink
+	log      *zap.Logger
+}
+
+func openRenamer(config Config, env *components.Env, progress *atomic.Int64) (*renamer, error) {
+	journal := newJournal(config.Journal.Dir, config.Journal.Sync)
+	leftovers, err := journal.open()
+	if dfs.DiskFull(err) {
+		env.Log.Warn("cannot write its journal until there is space", zap.Error(err))
+	} else if err != nil {
+		return nil, errors.Join(err, journal.unlock())
+	}
+	recovery := startRecovery(config, journal, env, progress)
+	recovery.addAll(leftovers)
+	return &renamer{config.FileSystem, journal, recovery, env.Metrics.Sink(), env.Log}, nil
+}
+
+func (r *renamer) prepare() error {
+	leftovers, err := r.journal.open()
+	r.recovery.addAll(leftovers)
+	return err
+}
+
+func (r *renamer) create(name Name) (entry, dfs.File, error) {
+	e, err := r.journal.claim(name)
+	if err != nil {
+		return e, nil, err
+	}
+	out, err := r.system.Create(name.InUse)
+	switch {
+	case err == nil:
+		e.Owned = true
+	case errors.Is(err, dfs.ErrMaybeCreated):
+		r.recovery.add(e, 0)
+	default:
+		r.journal.forget(e)
+	}
+	return e, out, err
+}
+
+func (r *renamer) beforeWrite(e entry) error { return r.journal.update(e) }
+
+func (r *renamer) finish(e entry, out dfs.File) (deleted bool) {
+	err := out.Close()
+	if err == nil {
+		err = r.recovery.rename(r.system, e)
+	}
+	switch {
+	case err == nil:
+		r.counters.ConnectionClosed.Add(1)
+	case errors.Is(err, dfs.ErrDeleted):
+		r.counters.ConnectionFailed.Add(1)
+		r.journal.forget(e)
+		return true
+	case errors.Is(err, fs.ErrNotExist):
+		r.counters.ConnectionClosed.Add(1)
+		r.journal.forget(e)
+		r.log.Info("a file was moved while it was being written, and keeps the name that it was given", zap.String("file", e.Name.InUse))
+	default:
+		r.counters.ConnectionFailed.Add(1)
+		r.log.Warn("cannot close a file yet", zap.String("file", e.Name.InUse), zap.Error(err))
+		r.recovery.add(e, 1)
+	}
+	return false
+}
+
+func (r *renamer) abandon(e entry, out dfs.File) (deleted bool) {
+	_ = r.journal.update(e) // If it fails, a crash may repeat the failed batch.
+	r.counters.ConnectionFailed.Add(1)
+	if errors.Is(out.Close(), dfs.ErrDeleted) {
+		r.journal.forget(e)
+		return true
+	}
+	r.recovery.add(e, 0)
+	return false
+}
+
+func (r *renamer) close(ctx context.Context) error {
+	if left := r.recovery.close(ctx); left > 0 {
+		r.log.Warn("files are left open; the next start will close them", zap.Int64("files", left), zap.String("journal", r.journal.path))
+	}
+	return r.journal.close()
+}

@@ -1,0 +1,255 @@
+package rolling
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"flume-agent/internal/components"
+	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/dfs"
+	"flume-agent/internal/event"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// lines is a serializer that writes each body and a line feed in a call of its own.
+// It rejects the body "bad", and panics at the body "panic".
+type lines struct{ io.Writer }
+
+func (lines) NewEncoder(w io.Writer) (components.Encoder, error) { return lines{w}, nil }
+
+func (l lines) Encode(events []event.Event) error {
+	var refused components.EventErrors
+	for i, e := range events {
+		switch string(e.Body) {
+		case "panic":
+			panic("as asked")
+		case "bad":
+			refused = append(refused, components.EventError{Index: i, Err: fs.ErrInvalid, Rejected: true})
+		default:
+			if _, err := io.WriteString(l, string(e.Body)+"\n"); err != nil {
+				return err
+			}
+		}
+	}
+	return refused.OrNil()
+}
+
+// site is an output folder and a journal folder, which successive writers share.
+type site struct {
+	t            *testing.T
+	dir, journal string
+	budget       *budget
+	numbers      *atomic.Int64
+}
+
+func newSite(t *testing.T) site { return siteIn(t, t.TempDir()) }
+
+func siteIn(t *testing.T, dir string) site {
+	return site{t, dir + "/out", dir + "/journal", newBudget(1000), new(atomic.Int64)}
+}
+
+// rig is a writer, and the file system under it.
+type rig struct {
+	*Writer
+	t       *testing.T
+	system  *faulty
+	crashes atomic.Int64
+}
+
+// withoutJournal is a change to a Config.
+func withoutJournal(c *Config) { c.Journal = nil }
+
+// open returns a writer that the test must close or crash. Unless changes say otherwise, it has a journal and never rolls.
+func (at site) open(changes ...func(*Config)) *rig {
+	r := &rig{t: at.t, system: &faulty{}}
+	config := Config{
+		FileSystem: r.system,
+		Format:     Format{Serializer: lines{}},
+		Limits:     Limits{OpenFiles: 1000, Threads: 10},
+		Journal: &Journal{
+			Dir: at.journal, RetryInterval: 3 * time.Minute,
+			FileSystem: func(string) (dfs.FileSystem, error) { return r.system, nil },
+		},
+	}
+	config.Names.BucketOf = func(headers event.Headers) (string, error) {
+		bucket, _ := headers.Get("bucket")
+		return bucket, nil
+	}
+	config.Names.Series = func(bucket string) (func() Name, error) {
+		return func() Name { return at.name(bucket, config.Journal != nil) }, nil
+	}
+	for _, change := range changes {
+		change(&config)
+	}
+	r.system.FileSystem = dfs.Marked(false)
+	if config.Journal != nil {
+		r.system.FileSystem, _ = dfs.NewMounts(dfs.Settings{}).FileSystem(dfs.LocalRoot)
+	}
+	env := componenttest.NewRig(at.t, "").Env
+	env.Crash = func(error) { r.crashes.Add(1) }
+	var err error
+	r.Writer, err = openWithin(at.budget, config, env)
+	must(at.t, err)
+	return r
+}
+
+const firstNumber = 1_000_000_000_000
+
+func (at site) name(bucket string, renamed bool) Name {
+	name := Name{Root: dfs.LocalRoot, Stem: at.dir + "/" + bucket + ".", Number: firstNumber + at.numbers.Add(1) - 1}
+	name.InUse = name.Final()
+	if renamed {
+		name.InUse += ".tmp"
+	}
+	return name
+}
+
+func (at site) expect(want ...string) {
+	at.t.Helper()
+	componenttest.Equal(at.t, componenttest.Files(at.t, at.dir), want...)
+}
+
+func (at site) put(name, text string) {
+	must(at.t, os.MkdirAll(at.dir, 0o700))
+	must(at.t, os.WriteFile(at.dir+"/"+name, []byte(text), 0o600))
+}
+
+// batch makes an event of each "BUCKET:BODY", or of "BODY" for the bucket f.
+func batch(specs ...string) (events []event.Event) {
+	for _, spec := range specs {
+		bucket, body, found := strings.Cut(spec, ":")
+		if !found {
+			bucket, body = "f", spec
+		}
+		events = append(events, componenttest.Event(body, "bucket", bucket))
+	}
+	return events
+}
+
+func (r *rig) write(specs ...string) (verdicts []string) {
+	r.t.Helper()
+	return componenttest.Verdicts(r.t, r.Write(batch(specs...)))
+}
+
+func (r *rig) deliver(specs ...string) {
+	r.t.Helper()
+	componenttest.Equal(r.t, r.write(specs...))
+}
+
+func (r *rig) close() {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	must(r.t, r.Close(ctx))
+}
+
+func (r *rig) renamer() *renamer {
+	renamer, _ := r.finisher.(*renamer)
+	return renamer
+}
+
+// crash ends a writer that has a journal as a kill would.
+func (r *rig) crash() {
+	r.stop()
+	r.background.Wait()
+	r.renamer().recovery.stop()
+	r.renamer().recovery.background.Wait()
+	for _, b := range r.sorter.buckets {
+		_ = b.file.out.Close()
+	}
+	r.share.leave()
+	_ = r.renamer().journal.unlock()
+}
+
+func (r *rig) expectMetric(name string, want float64) {
+	r.t.Helper()
+	if got := r.env.Metrics.Value(name); got != want {
+		r.t.Errorf("%s is %v, want %v", name, got, want)
+	}
+}
+
+var errOutage = errors.New("outage")
+
+// faulty is a file system whose calls can be made to fail. A failed write stores half of its data.
+type faulty struct {
+	dfs.FileSystem
+	broken sync.Map // of calls' names
+}
+
+func (f *faulty) fail(calls ...string) {
+	f.broken.Clear()
+	for _, call := range calls {
+		f.broken.Store(call, true)
+	}
+}
+
+func (f *faulty) fails(call string) bool {
+	_, broken := f.broken.Load(call)
+	return broken
+}
+
+func (f *faulty) Create(path string) (dfs.File, error) {
+	if f.fails("create") {
+		return nil, errOutage
+	}
+	file, err := f.FileSystem.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if f.fails("reply") {
+		return nil, errors.Join(dfs.ErrMaybeCreated, file.Close())
+	}
+	return faultyFile{file, f}, nil
+}
+
+func (f *faulty) Reclaim(path string) (int64, error) {
+	if f.fails("reclaim") {
+		return 0, dfs.ErrBusy
+	}
+	return f.FileSystem.Reclaim(path)
+}
+
+func (f *faulty) Rename(from, to string) error {
+	if f.fails("rename") {
+		return errOutage
+	}
+	return f.FileSystem.Rename(from, to)
+}
+
+type faultyFile struct {
+	dfs.File
+	system *faulty
+}
+
+func (f faultyFile) Write(data []byte) (int, error) {
+	if f.system.fails("write") {
+		n, err := f.File.Write(data[:len(data)/2])
+		return n, errors.Join(errOutage, err)
+	}
+	return f.File.Write(data)
+}
+
+func (f faultyFile) Sync() error {
+	if f.system.fails("sync") {
+		return errOutage
+	}
+	return f.File.Sync()
+}
