@@ -131,8 +131,3 @@ func sizeOf(fd int, path string) (int64, error) {
 	}
 	return stat.Size, nil
 }
-
-// DiskFull reports whether err will pass once there is space.
-func DiskFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
-}

@@ -2,8 +2,6 @@ package rolling
 
 import (
 	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"strings"
 	"sync"
@@ -26,15 +24,13 @@ type journal struct {
 	mu   sync.Mutex
 	path string
 	// lock is nil while the journal has no place in dir.
-	lock     io.Closer
-	lockInfo fs.FileInfo
+	lock *statefile.Owner
 	// loaded says that all that dir had was read since the lock was taken, and everLoaded that it once was.
 	loaded, everLoaded bool
 	entries            map[int64]entry
 	lastID             int64
 	// file is nil when the journal must be written anew.
 	file            *os.File
-	fileInfo        fs.FileInfo
 	appended        int
 	written, synced int64
 }
@@ -125,9 +121,6 @@ func (j *journal) rewrite() (err error) {
 		return err
 	}
 	j.synced, j.appended = j.written, 0
-	if j.fileInfo, err = os.Stat(j.path); err != nil {
-		return err
-	}
 	j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
 	return err
 }

@@ -16,12 +16,12 @@ import (
 func (j *journal) open() (found []entry, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.lock == nil || !isAt(j.path+".lock", j.lockInfo) {
+	if j.lock == nil || !j.lock.Held() {
 		if found, err = j.takeSlot(); err != nil {
 			return nil, err
 		}
 	}
-	if j.file == nil || !isAt(j.path, j.fileInfo) {
+	if j.file == nil || statefile.IsGone(j.file) {
 		if err := j.rewrite(); err != nil {
 			return found, err
 		}
@@ -43,22 +43,16 @@ func (j *journal) open() (found []entry, err error) {
 	return found, nil
 }
 
-// isAt reports whether path still names that file.
-func isAt(path string, file fs.FileInfo) bool {
-	info, err := os.Stat(path)
-	return err == nil && os.SameFile(info, file)
-}
-
 // takeSlot locks and reads the first journal in dir that is not locked, since agents on one machine often share their names.
 func (j *journal) takeSlot() (found []entry, err error) {
 	_ = j.unlock() // Its file is gone.
 	for slot := 1; j.lock == nil; slot++ {
 		j.path = filepath.Join(j.dir, fmt.Sprintf("%d.journal", slot))
-		if j.lock, err = statefile.Lock(j.path + ".lock"); err != nil && !errors.Is(err, statefile.ErrLocked) {
+		if j.lock, err = statefile.Own(j.path + ".lock"); err != nil && !errors.Is(err, statefile.ErrLocked) {
 			return nil, err
 		}
 	}
-	if j.lockInfo, err = os.Stat(j.path + ".lock"); err == nil {
+	if _, err = j.lock.Renew(); err == nil { // Own lets a full disk pass.
 		found, err = j.load(j.path)
 	}
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/dfs"
 	"flume-agent/internal/metrics"
+	"flume-agent/internal/statefile"
 )
 
 // renamer is the finisher with a journal. A file is finished once it is closed
@@ -26,7 +27,7 @@ type renamer struct {
 func openRenamer(config Config, env *components.Env, progress *atomic.Int64) (*renamer, error) {
 	journal := newJournal(config.Journal.Dir, config.Journal.Sync)
 	leftovers, err := journal.open()
-	if dfs.DiskFull(err) {
+	if statefile.IsDiskFull(err) {
 		env.Log.Warn("cannot write its journal until there is space", zap.Error(err))
 	} else if err != nil {
 		return nil, errors.Join(err, journal.unlock())

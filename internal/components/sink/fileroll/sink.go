@@ -10,6 +10,7 @@ import (
 	"flume-agent/internal/components"
 	"flume-agent/internal/dfs"
 	"flume-agent/internal/event"
+	"flume-agent/internal/statefile"
 	"flume-agent/internal/store/rolling"
 )
 
@@ -27,7 +28,7 @@ func (s *sink) Batching() components.Batching {
 }
 
 func (s *sink) Open(context.Context) (err error) {
-	if err := os.MkdirAll(s.folder, 0o777); dfs.DiskFull(err) {
+	if err := os.MkdirAll(s.folder, 0o777); statefile.IsDiskFull(err) {
 		s.env.Log.Warn("cannot make its folder until there is space", zap.Error(err))
 	} else if err != nil {
 		return err
