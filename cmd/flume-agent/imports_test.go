@@ -16,6 +16,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{`(agent|service|monitor|control|config)\b`, concrete},
 		{`(components|config|compat|wal|rpc|kafka|dfs|traversal)\b`, `(agent|service|monitor|control)$`},
 		{`components/(source|sink)/`, concrete},
+		{`store/`, `(components/|agent|service|monitor|control)`},
 	}
 	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../../internal/...").Output()
 	if err != nil {
