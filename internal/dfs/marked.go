@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -37,6 +38,7 @@ type markedFile struct {
 	sync bool
 	// kept is the size at the last Sync.
 	size, kept int64
+	refreshed  time.Time
 }
 
 func (f *markedFile) lock() error { return unix.Flock(f.fd, unix.LOCK_EX|unix.LOCK_NB) }
@@ -45,13 +47,14 @@ func (f *markedFile) lock() error { return unix.Flock(f.fd, unix.LOCK_EX|unix.LO
 func (f *markedFile) refresh() error {
 	size, err := sizeOf(f.fd, f.file.Name())
 	if err == nil {
-		f.size, f.kept = size, size
+		f.size, f.kept, f.refreshed = size, size, time.Now()
 	}
 	return err
 }
 
 func (f *markedFile) Write(records []byte) (int, error) {
-	if f.size == f.kept {
+	// Batches that follow each other closely share one look at the file, which Sync takes.
+	if f.size == f.kept && time.Since(f.refreshed) > time.Millisecond {
 		if err := f.refresh(); err != nil {
 			return 0, err
 		}
@@ -78,11 +81,9 @@ func (f *markedFile) Sync() error {
 }
 
 func (f *markedFile) Close() error {
-	if _, err := sizeOf(f.fd, f.file.Name()); errors.Is(err, ErrDeleted) {
-		return errors.Join(err, f.file.Close())
-	}
-	var err error
-	if f.size > f.kept {
+	size, err := sizeOf(f.fd, f.file.Name())
+	if unsynced := f.size - f.kept; err == nil && unsynced > 0 {
+		f.kept = max(0, min(f.kept, size-unsynced)) // Something else may have truncated the file.
 		err = f.file.Truncate(f.kept)
 	}
 	if err == nil {
