@@ -6,10 +6,12 @@ FROM ${BUILD_IMAGE} AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
+COPY cli cli
 COPY cmd cmd
+COPY flume flume
 COPY internal internal
 ARG VERSION=dev
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /out/flume-agent ./cmd/flume-agent \
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X flume-agent/cli.version=${VERSION}" -o /out/flume-agent ./cmd/flume-agent \
  && mkdir -p /out/data /out/root && mkdir -m 1777 /out/root/tmp
 
 # The time zones are in the binary.

@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GO ?= go
 # Whatever runs with these settings shares its compiled packages with the release build.
 STATIC := CGO_ENABLED=0 GOFLAGS='$(shell $(GO) env GOFLAGS) -trimpath'
-BUILD = $(STATIC) $(GO) build -ldflags '-s -w -X main.version=$(VERSION)'
+BUILD = $(STATIC) $(GO) build -ldflags '-s -w -X flume-agent/cli.version=$(VERSION)'
 # The race detector needs a C compiler, and the tests must pass without one.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
@@ -37,7 +37,7 @@ soak: build ## Run 20 minutes of rotation, reloads and restarts, and check that 
 	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(STATIC) $(GO) test -tags interop -run Soak -count 1 -timeout 0 -v ./bench $(ARGS)
 
 docs: ## Regenerate docs/reference
-	$(GO) test ./cmd/flume-agent -run TestReferenceIsCurrent -update
+	$(GO) test ./cli -run TestReferenceIsCurrent -update
 
 clean: ## Remove what the other targets made
 	rm -rf bin dist .cache

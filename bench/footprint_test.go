@@ -9,10 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	avrosource "flume-agent/internal/components/source/avro"
-	"flume-agent/internal/event"
 	"flume-agent/test/rig"
 )
 
@@ -74,11 +73,11 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // arrivals is an output that reports when each event comes.
 type arrivals struct {
-	components.Output
+	flume.Output
 	at chan time.Time
 }
 
-func (a arrivals) Offer(_ context.Context, batch *event.Batch, _ components.Call) error {
+func (a arrivals) Offer(_ context.Context, batch *flume.Batch, _ flume.Call) error {
 	for range batch.Events {
 		a.at <- time.Now()
 	}
@@ -90,8 +89,8 @@ func (a arrivals) Offer(_ context.Context, batch *event.Batch, _ components.Call
 func BenchmarkLoneEvent(b *testing.B) {
 	eachContender(b, func(b *testing.B, s *site) {
 		port, arrived := rig.FreePort(b), arrivals{at: make(chan time.Time, 1)}
-		collector := componenttest.NewRig(b, fmt.Sprint("bind = 127.0.0.1\nport = ", port))
-		componenttest.Run(b, componenttest.Open(b, collector, avrosource.Spec), arrived)
+		collector := flumetest.NewRig(b, fmt.Sprint("bind = 127.0.0.1\nport = ", port))
+		flumetest.Run(b, flumetest.Open(b, collector, avrosource.Spec), arrived)
 		for range 2 {
 			next := port
 			port = rig.FreePort(b)
@@ -101,7 +100,7 @@ func BenchmarkLoneEvent(b *testing.B) {
 		var waits []float64
 		for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
 			began := time.Now()
-			rig.Must(b, client.Send(b.Context(), []event.Event{componenttest.Event("alone")}))
+			rig.Must(b, client.Send(b.Context(), []flume.Event{flumetest.Event("alone")}))
 			waits = append(waits, milliseconds((<-arrived.at).Sub(began)))
 		}
 		b.ReportMetric(median(waits), "median-ms")

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"flume-agent/internal/compat/javaregex/regextest"
+	"flume-agent/internal/java/javaregex/regextest"
 	"flume-agent/test/rig"
 )
 

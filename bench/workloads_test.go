@@ -13,11 +13,11 @@ import (
 	"strings"
 	"sync"
 
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
-	"flume-agent/internal/rpc"
-	"flume-agent/internal/rpc/avro"
-	"flume-agent/internal/tlsconf/tlstest"
+	"flume-agent/flume"
+	"flume-agent/internal/net/rpc"
+	"flume-agent/internal/net/rpc/avro"
+	"flume-agent/internal/net/tlsconf/tlstest"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/test/rig"
 )
 
@@ -188,20 +188,20 @@ func avroClients(clients int) func(*site) {
 
 func avroHost(s *site, port, connections int) *rpc.Host {
 	host := rpc.NewHost(rig.Address(port), &rpc.Dialer{
-		Protocol: new(avro.Protocol), ConnectTimeout: rig.Patience, RequestTimeout: rig.Patience, Counters: metrics.NewSet().Sink(),
+		Protocol: new(avro.Protocol), ConnectTimeout: rig.Patience, RequestTimeout: rig.Patience, Counters: metrics.SinkOf(metrics.NewSet()),
 	}, connections)
 	s.Cleanup(host.Reset)
 	return host
 }
 
-func readBatches(s *site, in input, size int) <-chan []event.Event {
+func readBatches(s *site, in input, size int) <-chan []flume.Event {
 	text, err := os.ReadFile(in.path)
 	rig.Must(s, err)
-	events := make([]event.Event, 0, in.lines)
+	events := make([]flume.Event, 0, in.lines)
 	for line := range bytes.Lines(text) {
-		events = append(events, event.Event{Body: line[:len(line)-1]})
+		events = append(events, flume.Event{Body: line[:len(line)-1]})
 	}
-	batches := make(chan []event.Event, in.lines/size+1)
+	batches := make(chan []flume.Event, in.lines/size+1)
 	defer close(batches)
 	for batch := range slices.Chunk(events, size) {
 		batches <- batch

@@ -12,19 +12,20 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/observe/status"
 	"flume-agent/internal/routine"
 )
 
 // Options is what an agent takes from its command line.
 type Options struct {
 	// Name picks the agent in the config. It may be empty if there is only one.
-	Name    string
-	System  config.System
-	Catalog *components.Catalog
-	Log     *zap.Logger
+	Name   string
+	System flume.System
+	// Types is every type that a config may name, SinkProcessors included.
+	Types []flume.Type
+	Log   *zap.Logger
 	// DrainTimeout bounds how long a stop or reload waits for events to be delivered.
 	DrainTimeout time.Duration
 }
@@ -34,7 +35,7 @@ type Agent struct {
 	options Options
 	// plan is the last one that started.
 	plan    *Plan
-	status  atomic.Pointer[Status]
+	status  atomic.Pointer[status.Topology]
 	metrics *metrics.Set
 
 	channels []*channelUnit
@@ -62,7 +63,7 @@ func New(options Options) *Agent {
 		return time.Now()
 	})
 	a.background.OnPanic = func(err error) { routine.LogPanic(options.Log, err) }
-	a.status.Store(new(Status))
+	a.status.Store(new(status.Topology))
 	return a
 }
 
@@ -85,7 +86,7 @@ func (a *Agent) Apply(plan *Plan) error {
 	return err
 }
 
-// Crashed is signalled when a channel has panicked. Restore replaces it.
+// Crashed is signalled when a channel, interceptor or selector has panicked in the background. Restore replaces it.
 func (a *Agent) Crashed() <-chan struct{} { return a.crashed }
 
 // Restore starts whatever is missing or broken of the plan that last started.
@@ -110,7 +111,7 @@ func (a *Agent) Stop() {
 	a.start(nothing, opened{})
 	a.background.Wait()
 	for _, loss := range a.metrics.Losses() {
-		a.options.Log.Error("lost since the start", loss.Fields()...)
+		a.options.Log.Error("lost since the start", metrics.LossFields(loss)...)
 	}
 }
 

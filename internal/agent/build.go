@@ -1,17 +1,21 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 	"flume-agent/internal/config"
-	"flume-agent/internal/logging"
-	"flume-agent/internal/metrics"
+	"flume-agent/internal/config/registry"
+	"flume-agent/internal/observe/logging"
+	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/observe/status"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
 )
 
 // Plan checks documents and builds their components, opening none. The plan is nil if the report has errors.
@@ -21,7 +25,7 @@ func (a *Agent) Plan(ctx context.Context, documents []config.Document) (*Plan, *
 	if !ok {
 		return nil, report
 	}
-	b := builder{agent: a, root: root, plan: &Plan{Agent: root.Name()}}
+	b := builder{agent: a, root: root, plan: &Plan{Agent: root.Name()}, origins: map[string][]flume.HeaderOrigin{}}
 	err := routine.Guard(func() error {
 		b.applyFilters(ctx)
 		b.build()
@@ -45,13 +49,15 @@ type builder struct {
 	plan  *Plan
 	// channels names those that are configured, whether or not they build.
 	channels []string
+	// origins is what is known of the headers of the events in each channel.
+	origins map[string][]flume.HeaderOrigin
 }
 
-func (b *builder) env(keys config.Section) components.Env {
+func (b *builder) env(keys config.Section) flume.Env {
 	o := b.agent.options
-	return components.Env{
-		Agent: b.plan.Agent, Name: keys.Name(), Config: keys, System: o.System,
-		Log: o.Log, Metrics: metrics.NewSet(), Catalog: o.Catalog,
+	return flume.Env{
+		Agent: b.plan.Agent, Name: keys.Name(), System: o.System,
+		Log: o.Log, Metrics: metrics.NewSet(),
 	}
 }
 
@@ -59,7 +65,7 @@ func (b *builder) applyFilters(ctx context.Context) {
 	var filters []string
 	for _, keys := range b.root.Members("configfilters") {
 		filters = append(filters, keys.Name())
-		if filter, ok := buildPart(b.agent.options.Catalog.ConfigFilters, b.env(keys), keys, ""); ok {
+		if filter, ok := buildPlain[config.Filter](b, keys, ""); ok {
 			b.root.ApplyFilter(ctx, keys.Name(), filter)
 		}
 	}
@@ -90,34 +96,48 @@ func (b *builder) build() {
 }
 
 func (b *builder) buildChannel(keys config.Section, sources []sourceWiring, sinks []sinkWiring) {
-	name, env := keys.Name(), b.env(keys)
-	env.Drained = slices.ContainsFunc(sinks, func(s sinkWiring) bool { return s.channel == name })
-	env.Fed = slices.ContainsFunc(sources, func(s sourceWiring) bool { return slices.Contains(s.channels, name) }) ||
-		slices.ContainsFunc(sinks, func(s sinkWiring) bool { return s.deadLetter == name })
-	channel := newFactory(b.agent, Channel, b.agent.options.Catalog.Channels, env)
-	if channel == nil {
+	name := keys.Name()
+	channel := &channelPlan{
+		factory: newComponent[queue.Channel](b, status.Channel, keys, b.env(keys)),
+		drained: slices.ContainsFunc(sinks, func(s sinkWiring) bool { return s.channel == name }),
+		fed: slices.ContainsFunc(sources, func(s sourceWiring) bool { return slices.Contains(s.channels, name) }) ||
+			slices.ContainsFunc(sinks, func(s sinkWiring) bool { return s.deadLetter == name }),
+	}
+	if channel.factory == nil {
 		return
 	}
-	if !env.Drained && !channel.checked.component.Stats().Shared {
+	if !channel.drained && !channel.checked.component.Stats().Shared {
 		keys.Warnf("", "no sink drains this channel, so it will fill up")
 	}
 	b.plan.channels = append(b.plan.channels, channel)
 }
 
 func (b *builder) buildSource(wiring sourceWiring) {
-	catalog, env := b.agent.options.Catalog, b.env(wiring.keys)
+	env := b.env(wiring.keys)
 	env.Channels = wiring.channels
-	source := &sourcePlan{factory: newFactory(b.agent, Source, catalog.Sources, env), channels: reservationOrder(wiring.channels, b.plan.depths)}
+	source := &sourcePlan{
+		factory: newComponent[flume.Source](b, status.Source, wiring.keys, env), channels: reservationOrder(wiring.channels, b.plan.depths),
+	}
+	// The parts of a source that does not build are checked all the same.
+	shared := b.common(status.ID{Kind: status.Source, Name: env.Name})
 	if source.factory != nil {
-		env = source.env
+		shared, env.Origins = source.common, source.checked.env.Origins
 	}
 	for _, keys := range wiring.keys.Members("interceptors") {
-		if interceptor, ok := buildPart(catalog.Interceptors, env, keys, ""); ok {
-			source.interceptors = append(source.interceptors, interceptor)
+		i := &interceptorPlan{
+			factory:  newPart[flume.Interceptor](b, shared, keys, env, ""),
+			failures: shared.Metrics.Counter("InterceptorFailCount", "Events that an interceptor failed on."),
+		}
+		if keys.Decode(&i.interceptorOptions) && i.factory != nil {
+			source.interceptors, env.Origins = append(source.interceptors, i), i.checked.env.Origins
 		}
 	}
-	if selector, ok := buildPart(catalog.Selectors, env, wiring.keys.Sub("selector"), "replicating"); ok {
-		source.selector, source.routes = selector, selector.Routes()
+	source.selector = newPart[flume.Selector](b, shared, wiring.keys.Sub("selector"), env, "replicating")
+	if source.selector != nil {
+		source.routes = source.selector.checked.component.Routes()
+	}
+	for _, channel := range wiring.channels {
+		b.origins[channel] = append(b.origins[channel], env.Origins...)
 	}
 	if source.factory != nil {
 		b.plan.sources = append(b.plan.sources, source)
@@ -126,64 +146,59 @@ func (b *builder) buildSource(wiring sourceWiring) {
 
 func (b *builder) buildSink(wiring sinkWiring) {
 	env := b.env(wiring.keys)
+	env.Origins = b.origins[wiring.channel]
 	if channel := find(b.plan.channels, wiring.channel); channel != nil {
 		env.Durable = channel.checked.component.Stats().Durable
 	}
-	sink := newFactory(b.agent, Sink, b.agent.options.Catalog.Sinks, env)
-	if sink == nil {
-		return
+	if sink := newComponent[flume.Sink](b, status.Sink, wiring.keys, env); sink != nil {
+		b.plan.sinks = append(b.plan.sinks, &sinkPlan{sink, wiring.channel, wiring.deadLetter, sink.checked.component.Batching()})
 	}
-	if reviewer, ok := sink.checked.component.(components.Reviewer); ok {
-		for _, source := range b.plan.sources {
-			if slices.Contains(source.env.Channels, wiring.channel) {
-				reviewer.Review(source.checked.component, source.interceptors)
-			}
-		}
-	}
-	b.plan.sinks = append(b.plan.sinks, &sinkPlan{sink, wiring.channel, wiring.deadLetter, sink.checked.component.Batching()})
 }
 
-// newFactory builds a source, channel or sink. It returns nil after reporting why it cannot.
-func newFactory[T components.Lifecycle](a *Agent, kind Kind, specs components.Specs[T], env components.Env) *factory[T] {
-	spec, ok := findSpec(specs, env.Config, "")
+// newComponent builds a source, channel or sink. It returns nil after reporting why it cannot.
+func newComponent[T flume.Lifecycle](b *builder, kind status.Kind, keys config.Section, env flume.Env) *factory[T] {
+	spec, ok := findSpec[T](b, keys, "")
 	if !ok {
 		return nil
 	}
-	f := &factory[T]{common: a.common(ID{kind, env.Name, spec.Name}), spec: spec, env: env}
-	f.env.Log, f.env.Metrics = f.log, f.metrics
-	if f.checked, ok = f.build(env.Config); !ok {
+	shared := b.common(status.ID{Kind: kind, Name: env.Name, Type: spec.Name})
+	return (&factory[T]{common: shared, spec: spec, keys: keys, env: env, types: b.agent.options.Types}).check()
+}
+
+// newPart is newComponent for a source's interceptor or selector.
+func newPart[T flume.Lifecycle](b *builder, source *common, keys config.Section, env flume.Env, defaultType string) *factory[T] {
+	spec, ok := findSpec[T](b, keys, defaultType)
+	if !ok {
 		return nil
 	}
-	return f
+	return (&factory[T]{common: source, spec: spec, keys: keys, env: env, isPart: true}).check()
+}
+
+// buildPlain builds what is never opened: a config filter, or a group's policy.
+func buildPlain[T any](b *builder, keys config.Section, defaultType string) (built T, ok bool) {
+	spec, ok := findSpec[T](b, keys, defaultType)
+	if !ok {
+		return built, false
+	}
+	return registry.Build(spec, new(b.env(keys)), keys, nil)
 }
 
 // common returns that of the running component with this id, so that its counters go on, or else a new one.
-func (a *Agent) common(id ID) *common {
-	for _, c := range a.Status().Components {
-		if c.ID == id {
-			return c.common
-		}
+func (b *builder) common(id status.ID) *common {
+	a := b.agent
+	shared := &common{log: logging.Throttle(a.options.Log.With(zap.String(strings.ToLower(string(id.Kind)), id.Name)))}
+	running := a.Status().Components
+	if i := slices.IndexFunc(running, func(c status.Component) bool { return c.ID == id }); i >= 0 {
+		shared.Activity = running[i].Activity
+	} else {
+		shared.Activity = &status.Activity{ID: id, Metrics: a.metrics.Child()}
 	}
-	log := a.options.Log.With(zap.String(strings.ToLower(string(id.Kind)), id.Name))
-	return &common{ID: id, metrics: a.metrics.Child(), log: logging.Throttle(log)}
+	return shared
 }
 
-// buildPart builds an interceptor, selector or config filter.
-func buildPart[T any](specs components.Specs[T], env components.Env, keys config.Section, defaultType string) (part T, ok bool) {
-	spec, ok := findSpec(specs, keys, defaultType)
-	if !ok {
-		return part, false
-	}
-	env.Config = keys
-	return spec.Build(&env)
-}
-
-func findSpec[T any](specs components.Specs[T], keys config.Section, defaultType string) (components.Spec[T], bool) {
-	name := keys.Sub("type").Value()
-	if name == "" {
-		name = defaultType
-	}
-	spec, err := specs.Find(name)
+func findSpec[T any](b *builder, keys config.Section, defaultType string) (flume.Spec[T], bool) {
+	name := cmp.Or(keys.Sub("type").Value(), defaultType)
+	spec, err := registry.Find[T](b.agent.options.Types, name)
 	switch {
 	case name == "":
 		keys.Errorf("type", "is required and not set")

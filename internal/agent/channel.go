@@ -9,29 +9,29 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
 )
 
 // channelUnit is an open channel. All puts and takes pass through it, to be counted.
 type channelUnit struct {
 	*common
 	plan     *channelPlan
-	instance *instance[components.Channel]
-	queue    components.Channel
+	instance *instance[queue.Channel]
+	queue    queue.Channel
 	counters metrics.Channel
 	// lastReceipt lets a stop wait for the puts that are still on their way to storage.
-	lastReceipt atomic.Pointer[components.Receipt]
+	lastReceipt atomic.Pointer[queue.Receipt]
 	// onAbandon is takeBack, made into a value once and not for each put.
-	onAbandon func(components.Put)
+	onAbandon func(queue.Put)
 
 	abandoned abandoned
 	forwarded forwarded
 
 	asideMu sync.Mutex
-	aside   event.Size
+	aside   queue.Size
 }
 
 func openChannel(plan *channelPlan, background *routine.Group) (*channelUnit, error) {
@@ -39,26 +39,26 @@ func openChannel(plan *channelPlan, background *routine.Group) (*channelUnit, er
 	if err != nil {
 		return nil, err
 	}
-	c := &channelUnit{common: plan.common, plan: plan, instance: open, queue: open.component, counters: plan.metrics.Channel()}
+	c := &channelUnit{common: plan.common, plan: plan, instance: open, queue: open.component, counters: metrics.ChannelOf(plan.Metrics)}
 	c.onAbandon, c.forwarded.background = c.takeBack, background
 	return c, nil
 }
 
 // observe points the channel's gauges at this instance.
 func (c *channelUnit) observe() {
-	c.metrics.GaugeFunc("ChannelSize", "Events in the channel, those on loan to sinks included.",
+	c.Metrics.GaugeFunc("ChannelSize", "Events in the channel, those on loan to sinks included.",
 		func() float64 { return float64(c.queue.Stats().Held) })
-	c.metrics.GaugeFunc("ChannelCapacity", "The most events that the channel holds.",
+	c.Metrics.GaugeFunc("ChannelCapacity", "The most events that the channel holds.",
 		func() float64 { return float64(c.queue.Stats().Capacity.Events) })
-	c.metrics.GaugeFunc("ChannelFillPercentage", "ChannelSize as a percentage of ChannelCapacity.", func() float64 {
+	c.Metrics.GaugeFunc("ChannelFillPercentage", "ChannelSize as a percentage of ChannelCapacity.", func() float64 {
 		stats := c.queue.Stats()
 		return 100 * float64(stats.Held) / float64(max(stats.Capacity.Events, 1))
 	})
-	c.metrics.GaugeFunc("RejectedSize", "Events in the channel that a sink has rejected, and that are not yet safe in a dead-letter channel.",
+	c.Metrics.GaugeFunc("RejectedSize", "Events in the channel that a sink has rejected, and that are not yet safe in a dead-letter channel.",
 		func() float64 { return float64(c.setAside().Events) })
 }
 
-func (c *channelUnit) crashed() bool { return c.instance.alive.Err() != nil }
+func (c *channelUnit) crashed() bool { return c.instance.crashed() }
 
 // adopt reports whether the open channel can go on under plan, and has it do so.
 func (c *channelUnit) adopt(plan *channelPlan, next successor) bool {
@@ -68,10 +68,10 @@ func (c *channelUnit) adopt(plan *channelPlan, next successor) bool {
 		return false
 	case next.name != c.Name && !stats.Durable:
 		return false // Its sinks have moved to another channel, and its events follow them.
-	case stats.Shared && (old.env.Fed != plan.env.Fed || old.env.Drained != plan.env.Drained):
+	case stats.Shared && (old.fed != plan.fed || old.drained != plan.drained):
 		return false
 	}
-	adopted := old.sameKeys(plan) || c.resize(plan)
+	adopted := old.sameKeys(plan.factory) || c.resize(plan)
 	if adopted {
 		c.plan = plan
 	}
@@ -79,19 +79,15 @@ func (c *channelUnit) adopt(plan *channelPlan, next successor) bool {
 }
 
 func (c *channelUnit) resize(plan *channelPlan) bool {
-	resizable, ok := c.queue.(components.Resizable)
-	if !ok {
-		return false
-	}
 	next, err := plan.next()
-	return err == nil && resizable.Resize(next.component)
+	return err == nil && c.queue.Resize(next.component)
 }
 
 func (c *channelUnit) close() {
 	c.endForwarded()
 	c.plan.close(c.instance)
 	if c.crashed() {
-		c.metrics.Recover()
+		c.Metrics.Recover()
 	}
 	if stats := c.queue.Stats(); stats.Durable && !stats.Shared && stats.Held > 0 {
 		c.log.Info("events stay behind on disk, until a channel opens these folders", zap.Int("events", stats.Held))
@@ -99,9 +95,9 @@ func (c *channelUnit) close() {
 }
 
 // reserve gets room. The wait ends with either context.
-func (c *channelUnit) reserve(ctx, other context.Context, size event.Size, wait components.Wait) error {
-	err := c.queue.Reserve(ctx, size, components.NoWait)
-	if errors.Is(err, components.ErrFull) && wait != components.NoWait {
+func (c *channelUnit) reserve(ctx, other context.Context, size queue.Size, wait queue.Wait) error {
+	err := c.queue.Reserve(ctx, size, queue.NoWait)
+	if errors.Is(err, flume.ErrFull) && wait != queue.NoWait {
 		either, cancel := routine.Either(ctx, other)
 		defer cancel()
 		err = c.queue.Reserve(either, size, wait)
@@ -113,9 +109,9 @@ func (c *channelUnit) reserve(ctx, other context.Context, size event.Size, wait 
 }
 
 // append takes over the reference to batch.
-func (c *channelUnit) append(batch *event.Batch, size event.Size, receipt *components.Receipt, backup components.Backup) {
+func (c *channelUnit) append(batch *flume.Batch, size queue.Size, receipt *queue.Receipt, backup queue.Backup) {
 	c.counters.PutSuccess.Add(int64(size.Events))
-	put := components.NewPut(batch, size, receipt)
+	put := queue.NewPut(batch, size, receipt)
 	put.Backup, put.Return = backup, c.onAbandon
 	c.queue.Append(put)
 	if receipt != nil {
@@ -130,14 +126,14 @@ func (c *channelUnit) storing() bool {
 }
 
 // setAside returns the size of the rejected events that are still on loan.
-func (c *channelUnit) setAside() event.Size {
+func (c *channelUnit) setAside() queue.Size {
 	c.asideMu.Lock()
 	defer c.asideMu.Unlock()
 	return c.aside
 }
 
 // changeAside adds to the events that are set aside, and takes away from them.
-func (c *channelUnit) changeAside(more, fewer event.Size) {
+func (c *channelUnit) changeAside(more, fewer queue.Size) {
 	c.asideMu.Lock()
 	defer c.asideMu.Unlock()
 	c.aside = c.aside.Plus(more).Minus(fewer)

@@ -3,24 +3,24 @@ package agent
 import (
 	"slices"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 // delivery is leased events on their way out.
 type delivery struct {
-	leases []components.Lease
+	leases []queue.Lease
 	// events is those of all the leases, in order.
-	events []event.Event
+	events []flume.Event
 }
 
-func (d *delivery) add(lease components.Lease) {
+func (d *delivery) add(lease queue.Lease) {
 	d.leases, d.events = append(d.leases, lease), lease.AppendTo(d.events)
 }
 
 func (d *delivery) empty() bool { return len(d.leases) == 0 }
 
-func (d *delivery) size() (size event.Size) {
+func (d *delivery) size() (size queue.Size) {
 	for _, lease := range d.leases {
 		size = size.Plus(lease.Size())
 	}
@@ -28,7 +28,7 @@ func (d *delivery) size() (size event.Size) {
 }
 
 // split moves the picked events to a delivery of their own.
-func (d *delivery) split(picked event.Mask) *delivery {
+func (d *delivery) split(picked queue.Mask) *delivery {
 	all, other := slices.Clone(d.leases), new(delivery)
 	d.reset()
 	for _, lease := range all {

@@ -8,8 +8,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 	"flume-agent/internal/config"
+	"flume-agent/internal/config/registry"
 	"flume-agent/internal/routine"
 )
 
@@ -17,35 +18,51 @@ import (
 const closeTimeout = time.Minute
 
 // factory makes instances of one configured component.
-type factory[T components.Lifecycle] struct {
+type factory[T flume.Lifecycle] struct {
 	*common
-	spec components.Spec[T]
-	env  components.Env
+	spec  flume.Spec[T]
+	keys  config.Section
+	env   flume.Env
+	types []flume.Type
+	// isPart says that this is an interceptor or selector, which shares its source's log and metrics.
+	isPart bool
 	// checked is the instance that was built to check the config. It serves as the first.
 	checked *instance[T]
 	used    bool
 }
 
 // instance is one life of a component.
-type instance[T components.Lifecycle] struct {
+type instance[T flume.Lifecycle] struct {
 	component T
 	// alive ends, with the cause, when one of the component's own goroutines panics.
 	alive context.Context
-	crash func(error)
+	env   *flume.Env
+}
+
+func (i *instance[T]) crashed() bool { return i.alive.Err() != nil }
+
+// check builds the first instance. It returns nil if that fails.
+func (f *factory[T]) check() *factory[T] {
+	f.env.Log, f.env.Metrics = f.log, f.Metrics
+	checked, ok := f.build(f.keys)
+	if !ok {
+		return nil
+	}
+	f.checked = checked
+	return f
 }
 
 // build makes an instance, and reports any problem to keys.
 func (f *factory[T]) build(keys config.Section) (*instance[T], bool) {
 	alive, end := context.WithCancelCause(context.Background())
 	env := f.env
-	env.Config = keys
 	env.Crash = func(err error) {
 		routine.LogPanic(f.log, err)
-		f.metrics.Fail(err)
+		f.Metrics.Fail(err)
 		end(err)
 	}
-	component, ok := f.spec.Build(&env)
-	return &instance[T]{component, alive, env.Crash}, ok
+	component, ok := registry.Build(f.spec, &env, keys, f.types)
+	return &instance[T]{component, alive, &env}, ok
 }
 
 // next returns an instance that was never opened.
@@ -55,47 +72,50 @@ func (f *factory[T]) next() (*instance[T], error) {
 		return f.checked, nil
 	}
 	report := config.NewReport()
-	built, _ := f.build(f.env.Config.Reporting(report))
+	built, _ := f.build(f.keys.Reporting(report))
 	return built, report.Err()
 }
 
-// open returns a new open instance. prepare, if given, sees it first.
-func (f *factory[T]) open(prepare func(T)) (*instance[T], error) {
+// open returns a new open instance. A source is told of its predecessor, if it has one.
+func (f *factory[T]) open(predecessor flume.Source) (*instance[T], error) {
 	next, err := f.next()
 	if err == nil {
-		err = f.guard(func() error {
-			if prepare != nil {
-				prepare(next.component)
-			}
-			return next.component.Open(context.Background())
-		})
+		next.env.Predecessor = predecessor
+		err = f.guard(func() error { return next.component.Open(context.Background()) })
+		next.env.Predecessor = nil // Or each instance would keep all earlier ones in memory.
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s cannot start: %w", f.env.Config.FullKey(""), err)
+		return nil, fmt.Errorf("%s cannot start: %w", f.keys.FullKey(""), err)
 	}
-	f.stamp(time.Now().UnixMilli(), 0)
-	f.log.Info("started", zap.String("type", f.Type))
+	if !f.isPart {
+		f.stamp(time.Now().UnixMilli(), 0)
+		f.log.Info("started", zap.String("type", f.Type))
+	}
 	return next, nil
 }
 
 func (f *factory[T]) close(open *instance[T]) {
 	result := make(chan error, 1)
-	new(routine.Group).Go(func() { result <- f.guard(open.component.Close) })
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	new(routine.Group).Go(func() { result <- f.guard(func() error { return open.component.Close(ctx) }) })
 	var err error
 	select {
 	case err = <-result:
-	case <-time.After(closeTimeout):
+	case <-ctx.Done():
 		err = errors.New("it is still closing after " + closeTimeout.String())
 	}
 	if err != nil {
-		f.metrics.Note(err)
+		f.Metrics.Note(err)
 		f.log.Error("did not stop cleanly", zap.Error(err))
 	}
-	f.stamp(int64(f.metrics.Value("StartTime")), time.Now().UnixMilli())
-	f.log.Debug("stopped")
+	if !f.isPart {
+		f.stamp(int64(f.Metrics.Value("StartTime")), time.Now().UnixMilli())
+		f.log.Debug("stopped")
+	}
 }
 
 // sameKeys reports whether other configures the component alike, apart from the keys at or below except.
 func (f *factory[T]) sameKeys(other *factory[T], except ...string) bool {
-	return f.env.Config.Same(other.env.Config, except...)
+	return f.keys.Same(other.keys, except...)
 }

@@ -15,15 +15,17 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/agent"
-	"flume-agent/internal/components"
 	"flume-agent/internal/components/channel/memory"
-	ct "flume-agent/internal/components/componenttest"
 	"flume-agent/internal/components/configfilter"
 	"flume-agent/internal/components/selector"
 	"flume-agent/internal/config"
-	"flume-agent/internal/event"
+	"flume-agent/internal/observe/status"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -39,11 +41,11 @@ type world struct {
 	mu sync.Mutex
 	// history is each open and close, such as "+r1" and "-r1".
 	history   []string
-	envs      map[string]*components.Env
-	outputs   map[string]components.Output
+	envs      map[string]*flume.Env
+	outputs   map[string]flume.Output
 	crashes   map[string]chan func() error
-	verdicts  map[string]func(context.Context, []event.Event) error
-	delivered map[string][]event.Event
+	verdicts  map[string]func(context.Context, []flume.Event) error
+	delivered map[string][]flume.Event
 	// unopenable is the components whose Open fails.
 	unopenable []string
 }
@@ -63,7 +65,7 @@ type fake struct {
 	name string
 }
 
-func (w *world) newFake(o fakeOptions, env *components.Env) *fake {
+func (w *world) newFake(o fakeOptions, env *flume.Env) *fake {
 	if o.Panics {
 		panic("in a constructor")
 	}
@@ -83,12 +85,13 @@ func (w *world) crash(name string) {
 }
 
 // faulty is an interceptor that panics on the body "poison".
-type faulty struct{}
+type faulty struct{ flume.Stateless }
 
-func (faulty) Intercept(batch *event.Batch) {
-	if slices.Contains(ct.Bodies(batch.Events), "poison") {
+func (faulty) Intercept(_ context.Context, batch *flume.Batch) error {
+	if slices.Contains(flumetest.Bodies(batch.Events), "poison") {
 		panic("in an interceptor")
 	}
+	return nil
 }
 
 func (f *fake) Open(context.Context) error {
@@ -101,14 +104,14 @@ func (f *fake) Open(context.Context) error {
 	return nil
 }
 
-func (f *fake) Close() error {
+func (f *fake) Close(context.Context) error {
 	f.w.mu.Lock()
 	defer f.w.mu.Unlock()
 	f.w.history = append(f.w.history, "-"+f.name)
 	return nil
 }
 
-func (f *fake) Run(ctx context.Context, out components.Output) error {
+func (f *fake) Run(ctx context.Context, out flume.Output) error {
 	crash := make(chan func() error)
 	f.w.mu.Lock()
 	f.w.outputs[f.name], f.w.crashes[f.name] = out, crash
@@ -121,22 +124,42 @@ func (f *fake) Run(ctx context.Context, out components.Output) error {
 	}
 }
 
-func (f *fake) Batching() components.Batching {
-	return components.Batching{Size: f.Batch, Coalesce: f.Coalesce}
+// Intercept adds the interceptor's version to each body that the verdict of its name lets through.
+func (f *fake) Intercept(ctx context.Context, batch *flume.Batch) (err error) {
+	f.w.mu.Lock()
+	verdict := f.w.verdicts[f.name]
+	f.w.mu.Unlock()
+	if verdict != nil {
+		err = verdict(ctx, batch.Events)
+	}
+	for i := range batch.Events {
+		if succeeded(err, i) {
+			batch.Events[i].Body = slices.Concat(batch.Events[i].Body, []byte(f.Version))
+		}
+	}
+	return err
 }
 
-func (f *fake) Write(ctx context.Context, events []event.Event) (err error) {
+func succeeded(err error, index int) bool {
+	failures, partial := err.(flume.EventErrors) //nolint:errorlint // The verdicts wrap nothing.
+	return err == nil || partial && !slices.ContainsFunc(failures, func(f flume.EventError) bool { return f.Index == index })
+}
+
+func (f *fake) Batching() flume.Batching {
+	return flume.Batching{Size: f.Batch, Coalesce: f.Coalesce}
+}
+
+func (f *fake) Write(ctx context.Context, events []flume.Event) (err error) {
 	f.w.mu.Lock()
 	verdict := f.w.verdicts[f.name]
 	f.w.mu.Unlock()
 	if verdict != nil {
 		err = verdict(ctx, events)
 	}
-	failures, partial := err.(components.EventErrors) //nolint:errorlint // The verdicts wrap nothing.
 	f.w.mu.Lock()
 	defer f.w.mu.Unlock()
-	for i, e := range ct.Clone(events) {
-		if err == nil || partial && !slices.ContainsFunc(failures, func(f components.EventError) bool { return f.Index == i }) {
+	for i, e := range flumetest.Clone(events) {
+		if succeeded(err, i) {
 			f.w.delivered[f.name] = append(f.w.delivered[f.name], e)
 		}
 	}
@@ -146,27 +169,25 @@ func (f *fake) Write(ctx context.Context, events []event.Event) (err error) {
 func newWorld(t *testing.T) *world {
 	core, logs := observer.New(zap.InfoLevel)
 	w := &world{
-		T: t, logs: logs, envs: map[string]*components.Env{}, outputs: map[string]components.Output{}, crashes: map[string]chan func() error{},
-		verdicts: map[string]func(context.Context, []event.Event) error{}, delivered: map[string][]event.Event{},
+		T: t, logs: logs, envs: map[string]*flume.Env{}, outputs: map[string]flume.Output{}, crashes: map[string]chan func() error{},
+		verdicts: map[string]func(context.Context, []flume.Event) error{}, delivered: map[string][]flume.Event{},
 	}
-	otherMemory := components.Define(components.Info{Name: "other"}, func(s memory.Settings, env *components.Env) (components.Channel, error) {
+	otherMemory := flume.Define(flume.Info{Name: "other"}, func(s memory.Settings, env *flume.Env) (queue.Channel, error) {
 		w.newFake(fakeOptions{}, env)
 		return memory.New(s), nil
 	})
-	newSource := func(o fakeOptions, env *components.Env) (components.Source, error) { return w.newFake(o, env), nil }
-	w.agent = agent.New(agent.Options{Log: zap.New(core), DrainTimeout: drainTimeout, Catalog: &components.Catalog{
-		Sources: components.Specs[components.Source]{
-			components.Define(components.Info{Name: "fake"}, newSource),
-			components.Define(components.Info{Name: "replayable", Replayable: true}, newSource),
-		},
-		Interceptors: components.Specs[components.Interceptor]{components.Define(components.Info{Name: "faulty"},
-			func(struct{}, *components.Env) (components.Interceptor, error) { return faulty{}, nil })},
-		Sinks: components.Specs[components.Sink]{components.Define(components.Info{Name: "fake"},
-			func(o fakeOptions, env *components.Env) (components.Sink, error) { return w.newFake(o, env), nil })},
-		Channels:      components.Specs[components.Channel]{memory.Spec, otherMemory},
-		Selectors:     components.Specs[components.Selector]{selector.Replicating, selector.Multiplexing, selector.LoadBalancing},
-		ConfigFilters: components.Specs[config.Filter]{configfilter.Env},
-	}})
+	newSource := func(o fakeOptions, env *flume.Env) (flume.Source, error) { return w.newFake(o, env), nil }
+	w.agent = agent.New(agent.Options{Log: zap.New(core), DrainTimeout: drainTimeout, Types: append([]flume.Type{
+		flume.Define(flume.Info{Name: "fake"}, newSource),
+		flume.Define(flume.Info{Name: "replayable", Replayable: true}, newSource),
+		flume.Define(flume.Info{Name: "fake"}, func(o fakeOptions, env *flume.Env) (flume.Interceptor, error) {
+			env.Name = "i" + o.Version
+			return w.newFake(o, env), nil
+		}),
+		flume.Define(flume.Info{Name: "faulty"}, func(struct{}, *flume.Env) (flume.Interceptor, error) { return faulty{}, nil }),
+		flume.Define(flume.Info{Name: "fake"}, func(o fakeOptions, env *flume.Env) (flume.Sink, error) { return w.newFake(o, env), nil }),
+		memory.Spec, otherMemory, selector.Replicating, selector.Multiplexing, selector.LoadBalancing, configfilter.Env,
+	}, agent.SinkProcessors...)})
 	return w
 }
 
@@ -237,15 +258,15 @@ func (w *world) apply(links string, keys ...string) {
 	}
 }
 
-func (w *world) output(source string) components.Output {
+func (w *world) output(source string) flume.Output {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.outputs[source]
 }
 
-func (w *world) put(source string, events ...event.Event) *components.Receipt {
+func (w *world) put(source string, events ...flume.Event) flume.Receipt {
 	w.Helper()
-	receipt, err := w.output(source).Put(w.Context(), ct.Batch(events...))
+	receipt, err := w.output(source).Put(w.Context(), flumetest.Batch(events...))
 	if err != nil {
 		w.Fatal(err)
 	}
@@ -253,34 +274,34 @@ func (w *world) put(source string, events ...event.Event) *components.Receipt {
 	return receipt
 }
 
-func (w *world) offer(source string, events ...event.Event) error {
+func (w *world) offer(source string, events ...flume.Event) error {
 	defer synctest.Wait()
-	return w.output(source).Offer(w.Context(), ct.Batch(events...), components.AppendBatch)
+	return w.output(source).Offer(w.Context(), flumetest.Batch(events...), flume.AppendBatch)
 }
 
 // behave sets what a sink answers; nil is success.
-func (w *world) behave(sink string, verdict func(context.Context, []event.Event) error) {
+func (w *world) behave(sink string, verdict func(context.Context, []flume.Event) error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.verdicts[sink] = verdict
 }
 
-func down(context.Context, []event.Event) error { return errors.New("connection refused") }
+func down(context.Context, []flume.Event) error { return errors.New("connection refused") }
 
-func hung(ctx context.Context, _ []event.Event) error {
+func hung(ctx context.Context, _ []flume.Event) error {
 	<-ctx.Done()
 	return ctx.Err()
 }
 
-func (w *world) events(sink string) []event.Event {
+func (w *world) events(sink string) []flume.Event {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.delivered[sink])
 }
 
-func (w *world) wantDelivered(sink string, events ...event.Event) {
+func (w *world) wantDelivered(sink string, events ...flume.Event) {
 	w.Helper()
-	ct.Equal(w, ct.Bodies(w.events(sink)), ct.Bodies(events)...)
+	expect.Equal(w, flumetest.Bodies(w.events(sink)), flumetest.Bodies(events)...)
 }
 
 // wantHistory checks the opens and closes since it was last called.
@@ -288,18 +309,18 @@ func (w *world) wantHistory(want string) {
 	w.Helper()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	ct.Equal(w, w.history, strings.Fields(want)...)
+	expect.Equal(w, w.history, strings.Fields(want)...)
 	w.history = nil
 }
 
-func (w *world) component(name string) agent.Component {
+func (w *world) component(name string) status.Component {
 	all := w.agent.Status().Components
-	return all[slices.IndexFunc(all, func(c agent.Component) bool { return c.Name == name })]
+	return all[slices.IndexFunc(all, func(c status.Component) bool { return c.Name == name })]
 }
 
 func (w *world) wantMetric(name, metric string, want int) {
 	w.Helper()
-	if got := int(w.component(name).Metrics().Value(metric)); got != want {
+	if got := int(w.component(name).Metrics.Value(metric)); got != want {
 		w.Fatalf("%s of %s is %d, want %d", metric, name, got, want)
 	}
 }
@@ -321,10 +342,10 @@ func (w *world) wantLog(snippet string) observer.LoggedEntry {
 	return entries[0]
 }
 
-func numbered(from, to int) []event.Event {
-	var events []event.Event
+func numbered(from, to int) []flume.Event {
+	var events []flume.Event
 	for i := from; i < to; i++ {
-		events = append(events, ct.Event(fmt.Sprintf("%04d", i)))
+		events = append(events, flumetest.Event(fmt.Sprintf("%04d", i)))
 	}
 	return events
 }

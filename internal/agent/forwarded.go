@@ -3,8 +3,8 @@ package agent
 import (
 	"sync"
 
-	"flume-agent/internal/components"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
 )
 
 // forwarded is a channel's events that have copies in a dead-letter channel. They stay on loan until those are safe.
@@ -12,16 +12,16 @@ type forwarded struct {
 	background *routine.Group
 
 	mu      sync.Mutex
-	pending map[*components.Receipt]*delivery
+	pending map[*queue.Receipt]*delivery
 }
 
 // commitWhenSafe ends d, which is set aside, once its copies are settled. That may be after a reload.
-func (c *channelUnit) commitWhenSafe(d *delivery, copies *components.Receipt) {
+func (c *channelUnit) commitWhenSafe(d *delivery, copies *queue.Receipt) {
 	f := &c.forwarded
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.pending == nil {
-		f.pending = map[*components.Receipt]*delivery{}
+		f.pending = map[*queue.Receipt]*delivery{}
 	}
 	f.pending[copies] = d
 	f.background.Go(func() {
@@ -44,7 +44,7 @@ func (c *channelUnit) endForwarded() {
 	}
 }
 
-func (c *channelUnit) settleForwarded(copies *components.Receipt) {
+func (c *channelUnit) settleForwarded(copies *queue.Receipt) {
 	d, ok := c.forwarded.pending[copies]
 	if !ok {
 		return

@@ -5,9 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"flume-agent/internal/balance"
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 	"flume-agent/internal/config"
+	"flume-agent/internal/format/spelling"
+	"flume-agent/internal/net/balance"
 )
 
 // GroupPolicy is how a sink group shares out its work.
@@ -18,26 +19,26 @@ type GroupPolicy struct {
 }
 
 // SinkProcessors is the types of a sink group's processor.
-var SinkProcessors = components.Specs[GroupPolicy]{
-	components.Define(components.Info{
+var SinkProcessors = []flume.Type{
+	flume.Define(flume.Info{
 		Name:    "default",
 		Aliases: []string{"org.apache.flume.sink.DefaultSinkProcessor"},
 		Help:    "One sink, as if it were in no group.",
-	}, func(struct{}, *components.Env) (GroupPolicy, error) { return GroupPolicy{}, nil }),
+	}, func(struct{}, *flume.Env) (GroupPolicy, error) { return GroupPolicy{}, nil }),
 
-	components.Define(components.Info{
+	flume.Define(flume.Info{
 		Name:    "failover",
 		Aliases: []string{"org.apache.flume.sink.FailoverSinkProcessor"},
 		Help:    "Sends to the working sink of highest priority, and returns to a better one when it works again.",
-	}, func(o failoverOptions, _ *components.Env) (GroupPolicy, error) {
+	}, func(o failoverOptions, _ *flume.Env) (GroupPolicy, error) {
 		return GroupPolicy{balance.Priority, o.MaxPenalty, o.Priorities}, nil
 	}),
 
-	components.Define(components.Info{
+	flume.Define(flume.Info{
 		Name:    "load_balance",
 		Aliases: []string{"org.apache.flume.sink.LoadBalancingSinkProcessor"},
 		Help:    "Spreads batches over the sinks, which work at the same time.",
-	}, func(o loadBalanceOptions, _ *components.Env) (GroupPolicy, error) {
+	}, func(o loadBalanceOptions, _ *flume.Env) (GroupPolicy, error) {
 		if !o.Backoff {
 			o.MaxTimeOut = 0
 		}
@@ -61,7 +62,7 @@ func (b *builder) buildGroups(sinks []sinkWiring) {
 	groupOf := map[string]string{}
 	for _, keys := range b.root.Members("sinkgroups") {
 		members := b.groupMembers(keys, sinks, groupOf)
-		if policy, ok := buildPart(SinkProcessors, b.env(keys), keys.Sub("processor"), "default"); ok {
+		if policy, ok := buildPlain[GroupPolicy](b, keys.Sub("processor"), "default"); ok {
 			b.addGroup(keys, members, policy)
 		}
 	}
@@ -80,7 +81,7 @@ func (b *builder) groupMembers(keys config.Section, sinks []sinkWiring, groupOf 
 	for _, name := range keys.Names("sinks") {
 		switch i := slices.Index(names(sinks), name); {
 		case i < 0:
-			keys.Warnf("sinks", "%s is not a sink of this agent, and is left out%s", name, config.DidYouMean(name, names(sinks)))
+			keys.Warnf("sinks", "%s is not a sink of this agent, and is left out%s", name, spelling.DidYouMean(name, names(sinks)))
 		case groupOf[name] != "":
 			keys.Errorf("sinks", "%s is already in the group %s", name, groupOf[name])
 		default:

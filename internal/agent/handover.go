@@ -6,21 +6,21 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 // abandoned is the puts that a closed channel gave back: the backlog of a memory
 // channel, or what a durable one could not store.
 type abandoned struct {
 	mu   sync.Mutex
-	puts []components.Put
+	puts []queue.Put
 	// decided says that successor, which may be nil, is known. A lease that is rolled back later goes straight there.
 	decided   bool
 	successor *channelUnit
 }
 
-func (c *channelUnit) takeBack(put components.Put) {
+func (c *channelUnit) takeBack(put queue.Put) {
 	c.abandoned.mu.Lock()
 	defer c.abandoned.mu.Unlock()
 	c.abandoned.puts = append(c.abandoned.puts, put)
@@ -52,7 +52,7 @@ func (c *channelUnit) passOn() {
 		}
 	}
 	c.abandoned.puts = nil
-	if moved > 0 && successor.common != c.common {
+	if moved > 0 && successor.Activity != c.Activity {
 		successor.counters.PutAttempt.Add(moved)
 		successor.counters.PutSuccess.Add(moved)
 	}
@@ -60,7 +60,7 @@ func (c *channelUnit) passOn() {
 		c.log.Info("handed its events to the channel that takes its place", zap.String("to", successor.Name), zap.Int64("events", moved))
 	}
 	if lost > 0 {
-		c.metrics.Lose(c.log, metrics.Loss{Reason: metrics.Stopped, Events: lost}, "events are lost: they were left undelivered in memory")
+		c.Metrics.Lose(c.log, flume.Loss{Reason: flume.Stopped, Events: lost}, "events are lost: they were left undelivered in memory")
 	}
 	if repeatable > 0 {
 		c.log.Warn("events are left undelivered in memory, and will be read or sent again", zap.Int64("events", repeatable))
@@ -68,9 +68,9 @@ func (c *channelUnit) passOn() {
 }
 
 // inherit queues a put of the channel that this one replaces, whether or not there is room.
-func (c *channelUnit) inherit(put components.Put) {
+func (c *channelUnit) inherit(put queue.Put) {
 	put.Return = c.onAbandon
-	if err := c.queue.Reserve(context.Background(), put.Size, components.PastCapacity); err != nil {
+	if err := c.queue.Reserve(context.Background(), put.Size, queue.PastCapacity); err != nil {
 		put.Abandon()
 		return
 	}

@@ -7,8 +7,9 @@ import (
 	"testing"
 	"time"
 
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestABacklogGoesToTheChannelThatTakesItsPlace(t *testing.T) {
@@ -30,11 +31,11 @@ func TestABacklogGoesToTheChannelThatTakesItsPlace(t *testing.T) {
 				w.apply("r1>c1 c1>k1")
 				receipt, began := w.put("r1", numbered(0, 50)...), time.Now()
 				w.apply(edit.links, edit.keys...)
-				ct.Equal(w, []time.Duration{time.Since(began)}, 0)
+				expect.Equal(w, []time.Duration{time.Since(began)}, 0)
 				w.behave(edit.sink, nil)
 				pass(time.Minute)
 				w.wantDelivered(edit.sink, numbered(0, 50)...)
-				ct.Equal(w, []bool{receipt.IsSafe()}, true)
+				expect.Equal(w, []bool{receipt.IsSafe()}, true)
 				w.wantLost(0)
 			})
 		})
@@ -62,16 +63,16 @@ func TestWhatAReplayableSourceReadsAgainIsNotCountedAsLost(t *testing.T) {
 		receipt := w.put("r1", numbered(0, 10)...)
 		w.put("r2", numbered(10, 13)...)
 		w.agent.Stop()
-		ct.Equal(w, []bool{receipt.Err() != nil, w.wantLog("lost since the start").ContextMap()["eventsLost"] == int64(3)}, true, true)
+		expect.Equal(w, []bool{receipt.Err() != nil, w.wantLog("lost since the start").ContextMap()["eventsLost"] == int64(3)}, true, true)
 	})
 }
 
 // putUntil puts in the background, as a source does whose Run has the context that cancel ends.
-func (w *world) putUntil(source string, events ...event.Event) (cancel func()) {
+func (w *world) putUntil(source string, events ...flume.Event) (cancel func()) {
 	ctx, stop := context.WithCancel(context.Background())
 	var putting sync.WaitGroup
 	putting.Go(func() {
-		if _, err := w.output(source).Put(ctx, ct.Batch(events...)); err != nil {
+		if _, err := w.output(source).Put(ctx, flumetest.Batch(events...)); err != nil {
 			w.Error(err)
 		}
 	})
@@ -120,7 +121,7 @@ func TestAStopDuringAReloadSharesItsDrainTime(t *testing.T) {
 		time.AfterFunc(3*time.Second, w.agent.BeginStop)
 		w.apply("r1>c1 c1>k1")
 		w.agent.Stop()
-		ct.Equal(w, []time.Duration{time.Since(began)}, 3*time.Second+drainTimeout)
+		expect.Equal(w, []time.Duration{time.Since(began)}, 3*time.Second+drainTimeout)
 		w.wantLost(10)
 	})
 }
@@ -134,7 +135,7 @@ func TestAStopHurriesAReloadThatWaitsForAHungWrite(t *testing.T) {
 		time.AfterFunc(time.Second, w.agent.BeginStop)
 		w.apply("r1>c1 c1>k2")
 		w.agent.Stop()
-		ct.Equal(w, []time.Duration{time.Since(began)}, time.Second+time.Second)
+		expect.Equal(w, []time.Duration{time.Since(began)}, time.Second+time.Second)
 		w.wantDelivered("k2", numbered(0, 5)...)
 	})
 }
@@ -151,6 +152,6 @@ func TestDeadLettersOutliveTheRenamingOfBothChannels(t *testing.T) {
 		pass(time.Minute)
 		w.wantDelivered("k1", slices.Delete(slices.Clone(e), 1, 2)...)
 		w.wantDelivered("k2", e[1])
-		ct.Equal(w, []bool{receipt.IsSafe()}, true)
+		expect.Equal(w, []bool{receipt.IsSafe()}, true)
 	})
 }

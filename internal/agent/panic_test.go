@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components"
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestAPanicInAComponentsOwnGoroutineCostsOnlyThatInstance(t *testing.T) {
@@ -38,7 +38,7 @@ func TestAPanicInAComponentsOwnGoroutineCostsOnlyThatInstance(t *testing.T) {
 		w.put("r1", numbered(3, 6)...)
 		pass(time.Minute)
 		w.wantDelivered("k1", numbered(0, 6)...)
-		ct.Equal(w, []int{w.logs.FilterMessage("panicked").Len()}, 3)
+		expect.Equal(w, []int{w.logs.FilterMessage("panicked").Len()}, 3)
 	})
 }
 
@@ -55,11 +55,11 @@ func TestAPanicInAConstructorRefusesTheReload(t *testing.T) {
 }
 
 func TestABadVerdictHasTheWholeBatchSentAgain(t *testing.T) {
-	for _, verdict := range []components.EventError{{Index: 3, Err: errors.New("no")}, {Index: -1, Err: errors.New("no")}, {Index: 1, Rejected: true}} {
+	for _, verdict := range []flume.EventError{{Index: 3, Err: errors.New("no")}, {Index: -1, Err: errors.New("no")}, {Index: 1, Rejected: true}} {
 		inWorld(t, func(w *world) {
-			w.behave("k1", func(context.Context, []event.Event) error {
+			w.behave("k1", func(context.Context, []flume.Event) error {
 				w.behave("k1", nil)
-				return fmt.Errorf("%w", components.EventErrors{verdict})
+				return fmt.Errorf("%w", flume.EventErrors{verdict})
 			})
 			w.apply("r1>c1 c1>k1")
 			w.put("r1", numbered(0, 3)...)
@@ -73,10 +73,10 @@ func TestABadVerdictHasTheWholeBatchSentAgain(t *testing.T) {
 func TestAStreamsBatchThatAnInterceptorPanicsOnIsCounted(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply("r1>c1 c1>k1", "sources.r1.interceptors = i1", "sources.r1.interceptors.i1.type = faulty")
-		if _, err := w.output("r1").Put(w.Context(), ct.Batch(ct.Event("poison"), ct.Event("plain"))); err == nil {
+		if _, err := w.output("r1").Put(w.Context(), flumetest.Batch(flumetest.Event("poison"), flumetest.Event("plain"))); err == nil {
 			w.Fatal("no error")
 		}
-		if err := w.offer("r1", ct.Event("poison")); err == nil {
+		if err := w.offer("r1", flumetest.Event("poison")); err == nil {
 			w.Fatal("no error")
 		}
 		w.wantLost(2)

@@ -2,19 +2,58 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"sync"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 )
 
 // pipeline is a source's interceptors, selector and channels under one plan.
 type pipeline struct {
-	interceptors []components.Interceptor
+	plan         *sourcePlan
+	channels     []*channelUnit
+	interceptors []interceptorUnit
+	selector     *instance[flume.Selector]
 	router
-	// open ends when the puts under way are to stop waiting for room.
-	open  context.Context
-	close context.CancelFunc
-	puts  sync.WaitGroup
+	// active ends when the puts under way are to stop waiting.
+	active     context.Context
+	deactivate context.CancelFunc
+	puts       sync.WaitGroup
+}
+
+// openPipeline calls onCrash if an interceptor or the selector panics in the background.
+func openPipeline(plan *sourcePlan, channels []*channelUnit, onCrash func()) (*pipeline, error) {
+	p := &pipeline{plan: plan, channels: channels}
+	var err error
+	if p.selector, err = plan.selector.open(nil); err != nil {
+		return nil, err
+	}
+	context.AfterFunc(p.selector.alive, onCrash)
+	for _, i := range plan.interceptors {
+		current, err := i.open(nil)
+		if err != nil {
+			p.close()
+			return nil, err
+		}
+		context.AfterFunc(current.alive, onCrash)
+		p.interceptors = append(p.interceptors, interceptorUnit{i, current})
+	}
+	p.router = newRouter(p.selector.component, plan.routes, channels)
+	return p, nil
+}
+
+func (p *pipeline) crashed() bool {
+	return p.selector.crashed() || slices.ContainsFunc(p.interceptors, func(i interceptorUnit) bool { return i.current.crashed() })
+}
+
+func (p *pipeline) close() {
+	if p.crashed() {
+		p.plan.Metrics.Recover()
+	}
+	for _, i := range p.interceptors {
+		i.close(i.current)
+	}
+	p.plan.selector.close(p.selector)
 }
 
 // gate lets a reload replace the pipeline of a source that goes on running. It starts out paused.
@@ -52,25 +91,14 @@ func (g *gate) enter(ctx context.Context) (*pipeline, error) {
 func (g *gate) pause() {
 	g.mu.Lock()
 	old := g.current
-	if old != nil {
-		g.current, g.resumed = nil, make(chan struct{})
-	}
+	g.current, g.resumed = nil, make(chan struct{})
 	g.mu.Unlock()
-	if old != nil {
-		old.close()
-		old.puts.Wait()
-	}
+	old.deactivate()
+	old.puts.Wait()
 }
 
-func (g *gate) paused() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.current == nil
-}
-
-func (g *gate) resume(interceptors []components.Interceptor, router router) {
-	next := &pipeline{interceptors: interceptors, router: router}
-	next.open, next.close = context.WithCancel(g.abort)
+func (g *gate) resume(next *pipeline) {
+	next.active, next.deactivate = context.WithCancel(g.abort)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.current = next

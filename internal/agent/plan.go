@@ -4,9 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"flume-agent/internal/balance"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
+	"flume-agent/flume"
+	"flume-agent/internal/net/balance"
+	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/store/queue"
 )
 
 // Plan is a configuration that has been checked, with every component built and none opened.
@@ -14,7 +15,7 @@ type Plan struct {
 	// Agent is the agent's name.
 	Agent string
 	// Secrets is what config filters supplied.
-	Secrets config.Secrets
+	Secrets redact.Secrets
 
 	sources  []*sourcePlan
 	channels []*channelPlan
@@ -24,13 +25,17 @@ type Plan struct {
 	depths map[string]int
 }
 
-type channelPlan = factory[components.Channel]
+type channelPlan struct {
+	*factory[queue.Channel]
+	// fed and drained say whether this agent has anything that puts into the channel, and takes from it.
+	fed, drained bool
+}
 
 type sourcePlan struct {
-	*factory[components.Source]
-	interceptors []components.Interceptor
-	selector     components.Selector
-	routes       []components.Route
+	*factory[flume.Source]
+	interceptors []*interceptorPlan
+	selector     *factory[flume.Selector]
+	routes       []flume.Route
 	// channels is in the order in which room is reserved.
 	channels []string
 }
@@ -41,9 +46,9 @@ func (s *sourcePlan) sameSettings(other *sourcePlan) bool {
 }
 
 type sinkPlan struct {
-	*factory[components.Sink]
+	*factory[flume.Sink]
 	channel, deadLetter string
-	batching            components.Batching
+	batching            flume.Batching
 }
 
 // sameSettings reports whether other is the same sink, whatever its name and channels.

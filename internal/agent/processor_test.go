@@ -7,9 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/agent"
-	"flume-agent/internal/components"
-	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/observe/status"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestARefusedBatchEntersNoChannel(t *testing.T) {
@@ -17,7 +18,7 @@ func TestARefusedBatchEntersNoChannel(t *testing.T) {
 		w.apply("r1>c1 r1>c2 c1>k1", "channels.c2.capacity = 3")
 		w.put("r1", numbered(0, 2)...)
 		began := time.Now()
-		if err := w.offer("r1", numbered(2, 4)...); !errors.Is(err, components.ErrFull) || time.Since(began) != 3*time.Second {
+		if err := w.offer("r1", numbered(2, 4)...); !errors.Is(err, flume.ErrFull) || time.Since(began) != 3*time.Second {
 			w.Fatalf("got %v after %v", err, time.Since(began))
 		}
 		w.wantDelivered("k1", numbered(0, 2)...)
@@ -76,11 +77,11 @@ func TestAWaitingSourceShowsAsBlockedAndCanGiveUp(t *testing.T) {
 		defer cancel()
 		result := make(chan error)
 		go func() {
-			_, err := w.output("r1").Put(ctx, ct.Batch(numbered(2, 3)...))
+			_, err := w.output("r1").Put(ctx, flumetest.Batch(numbered(2, 3)...))
 			result <- err
 		}()
 		pass(10 * time.Second)
-		ct.Equal(w, []agent.State{w.component("r1").State()}, agent.Blocked)
+		expect.Equal(w, []status.State{w.component("r1").State()}, status.Blocked)
 		if err := <-result; !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
 			w.Fatal(err)
 		}
@@ -96,7 +97,7 @@ func TestSourcesThatListChannelsInOppositeOrderDoNotDeadlock(t *testing.T) {
 		for _, source := range []string{"r1", "r2"} {
 			sources.Go(func() {
 				for range 200 {
-					if _, err := w.output(source).Put(w.Context(), ct.Batch(numbered(0, 2)...)); err != nil {
+					if _, err := w.output(source).Put(w.Context(), flumetest.Batch(numbered(0, 2)...)); err != nil {
 						w.Error(err)
 					}
 				}
@@ -113,7 +114,7 @@ func TestMultiplexing(t *testing.T) {
 	inWorld(t, func(w *world) {
 		const key = "sources.r1.selector."
 		keys := []string{key + "type = multiplexing", key + "header = h", key + "mapping.a = c1", key + "mapping.v1.2 = c1 c2", key + "optional.b = c1"}
-		a, dotted, b, none := ct.Event("a", "h", "a"), ct.Event("dotted", "h", "v1.2"), ct.Event("b", "h", "b"), ct.Event("none")
+		a, dotted, b, none := flumetest.Event("a", "h", "a"), flumetest.Event("dotted", "h", "v1.2"), flumetest.Event("b", "h", "b"), flumetest.Event("none")
 		w.apply("r1>c1 r1>c2 c1>k1 c2>k2", keys...)
 		w.put("r1", a, none, dotted, b)
 		w.wantDelivered("k1", a, dotted, b)

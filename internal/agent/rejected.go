@@ -8,8 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 // The headers that a dead letter gains.
@@ -19,7 +19,7 @@ const (
 )
 
 // maxRejected bounds the memory of a runner's rejected events. Past it the runner takes no new ones.
-var maxRejected = event.Size{Events: 32 << 10, Bytes: 16 << 20}
+var maxRejected = queue.Size{Events: 32 << 10, Bytes: 16 << 20}
 
 // rejected is the events that a runner's sinks have refused for good, and that
 // no dead-letter channel has yet. They are set aside, so that others flow past.
@@ -28,7 +28,7 @@ type rejected struct {
 	task    *task
 
 	mu   sync.Mutex
-	size event.Size
+	size queue.Size
 	// letters wait for room in their dead-letter channel. A goroutine runs while there are any.
 	letters []letters
 	// stuck has no dead-letter channel, and is offered to the sinks again at retryAt.
@@ -40,12 +40,12 @@ type rejected struct {
 // letters is rejected events with their copies for a dead-letter channel.
 type letters struct {
 	*delivery
-	copies *event.Batch
+	copies *flume.Batch
 	sink   *sinkUnit
 }
 
 // add takes over events that s has rejected. It has a verdict for each.
-func (r *rejected) add(s *sinkUnit, d *delivery, verdicts components.EventErrors) {
+func (r *rejected) add(s *sinkUnit, d *delivery, verdicts flume.EventErrors) {
 	s.counters.EventRejected.Add(int64(len(verdicts)))
 	about := []zap.Field{zap.Int("events", len(verdicts)), zap.String("first", describe(d.events[0])), zap.Error(verdicts[0].Err)}
 	r.channel.changeAside(d.size(), none)
@@ -54,9 +54,9 @@ func (r *rejected) add(s *sinkUnit, d *delivery, verdicts components.EventErrors
 	r.size = r.size.Plus(d.size())
 	if s.deadLetters == nil {
 		s.counters.EventWriteFail.Add(1)
-		s.metrics.Fail(verdicts)
+		s.Metrics.Fail(verdicts)
 		s.log.Error("an event cannot be delivered, and stays in its channel to be tried again; set "+
-			s.env.Config.FullKey("deadLetterChannel")+" to move such events out", about...)
+			s.keys.FullKey("deadLetterChannel")+" to move such events out", about...)
 		if r.stuck.empty() {
 			r.retries++
 			r.retryAt = time.Now().Add(retryBackoff.After(r.retries))
@@ -64,11 +64,11 @@ func (r *rejected) add(s *sinkUnit, d *delivery, verdicts components.EventErrors
 		r.stuck.absorb(d)
 		return
 	}
-	s.metrics.Note(verdicts[0].Err)
+	s.Metrics.Note(verdicts[0].Err)
 	s.log.Warn("rejected events go to the dead-letter channel", append(about, zap.String("channel", s.deadLetter))...)
-	copies := event.CopyOf(d.events)
+	copies := queue.CopyOf(d.events)
 	for i, verdict := range verdicts {
-		copies.SetHeader(&copies.Events[i], reasonHeader, s.env.Config.Secrets().Redact(verdict.Err.Error()))
+		copies.SetHeader(&copies.Events[i], reasonHeader, s.keys.Secrets().Redact(verdict.Err.Error()))
 		copies.SetHeader(&copies.Events[i], sinkHeader, s.Name)
 	}
 	r.letters = append(r.letters, letters{d, copies, s})
@@ -81,13 +81,13 @@ func (r *rejected) add(s *sinkUnit, d *delivery, verdicts components.EventErrors
 // forwardAll runs until no letters wait, or the runner stops while there is no room.
 func (r *rejected) forwardAll(next letters) {
 	for more := true; more; next, more = r.dropOldestLetters() {
-		to, size := next.sink.deadLetters, event.SizeOf(next.copies.Events)
+		to, size := next.sink.deadLetters, queue.SizeOf(next.copies.Events)
 		to.counters.PutAttempt.Add(int64(size.Events))
-		if to.reserve(r.task.stop, r.task.stop, size, components.WaitForever) != nil {
+		if to.reserve(r.task.stop, r.task.stop, size, queue.WaitForever) != nil {
 			return
 		}
-		receipt := components.NewReceipt()
-		to.append(next.copies, size, receipt, components.UntilSafe)
+		receipt := queue.NewReceipt()
+		to.append(next.copies, size, receipt, queue.UntilSafe)
 		receipt.Seal()
 		next.sink.counters.EventDeadLetter.Add(int64(size.Events))
 		r.mu.Lock()
@@ -154,7 +154,7 @@ func (r *rejected) rollback() {
 }
 
 // describe gives enough of an event to recognise it in a log line.
-func describe(e event.Event) string {
+func describe(e flume.Event) string {
 	const shown = 120
 	headers := e.Headers.AppendText(nil)
 	return string(headers[:min(len(headers), 4*shown)]) + " " + string(e.Body[:min(len(e.Body), shown)]) +

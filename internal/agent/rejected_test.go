@@ -8,18 +8,17 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/agent"
-	"flume-agent/internal/components"
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/status"
+	"flume-agent/internal/testing/expect"
 )
 
 // rejectEveryTenth rejects the events whose number ends in 5.
-func rejectEveryTenth(_ context.Context, events []event.Event) error {
-	var verdicts components.EventErrors
+func rejectEveryTenth(_ context.Context, events []flume.Event) error {
+	var verdicts flume.EventErrors
 	for i, e := range events {
 		if strings.HasSuffix(string(e.Body), "5") {
-			verdicts = append(verdicts, components.EventError{Index: i, Err: errors.New("no timestamp"), Rejected: true})
+			verdicts = append(verdicts, flume.EventError{Index: i, Err: errors.New("no timestamp"), Rejected: true})
 		}
 	}
 	return verdicts.OrNil()
@@ -45,13 +44,13 @@ func TestLaterEventsFlowPastARejectedOne(t *testing.T) {
 		pass(time.Minute)
 		w.wantDelivered("k1", slices.Delete(numbered(0, 400), 1, 2)...)
 		w.wantMetric("c1", "RejectedSize", 1)
-		ct.Equal(w, []agent.State{w.component("k1").State()}, agent.Failing)
+		expect.Equal(w, []status.State{w.component("k1").State()}, status.Failing)
 
 		w.behave("k1", nil)
 		pass(5 * time.Second)
 		w.wantMetric("k1", "EventDrainSuccessCount", 400)
 		w.wantMetric("c1", "RejectedSize", 0)
-		ct.Equal(w, []agent.State{w.component("k1").State()}, agent.Running)
+		expect.Equal(w, []status.State{w.component("k1").State()}, status.Running)
 	})
 }
 
@@ -62,7 +61,7 @@ func TestRejectedEventsFillTheirChannelAndNoMore(t *testing.T) {
 		for i := 0; i < 200; i += 10 {
 			w.put("r1", numbered(i, i+10)...)
 		}
-		if err := w.offer("r1", numbered(200, 201)...); !errors.Is(err, components.ErrFull) {
+		if err := w.offer("r1", numbered(200, 201)...); !errors.Is(err, flume.ErrFull) {
 			w.Fatal(err)
 		}
 		w.wantMetric("c1", "ChannelSize", 20)

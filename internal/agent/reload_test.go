@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/testing/expect"
 )
 
-func slow(context.Context, []event.Event) error {
+func slow(context.Context, []flume.Event) error {
 	time.Sleep(time.Second)
 	return nil
 }
@@ -21,7 +21,7 @@ func slow(context.Context, []event.Event) error {
 func TestAFirstStartThatFailsLeavesNothingOpen(t *testing.T) {
 	inWorld(t, func(w *world) {
 		err := w.tryApply("r1>c1 r2>c1 c1>k1", "sources.r2.broken = true")
-		ct.Equal(w, []string{fmt.Sprint(err)}, "a1.sources.r2 cannot start: the port of r2 is taken")
+		expect.Equal(w, []string{fmt.Sprint(err)}, "a1.sources.r2 cannot start: the port of r2 is taken")
 		w.wantHistory("+k1 +r1 -r1 -k1")
 	})
 }
@@ -34,19 +34,19 @@ func TestAStopDrainsBeforeSourcesSaveTheirPositions(t *testing.T) {
 		w.agent.Stop()
 		w.wantDelivered("k1", numbered(0, 100)...)
 		w.wantHistory("+k1 +r1 -k1 -r1")
-		ct.Equal(w, []bool{receipt.IsSafe()}, true)
+		expect.Equal(w, []bool{receipt.IsSafe()}, true)
 	})
 }
 
 func TestAStopGivesUpOnTimeAndSaysWhatIsLeft(t *testing.T) {
-	for _, verdict := range []func(context.Context, []event.Event) error{down, hung} {
+	for _, verdict := range []func(context.Context, []flume.Event) error{down, hung} {
 		inWorld(t, func(w *world) {
 			w.behave("k1", verdict)
 			w.apply("r1>c1 c1>k1")
 			receipt, began := w.put("r1", numbered(0, 42)...), time.Now()
 			w.agent.Stop()
-			ct.Equal(w, []time.Duration{time.Since(began)}, drainTimeout)
-			ct.Equal(w, []bool{receipt.IsSafe(), w.wantLog("left undelivered").ContextMap()["eventsLost"] == int64(42)}, false, true)
+			expect.Equal(w, []time.Duration{time.Since(began)}, drainTimeout)
+			expect.Equal(w, []bool{receipt.IsSafe(), w.wantLog("left undelivered").ContextMap()["eventsLost"] == int64(42)}, false, true)
 			w.wantLost(42)
 		})
 	}
@@ -77,11 +77,11 @@ func TestAChannelKeepsItsEventsThroughAReload(t *testing.T) {
 			receipt := w.put("r1", numbered(0, 50)...)
 			w.apply("r1>c1 c1>k1", edit)
 			w.wantMetric("c1", "ChannelSize", 50)
-			ct.Equal(w, []bool{receipt.IsSafe()}, false)
+			expect.Equal(w, []bool{receipt.IsSafe()}, false)
 			w.behave("k1", nil)
 			pass(time.Second)
 			w.wantDelivered("k1", numbered(0, 50)...)
-			ct.Equal(w, []bool{receipt.IsSafe()}, true)
+			expect.Equal(w, []bool{receipt.IsSafe()}, true)
 		})
 	}
 }
@@ -135,7 +135,7 @@ func TestRandomReloadsDeliverEachEventOnceAndInOrder(t *testing.T) {
 			w.apply("r1>c1 c1>k1", "channels.c1.capacity = 1000")
 			sent := 0
 			for range 30 {
-				w.behave("k1", []func(context.Context, []event.Event) error{nil, down, slow}[dice.IntN(3)])
+				w.behave("k1", []func(context.Context, []flume.Event) error{nil, down, slow}[dice.IntN(3)])
 				n := dice.IntN(30)
 				w.put("r1", numbered(sent, sent+n)...)
 				sent += n
@@ -144,7 +144,7 @@ func TestRandomReloadsDeliverEachEventOnceAndInOrder(t *testing.T) {
 					broken, "sources.r1.version = " + pick("1", "2"), "sinks.k1.batch = " + pick("3", "10"),
 					"channels.c1.type = " + pick("memory", "other"), "channels.c1.capacity = " + pick("1000", "2000"),
 				}, func(key string) bool { return key == "" })...)
-				ct.Equal(w, []bool{err != nil}, broken != "")
+				expect.Equal(w, []bool{err != nil}, broken != "")
 			}
 			w.behave("k1", nil)
 			w.agent.Stop()

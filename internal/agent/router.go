@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 // target is a channel in one role. A selector may require a channel for some events and not for others.
@@ -19,20 +19,20 @@ type target struct {
 // share is the events of one batch that go into one target. It owns a reference to batch.
 type share struct {
 	*target
-	batch *event.Batch
-	size  event.Size
+	batch *flume.Batch
+	size  queue.Size
 }
 
 // router divides batches among targets as a selector says.
 type router struct {
-	selector components.Selector
+	selector flume.Selector
 	// targets is in the order in which room is reserved.
 	targets []*target
 	// routes holds, for each of the selector's routes, indexes into targets.
 	routes [][]int
 }
 
-func newRouter(selector components.Selector, routes []components.Route, channels []*channelUnit) router {
+func newRouter(selector flume.Selector, routes []flume.Route, channels []*channelUnit) router {
 	r := router{selector: selector, routes: make([][]int, len(routes))}
 	for _, channel := range channels {
 		for _, optional := range []bool{false, true} {
@@ -52,9 +52,9 @@ func newRouter(selector components.Selector, routes []components.Route, channels
 }
 
 // divide takes over the reference to batch, and appends its shares to dst in the order of the targets.
-func (r *router) divide(dst []share, batch *event.Batch, size event.Size) (shares []share, unrouted int) {
+func (r *router) divide(dst []share, batch *flume.Batch, size queue.Size) (shares []share, unrouted int) {
 	if len(r.routes) == 1 && len(r.targets) > 0 {
-		batch = batch.Compact(size)
+		batch = queue.Compact(batch, size)
 		for _, l := range r.targets {
 			dst = append(dst, share{l, batch.Retain(), size})
 		}
@@ -77,18 +77,18 @@ func (r *router) divide(dst []share, batch *event.Batch, size event.Size) (share
 				s.batch = batch.View(len(batch.Events) - i)
 			}
 			s.batch.Events = append(s.batch.Events, *e)
-			s.size = s.size.Plus(event.Size{Events: 1, Bytes: e.Cost()})
+			s.size = s.size.Plus(queue.Size{Events: 1, Bytes: queue.Cost(e)})
 		}
 	}
 	shares = slices.DeleteFunc(dst, func(s share) bool { return s.batch == nil })
 	for i, s := range shares {
-		shares[i].batch = s.batch.Compact(s.size)
+		shares[i].batch = queue.Compact(s.batch, s.size)
 	}
 	return shares, unrouted
 }
 
 // capacity returns the largest batch that fits into every required channel.
-func (r *router) capacity() event.Size {
+func (r *router) capacity() queue.Size {
 	limit := unlimited
 	for _, l := range r.targets {
 		if !l.optional {

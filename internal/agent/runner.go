@@ -7,10 +7,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/balance"
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/net/balance"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
 )
 
 var retryBackoff = balance.Backoff{First: 50 * time.Millisecond, Max: 5 * time.Second}
@@ -32,7 +32,7 @@ type runner struct {
 	channel  *channelUnit
 	sinks    []*sinkUnit
 	picker   *balance.Picker
-	batching components.Batching
+	batching flume.Batching
 	task     *task
 	rejected rejected
 
@@ -44,7 +44,7 @@ type runner struct {
 
 func startRunner(plan *groupPlan, sinks []*sinkUnit) *runner {
 	r := &runner{
-		plan: plan, channel: sinks[0].from, sinks: sinks, batching: sinks[0].batching, task: newTask(sinks[0].from.instance.crash),
+		plan: plan, channel: sinks[0].from, sinks: sinks, batching: sinks[0].batching, task: newTask(sinks[0].from.instance.env.Crash),
 		picker: balance.New(plan.policy, len(sinks), plan.maxPenalty), busy: make([]bool, len(sinks)),
 	}
 	r.rejected.channel, r.rejected.task = r.channel, r.task
@@ -86,8 +86,8 @@ func (r *runner) work() {
 
 // take fills d, unless the runner is stopped or has stuck events to try first.
 func (r *runner) take(d *delivery) {
-	limit := event.Size{Events: r.batching.Size, Bytes: maxTakeBytes}
-	var size event.Size
+	limit := queue.Size{Events: r.batching.Size, Bytes: maxTakeBytes}
+	var size queue.Size
 	for lease := r.awaitLease(limit); lease != nil; lease = r.channel.queue.TryTake(limit) {
 		d.add(lease)
 		size = size.Plus(lease.Size())
@@ -98,7 +98,7 @@ func (r *runner) take(d *delivery) {
 	r.channel.counters.TakeAttempt.Add(int64(size.Events))
 }
 
-func (r *runner) awaitLease(limit event.Size) components.Lease {
+func (r *runner) awaitLease(limit queue.Size) queue.Lease {
 	if lease := r.channel.queue.TryTake(limit); lease != nil {
 		return lease
 	}
@@ -113,7 +113,7 @@ func (r *runner) awaitLease(limit event.Size) components.Lease {
 		}
 		if ctx.Err() == nil {
 			counters.ChannelReadFail.Add(1)
-			r.channel.metrics.Note(err)
+			r.channel.Metrics.Note(err)
 			r.channel.log.Error("cannot be read", zap.Error(err))
 			routine.Sleep(ctx, retryBackoff.After(failures))
 		}

@@ -8,19 +8,19 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/agent"
-	"flume-agent/internal/components"
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/observe/status"
+	"flume-agent/internal/testing/expect"
 )
 
 // failing answers for the events of that body alone.
-func failing(body string, rejected bool) func(context.Context, []event.Event) error {
-	return func(_ context.Context, events []event.Event) error {
-		var failures components.EventErrors
+func failing(body string, rejected bool) func(context.Context, []flume.Event) error {
+	return func(_ context.Context, events []flume.Event) error {
+		var failures flume.EventErrors
 		for i, e := range slices.Backward(events) {
 			if string(e.Body) == body {
-				failures = append(failures, components.EventError{Index: i, Err: errors.New("too large"), Rejected: rejected})
+				failures = append(failures, flume.EventError{Index: i, Err: errors.New("too large"), Rejected: rejected})
 			}
 		}
 		return failures.OrNil()
@@ -33,14 +33,14 @@ func TestAnOutageIsWaitedOutWithCappedBackoff(t *testing.T) {
 		w.apply("r1>c1 c1>k1")
 		w.put("r1", numbered(0, 25)...)
 		pass(time.Hour)
-		ct.Equal(w, []agent.State{w.component("k1").State()}, agent.Failing)
-		if tries := w.component("k1").Metrics().Value("EventWriteFail"); tries < 700 || tries > 740 {
+		expect.Equal(w, []status.State{w.component("k1").State()}, status.Failing)
+		if tries := w.component("k1").Metrics.Value("EventWriteFail"); tries < 700 || tries > 740 {
 			w.Fatalf("%v tries in an hour, want one each 5 s", tries)
 		}
 		w.behave("k1", nil)
 		pass(5 * time.Second)
 		w.wantDelivered("k1", numbered(0, 25)...)
-		ct.Equal(w, []agent.State{w.component("k1").State()}, agent.Running)
+		expect.Equal(w, []status.State{w.component("k1").State()}, status.Running)
 	})
 }
 
@@ -76,7 +76,7 @@ func TestARejectedEventIsSafeOnlyOnceItsDeadLetterIs(t *testing.T) {
 		if pass(time.Second); !receipt.IsSafe() {
 			w.Fatal("not safe")
 		}
-		ct.Equal(w, ct.Texts(w.events("k2")), "{flume.deadLetter.reason=too large, flume.deadLetter.sink=k1} 0001")
+		expect.Equal(w, flumetest.Texts(w.events("k2")), "{flume.deadLetter.reason=too large, flume.deadLetter.sink=k1} 0001")
 		w.wantMetric("k1", "EventDeadLetterCount", 1)
 	})
 }
@@ -89,7 +89,7 @@ func TestWithoutADeadLetterChannelARejectedEventIsKeptAndNamed(t *testing.T) {
 		pass(time.Minute)
 		w.wantMetric("c1", "ChannelSize", 1)
 		entry := w.wantLog("a1.sinks.k1.deadLetterChannel")
-		ct.Equal(w, []bool{entry.ContextMap()["first"] == "{} 0001 (4 bytes)"}, true)
+		expect.Equal(w, []bool{entry.ContextMap()["first"] == "{} 0001 (4 bytes)"}, true)
 	})
 }
 
@@ -97,7 +97,7 @@ func TestAPanicCostsOnlyThatInstance(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.apply("r1>c1 r2>c1 c1>k1")
 		w.wantHistory("+k1 +r1 +r2")
-		w.behave("k1", func(context.Context, []event.Event) error {
+		w.behave("k1", func(context.Context, []flume.Event) error {
 			w.behave("k1", nil)
 			panic("in a sink")
 		})
@@ -117,10 +117,10 @@ func TestTakesAtHandAreCoalescedForASinkThatAsks(t *testing.T) {
 	for coalesce, want := range map[string]int32{"true": 1, "false": 10} {
 		inWorld(t, func(w *world) {
 			var writes atomic.Int32
-			w.behave("k1", func(context.Context, []event.Event) error { writes.Add(1); return nil })
+			w.behave("k1", func(context.Context, []flume.Event) error { writes.Add(1); return nil })
 			w.apply("r1>c1 c1>k1", "sinks.k1.coalesce = "+coalesce)
 			w.put("r1", numbered(0, 100)...)
-			ct.Equal(w, []int32{writes.Load()}, want)
+			expect.Equal(w, []int32{writes.Load()}, want)
 		})
 	}
 }
@@ -151,7 +151,7 @@ func TestFailoverReturnsToThePreferredSink(t *testing.T) {
 
 func TestAHungSinkDoesNotStallItsGroup(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.behave("k1", func(context.Context, []event.Event) error {
+		w.behave("k1", func(context.Context, []flume.Event) error {
 			time.Sleep(20 * time.Second)
 			return errors.New("timed out")
 		})
@@ -159,7 +159,7 @@ func TestAHungSinkDoesNotStallItsGroup(t *testing.T) {
 		w.put("r1", numbered(0, 500)...)
 		w.wantMetric("k2", "EventDrainSuccessCount", 490)
 		pass(20 * time.Second)
-		ct.Equal(w, slices.Sorted(slices.Values(ct.Bodies(w.events("k2")))), ct.Bodies(numbered(0, 500))...)
+		expect.Equal(w, slices.Sorted(slices.Values(flumetest.Bodies(w.events("k2")))), flumetest.Bodies(numbered(0, 500))...)
 	})
 }
 

@@ -10,10 +10,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
 )
 
 // sinkUnit is one sink. Its group lets one worker at a time use it.
@@ -22,7 +22,7 @@ type sinkUnit struct {
 	from, deadLetters *channelUnit
 	counters          metrics.Sink
 	// current is the open instance, or nil if the next write has to open one.
-	current *instance[components.Sink]
+	current *instance[flume.Sink]
 	// down says that the last write left events to be sent again.
 	down atomic.Bool
 }
@@ -50,22 +50,22 @@ func (s *sinkUnit) attempt(ctx context.Context, d *delivery, aside *rejected) {
 	s.down.Store(err != nil)
 	if err != nil {
 		s.counters.EventWriteFail.Add(1)
-		s.metrics.Fail(err)
+		s.Metrics.Fail(err)
 		s.log.Warn("could not deliver, and will try again", zap.Int("events", len(d.events)), zap.Error(err))
-	} else if s.metrics.Failing() && aside.stuckEvents() == 0 {
-		s.metrics.Recover()
+	} else if s.Metrics.Failing() && aside.stuckEvents() == 0 {
+		s.Metrics.Recover()
 		s.log.Info("is delivering again")
 	}
 }
 
 // settle acts on a write's verdicts, and returns those that ask for a retry.
-func (s *sinkUnit) settle(d *delivery, verdicts components.EventErrors, aside *rejected) error {
+func (s *sinkUnit) settle(d *delivery, verdicts flume.EventErrors, aside *rejected) error {
 	if len(verdicts) == 0 {
 		s.commit(d)
 		return nil
 	}
-	failed, isRejected := make(event.Mask, len(d.events)), make(event.Mask, len(verdicts))
-	var refusals, retries components.EventErrors
+	failed, isRejected := make(queue.Mask, len(d.events)), make(queue.Mask, len(verdicts))
+	var refusals, retries flume.EventErrors
 	for i, verdict := range verdicts {
 		failed[verdict.Index], isRejected[i] = true, verdict.Rejected
 		if verdict.Rejected {
@@ -84,16 +84,16 @@ func (s *sinkUnit) settle(d *delivery, verdicts components.EventErrors, aside *r
 }
 
 func (s *sinkUnit) commit(delivered *delivery) {
-	if _, own := s.checked.component.(components.SelfCounting); !own {
+	if !s.spec.CountsDrainSuccess {
 		s.counters.DrainSuccess.Add(int64(len(delivered.events)))
 	}
-	s.tap.Pass(delivered.events)
+	s.Tap.Pass(delivered.events)
 	delivered.commit(s.from)
 }
 
 // write returns the verdicts in order, one for each event that failed, or else an error that covers all events.
-func (s *sinkUnit) write(ctx context.Context, events []event.Event) (verdicts components.EventErrors, err error) {
-	if s.current != nil && s.current.alive.Err() != nil {
+func (s *sinkUnit) write(ctx context.Context, events []flume.Event) (verdicts flume.EventErrors, err error) {
+	if s.current != nil && s.current.crashed() {
 		s.closeInstance()
 	}
 	if s.current == nil {
@@ -103,10 +103,10 @@ func (s *sinkUnit) write(ctx context.Context, events []event.Event) (verdicts co
 	}
 	ctx, cancel := routine.Either(ctx, s.current.alive)
 	defer cancel()
-	s.waitingSince.Store(time.Now().UnixNano())
-	defer s.waitingSince.Store(0)
+	s.WaitingSince.Store(time.Now().UnixNano())
+	defer s.WaitingSince.Store(0)
 	err = s.guard(func() error { return s.current.component.Write(ctx, events) })
-	verdicts, partial := errors.AsType[components.EventErrors](err)
+	verdicts, partial := errors.AsType[flume.EventErrors](err)
 	if partial {
 		verdicts, err = checkVerdicts(verdicts, len(events))
 	}
@@ -117,16 +117,16 @@ func (s *sinkUnit) write(ctx context.Context, events []event.Event) (verdicts co
 }
 
 // checkVerdicts trusts none of the verdicts if one is wrong, since there is no telling which event it meant.
-func checkVerdicts(verdicts components.EventErrors, events int) (components.EventErrors, error) {
+func checkVerdicts(verdicts flume.EventErrors, events int) (flume.EventErrors, error) {
 	for _, v := range verdicts {
 		if v.Index < 0 || v.Index >= events {
-			return nil, fmt.Errorf("the sink gave a verdict on event %d of a batch of %d", v.Index, events)
+			return nil, fmt.Errorf("a verdict is on event %d of a batch of %d", v.Index, events)
 		}
 		if v.Err == nil {
-			return nil, fmt.Errorf("the sink gave a verdict with no error on event %d", v.Index)
+			return nil, fmt.Errorf("the verdict on event %d has no error", v.Index)
 		}
 	}
 	verdicts = slices.Clone(verdicts)
-	slices.SortStableFunc(verdicts, func(a, b components.EventError) int { return a.Index - b.Index })
-	return slices.CompactFunc(verdicts, func(a, b components.EventError) bool { return a.Index == b.Index }), nil
+	slices.SortStableFunc(verdicts, func(a, b flume.EventError) int { return a.Index - b.Index })
+	return slices.CompactFunc(verdicts, func(a, b flume.EventError) bool { return a.Index == b.Index }), nil
 }

@@ -3,12 +3,13 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/balance"
-	"flume-agent/internal/components"
+	"flume-agent/flume"
+	"flume-agent/internal/net/balance"
 	"flume-agent/internal/routine"
 )
 
@@ -16,9 +17,9 @@ var restartBackoff = balance.Backoff{First: 100 * time.Millisecond, Max: 10 * ti
 
 // sourceUnit supervises one source.
 type sourceUnit struct {
-	// sourcePlan and outputs are those of the pipeline in use, and only the agent's own goroutine reads them.
+	// sourcePlan is that of the pipeline, which is nil during a pause. Only the agent's own goroutine reads them.
 	*sourcePlan
-	outputs []*channelUnit
+	pipeline *pipeline
 
 	processor *processor
 	task      *task
@@ -27,30 +28,39 @@ type sourceUnit struct {
 
 // supervisor runs a source, and replaces it whenever it fails.
 type supervisor struct {
-	source *factory[components.Source]
+	source *factory[flume.Source]
 	// current is the open instance, or nil. previous is the last one closed, which current took over from.
-	current  *instance[components.Source]
-	previous components.Source
+	current  *instance[flume.Source]
+	previous flume.Source
 }
 
 // newSource returns a source that is neither open nor running, and whose processor is paused.
-func newSource(plan *sourcePlan, previous components.Source) *sourceUnit {
+func newSource(plan *sourcePlan, previous flume.Source) *sourceUnit {
 	t := newTask(func(err error) { routine.LogPanic(plan.log, err) })
 	return &sourceUnit{
-		sourcePlan: plan, task: t, processor: newProcessor(plan.common, plan.spec.Replayable, t.abort),
+		sourcePlan: plan, task: t, processor: newProcessor(t.abort, plan.common, plan.spec.Replayable),
 		supervisor: supervisor{source: plan.factory, previous: previous},
 	}
 }
 
-// resume has a paused source go on into plan's interceptors and selector.
-func (s *sourceUnit) resume(plan *sourcePlan, outputs []*channelUnit) {
-	s.sourcePlan, s.outputs = plan, outputs
-	s.processor.resume(plan.interceptors, newRouter(plan.selector, plan.routes, outputs))
+// resume has a paused source go on into next.
+func (s *sourceUnit) resume(next *pipeline) {
+	s.sourcePlan, s.pipeline = next.plan, next
+	s.processor.resume(next)
+}
+
+// pause waits for the puts under way, and closes the pipeline.
+func (s *sourceUnit) pause() {
+	if s.pipeline != nil {
+		s.processor.pause()
+		s.pipeline.close()
+		s.pipeline = nil
+	}
 }
 
 // start runs the source until its task is stopped, or stopping ends.
 func (s *sourceUnit) start(stopping context.Context) {
-	s.finished.Store(false)
+	s.Done.Store(false)
 	s.task.goroutines.Go(func() {
 		ctx, cancel := routine.Either(s.task.stop, stopping)
 		defer cancel()
@@ -59,11 +69,7 @@ func (s *sourceUnit) start(stopping context.Context) {
 }
 
 func (s *supervisor) openInstance() (err error) {
-	s.current, err = s.source.open(func(next components.Source) {
-		if successor, ok := next.(components.Successor); ok && s.previous != nil {
-			successor.TakeOver(s.previous)
-		}
-	})
+	s.current, err = s.source.open(s.previous)
 	return err
 }
 
@@ -80,11 +86,11 @@ func (s *supervisor) supervise(ctx context.Context, out *processor) {
 		began := time.Now()
 		err := s.run(ctx, out)
 		if err == nil {
-			s.source.finished.Store(true)
+			s.source.Done.Store(true)
 			return
 		}
 		out.counters.GenericProcessingFail.Add(1)
-		s.source.metrics.Fail(err)
+		s.source.Metrics.Fail(err)
 		if ctx.Err() != nil {
 			s.source.log.Error("failed while stopping", zap.Error(err))
 			return
@@ -107,9 +113,12 @@ func (s *supervisor) run(ctx context.Context, out *processor) error {
 			return err
 		}
 	}
-	s.source.metrics.Recover()
+	s.source.Metrics.Recover()
 	ctx, cancel := routine.Either(ctx, s.current.alive)
 	defer cancel()
-	err := s.source.guard(func() error { return components.RunSource(ctx, s.current.component, out) })
+	err := s.source.guard(func() error { return s.current.component.Run(ctx, out) })
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = nil
+	}
 	return cmp.Or(context.Cause(s.current.alive), err)
 }

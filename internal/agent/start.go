@@ -8,7 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
 )
 
 // opened is the components that a plan adds, open and not yet running.
@@ -16,6 +17,8 @@ type opened struct {
 	channels []*channelUnit
 	sinks    []*sinkUnit
 	sources  []*sourceUnit
+	// pipelines is for those sources, and for the ones that are paused.
+	pipelines []*pipeline
 }
 
 // open opens, downstream first, all that plan has and the agent lacks. If any fails, none is left open.
@@ -39,12 +42,20 @@ func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
 	channels := slices.Concat(a.channels, added.channels)
 	for _, p := range plan.sinks {
 		if find(a.sinks, p.Name) == nil {
-			s := &sinkUnit{sinkPlan: p, from: find(channels, p.channel), deadLetters: find(channels, p.deadLetter), counters: p.metrics.Sink()}
+			s := &sinkUnit{sinkPlan: p, from: find(channels, p.channel), deadLetters: find(channels, p.deadLetter), counters: metrics.SinkOf(p.Metrics)}
 			added.sinks, failures = append(added.sinks, s), append(failures, s.openInstance())
 		}
 	}
 	for _, p := range plan.sources {
-		if find(a.sources, p.Name) == nil {
+		running := find(a.sources, p.Name)
+		if running == nil || running.pipeline == nil {
+			next, err := openPipeline(p, findAll(channels, p.channels), a.crashed.Send)
+			if err != nil {
+				return added, err
+			}
+			added.pipelines = append(added.pipelines, next)
+		}
+		if running == nil {
 			s := newSource(p, a.predecessor(p, plan))
 			added.sources, failures = append(added.sources, s), append(failures, s.openInstance())
 		}
@@ -57,7 +68,7 @@ func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
 }
 
 // predecessor returns the instance that was last closed of the source that p continues, or nil.
-func (a *Agent) predecessor(p *sourcePlan, plan *Plan) components.Source {
+func (a *Agent) predecessor(p *sourcePlan, plan *Plan) flume.Source {
 	for _, closed := range slices.Backward(a.closedSources) {
 		if counterpart(closed.sourcePlan, []*sourcePlan{closed.sourcePlan}, plan.sources) == p {
 			return closed.previous
@@ -71,6 +82,9 @@ func (a *Agent) closeUnused(added opened) {
 		s.closeInstance()
 	}
 	a.closedSources = append(a.closedSources, added.sources...)
+	for _, p := range added.pipelines {
+		p.close()
+	}
 	for _, s := range added.sinks {
 		s.closeInstance()
 	}
@@ -99,14 +113,12 @@ func (a *Agent) start(next change, added opened) {
 		}
 	}
 	a.sources = append(a.sources, added.sources...)
-	for _, s := range a.sources {
-		if p := find(plan.sources, s.Name); s.processor.paused() {
-			s.resume(p, findAll(a.channels, p.channels))
-		}
+	for _, p := range added.pipelines {
+		find(a.sources, p.plan.Name).resume(p)
 	}
 	for _, s := range added.sources {
 		s.start(a.stopping)
 	}
 	a.closedChannels, a.closedSources = nil, nil
-	a.status.Store(statusOf(plan))
+	a.status.Store(topologyOf(plan))
 }

@@ -48,25 +48,26 @@ func (a *Agent) stopChanged(next change, deadline, writeDeadline context.Context
 // stopSources returns the sources that it stopped. One whose own settings stay
 // the same is only paused while its pipeline changes, and keeps its connections.
 func (a *Agent) stopSources(deadline context.Context, next *Plan, closes func(*channelUnit) bool) []*sourceUnit {
+	losesChannel := func(s *sourceUnit) bool { return s.pipeline != nil && slices.ContainsFunc(s.pipeline.channels, closes) }
 	stopped := extract(&a.sources, func(s *sourceUnit) bool {
 		plan := find(next.sources, s.Name)
 		// A new instance of a replayable source sorts out the receipts that a closed channel may fail.
-		return plan == nil || !s.sameSettings(plan) || s.spec.Replayable && slices.ContainsFunc(s.outputs, closes)
+		return plan == nil || !s.sameSettings(plan) || s.spec.Replayable && losesChannel(s)
 	})
 	for _, s := range a.sources {
 		plan := find(next.sources, s.Name)
-		if !s.sameKeys(plan.factory) || !slices.Equal(s.channels, plan.channels) || slices.ContainsFunc(s.outputs, closes) {
-			s.processor.pause()
+		if !s.sameKeys(plan.factory) || !slices.Equal(s.channels, plan.channels) || losesChannel(s) || s.pipeline != nil && s.pipeline.crashed() {
+			s.pause()
 		}
 	}
 	var tasks []*task
 	for _, s := range stopped {
-		if s.processor.paused() {
-			s.resume(s.sourcePlan, s.outputs)
-		}
 		tasks = append(tasks, s.task)
 	}
 	endTasks(deadline, tasks)
+	for _, s := range stopped {
+		s.pause()
+	}
 	return stopped
 }
 
@@ -92,7 +93,7 @@ func (a *Agent) draining(c *channelUnit, next successor) bool {
 	case c.crashed(), next.sameFlow && !stats.Durable:
 		return false
 	case c.storing():
-		return !replaced || !c.metrics.Failing()
+		return !replaced || !c.Metrics.Failing()
 	case stats.Shared:
 		return false
 	}

@@ -17,7 +17,7 @@ func findSuccessors(before, after *Plan) map[string]successor {
 		namesake := find(after.channels, c.Name)
 		name, sinksMoved := channelOfSinks(c.Name, before, after)
 		switch {
-		case namesake != nil && (namesake.env.Drained || !sinksMoved):
+		case namesake != nil && (namesake.drained || !sinksMoved):
 			found[c.Name] = successor{c.Name, true}
 		case sinksMoved:
 			found[c.Name], taken[name] = successor{name, isNew(name)}, true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"flume-agent/internal/config"
+	"flume-agent/internal/format/spelling"
 )
 
 type sourceWiring struct {
@@ -30,7 +31,7 @@ func (b *builder) wireSources() []sourceWiring {
 		channels := slices.DeleteFunc(keys.Names("channels"), func(name string) bool {
 			unknown := !slices.Contains(b.channels, name)
 			if unknown {
-				keys.Warnf("channels", "%s is not a channel of this agent, and is left out%s", name, config.DidYouMean(name, b.channels))
+				keys.Warnf("channels", "%s is not a channel of this agent, and is left out%s", name, spelling.DidYouMean(name, b.channels))
 			}
 			return unknown
 		})
@@ -55,12 +56,12 @@ func (b *builder) wireSinks() []sinkWiring {
 		case len(strings.Fields(s.channel)) > 1:
 			keys.Errorf("channel", "a sink takes from one channel; add a sink for each of %s", s.channel)
 		case !slices.Contains(b.channels, s.channel):
-			keys.Warnf("channel", "%s is not a channel of this agent, so the sink does not run%s", s.channel, config.DidYouMean(s.channel, b.channels))
+			keys.Warnf("channel", "%s is not a channel of this agent, so the sink does not run%s", s.channel, spelling.DidYouMean(s.channel, b.channels))
 			keys.Skip()
 			continue
 		}
 		if s.deadLetter != "" && !slices.Contains(b.channels, s.deadLetter) {
-			keys.Errorf("deadLetterChannel", "%s is not a channel of this agent%s", s.deadLetter, config.DidYouMean(s.deadLetter, b.channels))
+			keys.Errorf("deadLetterChannel", "%s is not a channel of this agent%s", s.deadLetter, spelling.DidYouMean(s.deadLetter, b.channels))
 		}
 		sinks = append(sinks, s)
 	}

@@ -4,9 +4,12 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"flume-agent/flume"
+	"flume-agent/internal/format/option"
 )
 
-// Decode fills the struct that options points to, by the tags that Option
+// Decode fills the struct that options points to, by the tags that flume.Define
 // describes. It reports every problem, and returns false if one was an error.
 func (s Section) Decode(options any) bool {
 	before := s.ErrorCount()
@@ -16,21 +19,21 @@ func (s Section) Decode(options any) bool {
 
 // Read decodes one key into what target points to, and reports whether it was set and well formed.
 func (s Section) Read(key string, target any) bool {
-	return s.decodeValue(reflect.ValueOf(target).Elem(), Option{Key: key})
+	return s.decodeValue(reflect.ValueOf(target).Elem(), option.Option{Key: key})
 }
 
 func (s Section) decodeStruct(options reflect.Value) {
 	for field, v := range options.Fields() {
-		o := optionOf(field)
+		o := option.Of(field)
 		family, isFamily := strings.CutSuffix(o.Key, ".*")
 		switch {
 		case !field.IsExported() && !field.Anonymous:
-		case isGroup(field.Type):
+		case option.IsGroup(field.Type):
 			s.Sub(o.Key).decodeStruct(v)
-		case field.Type == sectionType:
+		case field.Type == reflect.TypeFor[flume.Config]():
 			sub := s.Sub(s.spelling(o))
 			sub.fallback = o.Default
-			v.Set(reflect.ValueOf(sub))
+			v.Set(reflect.ValueOf(sub.View()))
 		case isFamily:
 			s.Sub(family).decodeFamily(v, o)
 		default:
@@ -39,17 +42,17 @@ func (s Section) decodeStruct(options reflect.Value) {
 	}
 }
 
-func (s Section) decodeFamily(v reflect.Value, o Option) {
+func (s Section) decodeFamily(v reflect.Value, o option.Option) {
 	if v.Kind() != reflect.Map {
 		for key := range s.Keys() {
-			s.decodeValue(v, Option{Key: key, Help: o.Help})
+			s.decodeValue(v, option.Option{Key: key, Help: o.Help})
 		}
 		return
 	}
 	v.Set(reflect.MakeMap(v.Type()))
 	for key := range s.Keys() {
 		element := reflect.New(v.Type().Elem()).Elem()
-		if isGroup(element.Type()) {
+		if option.IsGroup(element.Type()) {
 			name, _, nested := strings.Cut(key, ".")
 			if !nested || v.MapIndex(reflect.ValueOf(name)).IsValid() {
 				continue
@@ -65,7 +68,7 @@ func (s Section) decodeFamily(v reflect.Value, o Option) {
 }
 
 // spelling returns the name under which the user set an option; the current name wins.
-func (s Section) spelling(o Option) string {
+func (s Section) spelling(o option.Option) string {
 	chosen := ""
 	for _, key := range slices.Concat([]string{o.Key}, o.Aliases, o.Old) {
 		switch {
@@ -85,13 +88,13 @@ func (s Section) spelling(o Option) string {
 	return chosen
 }
 
-func (s Section) decodeValue(v reflect.Value, o Option) bool {
+func (s Section) decodeValue(v reflect.Value, o option.Option) bool {
 	key := s.spelling(o)
 	e := s.lookup(key)
 	switch {
-	case v.Type() == noEffectType:
+	case v.Type() == reflect.TypeFor[flume.NoEffect]():
 		return e != nil
-	case v.Type() == unsupportedType:
+	case v.Type() == reflect.TypeFor[flume.Unsupported]():
 		if e != nil && !strings.EqualFold(e.value, o.Default) {
 			s.Errorf(key, "is not supported: %s", o.Help)
 		}
@@ -116,7 +119,7 @@ func (s Section) decodeValue(v reflect.Value, o Option) bool {
 			text = bare
 		}
 	}
-	if e.swallowed != "" && v.Type() != secretType {
+	if e.swallowed != "" && v.Type() != reflect.TypeFor[flume.Secret]() {
 		s.Warnf(key, `the properties format drops the backslash of \%s; write \\%[1]s to keep it`, e.swallowed)
 	}
 	if err := parse(v, text, o); err != nil {
@@ -139,12 +142,12 @@ func cutComment(value string) (string, bool) {
 // typeName is the value of a key that names a type.
 type typeName string
 
-func isFreeText(t reflect.Type, o Option) bool {
+func isFreeText(t reflect.Type, o option.Option) bool {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
 	if t == reflect.TypeFor[typeName]() || len(o.OneOf) > 0 {
 		return false
 	}
-	return parsesItself(t) || t.Kind() == reflect.String || t == reflect.TypeFor[[]string]()
+	return option.ParsesItself(t) || t.Kind() == reflect.String || t == reflect.TypeFor[[]string]()
 }

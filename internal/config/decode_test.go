@@ -8,21 +8,22 @@ import (
 	"testing"
 	"time"
 
+	"flume-agent/flume"
 	"flume-agent/internal/config"
 )
 
 type options struct {
-	Host     string             `key:"host" required:"true" alias:"hostname" old:"server"`
-	Port     int                `key:"port" default:"41" min:"1" max:"65535"`
-	Wait     time.Duration      `key:"wait" default:"3" unit:"s"`
-	Mode     string             `key:"mode" oneof:"Fast Safe"`
-	On       *bool              `key:"on"`
-	Dirs     []string           `key:"dirs" sep:","`
-	Address  netip.Addr         `key:"address"`
-	Headers  map[string]string  `key:"headers.*"`
-	Password config.Secret      `key:"password"`
-	Threads  config.NoEffect    `key:"threads"`
-	Kerberos config.Unsupported `key:"kerberos" default:"false" help:"it is not built"`
+	Host     string            `key:"host" required:"true" alias:"hostname" old:"server"`
+	Port     int               `key:"port" default:"41" min:"1" max:"65535"`
+	Wait     time.Duration     `key:"wait" default:"3" unit:"s"`
+	Mode     string            `key:"mode" oneof:"Fast Safe"`
+	On       *bool             `key:"on"`
+	Dirs     []string          `key:"dirs" sep:","`
+	Address  netip.Addr        `key:"address"`
+	Headers  map[string]string `key:"headers.*"`
+	Password flume.Secret      `key:"password"`
+	Threads  flume.NoEffect    `key:"threads"`
+	Kerberos flume.Unsupported `key:"kerberos" default:"false" help:"it is not built"`
 	Roll     struct {
 		Size int `key:"size"`
 	} `key:"roll"`

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"flume-agent/internal/observe/redact"
 )
 
 // Filter supplies the secrets that a config refers to as ${name['key']}.
@@ -61,4 +63,4 @@ func (s Section) replaceFilterReferences(replace func(key, filterName, secretKey
 }
 
 // Secrets returns the values that config filters supplied.
-func (s Section) Secrets() Secrets { return s.properties.secrets }
+func (s Section) Secrets() redact.Secrets { return s.properties.secrets }

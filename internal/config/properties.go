@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"flume-agent/internal/observe/redact"
 )
 
 // Properties is the keys of one or more documents. Every value is trimmed and not empty.
@@ -15,7 +17,7 @@ type Properties struct {
 	file    string
 	// blank holds the keys written with no value, which a reference may still name.
 	blank   map[string]bool
-	secrets Secrets
+	secrets redact.Secrets
 }
 
 type entry struct {

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"flume-agent/flume"
 	"flume-agent/internal/config"
 )
 
@@ -122,7 +123,7 @@ func TestSubstitution(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			time.Sleep(48 * time.Hour) // January 2000, in every zone.
 			report := config.NewReport()
-			agent, _ := config.Load(documents(others+"a.k="+c.value), "", config.System{"tier": "web"}, report)
+			agent, _ := config.Load(documents(others+"a.k="+c.value), "", flume.System{"tier": "web"}, report)
 			if got := valueOf(agent, "k"); got != c.want {
 				t.Errorf("%s gives %q, want %q", c.value, got, c.want)
 			}
@@ -133,7 +134,7 @@ func TestSubstitution(t *testing.T) {
 
 func TestBareNamesReadTheEnvironmentOnRequest(t *testing.T) {
 	t.Setenv("ZONE", "eu")
-	system := config.System{"propertiesImplementation": "org.apache.flume.node.EnvVarResolverProperties"}
+	system := flume.System{"propertiesImplementation": "org.apache.flume.node.EnvVarResolverProperties"}
 	if agent, _ := config.Load(documents("a.channels=c\na.k=${ZONE}"), "a", system, config.NewReport()); valueOf(agent, "k") != "eu" {
 		t.Fatal(valueOf(agent, "k"))
 	}

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"flume-agent/flume"
 )
 
 // Section is the keys below one prefix, such as a1.sinks.k1, and the report
@@ -72,8 +74,11 @@ func (s Section) Empty() bool {
 	return true
 }
 
-// Skip marks every key below the prefix as known, when one diagnostic speaks for them all.
+// Skip marks the prefix and every key below it as known, when one diagnostic speaks for them all.
 func (s Section) Skip() {
+	if s.Has("") {
+		s.lookup("")
+	}
 	for key := range s.Keys() {
 		s.lookup(key)
 	}
@@ -114,7 +119,7 @@ func (s Section) Errorf(key, format string, args ...any) { s.add(Error, key, for
 
 // Fail reports err, against its key if it is a KeyError.
 func (s Section) Fail(err error) {
-	if keyed, ok := errors.AsType[*KeyError](err); ok {
+	if keyed, ok := errors.AsType[*flume.KeyError](err); ok {
 		s.Errorf(keyed.Key, "%v", keyed.Err)
 	} else {
 		s.Errorf("", "%v", err)
@@ -129,17 +134,3 @@ func (s Section) add(severity Severity, key, format string, args ...any) {
 	message := s.properties.secrets.Redact(fmt.Sprintf(format, args...))
 	s.report.Add(Diagnostic{severity, s.properties.locate(key), key, message})
 }
-
-// KeyError is a constructor's complaint about one key.
-type KeyError struct {
-	Key string
-	Err error
-}
-
-// Invalidf returns a KeyError.
-func Invalidf(key, format string, args ...any) error {
-	return &KeyError{key, fmt.Errorf(format, args...)}
-}
-
-func (e *KeyError) Error() string { return e.Key + ": " + e.Err.Error() }
-func (e *KeyError) Unwrap() error { return e.Err }

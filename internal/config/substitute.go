@@ -9,7 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/compat/javatime"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javatime"
 )
 
 // maxValueLength stops keys that each refer to the next twice from filling the memory.
@@ -19,7 +20,7 @@ const maxValueLength = 1 << 20
 // flag supplies is taken as it is, and not searched for further references.
 type substituter struct {
 	root   Section
-	system System
+	system flume.System
 	now    time.Time
 
 	resolved map[string]string
@@ -28,7 +29,7 @@ type substituter struct {
 }
 
 // substitute resolves the references in the keys below agent.
-func substitute(agent Section, system System, now time.Time) {
+func substitute(agent Section, system flume.System, now time.Time) {
 	s := substituter{root: agent.properties.Section("", agent.report), system: system, now: now, resolved: map[string]string{}}
 	for key := range agent.Keys() {
 		s.key(agent.FullKey(key))
@@ -149,7 +150,7 @@ func (s *substituter) lookup(name string) (value string, ok bool, err error) {
 	default:
 		if ok = s.root.lookup(name) != nil; ok {
 			value = s.key(name)
-		} else if ok = s.root.properties.blank[name]; !ok && s.system.bareNamesReadEnvironment() {
+		} else if ok = s.root.properties.blank[name]; !ok && bareNamesReadEnvironment(s.system) {
 			value, ok = os.LookupEnv(name)
 		}
 	}
@@ -162,4 +163,8 @@ func formatDate(pattern string, now time.Time) (string, error) {
 		return "", err
 	}
 	return layout.Format(now), nil
+}
+
+func bareNamesReadEnvironment(system flume.System) bool {
+	return system["propertiesImplementation"] == "org.apache.flume.node.EnvVarResolverProperties"
 }

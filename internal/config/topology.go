@@ -4,14 +4,17 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"flume-agent/flume"
+	"flume-agent/internal/format/spelling"
 )
 
 // Load reads documents and returns the keys of one agent, with their references
 // resolved. name may be empty if there is only one agent. Other agents' keys draw no warnings.
-func Load(documents []Document, name string, system System, report *Report) (agent Section, ok bool) {
+func Load(documents []Document, name string, system flume.System, report *Report) (agent Section, ok bool) {
 	root := Parse(documents, report).Section("", report)
 	agents := root.agents()
-	switch nearest, misspelt := Nearest(name, agents); {
+	switch nearest, misspelt := spelling.Nearest(name, agents); {
 	case slices.Contains(agents, name):
 	case len(agents) == 0:
 		root.Errorf("", "no agent is defined; one begins with lines such as a1.channels = c1")
@@ -95,7 +98,7 @@ func (s Section) Members(key string) []Section {
 		if slices.Contains(configured, name) {
 			members = append(members, family.Sub(name))
 		} else {
-			s.Warnf(key, "%s is listed but not configured, and is left out%s", name, DidYouMean(name, without(configured, listed)))
+			s.Warnf(key, "%s is listed but not configured, and is left out%s", name, spelling.DidYouMean(name, without(configured, listed)))
 		}
 	}
 	for _, name := range without(configured, listed) {

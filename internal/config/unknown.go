@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"flume-agent/internal/format/spelling"
 )
 
 // WarnUnknown warns of each key below the prefix that nothing has looked for.
@@ -29,14 +31,14 @@ func (s Section) WarnUnknown() {
 
 // suggest finds the key that was meant: a misspelt one, or the right name at the wrong depth.
 func suggest(key string, known []string) (string, bool) {
-	if meant, ok := Nearest(key, known); ok {
+	if meant, ok := spelling.Nearest(key, known); ok {
 		return meant, true
 	}
 	leaves := make([]string, len(known))
 	for i := range known {
 		leaves[i] = leaf(known[i])
 	}
-	if meant, ok := Nearest(leaf(key), leaves); ok {
+	if meant, ok := spelling.Nearest(leaf(key), leaves); ok {
 		return known[slices.Index(leaves, meant)], true
 	}
 	return "", false

@@ -10,14 +10,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"flume-agent/internal/format/option"
 )
 
-func parsesItself(t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
-}
-
 // parse stores one value's text in v.
-func parse(v reflect.Value, text string, o Option) error {
+func parse(v reflect.Value, text string, o option.Option) error {
 	if v.Kind() == reflect.Pointer {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
@@ -60,7 +58,7 @@ func choose(text string, choices []string) (string, error) {
 	return "", fmt.Errorf("%q is not one of %s", text, strings.Join(choices, ", "))
 }
 
-func parseInteger(v reflect.Value, text string, o Option) error {
+func parseInteger(v reflect.Value, text string, o option.Option) error {
 	n, err := strconv.ParseInt(text, 10, v.Type().Bits())
 	if err != nil {
 		if o.Unit != "" {
@@ -71,7 +69,7 @@ func parseInteger(v reflect.Value, text string, o Option) error {
 	if err := checkRange(float64(n), o); err != nil {
 		return err
 	}
-	if v.Type() == durationType {
+	if v.Type() == reflect.TypeFor[time.Duration]() {
 		unit := int64(time.Millisecond)
 		if o.Unit == "s" {
 			unit = int64(time.Second)
@@ -84,7 +82,7 @@ func parseInteger(v reflect.Value, text string, o Option) error {
 	return nil
 }
 
-func checkRange(n float64, o Option) error {
+func checkRange(n float64, o option.Option) error {
 	lowest := cmp.Or(o.Min, "0")
 	if limit, err := strconv.ParseFloat(lowest, 64); err == nil && n < limit {
 		return fmt.Errorf("must be at least %s", lowest)
@@ -95,7 +93,7 @@ func checkRange(n float64, o Option) error {
 	return nil
 }
 
-func parseList(v reflect.Value, text string, o Option) error {
+func parseList(v reflect.Value, text string, o option.Option) error {
 	items := strings.Fields(text)
 	if o.Sep != "" {
 		items = strings.Split(text, o.Sep)

@@ -8,8 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
 )
 
 // Settings is all that a coordinator needs.
@@ -19,7 +18,9 @@ type Settings struct {
 	Pacing     Pacing
 	StateDir   string
 	Log        *zap.Logger
-	Metrics    *metrics.Set
+	Metrics    flume.Metrics
+	// Predecessor returns what flume.Env has under that name.
+	Predecessor func() flume.Source
 	// Crash is told of a panic in the background.
 	Crash func(error)
 }
@@ -32,8 +33,6 @@ type Coordinator struct {
 	connector Connector
 	journal   *journal
 	progress  *progress
-	// predecessor is set from TakeOver to Open.
-	predecessor *Coordinator
 }
 
 // NewCoordinator returns a source that is not open yet.
@@ -41,11 +40,12 @@ func NewCoordinator(settings Settings) *Coordinator {
 	return &Coordinator{Settings: settings, load: loadManager{Pacing: settings.Pacing}, counters: newCounters(settings.Metrics)}
 }
 
-// TakeOver implements components.Successor.
-func (c *Coordinator) TakeOver(predecessor components.Source) {
-	if p, ok := predecessor.(*Coordinator); ok && p.StateDir == c.StateDir && p.Repository.String() == c.Repository.String() {
-		c.predecessor = p
+// predecessor returns the coordinator whose progress this one goes on from, or nil.
+func (c *Coordinator) predecessor() *Coordinator {
+	if p, ok := c.Predecessor().(*Coordinator); ok && p.StateDir == c.StateDir && p.Repository.String() == c.Repository.String() {
+		return p
 	}
+	return nil
 }
 
 // Open locks the state folder and reads the checkpoint.
@@ -58,14 +58,13 @@ func (c *Coordinator) Open(context.Context) error {
 	switch stored.Repository {
 	case "":
 	case c.Repository.String():
-		if c.predecessor != nil {
-			c.progress = c.predecessor.progress
+		if c.predecessor() != nil {
+			c.progress = c.predecessor().progress
 		}
 	default:
 		c.Log.Warn("starts from the beginning, because the checkpoint is for another repository",
 			zap.String("was", stored.Repository), zap.Stringer("now", c.Repository))
 	}
-	c.predecessor = nil
 	c.publish()
 	return nil
 }
@@ -78,35 +77,41 @@ func (c *Coordinator) resume(stored State) *progress {
 }
 
 // Close stores the checkpoint as far as it is safe.
-func (c *Coordinator) Close() error {
+func (c *Coordinator) Close(context.Context) error {
 	c.dropConnector()
 	return errors.Join(c.save(), c.journal.close())
 }
 
-// Pace implements components.Pollable. Poll does its own waiting, since it stores checkpoints meanwhile.
-func (*Coordinator) Pace() components.Pace { return components.Pace{} }
+// Run implements flume.Source.
+func (c *Coordinator) Run(ctx context.Context, out flume.Output) error {
+	for {
+		if err := c.runBatch(ctx, out); err != nil {
+			return err
+		}
+	}
+}
 
-// Poll waits for the next batch to be due, and runs it. Trouble with the
+// runBatch waits for the next batch to be due, and runs it. Trouble with the
 // repository is waited out; only trouble with the state folder is an error.
-func (c *Coordinator) Poll(ctx context.Context, out components.Output) (bool, error) {
+func (c *Coordinator) runBatch(ctx context.Context, out flume.Output) error {
 	if err := c.awaitTurn(ctx); err != nil {
-		return false, err
+		return err
 	}
 	began := time.Now()
 	batch, err := c.fetch(ctx, c.load.hint(began))
 	switch {
 	case ctx.Err() != nil:
-		return false, ctx.Err()
+		return ctx.Err()
 	case err != nil:
 		c.failed(err)
-		return true, nil
+		return nil
 	}
 	if err := c.emit(ctx, out, &batch); err != nil {
 		c.dropConnector()
-		return false, err
+		return err
 	}
 	c.succeeded(began, &batch)
-	return true, nil
+	return nil
 }
 
 // awaitTurn stores checkpoints as they become safe, until a batch may start.
@@ -131,8 +136,8 @@ func (c *Coordinator) awaitTurn(ctx context.Context) error {
 	}
 }
 
-func (c *Coordinator) emit(ctx context.Context, out components.Output, batch *Batch) error {
-	var receipt *components.Receipt
+func (c *Coordinator) emit(ctx context.Context, out flume.Output, batch *Batch) error {
+	var receipt flume.Receipt
 	if len(batch.Documents) > 0 {
 		err := c.journal.doubt(batch.Marks)
 		if err == nil {

@@ -8,8 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/statefile"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/store/statefile"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestCheckpointIsStoredOnlyWhenEventsAreSafe(t *testing.T) {
@@ -85,9 +86,9 @@ func TestMarkStaysInDoubtWhileALaterChangeIsUnsafe(t *testing.T) {
 		f.start()
 		f.halt()
 		// The deletion goes to another output, so that the addition can become safe alone.
-		var later componenttest.Output
+		var later flumetest.Output
 		later.Hold.Store(true)
-		f.halt = componenttest.Run(t, f.current, &later)
+		f.halt = flumetest.Run(t, f.current, &later)
 		pass(time.Second)
 		f.out.Commit()
 		same(t, f.stored().Marks["1"], InDoubt)
@@ -178,7 +179,7 @@ func TestPacing(t *testing.T) {
 		same(t, f.Metrics.Failing(), true)
 		pass(16 * s)
 		same(t, f.Metrics.Failing(), false)
-		componenttest.Equal(t, f.repo.gaps(), 0, 0, 7*s, s, 2*s, 3*s, 3*s, 7*s, s)
+		expect.Equal(t, f.repo.gaps(), 0, 0, 7*s, s, 2*s, 3*s, 3*s, 7*s, s)
 		f.wantSent("1", "2", "3")
 	})
 }
@@ -224,7 +225,7 @@ func TestSkipsAreNamedAndCounted(t *testing.T) {
 		f.wantMetric("DocumentExcludeCount", 1)
 		f.wantMetric("EventDropCount", 1)
 		same(t, f.Logs.FilterMessage("skipped a document").All()[0].ContextMap()[HeaderID], "big.iso")
-		same(t, f.Metrics.LastFault().Message, `skipped "big.iso": it has 2 bytes, and maxDocumentSize is 1`)
+		same(t, f.LastError(), `skipped "big.iso": it has 2 bytes, and maxDocumentSize is 1`)
 	})
 }
 
@@ -258,15 +259,15 @@ func TestADeletedStateFolderIsMadeAgain(t *testing.T) {
 	})
 }
 
-func TestAFullDiskFailsThePollAndNotTheStart(t *testing.T) {
+func TestAFullDiskFailsTheRunAndNotTheStart(t *testing.T) {
 	inFakeTime(t, 1, "", func(t *testing.T, f *fixture) {
 		// The write that fails removes the link, which frees the disk.
 		must(t, os.Symlink("/dev/full", filepath.Join(f.dir, fileName+".tmp")))
 		c := f.build()
 		must(t, c.Open(t.Context()))
-		_, err := c.Poll(t.Context(), &f.out)
+		err := c.Run(t.Context(), &f.out)
 		same(t, statefile.IsDiskFull(err), true)
-		same(t, statefile.IsDiskFull(c.Close()), true)
+		same(t, statefile.IsDiskFull(c.Close(context.Background())), true)
 		f.start()
 		f.wantSent("1")
 	})

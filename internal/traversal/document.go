@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"time"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // The headers of a document's event.
@@ -33,7 +33,7 @@ type Document struct {
 }
 
 // DocumentOf reads an event as a document. Its body is shared with the event.
-func DocumentOf(e event.Event) Document {
+func DocumentOf(e flume.Event) Document {
 	d := Document{Body: e.Body}
 	for _, h := range e.Headers {
 		switch h.Key {
@@ -54,22 +54,22 @@ func DocumentOf(e event.Event) Document {
 	return d
 }
 
-func eventsOf(documents []Document) *event.Batch {
-	batch := event.NewBatch(len(documents))
+func eventsOf(documents []Document) *flume.Batch {
+	batch := flume.NewBatch(len(documents))
 	for _, d := range documents {
 		action := ActionAdd
 		if d.Deleted {
 			action = ActionDelete
 		}
-		headers := append(batch.NewHeaders(5), event.Header{Key: HeaderID, Value: d.ID}, event.Header{Key: HeaderAction, Value: action})
+		headers := append(batch.NewHeaders(5), flume.Header{Key: HeaderID, Value: d.ID}, flume.Header{Key: HeaderAction, Value: action})
 		if d.URL != "" {
-			headers = append(headers, event.Header{Key: HeaderURL, Value: d.URL})
+			headers = append(headers, flume.Header{Key: HeaderURL, Value: d.URL})
 		}
 		if d.MIMEType != "" {
-			headers = append(headers, event.Header{Key: HeaderMIMEType, Value: d.MIMEType})
+			headers = append(headers, flume.Header{Key: HeaderMIMEType, Value: d.MIMEType})
 		}
 		if !d.Modified.IsZero() {
-			headers = append(headers, event.Header{Key: HeaderTimestamp, Value: strconv.FormatInt(d.Modified.UnixMilli(), 10)})
+			headers = append(headers, flume.Header{Key: HeaderTimestamp, Value: strconv.FormatInt(d.Modified.UnixMilli(), 10)})
 		}
 		batch.Add(headers, d.Body)
 	}

@@ -11,7 +11,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -73,12 +75,12 @@ func (n *numbers) gaps() []time.Duration {
 
 // fixture runs coordinators one after another on one state folder, in fake time.
 type fixture struct {
-	*componenttest.Rig
+	*flumetest.Rig
 	t    *testing.T
 	repo *numbers
 	dir  string
 	keys Pacing
-	out  componenttest.Output
+	out  flumetest.Output
 
 	current *Coordinator
 	halt    func()
@@ -86,9 +88,9 @@ type fixture struct {
 
 func inFakeTime(t *testing.T, size int64, keys string, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		f := &fixture{Rig: componenttest.NewRig(t, keys), t: t, repo: &numbers{}, dir: t.TempDir()}
+		f := &fixture{Rig: flumetest.NewRig(t, keys), t: t, repo: &numbers{}, dir: t.TempDir()}
 		if !f.Config.Decode(&f.keys) {
-			t.Fatal(f.Report.Err())
+			t.Fatal(f.Err())
 		}
 		f.repo.size.Store(size)
 		defer f.stop()
@@ -97,13 +99,13 @@ func inFakeTime(t *testing.T, size int64, keys string, test func(*testing.T, *fi
 }
 
 func (f *fixture) build() *Coordinator {
-	return NewCoordinator(Settings{Repository: f.repo, Pacing: f.keys, StateDir: f.dir, Log: f.Log, Metrics: f.Metrics})
+	return NewCoordinator(Settings{Repository: f.repo, Pacing: f.keys, StateDir: f.dir, Log: f.Log, Metrics: f.Metrics, Predecessor: func() flume.Source { return f.Predecessor }})
 }
 
 func (f *fixture) run(c *Coordinator) {
 	f.t.Helper()
 	must(f.t, c.Open(f.t.Context()))
-	f.current, f.halt = c, componenttest.Run(f.t, c, &f.out)
+	f.current, f.halt = c, flumetest.Run(f.t, c, &f.out)
 	synctest.Wait()
 }
 
@@ -113,15 +115,15 @@ func (f *fixture) stop() {
 	if f.halt != nil {
 		f.halt()
 		f.halt = nil
-		must(f.t, f.current.Close())
+		must(f.t, f.current.Close(context.Background()))
 	}
 }
 
 func (f *fixture) reload() {
 	f.stop()
-	next := f.build()
-	next.TakeOver(f.current)
-	f.run(next)
+	f.Predecessor = f.current
+	f.start()
+	f.Predecessor = nil
 }
 
 func (f *fixture) stored() State {
@@ -135,7 +137,7 @@ func (f *fixture) stored() State {
 func (f *fixture) wantSent(bodies ...string) {
 	f.t.Helper()
 	synctest.Wait()
-	componenttest.Equal(f.t, componenttest.Bodies(f.out.Events()), bodies...)
+	expect.Equal(f.t, flumetest.Bodies(f.out.Events()), bodies...)
 }
 
 func (f *fixture) wantMetric(name string, want float64) {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // minCompaction is the growth in bytes below which the file is not worth rewriting.

@@ -3,7 +3,7 @@ package traversal
 import (
 	"time"
 
-	"flume-agent/internal/balance"
+	"flume-agent/internal/net/balance"
 )
 
 // Pacing is the keys that say when batches run, and how large they are.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 )
 
 // progress is the checkpoint that reading has reached, and the batches between it and the stored one.
@@ -18,7 +18,7 @@ type progress struct {
 
 // step is one batch's move of the checkpoint. Its receipt is nil if it had no documents.
 type step struct {
-	receipt   *components.Receipt
+	receipt   flume.Receipt
 	documents int
 	cursor    string
 	marks     []Mark
@@ -28,7 +28,7 @@ func newProgress(from Checkpoint) *progress {
 	return &progress{read: from, changing: map[string]int{}}
 }
 
-func (p *progress) add(batch *Batch, receipt *components.Receipt) {
+func (p *progress) add(batch *Batch, receipt flume.Receipt) {
 	if receipt == nil && batch.Cursor == p.read.Cursor && len(batch.Marks) == 0 {
 		return
 	}

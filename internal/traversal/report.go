@@ -8,7 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
 )
 
 type counters struct {
@@ -18,8 +19,8 @@ type counters struct {
 	storedAt, caughtUpAt              *atomic.Int64
 }
 
-func newCounters(set *metrics.Set) counters {
-	set.Declare(metrics.EventDropCount, metrics.EventLostCount)
+func newCounters(set flume.Metrics) counters {
+	metrics.Declare(set, metrics.EventDropCount, metrics.EventLostCount)
 	return counters{
 		added:      set.Counter("DocumentAddCount", "New and changed documents sent."),
 		deleted:    set.Counter("DocumentDeleteCount", "Deletions sent."),
@@ -73,9 +74,9 @@ func (c *Coordinator) skipped(skip Skip) {
 	}
 	c.counters.skipped.Add(1)
 	c.Metrics.Note(fmt.Errorf("skipped %q: %w", skip.ID, skip.Reason))
-	loss := metrics.Loss{Reason: metrics.Damaged, Events: 1}
+	loss := flume.Loss{Reason: flume.Damaged, Events: 1}
 	if errors.As(skip.Reason, new(tooLargeError)) {
-		loss.Reason = metrics.TooLarge
+		loss.Reason = flume.TooLarge
 	}
 	c.Metrics.Lose(c.Log, loss, "a document is not sent until it changes", zap.String(HeaderID, skip.ID))
 	// Errors are rate-limited, so this line is the only full record of the name.

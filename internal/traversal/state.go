@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // The files of a state folder.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"flume-agent/internal/kafka/kafkatest"
+	"flume-agent/internal/net/kafka/kafkatest"
 	"flume-agent/test/rig"
 )
 

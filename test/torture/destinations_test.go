@@ -11,9 +11,9 @@ import (
 	"sync"
 	"testing"
 
-	"flume-agent/internal/event"
-	"flume-agent/internal/rpc"
-	"flume-agent/internal/rpc/avro"
+	"flume-agent/flume"
+	"flume-agent/internal/net/rpc"
+	"flume-agent/internal/net/rpc/avro"
 	"flume-agent/test/rig"
 )
 
@@ -99,7 +99,7 @@ func (c *collector) serve(conn net.Conn) {
 }
 
 // receive returns the outage that the call met.
-func (c *collector) receive(events []event.Event) outage {
+func (c *collector) receive(events []flume.Event) outage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	met, excused := c.outage, 0

@@ -13,10 +13,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
-	"flume-agent/internal/rpc"
-	"flume-agent/internal/rpc/avro"
+	"flume-agent/flume"
+	"flume-agent/internal/net/rpc"
+	"flume-agent/internal/net/rpc/avro"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/test/rig"
 )
 
@@ -71,14 +71,14 @@ func lines(prefix string, numbers []int) (text []byte) {
 func (r *round) feedAvro() {
 	r.ports[avroSender] = rig.FreePort(r)
 	client := rpc.NewHost(rig.Address(r.ports[avroSender]), &rpc.Dialer{
-		Protocol: new(avro.Protocol), ConnectTimeout: rig.Patience, RequestTimeout: rig.Patience, Counters: metrics.NewSet().Sink(),
+		Protocol: new(avro.Protocol), ConnectTimeout: rig.Patience, RequestTimeout: rig.Patience, Counters: metrics.SinkOf(metrics.NewSet()),
 	}, 1)
 	r.Cleanup(client.Reset)
 	r.feed(func(dice *rand.Rand) error {
 		numbers := r.issue(avroSender, 1+dice.IntN(50))
-		var events []event.Event
+		var events []flume.Event
 		for _, n := range numbers {
-			events = append(events, event.Event{Body: body(n)})
+			events = append(events, flume.Event{Body: body(n)})
 		}
 		for r.feeding.Err() == nil {
 			err := client.Send(r.feeding, events)

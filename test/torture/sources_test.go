@@ -13,10 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
-	"flume-agent/internal/rpc"
-	"flume-agent/internal/rpc/avro"
+	"flume-agent/flume"
+	"flume-agent/internal/net/rpc"
+	"flume-agent/internal/net/rpc/avro"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/test/rig"
 )
 
@@ -116,14 +116,14 @@ func avroClients(t *trial) string {
 	t.withHeader = true
 	for range 4 {
 		client := rpc.NewHost(rig.Address(port), &rpc.Dialer{
-			Protocol: new(avro.Protocol), ConnectTimeout: rig.Patience, RequestTimeout: rig.Patience, Counters: metrics.NewSet().Sink(),
+			Protocol: new(avro.Protocol), ConnectTimeout: rig.Patience, RequestTimeout: rig.Patience, Counters: metrics.SinkOf(metrics.NewSet()),
 		}, 1)
 		t.Cleanup(client.Reset)
 		t.feed(func(dice *rand.Rand) error {
-			events := make([]event.Event, 1+dice.IntN(60))
+			events := make([]flume.Event, 1+dice.IntN(60))
 			first := t.issue(len(events))
 			for i := range events {
-				events[i] = event.Event{Headers: event.Headers{{Key: "n", Value: strconv.Itoa(first + i)}}, Body: body(first + i)}
+				events[i] = flume.Event{Headers: flume.Headers{{Key: "n", Value: strconv.Itoa(first + i)}}, Body: body(first + i)}
 			}
 			if client.Send(t.feeding, events) == nil {
 				t.acknowledge(first, len(events))

@@ -2,7 +2,7 @@
 package catalog
 
 import (
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 	"flume-agent/internal/components/channel/file"
 	kafkachannel "flume-agent/internal/components/channel/kafka"
 	"flume-agent/internal/components/channel/memory"
@@ -33,73 +33,71 @@ import (
 	"flume-agent/internal/components/source/taildir"
 	thriftsource "flume-agent/internal/components/source/thrift"
 	"flume-agent/internal/components/source/traversal"
-	"flume-agent/internal/config"
 )
 
 // All returns every type.
-func All() *components.Catalog {
-	return &components.Catalog{
-		Sources: components.Specs[components.Source]{
-			avrosource.Spec,
-			thriftsource.Spec,
-			taildir.Spec,
-			spooldir.Spec,
-			netcat.Spec,
-			netcat.UDPSpec,
-			exec.Spec,
-			httpsource.Spec,
-			syslog.TCPSpec,
-			syslog.MultiportSpec,
-			syslog.UDPSpec,
-			kafkasource.Spec,
-			traversal.Spec,
-			seq.Spec,
-			stress.Spec,
-		},
-		Channels: components.Specs[components.Channel]{
-			memory.Spec,
-			file.Spec,
-			spillable.Spec,
-			kafkachannel.Spec,
-		},
-		Sinks: components.Specs[components.Sink]{
-			avrosink.Spec,
-			thriftsink.Spec,
-			fileroll.Spec,
-			hdfs.Spec,
-			kafkasink.Spec,
-			httpsink.Spec,
-			elasticsearch.Spec,
-			xmlfeed.Spec,
-			logger.Spec,
-			null.Spec,
-		},
-		Interceptors: components.Specs[components.Interceptor]{
-			interceptor.Timestamp,
-			interceptor.Host,
-			interceptor.Static,
-			interceptor.UUID,
-			interceptor.RemoveHeader,
-			interceptor.RegexFilter,
-			interceptor.RegexExtractor,
-			interceptor.SearchReplace,
-			interceptor.JSON,
-			interceptor.Expr,
-		},
-		Selectors: components.Specs[components.Selector]{
-			selector.Replicating,
-			selector.Multiplexing,
-			selector.LoadBalancing,
-		},
-		Serializers: components.Specs[components.Serializer]{
-			serializer.Text,
-			serializer.HeaderAndText,
-			serializer.AvroEvent,
-			serializer.AvroDatum,
-		},
-		ConfigFilters: components.Specs[config.Filter]{
-			configfilter.Env,
-			configfilter.External,
-		},
+func All() []flume.Type {
+	return []flume.Type{
+		// Sources
+		avrosource.Spec,
+		thriftsource.Spec,
+		taildir.Spec,
+		spooldir.Spec,
+		netcat.Spec,
+		netcat.UDPSpec,
+		exec.Spec,
+		httpsource.Spec,
+		syslog.TCPSpec,
+		syslog.MultiportSpec,
+		syslog.UDPSpec,
+		kafkasource.Spec,
+		traversal.Spec,
+		seq.Spec,
+		stress.Spec,
+
+		// Channels
+		memory.Spec,
+		file.Spec,
+		spillable.Spec,
+		kafkachannel.Spec,
+
+		// Sinks
+		avrosink.Spec,
+		thriftsink.Spec,
+		fileroll.Spec,
+		hdfs.Spec,
+		kafkasink.Spec,
+		httpsink.Spec,
+		elasticsearch.Spec,
+		xmlfeed.Spec,
+		logger.Spec,
+		null.Spec,
+
+		// Interceptors
+		interceptor.Timestamp,
+		interceptor.Host,
+		interceptor.Static,
+		interceptor.UUID,
+		interceptor.RemoveHeader,
+		interceptor.RegexFilter,
+		interceptor.RegexExtractor,
+		interceptor.SearchReplace,
+		interceptor.JSON,
+		interceptor.Expr,
+
+		// Selectors
+		selector.Replicating,
+		selector.Multiplexing,
+		selector.LoadBalancing,
+
+		// Serializers
+		serializer.Text,
+		serializer.HeaderAndText,
+		serializer.AvroEvent,
+		serializer.AvroDatum,
+
+		// Config filters
+		configfilter.Env,
+		configfilter.External,
 	}
 }

@@ -10,17 +10,17 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/compat/charset"
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 	"flume-agent/internal/config"
+	"flume-agent/internal/java/charset"
 )
 
 // Env reads secrets from the environment.
-var Env = components.Define(components.Info{
+var Env = flume.Define(flume.Info{
 	Name:    "env",
 	Aliases: []string{"org.apache.flume.configfilter.EnvironmentVariableConfigFilter"},
 	Help:    "Gives the environment variable that the key names.",
-}, func(struct{}, *components.Env) (config.Filter, error) { return environment{}, nil })
+}, func(struct{}, *flume.Env) (config.Filter, error) { return environment{}, nil })
 
 type environment struct{}
 
@@ -33,11 +33,11 @@ func (environment) Lookup(_ context.Context, key string) (string, error) {
 }
 
 // External reads secrets from a command.
-var External = components.Define(components.Info{
+var External = flume.Define(flume.Info{
 	Name:    "external",
 	Aliases: []string{"org.apache.flume.configfilter.ExternalProcessConfigFilter"},
 	Help:    "Runs a command with the key as its last argument, and gives the first line that it prints.",
-}, func(e external, _ *components.Env) (config.Filter, error) { return e, nil })
+}, func(e external, _ *flume.Env) (config.Filter, error) { return e, nil })
 
 type external struct {
 	Command []string        `key:"command" required:"true" help:"The program and its arguments, split at white space. No shell reads it."`

@@ -6,7 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestExternal(t *testing.T) {
@@ -21,7 +22,7 @@ func TestExternal(t *testing.T) {
 		if err := os.WriteFile(script, []byte(c.script), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		value, err := ct.Build(t, ct.NewRig(t, "command = sh "+script+" vault\n"+c.keys), External).Lookup(t.Context(), "key")
-		ct.Equal(t, []string{fmt.Sprint(value, " ", err)}, c.want)
+		value, err := flumetest.Build(t, flumetest.NewRig(t, "command = sh "+script+" vault\n"+c.keys), External).Lookup(t.Context(), "key")
+		expect.Equal(t, []string{fmt.Sprint(value, " ", err)}, c.want)
 	}
 }

@@ -1,14 +1,14 @@
 package interceptor
 
 import (
+	"context"
 	"maps"
 	"slices"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/vm"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 type exprOptions struct {
@@ -18,16 +18,16 @@ type exprOptions struct {
 }
 
 // Expr is the expr interceptor.
-var Expr = components.Define(components.Info{
+var Expr = flume.Define(flume.Info{
 	Name: "expr",
 	Help: "Drops events, sets headers and rewrites the body by expressions in the expr language, over body and headers. " +
 		"Each expression sees the event as it arrived.",
 }, newEvaluator)
 
 type evaluator struct {
+	flume.Stateless
 	keep, body *expression
 	headers    []headerExpression
-	failures   failures
 }
 
 type headerExpression struct {
@@ -35,7 +35,7 @@ type headerExpression struct {
 	*expression
 }
 
-func newEvaluator(o exprOptions, env *components.Env) (components.Interceptor, error) {
+func newEvaluator(o exprOptions, env *flume.Env) (flume.Interceptor, error) {
 	compile := func(key, source string, options ...expr.Option) *expression {
 		if source == "" {
 			return nil
@@ -46,39 +46,34 @@ func newEvaluator(o exprOptions, env *components.Env) (components.Interceptor, e
 		}
 		return compiled
 	}
-	x := &evaluator{keep: compile("keep", o.Keep, expr.AsBool()), body: compile("body", o.Body), failures: newFailures(env)}
+	x := &evaluator{keep: compile("keep", o.Keep, expr.AsBool()), body: compile("body", o.Body)}
 	for _, name := range slices.Sorted(maps.Keys(o.Headers)) {
 		x.headers = append(x.headers, headerExpression{name, compile("headers."+name, o.Headers[name])})
 	}
 	if o.Keep == "" && o.Body == "" && len(o.Headers) == 0 {
 		env.Config.Warnf("", "does nothing; set keep, body or headers.NAME")
 	}
+	env.ForgetOrigins(x.overwrites)
 	return x, nil
 }
 
-func (x *evaluator) Intercept(batch *event.Batch) {
+func (x *evaluator) Intercept(_ context.Context, batch *flume.Batch) error {
 	run := evaluation{evaluator: x, batch: batch, scope: scope{Headers: map[string]string{}}}
-	retain(batch, func(e *event.Event) bool {
-		keep, err := run.apply(e)
-		if err != nil {
-			x.failures.report(err)
-		}
-		return keep || err != nil
-	})
+	return retain(batch, run.apply)
 }
 
 // evaluation is what the events of one batch reuse.
 type evaluation struct {
 	*evaluator
-	batch   *event.Batch
+	batch   *flume.Batch
 	machine vm.VM
 	scope   scope
-	inScope event.Headers
-	set     event.Headers
+	inScope flume.Headers
+	set     flume.Headers
 }
 
 // apply changes e only if every expression succeeds.
-func (r *evaluation) apply(e *event.Event) (keep bool, err error) {
+func (r *evaluation) apply(e *flume.Event) (keep bool, err error) {
 	r.enter(e)
 	if r.keep != nil {
 		if keep, err = r.keep.condition(&r.machine, &r.scope); !keep {
@@ -91,7 +86,7 @@ func (r *evaluation) apply(e *event.Event) (keep bool, err error) {
 		if err != nil {
 			return false, err
 		} else if ok {
-			r.set = append(r.set, event.Header{Key: header.name, Value: r.batch.Text([]byte(text))})
+			r.set = append(r.set, flume.Header{Key: header.name, Value: r.batch.Text([]byte(text))})
 		}
 	}
 	if r.body != nil {
@@ -106,7 +101,7 @@ func (r *evaluation) apply(e *event.Event) (keep bool, err error) {
 	return true, nil
 }
 
-func (r *evaluation) enter(e *event.Event) {
+func (r *evaluation) enter(e *flume.Event) {
 	r.scope.Body = borrow(e.Body)
 	if !slices.Equal(e.Headers, r.inScope) {
 		clear(r.scope.Headers)
@@ -117,7 +112,7 @@ func (r *evaluation) enter(e *event.Event) {
 	}
 }
 
-// Overwrites reports whether the header may be set.
-func (x *evaluator) Overwrites(header string) bool {
+// overwrites reports whether the header may be set.
+func (x *evaluator) overwrites(header string) bool {
 	return slices.ContainsFunc(x.headers, func(h headerExpression) bool { return h.name == header })
 }

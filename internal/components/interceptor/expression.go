@@ -13,7 +13,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/vm"
 
-	"flume-agent/internal/compat/javatime"
+	"flume-agent/internal/java/javatime"
 )
 
 // scope is what an expression can see.

@@ -4,51 +4,42 @@ package interceptor
 
 import (
 	"slices"
-	"sync/atomic"
 	"unsafe"
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 const flumePackage = "org.apache.flume.interceptor."
 
 func builderClass(name string) []string { return []string{flumePackage + name + "$Builder"} }
 
-// failures reports the events that an interceptor could not do its job on. They
-// go on: failing their batch, as Flume does, would block the source for good.
-type failures struct {
-	count *atomic.Int64
-	log   *zap.Logger
+// namedLog returns the source's log, with the interceptor's name.
+func namedLog(env *flume.Env) *zap.Logger {
+	return env.Log.With(zap.String("interceptor", env.Config.FullKey("")))
 }
 
-func newFailures(env *components.Env) failures {
-	return failures{
-		env.Metrics.Counter("InterceptorFailCount", "Events that an interceptor failed on and passed along."),
-		env.Log.With(zap.String("interceptor", env.Config.FullKey(""))),
-	}
-}
-
-func (f failures) report(err error) {
-	f.count.Add(1)
-	f.log.Warn("an interceptor failed on an event and passed it along", zap.Error(err))
-}
-
-// retain drops the events for which keep, which may also edit them, returns false.
-func retain(batch *event.Batch, keep func(*event.Event) bool) {
+// retain drops the events for which edit returns false, and returns a verdict on those that it fails on, which stay.
+func retain(batch *flume.Batch, edit func(*flume.Event) (keep bool, err error)) error {
+	var failed flume.EventErrors
 	kept := batch.Events[:0]
 	for i := range batch.Events {
-		if e := &batch.Events[i]; keep(e) {
+		e := &batch.Events[i]
+		keep, err := edit(e)
+		if err != nil {
+			failed = append(failed, flume.EventError{Index: len(kept), Err: err})
+		}
+		if keep || err != nil {
 			kept = append(kept, *e)
 		}
 	}
 	batch.Events = kept
+	return failed.OrNil()
 }
 
 // setHeaders is SetHeader for several headers, with one copy of the old ones.
-func setHeaders(batch *event.Batch, e *event.Event, set event.Headers) {
+func setHeaders(batch *flume.Batch, e *flume.Event, set flume.Headers) {
 	switch len(set) {
 	case 0:
 	case 1:
@@ -56,7 +47,7 @@ func setHeaders(batch *event.Batch, e *event.Event, set event.Headers) {
 	default:
 		headers := append(batch.NewHeaders(len(e.Headers)+len(set)), e.Headers...)
 		for _, h := range set {
-			if i := slices.IndexFunc(headers, func(old event.Header) bool { return old.Key == h.Key }); i >= 0 {
+			if i := slices.IndexFunc(headers, func(old flume.Header) bool { return old.Key == h.Key }); i >= 0 {
 				headers[i] = h
 			} else {
 				headers = append(headers, h)

@@ -14,9 +14,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) {
@@ -24,11 +24,11 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-type spec = components.Spec[components.Interceptor]
+type spec = flume.Spec[flume.Interceptor]
 
-var newEvent = componenttest.Event
+var newEvent = flumetest.Event
 
-func bodies(texts ...string) (events []event.Event) {
+func bodies(texts ...string) (events []flume.Event) {
 	for _, text := range texts {
 		events = append(events, newEvent(text))
 	}
@@ -36,42 +36,50 @@ func bodies(texts ...string) (events []event.Event) {
 }
 
 // pass sends events through an interceptor, and checks that it wrote into none of their memory.
-func pass(t *testing.T, i components.Interceptor, events ...event.Event) []string {
+func pass(t *testing.T, i flume.Interceptor, events ...flume.Event) []string {
 	t.Helper()
-	batch := componenttest.Batch(events...)
+	texts, _ := intercept(t, i, events)
+	return texts
+}
+
+func intercept(t *testing.T, i flume.Interceptor, events []flume.Event) (texts []string, failed flume.EventErrors) {
+	t.Helper()
+	batch := flumetest.Batch(events...)
 	before := slices.Clone(batch.Events)
-	i.Intercept(batch)
-	componenttest.Equal(t, componenttest.Texts(before), componenttest.Texts(events)...)
+	if err := i.Intercept(t.Context(), batch); err != nil && !errors.As(err, &failed) {
+		t.Fatal(err)
+	}
+	expect.Equal(t, flumetest.Texts(before), flumetest.Texts(events)...)
 	// Headers are read after the release, to show up any that point into a body.
-	after := componenttest.Clone(batch.Events)
+	after := flumetest.Clone(batch.Events)
 	batch.Release()
-	return componenttest.Texts(after)
+	return flumetest.Texts(after), failed
 }
 
 // example is an interceptor's keys, the events that go in and come out, and how many it fails on.
 type example struct {
 	name, keys string
-	in         []event.Event
+	in         []flume.Event
 	want       []string
-	failures   float64
+	failures   int
 }
 
 func runExamples(t *testing.T, s spec, examples []example) {
 	for _, x := range examples {
 		t.Run(x.name, func(t *testing.T) {
-			rig := componenttest.NewRig(t, x.keys)
-			i := componenttest.Build(t, rig, s)
-			componenttest.Equal(t, pass(t, i, x.in...), x.want...)
-			logged := rig.Logs.FilterMessageSnippet("failed on an event").Len()
-			if got := rig.Metrics.Value("InterceptorFailCount"); got != x.failures || logged != int(x.failures) {
-				t.Errorf("%v failures were counted and %d logged, want %v: %v", got, logged, x.failures, rig.Logs.All())
+			rig := flumetest.NewRig(t, x.keys)
+			i := flumetest.Build(t, rig, s)
+			got, failed := intercept(t, i, x.in)
+			expect.Equal(t, got, x.want...)
+			if len(failed) != x.failures {
+				t.Errorf("failed on %d events, want %d: %v", len(failed), x.failures, failed)
 			}
 			if x.failures > 0 {
 				return
 			}
 			var callers sync.WaitGroup
 			for range 3 {
-				callers.Go(func() { i.Intercept(componenttest.Batch(x.in...)) })
+				callers.Go(func() { pass(t, i, x.in...) })
 			}
 			callers.Wait()
 		})
@@ -79,19 +87,19 @@ func runExamples(t *testing.T, s spec, examples []example) {
 }
 
 func TestTimestamp(t *testing.T) {
-	in := []event.Event{newEvent("a"), newEvent("b", "timestamp", "1", "seen", "2")}
+	in := []flume.Event{newEvent("a"), newEvent("b", "timestamp", "1", "seen", "2")}
 	for keys, want := range map[string][]string{
 		"": {"{timestamp=946684800000} a", "{seen=2, timestamp=946684800000} b"},
 		"headerName = seen\npreserveExisting = true": {"{seen=946684800000} a", "{seen=2, timestamp=1} b"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			componenttest.Equal(t, pass(t, componenttest.Build(t, componenttest.NewRig(t, keys), Timestamp), in...), want...)
+			expect.Equal(t, pass(t, flumetest.Build(t, flumetest.NewRig(t, keys), Timestamp), in...), want...)
 		})
 	}
 }
 
 func TestStatic(t *testing.T) {
-	in := []event.Event{newEvent("a"), newEvent("b", "key", "")}
+	in := []flume.Event{newEvent("a"), newEvent("b", "key", "")}
 	runExamples(t, Static, []example{
 		{name: "defaults", in: in, want: []string{"{key=value} a", "{key=} b"}},
 		{name: "overwrites", keys: "value = 北京\npreserveExisting = false", in: in, want: []string{"{key=北京} a", "{key=北京} b"}},
@@ -99,7 +107,7 @@ func TestStatic(t *testing.T) {
 }
 
 func TestUUID(t *testing.T) {
-	i := componenttest.Build(t, componenttest.NewRig(t, "prefix = web-"), UUID)
+	i := flumetest.Build(t, flumetest.NewRig(t, "prefix = web-"), UUID)
 	got := pass(t, i, newEvent("x"), newEvent("x"), newEvent("x", "id", "7"))
 	version4 := regexp.MustCompile(`^\{id=web-[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}\} x$`)
 	if !version4.MatchString(got[0]) || !version4.MatchString(got[1]) || got[0] == got[1] || got[2] != "{id=7} x" {
@@ -123,7 +131,7 @@ func (h hosts) LookupNetIP(context.Context, string, string) (found []netip.Addr,
 func (h hosts) LookupAddr(context.Context, string) ([]string, error) { return h.names, nil }
 
 func TestHost(t *testing.T) {
-	in := []event.Event{newEvent("a"), newEvent("b", "host", "old")}
+	in := []flume.Event{newEvent("a"), newEvent("b", "host", "old")}
 	runExamples(t, defineHost(hosts{[]string{"2001:db8::1", "::ffff:192.0.2.7"}, []string{"web1.example.com."}}), []example{
 		{name: "prefers IPv4", in: in, want: []string{"{host=192.0.2.7} a", "{host=192.0.2.7} b"}},
 		{name: "name", keys: "useIP = false\npreserveExisting = true", in: in, want: []string{"{host=web1.example.com} a", "{host=old} b"}},
@@ -131,8 +139,8 @@ func TestHost(t *testing.T) {
 	runExamples(t, defineHost(hosts{addresses: []string{"192.0.2.7"}}), []example{
 		{name: "no name", keys: "useIP = false\nhostHeader = h", in: in[:1], want: []string{"{h=192.0.2.7} a"}},
 	})
-	rig := componenttest.NewRig(t, "")
-	componenttest.Equal(t, pass(t, componenttest.Build(t, rig, defineHost(hosts{})), in...), "{} a", "{host=old} b")
+	rig := flumetest.NewRig(t, "")
+	expect.Equal(t, pass(t, flumetest.Build(t, rig, defineHost(hosts{})), in...), "{} a", "{host=old} b")
 	if rig.Logs.FilterMessageSnippet("does not resolve").Len() != 1 {
 		t.Errorf("logged %v", rig.Logs.All())
 	}
@@ -143,14 +151,14 @@ func TestRemoveHeader(t *testing.T) {
 	runExamples(t, RemoveHeader, []example{
 		{
 			name: "every way", keys: "withName = a\nfromList = b , c\nmatching = tmp\\\\..*",
-			in:   []event.Event{newEvent("w"), all, all, newEvent("y", "a", "2"), newEvent("z", "d", "2")},
+			in:   []flume.Event{newEvent("w"), all, all, newEvent("y", "a", "2"), newEvent("z", "d", "2")},
 			want: []string{"{} w", "{xtmp.x=1} x", "{xtmp.x=1} x", "{} y", "{d=2} z"},
 		},
-		{name: "separator", keys: "fromList = a;b|tmp.x\nfromListSeparator = [;|]", in: []event.Event{all}, want: []string{"{c=1, xtmp.x=1} x"}},
+		{name: "separator", keys: "fromList = a;b|tmp.x\nfromListSeparator = [;|]", in: []flume.Event{all}, want: []string{"{c=1, xtmp.x=1} x"}},
 	})
 }
 
-func TestOverwrites(t *testing.T) {
+func TestTheOriginOfAnOverwrittenHeaderIsForgotten(t *testing.T) {
 	for _, c := range []struct {
 		spec spec
 		keys string
@@ -163,8 +171,10 @@ func TestOverwrites(t *testing.T) {
 		{JSON, "headers.topic = kind", true},
 		{Expr, "headers.topic = 'a'", true},
 	} {
-		i, ok := componenttest.Build(t, componenttest.NewRig(t, c.keys), c.spec).(interface{ Overwrites(string) bool })
-		if !ok || i.Overwrites("topic") != c.want || i.Overwrites("other") {
+		rig := flumetest.NewRig(t, c.keys)
+		rig.Origins = []flume.HeaderOrigin{{Header: "other"}, {Header: "topic"}}
+		flumetest.Build(t, rig, c.spec)
+		if overwritten := len(rig.Origins) == 1; overwritten != c.want || rig.Origins[0].Header != "other" {
 			t.Errorf("%s with %q: want %v for topic alone", c.spec.Name, c.keys, c.want)
 		}
 	}
@@ -202,7 +212,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{Expr, "headers.h = formatTime(headers.t, body)", "formatTime takes"},
 		{Expr, "headers.h = formatTime()", "formatTime takes"},
 	} {
-		if got := componenttest.Diagnose(componenttest.NewRig(t, c.keys), c.spec); !strings.Contains(got, c.want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, c.keys), c.spec); !strings.Contains(got, c.want) {
 			t.Errorf("%s with %q says %q, want %q", c.spec.Name, c.keys, got, c.want)
 		}
 	}

@@ -2,6 +2,7 @@ package interceptor
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,9 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
 
-	"flume-agent/internal/compat/javatime"
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javatime"
 )
 
 type jsonOptions struct {
@@ -27,46 +27,52 @@ type jsonOptions struct {
 }
 
 // JSON is the json interceptor.
-var JSON = components.Define(components.Info{
+var JSON = flume.Define(flume.Info{
 	Name: "json",
 	Help: "Drops events whose body is not JSON, and copies fields and the event's own time into headers. " +
 		"Paths are gjson's, such as user.id or items.0.price. The body is never changed.",
-}, func(o jsonOptions, env *components.Env) (components.Interceptor, error) {
+}, func(o jsonOptions, env *flume.Env) (flume.Interceptor, error) {
 	if o.Timestamp == "" && env.Config.Has("timestampFormat") {
 		env.Config.Warnf("timestampFormat", "has no effect, because %s is not set", env.Config.FullKey("timestamp"))
 	}
-	return &jsonReader{
-		jsonOptions: o, names: slices.Sorted(maps.Keys(o.Headers)), failures: newFailures(env),
+	j := &jsonReader{
+		jsonOptions: o, names: slices.Sorted(maps.Keys(o.Headers)), log: namedLog(env),
 		invalid: env.Metrics.Counter("InvalidJsonCount", "Events that a json interceptor found invalid, whether dropped or kept."),
-	}, nil
+	}
+	env.ForgetOrigins(j.overwrites)
+	return j, nil
 })
 
 const timestampHeader = "timestamp"
 
 type jsonReader struct {
+	flume.Stateless
 	jsonOptions
-	names    []string
-	invalid  *atomic.Int64
-	failures failures
+	names   []string
+	invalid *atomic.Int64
+	log     *zap.Logger
 }
 
-func (j *jsonReader) Intercept(batch *event.Batch) {
+func (j *jsonReader) Intercept(_ context.Context, batch *flume.Batch) error {
 	var invalid int64
 	var reason error
-	headers := make(event.Headers, 0, usualHeaders)
-	retain(batch, func(e *event.Event) bool {
+	headers := make(flume.Headers, 0, usualHeaders)
+	failed := retain(batch, func(e *flume.Event) (bool, error) {
 		// The first line of a file may start with a byte order mark.
 		body := bytes.TrimPrefix(e.Body, []byte("\ufeff"))
 		if err := j.check(body); err != nil {
 			invalid, reason = invalid+1, err
-			return j.Invalid == "keep"
+			return j.Invalid == "keep", nil
 		}
-		setHeaders(batch, e, j.extract(headers, borrow(body), batch))
-		return true
+		found, err := j.extract(headers, borrow(body), batch)
+		setHeaders(batch, e, found)
+		return true, err
 	})
-	if j.invalid.Add(invalid); invalid > 0 && j.Invalid == "drop" {
-		j.failures.log.Warn("dropped events with invalid JSON", zap.Int64("events", invalid), zap.Error(reason))
+	j.invalid.Add(invalid)
+	if invalid > 0 && j.Invalid == "drop" {
+		j.log.Warn("dropped events with invalid JSON", zap.Int64("events", invalid), zap.Error(reason))
 	}
+	return failed
 }
 
 var errNotJSON = errors.New("the body is not JSON")
@@ -89,29 +95,27 @@ func (j *jsonReader) check(body []byte) error {
 	return nil
 }
 
-func (j *jsonReader) extract(headers event.Headers, body string, batch *event.Batch) event.Headers {
+func (j *jsonReader) extract(headers flume.Headers, body string, batch *flume.Batch) (flume.Headers, error) {
 	for _, name := range j.names {
 		if text, ok := textAt(body, j.Headers[name]); ok {
-			headers = append(headers, event.Header{Key: name, Value: batch.Text([]byte(text))})
+			headers = append(headers, flume.Header{Key: name, Value: batch.Text([]byte(text))})
 		}
 	}
 	if j.Timestamp == "" {
-		return headers
+		return headers, nil
 	}
 	text, ok := textAt(body, j.Timestamp)
 	if !ok {
-		j.failures.report(fmt.Errorf("the time at %s is missing or null", j.Timestamp))
-		return headers
+		return headers, fmt.Errorf("the time at %s is missing or null", j.Timestamp)
 	}
 	t, err := j.Format.parse(text, j.Zone.Location())
 	if err != nil {
-		j.failures.report(fmt.Errorf("at %s: %w", j.Timestamp, err))
-		return headers
+		return headers, fmt.Errorf("at %s: %w", j.Timestamp, err)
 	}
 	if j.Format.looksLikeSeconds(t) {
-		j.failures.log.Warn("an event's time is in 1970; if it is written in seconds, set timestampFormat = seconds", zap.String("path", j.Timestamp))
+		j.log.Warn("an event's time is in 1970; if it is written in seconds, set timestampFormat = seconds", zap.String("path", j.Timestamp))
 	}
-	return append(headers, millisHeader(batch, timestampHeader, t))
+	return append(headers, millisHeader(batch, timestampHeader, t)), nil
 }
 
 // textAt returns a string without its quotes, and any other value as it is written, so that a number keeps its digits.
@@ -123,7 +127,7 @@ func textAt(body, path string) (string, bool) {
 	return value.Raw, value.Type != gjson.Null
 }
 
-// Overwrites reports whether the header may be set.
-func (j *jsonReader) Overwrites(header string) bool {
+// overwrites reports whether the header may be set.
+func (j *jsonReader) overwrites(header string) bool {
 	return slices.Contains(j.names, header) || header == timestampHeader && j.Timestamp != ""
 }

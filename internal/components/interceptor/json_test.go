@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 )
 
 func TestJSONValidity(t *testing.T) {
@@ -23,8 +23,8 @@ func TestJSONValidity(t *testing.T) {
 }
 
 func TestJSONDropsAreCountedAndLogged(t *testing.T) {
-	rig := componenttest.NewRig(t, "required = id")
-	pass(t, componenttest.Build(t, rig, JSON), bodies(`x`, `{"id":1}`, `{}`)...)
+	rig := flumetest.NewRig(t, "required = id")
+	pass(t, flumetest.Build(t, rig, JSON), bodies(`x`, `{"id":1}`, `{}`)...)
 	logs := rig.Logs.All()
 	if rig.Metrics.Value("InvalidJsonCount") != 2 || len(logs) != 1 || logs[0].ContextMap()["error"] != "the required path id is missing or null" {
 		t.Errorf("counted %v, logged %v", rig.Metrics.Value("InvalidJsonCount"), logs)
@@ -32,8 +32,8 @@ func TestJSONDropsAreCountedAndLogged(t *testing.T) {
 }
 
 func TestJSONWarnsOfSecondsReadAsMillis(t *testing.T) {
-	rig := componenttest.NewRig(t, "timestamp = t")
-	got := pass(t, componenttest.Build(t, rig, JSON), bodies(`{"t":1709222398}`, `{"t":1709222398000}`)...)
+	rig := flumetest.NewRig(t, "timestamp = t")
+	got := pass(t, flumetest.Build(t, rig, JSON), bodies(`{"t":1709222398}`, `{"t":1709222398000}`)...)
 	if got[0] != `{timestamp=1709222398} {"t":1709222398}` || rig.Logs.FilterMessageSnippet("timestampFormat = seconds").Len() != 1 {
 		t.Errorf("got %q, logged %v", got, rig.Logs.All())
 	}
@@ -48,7 +48,7 @@ func TestJSONHeaders(t *testing.T) {
 	} {
 		examples = append(examples, example{
 			name: path, keys: "headers.h.x = " + path,
-			in: []event.Event{newEvent(body, "h.x", "old")}, want: []string{"{h.x=" + want + "} " + body},
+			in: []flume.Event{newEvent(body, "h.x", "old")}, want: []string{"{h.x=" + want + "} " + body},
 		})
 	}
 	runExamples(t, JSON, examples)
@@ -76,7 +76,7 @@ func TestJSONTimestamp(t *testing.T) {
 		body := `{"at":{"t":` + c.value + `}}`
 		x := example{
 			name: c.value, keys: "timestamp = at.t\ntimestampFormat = " + c.format,
-			in: []event.Event{newEvent(body, "timestamp", "old")}, want: []string{"{timestamp=" + c.want + "} " + body},
+			in: []flume.Event{newEvent(body, "timestamp", "old")}, want: []string{"{timestamp=" + c.want + "} " + body},
 		}
 		if c.want == "old" {
 			x.failures = 1

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // The regex keeps an alternative open for each byte of the body, which is more than a search may.
@@ -26,7 +26,7 @@ func TestRegexExtractor(t *testing.T) {
 	runExamples(t, RegexExtractor, []example{
 		{
 			name: "first match, groups in order", keys: two + `regex = (\\d):(\\d):(\\d)`,
-			in:   []event.Event{newEvent("1:2:3 4:5:6", "a", "old", "c", "kept"), newEvent("none")},
+			in:   []flume.Event{newEvent("1:2:3 4:5:6", "a", "old", "c", "kept"), newEvent("none")},
 			want: []string{"{a=1, b=2, c=kept} 1:2:3 4:5:6", "{} none"},
 		},
 		{

@@ -1,16 +1,15 @@
 package interceptor
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/compat/javatime"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
+	"flume-agent/internal/java/javatime"
 )
 
 type regexExtractorOptions struct {
@@ -26,16 +25,16 @@ type serializerOptions struct {
 }
 
 // RegexExtractor is the regex_extractor interceptor.
-var RegexExtractor = components.Define(components.Info{
+var RegexExtractor = flume.Define(flume.Info{
 	Name: "regex_extractor", Aliases: builderClass("RegexExtractorInterceptor"),
 	Help: "Copies the groups of a regex's first match in the body into headers. An event without a match passes unchanged.",
 }, newExtractor)
 
 type extractor struct {
+	flume.Stateless
 	regex *javaregex.Pattern
 	// groups starts with group 1.
-	groups   []extraction
-	failures failures
+	groups []extraction
 }
 
 // extraction is what becomes of one group. With a layout it is a time.
@@ -44,8 +43,8 @@ type extraction struct {
 	layout *javatime.Layout
 }
 
-func newExtractor(o regexExtractorOptions, env *components.Env) (components.Interceptor, error) {
-	x := &extractor{regex: o.Regex, failures: newFailures(env)}
+func newExtractor(o regexExtractorOptions, env *flume.Env) (flume.Interceptor, error) {
+	x := &extractor{regex: o.Regex}
 	for i, name := range o.Order {
 		keys := env.Config.Sub("serializers." + name)
 		group, err := newExtraction(o.Serializers[name])
@@ -63,34 +62,36 @@ func newExtractor(o regexExtractorOptions, env *components.Env) (components.Inte
 			env.Config.Warnf("serializers", "%s is configured but not listed here, and is left out", name)
 		}
 	}
+	env.ForgetOrigins(x.overwrites)
 	return x, nil
 }
 
 func newExtraction(o serializerOptions) (extraction, error) {
 	isType := func(name, class string) bool {
-		return components.Info{Name: name, Aliases: []string{flumePackage + class}}.Is(o.Type)
+		return flume.Info{Name: name, Aliases: []string{flumePackage + class}}.Is(o.Type)
 	}
 	switch {
 	case o.Header == "":
-		return extraction{}, config.Invalidf("name", "is required and not set")
+		return extraction{}, flume.Invalidf("name", "is required and not set")
 	case isType("default", "RegexExtractorInterceptorPassThroughSerializer"):
 		return extraction{header: o.Header}, nil
 	case !isType("millis", "RegexExtractorInterceptorMillisSerializer"):
-		return extraction{}, config.Invalidf("type", "unknown type %q; the types are default and millis, and an expr interceptor can rework the header", o.Type)
+		return extraction{}, flume.Invalidf("type", "unknown type %q; the types are default and millis, and an expr interceptor can rework the header", o.Type)
 	case o.Pattern == "":
-		return extraction{}, config.Invalidf("pattern", "is required and not set")
+		return extraction{}, flume.Invalidf("pattern", "is required and not set")
 	}
 	layout, err := javatime.CompileJoda(o.Pattern)
 	if err != nil {
-		return extraction{}, config.Invalidf("pattern", "%w", err)
+		return extraction{}, flume.Invalidf("pattern", "%w", err)
 	}
 	return extraction{o.Header, layout}, nil
 }
 
-func (x *extractor) Intercept(batch *event.Batch) {
+func (x *extractor) Intercept(_ context.Context, batch *flume.Batch) error {
 	matcher := x.regex.Matcher()
 	defer matcher.Release()
-	headers := make(event.Headers, 0, usualHeaders)
+	headers := make(flume.Headers, 0, usualHeaders)
+	var failed flume.EventErrors
 	for i := range batch.Events {
 		e := &batch.Events[i]
 		found, err := matcher.Find(e.Body)
@@ -99,20 +100,21 @@ func (x *extractor) Intercept(batch *event.Batch) {
 			setHeaders(batch, e, headers)
 		}
 		if err != nil {
-			x.failures.report(err)
+			failed = append(failed, flume.EventError{Index: i, Err: err})
 		}
 	}
+	return failed.OrNil()
 }
 
 // extract appends the headers of a match. A time that cannot be read costs only its own header.
-func (x *extractor) extract(headers event.Headers, match *javaregex.Matcher, batch *event.Batch) (_ event.Headers, failure error) {
+func (x *extractor) extract(headers flume.Headers, match *javaregex.Matcher, batch *flume.Batch) (_ flume.Headers, failure error) {
 	for i, group := range x.groups {
 		text, tookPart := match.Group(i + 1)
 		if !tookPart {
 			continue
 		}
 		if group.layout == nil {
-			headers = append(headers, event.Header{Key: group.header, Value: batch.Text(text)})
+			headers = append(headers, flume.Header{Key: group.header, Value: batch.Text(text)})
 		} else if t, err := group.layout.Parse(borrow(text), time.Local); err == nil {
 			headers = append(headers, millisHeader(batch, group.header, t))
 		} else {
@@ -122,11 +124,11 @@ func (x *extractor) extract(headers event.Headers, match *javaregex.Matcher, bat
 	return headers, failure
 }
 
-func millisHeader(batch *event.Batch, key string, t time.Time) event.Header {
-	return event.Header{Key: key, Value: batch.Text(strconv.AppendInt(make([]byte, 0, 20), t.UnixMilli(), 10))}
+func millisHeader(batch *flume.Batch, key string, t time.Time) flume.Header {
+	return flume.Header{Key: key, Value: batch.Text(strconv.AppendInt(make([]byte, 0, 20), t.UnixMilli(), 10))}
 }
 
-// Overwrites reports whether a match sets the header.
-func (x *extractor) Overwrites(header string) bool {
+// overwrites reports whether a match sets the header.
+func (x *extractor) overwrites(header string) bool {
 	return slices.ContainsFunc(x.groups, func(group extraction) bool { return group.header == header })
 }

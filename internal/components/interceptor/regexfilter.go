@@ -1,9 +1,10 @@
 package interceptor
 
 import (
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"context"
+
+	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
 )
 
 type regexFilterOptions struct {
@@ -12,26 +13,23 @@ type regexFilterOptions struct {
 }
 
 // RegexFilter is the regex_filter interceptor.
-var RegexFilter = components.Define(components.Info{
+var RegexFilter = flume.Define(flume.Info{
 	Name: "regex_filter", Aliases: builderClass("RegexFilteringInterceptor"),
 	Help: "Keeps the events in whose body a regex is found, and drops the others.",
-}, func(o regexFilterOptions, env *components.Env) (components.Interceptor, error) {
-	return &filter{o, newFailures(env)}, nil
+}, func(o regexFilterOptions, _ *flume.Env) (flume.Interceptor, error) {
+	return &filter{regexFilterOptions: o}, nil
 })
 
 type filter struct {
+	flume.Stateless
 	regexFilterOptions
-	failures failures
 }
 
-func (f *filter) Intercept(batch *event.Batch) {
+func (f *filter) Intercept(_ context.Context, batch *flume.Batch) error {
 	matcher := f.Regex.Matcher()
 	defer matcher.Release()
-	retain(batch, func(e *event.Event) bool {
+	return retain(batch, func(e *flume.Event) (bool, error) {
 		found, err := matcher.Find(e.Body)
-		if err != nil {
-			f.failures.report(err)
-		}
-		return found != f.Exclude || err != nil
+		return found != f.Exclude, err
 	})
 }

@@ -1,12 +1,11 @@
 package interceptor
 
 import (
+	"context"
 	"slices"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
 )
 
 type removeHeaderOptions struct {
@@ -17,31 +16,33 @@ type removeHeaderOptions struct {
 }
 
 // RemoveHeader is the remove_header interceptor.
-var RemoveHeader = components.Define(components.Info{
+var RemoveHeader = flume.Define(flume.Info{
 	Name: "remove_header", Aliases: builderClass("RemoveHeaderInterceptor"),
 	Help: "Removes headers by name, from a list, or by a regex.",
-}, func(o removeHeaderOptions, _ *components.Env) (components.Interceptor, error) {
+}, func(o removeHeaderOptions, env *flume.Env) (flume.Interceptor, error) {
 	r := &remover{matching: o.Matching}
 	if o.List != "" {
 		var err error
 		if r.names, err = o.Separator.Split(o.List); err != nil {
-			return nil, config.Invalidf("fromListSeparator", "%w", err)
+			return nil, flume.Invalidf("fromListSeparator", "%w", err)
 		}
 	}
 	if o.Name != "" {
 		r.names = append(r.names, o.Name)
 	}
+	env.ForgetOrigins(r.overwrites)
 	return r, nil
 })
 
 type remover struct {
+	flume.Stateless
 	names    []string
 	matching *javaregex.Pattern
 }
 
-func (r *remover) Intercept(batch *event.Batch) {
-	unwanted := func(h event.Header) bool { return r.Overwrites(h.Key) }
-	var before, after event.Headers
+func (r *remover) Intercept(_ context.Context, batch *flume.Batch) error {
+	unwanted := func(h flume.Header) bool { return r.overwrites(h.Key) }
+	var before, after flume.Headers
 	for i := range batch.Events {
 		e := &batch.Events[i]
 		// Neighbours mostly have the same headers, and then share the result.
@@ -53,9 +54,10 @@ func (r *remover) Intercept(batch *event.Batch) {
 		}
 		e.Headers = after
 	}
+	return nil
 }
 
-// Overwrites reports whether the header is removed.
-func (r *remover) Overwrites(header string) bool {
+// overwrites reports whether the header is removed.
+func (r *remover) overwrites(header string) bool {
 	return slices.Contains(r.names, header) || r.matching != nil && r.matching.MatchesString(header)
 }

@@ -1,11 +1,11 @@
 package interceptor
 
 import (
-	"flume-agent/internal/compat/charset"
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/event"
+	"context"
+
+	"flume-agent/flume"
+	"flume-agent/internal/java/charset"
+	"flume-agent/internal/java/javaregex"
 )
 
 type searchReplaceOptions struct {
@@ -15,35 +15,37 @@ type searchReplaceOptions struct {
 }
 
 // SearchReplace is the search_replace interceptor.
-var SearchReplace = components.Define(components.Info{
+var SearchReplace = flume.Define(flume.Info{
 	Name: "search_replace", Aliases: builderClass("SearchAndReplaceInterceptor"),
 	Help: "Replaces every match of a regex in the body.",
-}, func(o searchReplaceOptions, env *components.Env) (components.Interceptor, error) {
+}, func(o searchReplaceOptions, _ *flume.Env) (flume.Interceptor, error) {
 	replacement, err := o.Search.Replacement(o.Replace)
 	if err != nil {
-		return nil, config.Invalidf("replaceString", "%w", err)
+		return nil, flume.Invalidf("replaceString", "%w", err)
 	}
-	return &replacer{o.Search, replacement, o.Charset, newFailures(env)}, nil
+	return &replacer{search: o.Search, replacement: replacement, charset: o.Charset}, nil
 })
 
 type replacer struct {
+	flume.Stateless
 	search      *javaregex.Pattern
 	replacement javaregex.Replacement
 	charset     charset.Charset
-	failures    failures
 }
 
-func (r *replacer) Intercept(batch *event.Batch) {
+func (r *replacer) Intercept(_ context.Context, batch *flume.Batch) error {
 	matcher := r.search.Matcher()
 	defer matcher.Release()
 	var scratch []byte
+	var failed flume.EventErrors
 	for i := range batch.Events {
 		e := &batch.Events[i]
 		body, found, err := matcher.ReplaceAll(scratch[:0], r.charset.Decode(e.Body), r.replacement)
 		if err != nil {
-			r.failures.report(err)
+			failed = append(failed, flume.EventError{Index: i, Err: err})
 		} else if found {
 			e.Body, scratch = batch.Copy(r.charset.Encode(body)), body
 		}
 	}
+	return failed.OrNil()
 }

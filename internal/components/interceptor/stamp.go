@@ -10,13 +10,13 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
-	"flume-agent/internal/compat/localhost"
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/java/localhost"
 )
 
 // stamp sets one header to a value that does not depend on the event.
 type stamp struct {
+	flume.Stateless
 	header   string
 	preserve bool
 	// value is called once a batch, or once an event if unique. "" sets nothing.
@@ -24,7 +24,7 @@ type stamp struct {
 	unique bool
 }
 
-func (s *stamp) Intercept(batch *event.Batch) {
+func (s *stamp) Intercept(_ context.Context, batch *flume.Batch) error {
 	value := ""
 	for i := range batch.Events {
 		e := &batch.Events[i]
@@ -35,15 +35,19 @@ func (s *stamp) Intercept(batch *event.Batch) {
 		}
 		if value == "" || s.unique {
 			if value = s.value(); value == "" {
-				return
+				return nil
 			}
 		}
 		batch.SetHeader(e, s.header, value)
 	}
+	return nil
 }
 
-// Overwrites reports whether the header's earlier value is lost.
-func (s *stamp) Overwrites(header string) bool { return header == s.header && !s.preserve }
+// declare says that the header's earlier value is lost, if it is.
+func (s *stamp) declare(env *flume.Env) *stamp {
+	env.ForgetOrigins(func(header string) bool { return header == s.header && !s.preserve })
+	return s
+}
 
 type timestampOptions struct {
 	Header   string `key:"headerName" default:"timestamp" help:"The header to set."`
@@ -51,12 +55,12 @@ type timestampOptions struct {
 }
 
 // Timestamp is the timestamp interceptor.
-var Timestamp = components.Define(components.Info{
+var Timestamp = flume.Define(flume.Info{
 	Name: "timestamp", Aliases: builderClass("TimestampInterceptor"),
 	Help: "Sets a header to the time at which the event passes, in milliseconds since 1970.",
-}, func(o timestampOptions, _ *components.Env) (components.Interceptor, error) {
+}, func(o timestampOptions, env *flume.Env) (flume.Interceptor, error) {
 	now := func() string { return strconv.FormatInt(time.Now().UnixMilli(), 10) }
-	return &stamp{header: o.Header, preserve: o.Preserve, value: now}, nil
+	return (&stamp{header: o.Header, preserve: o.Preserve, value: now}).declare(env), nil
 })
 
 type staticOptions struct {
@@ -66,11 +70,11 @@ type staticOptions struct {
 }
 
 // Static is the static interceptor.
-var Static = components.Define(components.Info{
+var Static = flume.Define(flume.Info{
 	Name: "static", Aliases: builderClass("StaticInterceptor"),
 	Help: "Sets one header to a fixed value.",
-}, func(o staticOptions, _ *components.Env) (components.Interceptor, error) {
-	return &stamp{header: o.Header, preserve: o.Preserve, value: func() string { return o.Value }}, nil
+}, func(o staticOptions, env *flume.Env) (flume.Interceptor, error) {
+	return (&stamp{header: o.Header, preserve: o.Preserve, value: func() string { return o.Value }}).declare(env), nil
 })
 
 type uuidOptions struct {
@@ -80,12 +84,12 @@ type uuidOptions struct {
 }
 
 // UUID is the interceptor that Flume ships with its Solr sink.
-var UUID = components.Define(components.Info{
+var UUID = flume.Define(flume.Info{
 	Name: "uuid", Aliases: []string{"org.apache.flume.sink.solr.morphline.UUIDInterceptor$Builder"},
 	Help: "Gives each event a random UUID in a header, by which a repeated delivery can be recognised downstream.",
-}, func(o uuidOptions, _ *components.Env) (components.Interceptor, error) {
+}, func(o uuidOptions, env *flume.Env) (flume.Interceptor, error) {
 	random := func() string { return o.Prefix + uuid.NewString() }
-	return &stamp{header: o.Header, preserve: o.Preserve, value: random, unique: true}, nil
+	return (&stamp{header: o.Header, preserve: o.Preserve, value: random, unique: true}).declare(env), nil
 })
 
 type hostOptions struct {
@@ -97,11 +101,11 @@ type hostOptions struct {
 // Host is the host interceptor.
 var Host = defineHost(net.DefaultResolver)
 
-func defineHost(resolver localhost.Resolver) components.Spec[components.Interceptor] {
-	return components.Define(components.Info{
+func defineHost(resolver localhost.Resolver) flume.Spec[flume.Interceptor] {
+	return flume.Define(flume.Info{
 		Name: "host", Aliases: builderClass("HostInterceptor"),
 		Help: "Sets a header to this machine's IP address or name, as looked up when the first event passes.",
-	}, func(o hostOptions, env *components.Env) (components.Interceptor, error) {
+	}, func(o hostOptions, env *flume.Env) (flume.Interceptor, error) {
 		lookUp, log := localhost.CanonicalName, env.Log
 		if o.UseIP {
 			lookUp = localhost.Address
@@ -113,6 +117,6 @@ func defineHost(resolver localhost.Resolver) components.Spec[components.Intercep
 			}
 			return host
 		})
-		return &stamp{header: o.Header, preserve: o.Preserve, value: host}, nil
+		return (&stamp{header: o.Header, preserve: o.Preserve, value: host}).declare(env), nil
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/compat/javatime"
+	"flume-agent/internal/java/javatime"
 )
 
 // timeFormat is an option that says how a time is written: by a layout, or else as a count of units since 1970.

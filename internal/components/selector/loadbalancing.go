@@ -4,20 +4,19 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
-	"flume-agent/internal/balance"
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/net/balance"
 )
 
 // LoadBalancing spreads events over channels.
-var LoadBalancing = components.Define(components.Info{
+var LoadBalancing = flume.Define(flume.Info{
 	Name:    "load_balancing",
 	Aliases: []string{"org.apache.flume.channel.LoadBalancingChannelSelector"},
 	Help:    "Puts each event into one of the source's channels.",
-}, func(o loadBalancingOptions, env *components.Env) (components.Selector, error) {
+}, func(o loadBalancingOptions, env *flume.Env) (flume.Selector, error) {
 	s := &loadBalancing{random: o.Policy == balance.Random}
 	for _, name := range env.Channels {
-		s.routes = append(s.routes, components.Route{Required: []string{name}})
+		s.routes = append(s.routes, flume.Route{Required: []string{name}})
 	}
 	return s, nil
 })
@@ -27,14 +26,15 @@ type loadBalancingOptions struct {
 }
 
 type loadBalancing struct {
-	routes []components.Route
+	flume.Stateless
+	routes []flume.Route
 	random bool
 	turns  atomic.Uint64
 }
 
-func (s *loadBalancing) Routes() []components.Route { return s.routes }
+func (s *loadBalancing) Routes() []flume.Route { return s.routes }
 
-func (s *loadBalancing) Select(*event.Event) int {
+func (s *loadBalancing) Select(*flume.Event) int {
 	if s.random {
 		return rand.IntN(len(s.routes))
 	}

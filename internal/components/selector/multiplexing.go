@@ -4,12 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // Multiplexing routes by a header.
-var Multiplexing = components.Define(components.Info{
+var Multiplexing = flume.Define(flume.Info{
 	Name:    "multiplexing",
 	Aliases: []string{"org.apache.flume.channel.MultiplexingChannelSelector"},
 	Help:    "Chooses each event's channels by the value of one header.",
@@ -26,21 +25,22 @@ type multiplexingOptions struct {
 const fewValues = 8
 
 type multiplexing struct {
+	flume.Stateless
 	header string
 	// routes begins with the default.
-	routes []components.Route
+	routes []flume.Route
 	// values is sorted, and the route of each is one further on.
 	values []string
 }
 
-func newMultiplexing(o multiplexingOptions, env *components.Env) (components.Selector, error) {
+func newMultiplexing(o multiplexingOptions, env *flume.Env) (flume.Selector, error) {
 	fallback := known(env, "default", o.Default, env.Config.Errorf)
-	m := &multiplexing{header: o.Header, routes: []components.Route{{Required: fallback}}}
+	m := &multiplexing{header: o.Header, routes: []flume.Route{{Required: fallback}}}
 	values := slices.AppendSeq(slices.Collect(maps.Keys(o.Mapping)), maps.Keys(o.Optional))
 	slices.Sort(values)
 	m.values = slices.Compact(values)
 	for _, value := range m.values {
-		route := components.Route{Required: fallback, Optional: known(env, "optional."+value, o.Optional[value], env.Config.Errorf)}
+		route := flume.Route{Required: fallback, Optional: known(env, "optional."+value, o.Optional[value], env.Config.Errorf)}
 		if mapped, ok := o.Mapping[value]; ok {
 			route.Required = known(env, "mapping."+value, mapped, env.Config.Errorf)
 		}
@@ -52,9 +52,9 @@ func newMultiplexing(o multiplexingOptions, env *components.Env) (components.Sel
 	return m, nil
 }
 
-func (m *multiplexing) Routes() []components.Route { return m.routes }
+func (m *multiplexing) Routes() []flume.Route { return m.routes }
 
-func (m *multiplexing) Select(e *event.Event) int {
+func (m *multiplexing) Select(e *flume.Event) int {
 	value, _ := e.Headers.Get(m.header)
 	if len(m.values) <= fewValues {
 		return slices.Index(m.values, value) + 1

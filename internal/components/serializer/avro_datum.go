@@ -6,9 +6,7 @@ import (
 	"io"
 	"io/fs"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 type datumOptions struct {
@@ -17,14 +15,15 @@ type datumOptions struct {
 }
 
 // AvroDatum writes bodies that are already Avro records into container files.
-var AvroDatum = components.Define(components.Info{
+var AvroDatum = flume.Define(flume.Info{
 	Name:    "avro_datum",
 	Aliases: []string{"org.apache.flume.sink.hdfs.AvroEventSerializer$Builder"},
 	Help: "Writes an Avro container file of bodies that are Avro records. Their schema is at the URL in the header " +
 		"`flume.avro.schema.url`, or in the header `flume.avro.schema.literal`, or at `schemaURL`. " +
 		"Each schema gets its own files, and a body that does not match its schema is rejected.",
-}, func(o datumOptions, env *components.Env) (components.Serializer, error) {
-	return &avroDatum{datumOptions: o, schemas: schemaStore{system: env.System, log: env.Log}}, nil
+}, func(o datumOptions, env *flume.Env) (flume.Serializer, error) {
+	s := &avroDatum{datumOptions: o, schemas: schemaStore{system: env.System, log: env.Log, open: env.OpenURL}}
+	return flume.Serializer{NewEncoder: s.newEncoder, RecordType: s.recordType}, nil
 })
 
 const (
@@ -37,10 +36,7 @@ type avroDatum struct {
 	schemas schemaStore
 }
 
-// UseMounts has hdfs: URLs read with the sink's own login.
-func (s *avroDatum) UseMounts(mounts *dfs.Mounts) { s.schemas.mounts = mounts }
-
-func (s *avroDatum) source(e *event.Event) schemaSource {
+func (s *avroDatum) source(e *flume.Event) schemaSource {
 	if url, ok := e.Headers.Get(urlHeader); ok {
 		return schemaSource{text: url, isURL: true, fromEvent: true}
 	}
@@ -50,9 +46,9 @@ func (s *avroDatum) source(e *event.Event) schemaSource {
 	return schemaSource{text: s.SchemaURL, isURL: true}
 }
 
-func (s *avroDatum) TypeOf(e *event.Event) string { return s.source(e).text }
+func (s *avroDatum) recordType(e *flume.Event) string { return s.source(e).text }
 
-func (s *avroDatum) NewEncoder(w io.Writer) (components.Encoder, error) {
+func (s *avroDatum) newEncoder(w io.Writer) (flume.Encoder, error) {
 	return &datumEncoder{avroDatum: s, w: w}, nil
 }
 
@@ -64,20 +60,22 @@ type datumEncoder struct {
 	file   *container
 }
 
-func (d *datumEncoder) Encode(events []event.Event) (err error) {
+func (*datumEncoder) Close() error { return nil }
+
+func (d *datumEncoder) Encode(events []flume.Event) (err error) {
 	if d.schema == nil && len(events) > 0 {
 		source := d.source(&events[0])
 		if d.schema, err = d.schemas.get(source); err != nil {
 			return failAll(len(events), err, source)
 		}
 	}
-	var refused components.EventErrors
-	good := make([]event.Event, 0, len(events))
+	var refused flume.EventErrors
+	good := make([]flume.Event, 0, len(events))
 	for i, e := range events {
 		if d.schema.Matches(e.Body) {
 			good = append(good, e)
 		} else {
-			refused = append(refused, components.EventError{Index: i, Err: errMismatch, Rejected: true})
+			refused = append(refused, flume.EventError{Index: i, Err: errMismatch, Rejected: true})
 		}
 	}
 	if len(good) == 0 {
@@ -88,7 +86,7 @@ func (d *datumEncoder) Encode(events []event.Event) (err error) {
 			return err
 		}
 	}
-	if err := d.file.write(good, func(dst []byte, e *event.Event) []byte { return append(dst, e.Body...) }); err != nil {
+	if err := d.file.write(good, func(dst []byte, e *flume.Event) []byte { return append(dst, e.Body...) }); err != nil {
 		return err
 	}
 	return refused.OrNil()
@@ -97,13 +95,13 @@ func (d *datumEncoder) Encode(events []event.Event) (err error) {
 var errMismatch = errors.New("the body is not an Avro record of its schema")
 
 // failAll rejects events whose own headers are at fault. A bad schemaURL or a server that is down is waited out.
-func failAll(count int, err error, source schemaSource) components.EventErrors {
+func failAll(count int, err error, source schemaSource) flume.EventErrors {
 	permanent := errors.Is(err, fs.ErrInvalid) || errors.Is(err, fs.ErrNotExist)
 	rejected := source.text == "" || source.fromEvent && permanent
 	err = fmt.Errorf("no Avro schema: %w", err)
-	failed := make(components.EventErrors, count)
+	failed := make(flume.EventErrors, count)
 	for i := range failed {
-		failed[i] = components.EventError{Index: i, Err: err, Rejected: rejected}
+		failed[i] = flume.EventError{Index: i, Err: err, Rejected: rejected}
 	}
 	return failed
 }

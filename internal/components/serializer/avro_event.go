@@ -3,18 +3,17 @@ package serializer
 import (
 	"io"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 	"flume-agent/internal/format/avro"
 )
 
 // AvroEvent writes whole events into Avro container files.
-var AvroEvent = components.Define(components.Info{
+var AvroEvent = flume.Define(flume.Info{
 	Name:    "avro_event",
 	Aliases: []string{"org.apache.flume.serialization.FlumeEventAvroEventSerializer$Builder"},
 	Help:    "Writes an Avro container file of records with the fields `headers` and `body`.",
-}, func(o containerOptions, _ *components.Env) (components.Serializer, error) {
-	return avroEvent{o}, nil
+}, func(o containerOptions, _ *flume.Env) (flume.Serializer, error) {
+	return flume.Serializer{NewEncoder: avroEvent{o}.newEncoder}, nil
 })
 
 const eventSchema = `{"type":"record","name":"Event","fields":[` +
@@ -22,13 +21,15 @@ const eventSchema = `{"type":"record","name":"Event","fields":[` +
 
 type avroEvent struct{ containerOptions }
 
-func (s avroEvent) NewEncoder(w io.Writer) (components.Encoder, error) {
+func (s avroEvent) newEncoder(w io.Writer) (flume.Encoder, error) {
 	file, err := s.start(w, eventSchema)
 	return eventEncoder{file}, err
 }
 
 type eventEncoder struct{ file *container }
 
-func (e eventEncoder) Encode(events []event.Event) error {
+func (eventEncoder) Close() error { return nil }
+
+func (e eventEncoder) Encode(events []flume.Event) error {
 	return e.file.write(events, avro.AppendEvent)
 }

@@ -6,9 +6,9 @@ import (
 	"hash/crc32"
 	"io"
 
-	"flume-agent/internal/compress"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 	"flume-agent/internal/format/avro"
+	"flume-agent/internal/format/compress"
 )
 
 type containerOptions struct {
@@ -52,7 +52,7 @@ func (o containerOptions) start(w io.Writer, schema string) (*container, error) 
 }
 
 // write writes events in blocks, each as the datum that record appends.
-func (c *container) write(events []event.Event, record func(dst []byte, e *event.Event) []byte) error {
+func (c *container) write(events []flume.Event, record func(dst []byte, e *flume.Event) []byte) error {
 	plain, spare := borrow(), borrow()
 	defer buffers.Put(plain)
 	defer buffers.Put(spare)

@@ -14,9 +14,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/config"
-	"flume-agent/internal/dfs"
+	"flume-agent/flume"
 	"flume-agent/internal/format/avro"
+	"flume-agent/internal/store/dfs"
 )
 
 const (
@@ -40,9 +40,10 @@ type schema struct {
 
 // schemaStore loads schemas, and keeps the recent ones.
 type schemaStore struct {
-	system config.System
-	mounts *dfs.Mounts
-	log    *zap.Logger
+	system flume.System
+	// open reads a file with the sink's own login. It may be nil.
+	open func(url string) (io.ReadCloser, error)
+	log  *zap.Logger
 
 	mu     sync.Mutex
 	recent map[schemaSource]*schema
@@ -84,11 +85,11 @@ func (s *schemaStore) get(source schemaSource) (*schema, error) {
 func (s *schemaStore) fetch(location string) ([]byte, error) {
 	open := download
 	if scheme, _, _ := strings.Cut(strings.ToLower(location), ":"); scheme != "http" && scheme != "https" {
-		mounts := s.mounts
-		if mounts == nil {
-			mounts = dfs.NewMounts(dfs.Settings{System: s.system, Timeout: fetchTimeout})
-			defer mounts.Close()
-		}
+		open = s.open
+	}
+	if open == nil {
+		mounts := dfs.NewMounts(dfs.Settings{System: s.system, Timeout: fetchTimeout})
+		defer mounts.Close()
 		open = mounts.Open
 	}
 	r, err := open(location)

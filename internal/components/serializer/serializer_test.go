@@ -15,9 +15,9 @@ import (
 
 	"github.com/linkedin/goavro/v2"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 // recorder keeps each write apart.
@@ -28,9 +28,9 @@ func (r *recorder) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func encode(t *testing.T, spec components.Spec[components.Serializer], keys string, events ...event.Event) (writes recorder, err error) {
+func encode(t *testing.T, spec flume.Spec[flume.Serializer], keys string, events ...flume.Event) (writes recorder, err error) {
 	t.Helper()
-	encoder, err := componenttest.Build(t, componenttest.NewRig(t, keys), spec).NewEncoder(&writes)
+	encoder, err := flumetest.Build(t, flumetest.NewRig(t, keys), spec).NewEncoder(&writes)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,7 +54,7 @@ func readContainer(t *testing.T, writes recorder) (records []string) {
 
 func TestTextWritesWholeRecordsAtATime(t *testing.T) {
 	line := strings.Repeat("x", 999)
-	writes, _ := encode(t, Text, "", slices.Repeat([]event.Event{componenttest.Event(line, "k", "v")}, 1000)...)
+	writes, _ := encode(t, Text, "", slices.Repeat([]flume.Event{flumetest.Event(line, "k", "v")}, 1000)...)
 	if len(writes) < 2 || string(bytes.Join(writes, nil)) != strings.Repeat(line+"\n", 1000) {
 		t.Fatalf("wrong text, in %d writes", len(writes))
 	}
@@ -69,8 +69,8 @@ func TestAvroEvent(t *testing.T) {
 	long := strings.Repeat("y", 40)
 	for _, codec := range []string{"null", "deflate", "snappy"} {
 		writes, _ := encode(t, AvroEvent, "syncIntervalBytes = 32\ncompressionCodec = "+codec,
-			componenttest.Event(long, "city", "北京"), componenttest.Event(""), componenttest.Event("z"))
-		componenttest.Equal(t, readContainer(t, writes),
+			flumetest.Event(long, "city", "北京"), flumetest.Event(""), flumetest.Event("z"))
+		expect.Equal(t, readContainer(t, writes),
 			"map[body:"+long+" headers:map[city:北京]]", "map[body: headers:map[]]", "map[body:z headers:map[]]")
 		if len(writes) != 3 {
 			t.Errorf("%s: %d writes, want a header and two blocks", codec, len(writes))
@@ -80,8 +80,8 @@ func TestAvroEvent(t *testing.T) {
 
 // BenchmarkContainerOf1000Events compares the writing of blocks with goavro's.
 func BenchmarkContainerOf1000Events(b *testing.B) {
-	events := slices.Repeat([]event.Event{componenttest.Event(strings.Repeat("x", 198), "host", "web1")}, 1000)
-	ours, err := avroEvent{containerOptions{BlockSize: 2048000, Codec: "null"}}.NewEncoder(io.Discard)
+	events := slices.Repeat([]flume.Event{flumetest.Event(strings.Repeat("x", 198), "host", "web1")}, 1000)
+	ours, err := avroEvent{containerOptions{BlockSize: 2048000, Codec: "null"}}.newEncoder(io.Discard)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -89,9 +89,9 @@ func BenchmarkContainerOf1000Events(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	for name, write := range map[string]func([]event.Event) error{
+	for name, write := range map[string]func([]flume.Event) error{
 		"ours": ours.Encode,
-		"goavro": func(events []event.Event) error {
+		"goavro": func(events []flume.Event) error {
 			records := make([]any, len(events))
 			for i, e := range events {
 				headers := make(map[string]any, len(e.Headers))
@@ -117,10 +117,10 @@ func BenchmarkContainerOf1000Events(b *testing.B) {
 func TestAvroDatumWarnsOfADoubtfulSchema(t *testing.T) {
 	for schema, warnings := range map[string]int{`["int","long"]`: 0, `["int","int"]`: 1} {
 		var writes recorder
-		rig := componenttest.NewRig(t, "")
-		encoder, err := componenttest.Build(t, rig, AvroDatum).NewEncoder(&writes)
+		rig := flumetest.NewRig(t, "")
+		encoder, err := flumetest.Build(t, rig, AvroDatum).NewEncoder(&writes)
 		if err == nil {
-			err = encoder.Encode([]event.Event{componenttest.Event("\x00\x02", literalHeader, schema)})
+			err = encoder.Encode([]flume.Event{flumetest.Event("\x00\x02", literalHeader, schema)})
 		}
 		if got := rig.Logs.FilterMessageSnippet("may refuse").Len(); err != nil || len(writes) != 2 || got != warnings {
 			t.Errorf("%s: %d writes, %d warnings, error %v", schema, len(writes), got, err)
@@ -162,12 +162,12 @@ func TestAvroDatumFindsItsSchema(t *testing.T) {
 		{"", []string{urlHeader, server.URL + "/down"}, retried},
 		{"schemaURL = " + server.URL + "/gone", nil, retried},
 	} {
-		writes, err := encode(t, AvroDatum, c.keys, componenttest.Event("\x04hi", c.headers...), componenttest.Event("\x04cut short", c.headers...))
-		failed, _ := errors.AsType[components.EventErrors](err)
+		writes, err := encode(t, AvroDatum, c.keys, flumetest.Event("\x04hi", c.headers...), flumetest.Event("\x04cut short", c.headers...))
+		failed, _ := errors.AsType[flume.EventErrors](err)
 		switch {
 		case c.want == written:
-			componenttest.Equal(t, readContainer(t, writes), "map[word:hi]")
-			componenttest.Equal(t, failed, components.EventError{Index: 1, Err: errMismatch, Rejected: true})
+			expect.Equal(t, readContainer(t, writes), "map[word:hi]")
+			expect.Equal(t, failed, flume.EventError{Index: 1, Err: errMismatch, Rejected: true})
 		case len(writes) > 0 || len(failed) != 2 || failed[0].Rejected != (c.want == rejected):
 			t.Errorf("%q %q: got %+v, want both %s", c.keys, c.headers, failed, c.want)
 		}

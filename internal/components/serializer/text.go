@@ -8,8 +8,7 @@ import (
 	"io"
 	"sync"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 type textOptions struct {
@@ -17,21 +16,21 @@ type textOptions struct {
 }
 
 // Text writes bodies.
-var Text = components.Define(components.Info{
+var Text = flume.Define(flume.Info{
 	Name:    "text",
 	Aliases: []string{"org.apache.flume.serialization.BodyTextEventSerializer$Builder"},
 	Help:    "Writes each event's body as it is, and leaves out the headers.",
-}, func(o textOptions, _ *components.Env) (components.Serializer, error) {
-	return text{newline: o.AppendNewline}, nil
+}, func(o textOptions, _ *flume.Env) (flume.Serializer, error) {
+	return flume.Serializer{NewEncoder: text{newline: o.AppendNewline}.newEncoder}, nil
 })
 
 // HeaderAndText writes headers and bodies.
-var HeaderAndText = components.Define(components.Info{
+var HeaderAndText = flume.Define(flume.Info{
 	Name:    "header_and_text",
 	Aliases: []string{"org.apache.flume.serialization.HeaderAndBodyTextEventSerializer$Builder"},
 	Help:    "Writes each event as `{key=value, key=value} body`.",
-}, func(o textOptions, _ *components.Env) (components.Serializer, error) {
-	return text{headers: true, newline: o.AppendNewline}, nil
+}, func(o textOptions, _ *flume.Env) (flume.Serializer, error) {
+	return flume.Serializer{NewEncoder: text{headers: true, newline: o.AppendNewline}.newEncoder}, nil
 })
 
 // chunkSize is large enough to make a system call cheap, and small enough to stay in the processor's cache.
@@ -50,12 +49,14 @@ type text struct {
 	headers, newline bool
 }
 
-func (t text) NewEncoder(w io.Writer) (components.Encoder, error) {
+func (t text) newEncoder(w io.Writer) (flume.Encoder, error) {
 	t.w = w
 	return t, nil
 }
 
-func (t text) Encode(events []event.Event) error {
+func (text) Close() error { return nil }
+
+func (t text) Encode(events []flume.Event) error {
 	buffer := borrow()
 	defer buffers.Put(buffer)
 	chunk := (*buffer)[:0]

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"flume-agent/internal/config"
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // Backup keeps the last configuration that ran, for a start when its server is down.

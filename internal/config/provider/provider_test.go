@@ -17,8 +17,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	ct "flume-agent/internal/components/componenttest"
 	"flume-agent/internal/config"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -53,7 +53,7 @@ func watch(t *testing.T, layer Provider, interval time.Duration) (want func(stri
 			if s.Err == nil && string(s.Documents[0].Text) != want || s.Err != nil && !strings.HasSuffix(s.Err.Error(), want) {
 				t.Fatalf("got %s, %v; want %s", s.Documents, s.Err, want)
 			}
-		case <-time.After(ct.Patience):
+		case <-time.After(expect.Patience):
 			t.Fatalf("did not see %s", want)
 		}
 	}, logs
@@ -101,7 +101,7 @@ func TestAHalfWrittenFileIsNotLoadedEvenByAPoll(t *testing.T) {
 	f, err := os.Create(path)
 	must(t, err)
 	fmt.Fprint(f, "half")
-	ct.Eventually(t, "a poll to pass it over", func() bool { return logs.FilterMessageSnippet("still open").Len() > 0 })
+	expect.Eventually(t, "a poll to pass it over", func() bool { return logs.FilterMessageSnippet("still open").Len() > 0 })
 	fmt.Fprint(f, " and half")
 	must(t, f.Close())
 	want("half and half")

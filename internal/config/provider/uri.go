@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"flume-agent/internal/config"
-	"flume-agent/internal/tlsconf"
+	"flume-agent/internal/net/tlsconf"
 )
 
 // fetchTimeout bounds one fetch from a server.

@@ -10,7 +10,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"flume-agent/internal/config"
-	"flume-agent/internal/zookeeper"
+	"flume-agent/internal/net/zookeeper"
 )
 
 // ZooKeeper returns the provider of the node that is named after the agent, below base.

@@ -4,13 +4,13 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 	"flume-agent/internal/format/wire"
 )
 
 // AppendEvent appends Flume's event record to dst: a map of string headers, then
 // the body. RPC, container files and Kafka all carry it.
-func AppendEvent(dst []byte, e *event.Event) []byte {
+func AppendEvent(dst []byte, e *flume.Event) []byte {
 	if len(e.Headers) > 0 {
 		dst = binary.AppendVarint(dst, int64(len(e.Headers)))
 		for i := range e.Headers {
@@ -27,7 +27,7 @@ func AppendBytes[T string | []byte](dst []byte, value T) []byte {
 
 // DecodeEvent adds to batch the event whose record starts data, and returns what
 // follows it. The body is a slice of data, which must live as long as the batch.
-func DecodeEvent(batch *event.Batch, data []byte) (rest []byte, err error) {
+func DecodeEvent(batch *flume.Batch, data []byte) (rest []byte, err error) {
 	const allowance = 64 << 20
 	r := wire.NewReader(data, allowance)
 	ReadEvent(&r, batch)
@@ -38,8 +38,8 @@ func DecodeEvent(batch *event.Batch, data []byte) (rest []byte, err error) {
 }
 
 // ReadEvent adds the next record's event to batch, unless r fails. The body is not copied.
-func ReadEvent(r *wire.Reader, batch *event.Batch) {
-	var headers event.Headers
+func ReadEvent(r *wire.Reader, batch *flume.Batch) {
+	var headers flume.Headers
 	if n := ReadBlock(r, wire.HeaderCost); n > 0 {
 		headers = readHeaders(r, batch, n)
 	}
@@ -48,7 +48,7 @@ func ReadEvent(r *wire.Reader, batch *event.Batch) {
 	}
 }
 
-func readHeaders(r *wire.Reader, batch *event.Batch, n int) event.Headers {
+func readHeaders(r *wire.Reader, batch *flume.Batch, n int) flume.Headers {
 	headers := wire.NextHeaders(batch)
 	for ; n > 0; n = ReadBlock(r, wire.HeaderCost) {
 		for more := n - 1; more >= 0 && r.Err() == nil; more-- {

@@ -11,10 +11,11 @@ import (
 	"github.com/linkedin/goavro/v2"
 	"pgregory.net/rapid"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/format/avro"
 	"flume-agent/internal/format/wire"
+	"flume-agent/internal/testing/expect"
 )
 
 const schema = `{"type": "record", "name": "AvroFlumeEvent", "fields": [
@@ -28,13 +29,13 @@ func TestAgreesWithGoavro(t *testing.T) {
 	// Few distinct words, so that neighbours share some headers and not others.
 	word := rapid.SampledFrom([]string{"", "a", "b", "北京"})
 	rapid.Check(t, func(t *rapid.T) {
-		batch := event.NewBatch(0)
-		var want []event.Event
+		batch := flume.NewBatch(0)
+		var want []flume.Event
 		for range rapid.IntRange(1, 8).Draw(t, "events") {
 			headers := rapid.MapOf(word, word).Draw(t, "headers")
-			e := event.Event{Body: rapid.SliceOf(rapid.Byte()).Draw(t, "body")}
+			e := flume.Event{Body: rapid.SliceOf(rapid.Byte()).Draw(t, "body")}
 			for _, key := range slices.Sorted(maps.Keys(headers)) {
-				e.Headers = append(e.Headers, event.Header{Key: key, Value: headers[key]})
+				e.Headers = append(e.Headers, flume.Header{Key: key, Value: headers[key]})
 			}
 			ours := avro.AppendEvent(nil, &e)
 			native, _, err := codec.NativeFromBinary(ours)
@@ -52,7 +53,7 @@ func TestAgreesWithGoavro(t *testing.T) {
 				want = append(want, e)
 			}
 		}
-		if got, want := componenttest.Texts(batch.Events), componenttest.Texts(want); !slices.Equal(got, want) {
+		if got, want := flumetest.Texts(batch.Events), flumetest.Texts(want); !slices.Equal(got, want) {
 			t.Fatalf("got %q, want %q", got, want)
 		}
 	})
@@ -65,18 +66,18 @@ func TestEveryLayoutOfAMap(t *testing.T) {
 		"repeated key": "\x06\x02a\x020\x02b\x022\x02a\x021\x00\x02x",
 	} {
 		t.Run(name, func(t *testing.T) {
-			batch := event.NewBatch(1)
+			batch := flume.NewBatch(1)
 			if _, err := avro.DecodeEvent(batch, []byte(record)); err != nil {
 				t.Fatal(err)
 			}
-			componenttest.Equal(t, componenttest.Texts(batch.Events), "{a=1, b=2} x")
+			expect.Equal(t, flumetest.Texts(batch.Events), "{a=1, b=2} x")
 		})
 	}
 }
 
 func TestBadRecordsAddNothing(t *testing.T) {
 	for _, record := range []string{"", "\x00", "\x00\x04x", "\x00\x01", "\xfe\xff\xff\xff\x0f", "\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x00"} {
-		batch := event.NewBatch(1)
+		batch := flume.NewBatch(1)
 		if _, err := avro.DecodeEvent(batch, []byte(record)); !errors.Is(err, wire.ErrTruncated) || len(batch.Events) > 0 {
 			t.Errorf("%q gave %d events and error %v", record, len(batch.Events), err)
 		}
@@ -86,11 +87,11 @@ func TestBadRecordsAddNothing(t *testing.T) {
 func TestDecodingAllocatesPerBatch(t *testing.T) {
 	var records []byte
 	for i := range 1000 {
-		e := componenttest.Event("body", "host", "web1", "n", strconv.Itoa(i))
+		e := flumetest.Event("body", "host", "web1", "n", strconv.Itoa(i))
 		records = avro.AppendEvent(records, &e)
 	}
 	allocations := testing.AllocsPerRun(20, func() {
-		batch := event.NewBatch(1000)
+		batch := flume.NewBatch(1000)
 		for rest := records; len(rest) > 0; {
 			rest, _ = avro.DecodeEvent(batch, rest)
 		}
@@ -102,18 +103,18 @@ func TestDecodingAllocatesPerBatch(t *testing.T) {
 }
 
 func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
-	events := slices.Repeat([]event.Event{componenttest.Event(strings.Repeat("x", 198), "host", "web1")}, 1000)
+	events := slices.Repeat([]flume.Event{flumetest.Event(strings.Repeat("x", 198), "host", "web1")}, 1000)
 	codec, err := goavro.NewCodec(schema)
 	if err != nil {
 		b.Fatal(err)
 	}
 	for name, c := range map[string]struct {
-		encode func([]byte, *event.Event) []byte
-		decode func(*event.Batch, []byte) ([]byte, error)
+		encode func([]byte, *flume.Event) []byte
+		decode func(*flume.Batch, []byte) ([]byte, error)
 	}{
 		"ours": {avro.AppendEvent, avro.DecodeEvent},
 		"goavro": {
-			func(dst []byte, e *event.Event) []byte {
+			func(dst []byte, e *flume.Event) []byte {
 				headers := make(map[string]any, len(e.Headers))
 				for _, h := range e.Headers {
 					headers[h.Key] = h.Value
@@ -122,7 +123,7 @@ func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
 				return dst
 			},
 			// It is spared the step from its maps to events.
-			func(_ *event.Batch, data []byte) ([]byte, error) {
+			func(_ *flume.Batch, data []byte) ([]byte, error) {
 				_, rest, err := codec.NativeFromBinary(data)
 				return rest, err
 			},
@@ -136,7 +137,7 @@ func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
 				for i := range events {
 					records = c.encode(records, &events[i])
 				}
-				batch := event.NewBatch(len(events))
+				batch := flume.NewBatch(len(events))
 				for rest := records; len(rest) > 0; {
 					if rest, err = c.decode(batch, rest); err != nil {
 						b.Fatal(err)
@@ -151,13 +152,13 @@ func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\x03\x10\x02a\x021\x02b\x022\x00\x02x"))
 	f.Fuzz(func(t *testing.T, record []byte) {
-		batch := event.NewBatch(2)
+		batch := flume.NewBatch(2)
 		if _, err := avro.DecodeEvent(batch, record); err != nil {
 			return
 		}
 		if _, err := avro.DecodeEvent(batch, avro.AppendEvent(nil, &batch.Events[0])); err != nil {
 			t.Fatal(err)
 		}
-		componenttest.Equal(t, componenttest.Texts(batch.Events[1:]), componenttest.Texts(batch.Events[:1])...)
+		expect.Equal(t, flumetest.Texts(batch.Events[1:]), flumetest.Texts(batch.Events[:1])...)
 	})
 }

@@ -3,28 +3,28 @@ package wire
 import (
 	"unsafe"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // What a decoded item occupies, for Reader.Count.
 const (
-	EventCost  = int(unsafe.Sizeof(event.Event{}))
-	HeaderCost = int(unsafe.Sizeof(event.Header{}))
+	EventCost  = int(unsafe.Sizeof(flume.Event{}))
+	HeaderCost = int(unsafe.Sizeof(flume.Header{}))
 )
 
 // Headers assembles the headers of a batch's next event. Neighbours mostly
 // repeat each other, so it shares the previous event's strings, or its whole slice.
 type Headers struct {
-	batch    *event.Batch
-	previous event.Headers
+	batch    *flume.Batch
+	previous flume.Headers
 	// own is nil while the pairs so far are the first of previous.
-	own     event.Headers
+	own     flume.Headers
 	count   int
 	newKeys bool
 }
 
 // NextHeaders starts the headers of the event that will be added to batch next.
-func NextHeaders(batch *event.Batch) Headers {
+func NextHeaders(batch *flume.Batch) Headers {
 	h := Headers{batch: batch}
 	if n := len(batch.Events); n > 0 {
 		h.previous = batch.Events[n-1].Headers
@@ -34,7 +34,7 @@ func NextHeaders(batch *event.Batch) Headers {
 
 // Add copies in one pair, after which at least more are to come.
 func (h *Headers) Add(key, value []byte, more int) {
-	var pair event.Header
+	var pair flume.Header
 	known := h.count < len(h.previous)
 	if known {
 		pair = h.previous[h.count]
@@ -57,7 +57,7 @@ func (h *Headers) Add(key, value []byte, more int) {
 }
 
 // Done returns the headers. A key that came twice has its last value, as in a Java map.
-func (h *Headers) Done() event.Headers {
+func (h *Headers) Done() flume.Headers {
 	switch {
 	case h.count == 0:
 		return nil
@@ -70,7 +70,7 @@ func (h *Headers) Done() event.Headers {
 }
 
 // mayRepeat compares every pair of keys only while that is cheaper than a map.
-func mayRepeat(headers event.Headers) bool {
+func mayRepeat(headers flume.Headers) bool {
 	const few = 32
 	if len(headers) > few {
 		return true
@@ -83,7 +83,7 @@ func mayRepeat(headers event.Headers) bool {
 	return false
 }
 
-func withoutRepeats(headers event.Headers) event.Headers {
+func withoutRepeats(headers flume.Headers) flume.Headers {
 	kept, places := headers[:0], map[string]int{}
 	for _, pair := range headers {
 		if i, seen := places[pair.Key]; seen {

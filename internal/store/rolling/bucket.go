@@ -4,8 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // bucketKey is what Names.BucketOf gave, and the type of record if the serializer tells types apart.
@@ -20,34 +19,33 @@ type bucket struct {
 	// The rest lasts for one Write.
 	count int
 	// events is the bucket's share of the batch, and places their indexes in it.
-	events []event.Event
+	events []flume.Event
 	places []int32
 	// surplus says that the file must be closed at once, to keep within the limits on open files.
 	surplus bool
-	failed  components.EventErrors
+	failed  flume.EventErrors
 }
 
 // sorter deals a batch out to buckets. Its slices are reused.
 type sorter struct {
 	names Names
 	// types is nil if all records are of one type.
-	types   components.Typed
-	buckets map[bucketKey]*bucket
+	recordType func(*flume.Event) string
+	buckets    map[bucketKey]*bucket
 
 	// touched is the buckets of the batch, and targets the bucket of each event.
 	touched, targets []*bucket
-	events           []event.Event
+	events           []flume.Event
 	places           []int32
 }
 
 func newSorter(config Config) *sorter {
-	types, _ := config.Format.Serializer.(components.Typed)
-	return &sorter{names: config.Names, types: types, buckets: map[bucketKey]*bucket{}}
+	return &sorter{names: config.Names, recordType: config.Format.Serializer.RecordType, buckets: map[bucketKey]*bucket{}}
 }
 
 // sort fills s.touched, and returns the events that can have no bucket. gather must follow, even after an error.
-func (s *sorter) sort(events []event.Event) (rejected components.EventErrors, err error) {
-	if s.names.BucketOf == nil && s.types == nil && len(events) > 0 {
+func (s *sorter) sort(events []flume.Event) (rejected flume.EventErrors, err error) {
+	if s.names.BucketOf == nil && s.recordType == nil && len(events) > 0 {
 		if only, err := s.touch(bucketKey{}); err == nil {
 			only.count, only.events = len(events), events
 			return nil, nil
@@ -64,7 +62,7 @@ func (s *sorter) sort(events []event.Event) (rejected components.EventErrors, er
 			b, err = s.touch(key)
 		}
 		if err != nil {
-			rejected = append(rejected, components.EventError{Index: i, Err: err, Rejected: true})
+			rejected = append(rejected, flume.EventError{Index: i, Err: err, Rejected: true})
 			continue
 		}
 		b.count++
@@ -74,9 +72,9 @@ func (s *sorter) sort(events []event.Event) (rejected components.EventErrors, er
 	return rejected, nil
 }
 
-func (s *sorter) keyOf(e *event.Event) (key bucketKey, err error) {
-	if s.types != nil {
-		key.recordType = s.types.TypeOf(e)
+func (s *sorter) keyOf(e *flume.Event) (key bucketKey, err error) {
+	if s.recordType != nil {
+		key.recordType = s.recordType(e)
 	}
 	if s.names.BucketOf != nil {
 		key.name, err = s.names.BucketOf(e.Headers)
@@ -101,7 +99,7 @@ func (s *sorter) touch(key bucketKey) (*bucket, error) {
 }
 
 // deal is a counting sort, so memory follows the batch and not the number of buckets.
-func (s *sorter) deal(events []event.Event) {
+func (s *sorter) deal(events []flume.Event) {
 	if len(s.touched) == 1 && s.touched[0].count == len(events) {
 		s.touched[0].events = events
 		return
@@ -120,7 +118,7 @@ func (s *sorter) deal(events []event.Event) {
 }
 
 // gather appends the buckets' verdicts to failed, and lets go of the batch.
-func (s *sorter) gather(failed components.EventErrors) components.EventErrors {
+func (s *sorter) gather(failed flume.EventErrors) flume.EventErrors {
 	for _, b := range s.touched {
 		for _, verdict := range b.failed {
 			if b.places != nil {

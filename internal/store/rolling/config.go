@@ -11,10 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/compress"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/format/compress"
+	"flume-agent/internal/store/dfs"
 )
 
 // Config is all that a sink tells the engine.
@@ -34,7 +33,7 @@ type Config struct {
 type Names struct {
 	// BucketOf returns an event's bucket. An error has the whole batch tried again, unless
 	// it is a Rejection. If BucketOf is nil, all events are in the bucket "".
-	BucketOf func(event.Headers) (string, error)
+	BucketOf func(flume.Headers) (string, error)
 	// Series returns a source of new names for a bucket's files. An error rejects the bucket's events.
 	// Up to Limits.Threads of these sources are called at once.
 	Series func(bucket string) (next func() Name, err error)
@@ -61,8 +60,8 @@ func (n Name) Final() string { return n.Stem + strconv.FormatInt(n.Number, 10) +
 
 // Format is how events become a file's bytes.
 type Format struct {
-	// Serializer may be a components.Typed. Each type of record then has files of its own in every bucket.
-	Serializer components.Serializer
+	// If the serializer has types of record, each has files of its own in every bucket.
+	Serializer flume.Serializer
 	// Compress, unless it is nil, makes one complete stream of what a batch adds to a file.
 	Compress compress.Func
 }

@@ -4,9 +4,8 @@ import (
 	"errors"
 	"io/fs"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/store/dfs"
 )
 
 var errPanicked = errors.New("the write ended in a panic")
@@ -16,7 +15,7 @@ func (w *Writer) writeBucket(b *bucket) {
 	returned := false
 	defer func() {
 		if !returned {
-			b.failed = components.Verdicts(errPanicked, 0, len(b.events))
+			b.failed = flume.Verdicts(errPanicked, 0, len(b.events))
 		}
 		if b.surplus || !returned {
 			w.roll(b)
@@ -27,7 +26,7 @@ func (w *Writer) writeBucket(b *bucket) {
 }
 
 // deliver writes through as many files as it takes. Once, it replaces a file that turns out to be deleted.
-func (w *Writer) deliver(b *bucket) (failed components.EventErrors) {
+func (w *Writer) deliver(b *bucket) (failed flume.EventErrors) {
 	replaced := false
 	for start := 0; start < len(b.events); {
 		if b.file == nil {
@@ -37,19 +36,19 @@ func (w *Writer) deliver(b *bucket) (failed components.EventErrors) {
 		refused, err := w.append(b, b.events[start:end])
 		switch {
 		case err == nil:
-			failed = append(failed, components.Verdicts(refused, start, end)...)
+			failed = append(failed, flume.Verdicts(refused, start, end)...)
 			start = end
 		case errors.Is(err, dfs.ErrDeleted) && !replaced:
 			replaced = true
 		default:
-			return append(failed, components.Verdicts(err, start, len(b.events))...)
+			return append(failed, flume.Verdicts(err, start, len(b.events))...)
 		}
 	}
 	return failed
 }
 
 // append adds events to the bucket's file, and rolls it if it is then full or has failed.
-func (w *Writer) append(b *bucket, events []event.Event) (refused components.EventErrors, err error) {
+func (w *Writer) append(b *bucket, events []flume.Event) (refused flume.EventErrors, err error) {
 	f := b.file
 	refused, err = f.append(events)
 	if err == nil && f.out != nil && !w.config.Limits.full(f.events, f.bodyBytes) {

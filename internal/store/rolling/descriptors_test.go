@@ -8,8 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/dfs"
+	"flume-agent/internal/store/dfs"
+	"flume-agent/internal/testing/expect"
 )
 
 // counted is a file system that fails, as the kernel does, past a number of open files.
@@ -59,16 +59,16 @@ func TestWritersShareTheDescriptors(t *testing.T) {
 		kernel := kernelLimit(limit + 1) // A writer that is granted none still writes one file.
 		first, second := at.open(kernel), at.open(kernel)
 		first.deliver(inBuckets(200)...)
-		componenttest.Equal(t, []int64{first.open.Load()}, 20)
+		expect.Equal(t, []int64{first.open.Load()}, 20)
 		for _, spec := range inBuckets(36) {
 			first.deliver(spec)
 		}
-		componenttest.Equal(t, []int64{first.open.Load()}, limit-2)
+		expect.Equal(t, []int64{first.open.Load()}, limit-2)
 		for range 2 {
 			second.deliver(inBuckets(200)...)
 			synctest.Wait()
 		}
-		componenttest.Equal(t, []int64{first.open.Load(), second.open.Load()}, 20, 10)
+		expect.Equal(t, []int64{first.open.Load(), second.open.Load()}, 20, 10)
 		first.close()
 		second.close()
 	})
@@ -76,7 +76,7 @@ func TestWritersShareTheDescriptors(t *testing.T) {
 
 func TestFilesAreClosedWhenOthersHaveTakenTheDescriptors(t *testing.T) {
 	w := newSite(t).open(kernelLimit(4), func(c *Config) { c.Limits.Threads = 1 })
-	componenttest.Equal(t, w.write(inBuckets(6)...), "4 retry", "5 retry")
+	expect.Equal(t, w.write(inBuckets(6)...), "4 retry", "5 retry")
 	w.deliver(inBuckets(6)[4:]...)
 	w.close()
 }

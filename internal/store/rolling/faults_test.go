@@ -12,8 +12,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
+	"flume-agent/internal/testing/smalldisk"
 )
 
 // bothWays runs a test with a journal and without one.
@@ -27,7 +29,7 @@ func TestDeletedFileTakesNoLaterEvent(t *testing.T) {
 		at := newSite(t)
 		w := at.open(way, func(c *Config) { c.Limits.Events = 4 })
 		w.deliver("a:1", "a:2", "b:3")
-		componenttest.Equal(t, w.write("a:bad"), "0 rejected")
+		expect.Equal(t, w.write("a:bad"), "0 rejected")
 		must(t, os.RemoveAll(at.dir))
 		w.deliver("a:4", "a:5", "a:6")
 		w.expectMetric("EventLostCount", 2)
@@ -50,14 +52,14 @@ func TestMovedOrFinishedFileIsNoLoss(t *testing.T) {
 		w.expectMetric("EventLostCount", 0)
 		w.expectMetric("ConnectionClosedCount", 3)
 		at.expect("f.N=5\n")
-		if moved := componenttest.Files(t, at.dir+".away"); len(moved) != 1 || !strings.HasSuffix(moved[0], "=3\n4\n") {
+		if moved := flumetest.Files(t, at.dir+".away"); len(moved) != 1 || !strings.HasSuffix(moved[0], "=3\n4\n") {
 			t.Errorf("got %q", moved)
 		}
 	})
 }
 
 func TestFullDiskIsWaitedOut(t *testing.T) {
-	componenttest.OnSmallDisk(t, func(disk componenttest.SmallDisk) {
+	smalldisk.Run(t, func(disk smalldisk.Disk) {
 		for i, fill := range []func(){disk.Fill, disk.FillBytes} {
 			at := siteIn(t, fmt.Sprint(disk.Dir, "/", i))
 			resume := func(w *rig, body string) {
@@ -93,8 +95,8 @@ func TestPanicFailsOnlyItsBucketAndTearsNothing(t *testing.T) {
 		at := newSite(t)
 		w := at.open(way)
 		w.deliver("a:1")
-		componenttest.Equal(t, w.write("a:2", "b:3", "a:panic", "c:panic"), "0 retry", "2 retry", "3 retry")
-		componenttest.Equal(t, []int64{w.crashes.Load()}, 2)
+		expect.Equal(t, w.write("a:2", "b:3", "a:panic", "c:panic"), "0 retry", "2 retry", "3 retry")
+		expect.Equal(t, []int64{w.crashes.Load()}, 2)
 		w.close()
 		at.expect("a.N=1\n", "b.N=3\n")
 	})
@@ -103,7 +105,7 @@ func TestPanicFailsOnlyItsBucketAndTearsNothing(t *testing.T) {
 func TestOnlyARejectionRejects(t *testing.T) {
 	at := newSite(t)
 	w := at.open(func(c *Config) {
-		c.Names.BucketOf = func(headers event.Headers) (string, error) {
+		c.Names.BucketOf = func(headers flume.Headers) (string, error) {
 			bucket, _ := headers.Get("bucket")
 			return bucket, map[string]error{"never": Rejection{os.ErrInvalid}, "later": errOutage}[bucket]
 		}
@@ -111,7 +113,7 @@ func TestOnlyARejectionRejects(t *testing.T) {
 	if err := w.Write(batch("1", "later:2")); !errors.Is(err, errOutage) {
 		t.Errorf("got %v", err)
 	}
-	componenttest.Equal(t, w.write("never:0", "1"), "0 rejected")
+	expect.Equal(t, w.write("never:0", "1"), "0 rejected")
 	w.close()
 	at.expect("f.N=1\n")
 }
@@ -146,14 +148,14 @@ func TestFilesHoldWhatWasDelivered(t *testing.T) {
 				w.system.fail()
 				w.close()
 				var got []string
-				for _, file := range componenttest.Files(t, at.dir) {
+				for _, file := range flumetest.Files(t, at.dir) {
 					bucket, text, _ := strings.Cut(file, ".N=")
 					for body := range strings.FieldsSeq(text) {
 						got = append(got, bucket+":"+body)
 					}
 				}
 				slices.SortStableFunc(want, func(a, b string) int { return int(a[0]) - int(b[0]) })
-				componenttest.Equal(t, got, want...)
+				expect.Equal(t, got, want...)
 			})
 		}
 	})

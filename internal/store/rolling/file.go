@@ -8,17 +8,16 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/routine"
+	"flume-agent/internal/store/dfs"
 )
 
 // file is a bucket's open file, and what its encoder writes to.
 type file struct {
 	writer   *Writer
 	nextName func() Name
-	encoder  components.Encoder
+	encoder  flume.Encoder
 	// piece, if it is not nil, gathers what the encoder writes.
 	piece *[]byte
 
@@ -45,7 +44,7 @@ func borrowPiece() *[]byte {
 }
 
 // append returns once the events that the encoder does not refuse are synced. After an error the file must end.
-func (f *file) append(events []event.Event) (refused components.EventErrors, err error) {
+func (f *file) append(events []flume.Event) (refused flume.EventErrors, err error) {
 	// A journal costs a line and a sync for each write. Without one, the encoder's
 	// chunks go straight to the file, while they are still in the processor's cache.
 	if config := &f.writer.config; config.Journal != nil || config.Format.Compress != nil {
@@ -63,7 +62,7 @@ func (f *file) append(events []event.Event) (refused components.EventErrors, err
 	return refused, nil
 }
 
-func (f *file) encode(events []event.Event) (refused components.EventErrors, err error) {
+func (f *file) encode(events []flume.Event) (refused flume.EventErrors, err error) {
 	if f.encoder == nil {
 		encoder, err := f.writer.config.Format.Serializer.NewEncoder(f)
 		if err != nil {
@@ -72,13 +71,13 @@ func (f *file) encode(events []event.Event) (refused components.EventErrors, err
 		f.encoder = encoder
 	}
 	err = f.encoder.Encode(events)
-	if refused, partly := errors.AsType[components.EventErrors](err); partly {
+	if refused, partly := errors.AsType[flume.EventErrors](err); partly {
 		return refused, nil
 	}
 	return nil, err
 }
 
-func (f *file) encodeInOnePiece(events []event.Event) (refused components.EventErrors, err error) {
+func (f *file) encodeInOnePiece(events []flume.Event) (refused flume.EventErrors, err error) {
 	piece := borrowPiece()
 	defer pieces.Put(piece)
 	f.piece = piece
@@ -87,14 +86,35 @@ func (f *file) encodeInOnePiece(events []event.Event) (refused components.EventE
 	if err != nil || len(refused) == len(events) {
 		return refused, err
 	}
+	return refused, f.storePiece()
+}
+
+func (f *file) storePiece() error {
+	piece := f.piece
 	if compress := f.writer.config.Format.Compress; compress != nil {
-		packed := borrowPiece()
-		defer pieces.Put(packed)
-		*packed = compress(*packed, *piece)
-		piece = packed
+		piece = borrowPiece()
+		defer pieces.Put(piece)
+		*piece = compress(*piece, *f.piece)
 	}
-	_, err = f.store(*piece)
-	return refused, err
+	_, err := f.store(*piece)
+	return err
+}
+
+// closeEncoder also stores the encoder's trailer, unless the file is empty or its last write failed.
+func (f *file) closeEncoder() error {
+	encoder := f.encoder
+	f.encoder, f.piece = nil, borrowPiece()
+	defer func() {
+		pieces.Put(f.piece)
+		f.piece = nil
+	}()
+	if err := routine.Guard(encoder.Close); err != nil || len(*f.piece) == 0 || f.out == nil || f.unsynced {
+		return err
+	}
+	if err := f.storePiece(); err != nil {
+		return err
+	}
+	return f.sync()
 }
 
 // Write takes whole records from the encoder.
@@ -152,7 +172,7 @@ func (f *file) sync() error {
 	return nil
 }
 
-func (f *file) count(events []event.Event, refused components.EventErrors) {
+func (f *file) count(events []flume.Event, refused flume.EventErrors) {
 	f.events += int64(len(events) - len(refused))
 	if f.writer.config.Limits.BodyBytes <= 0 {
 		return
@@ -168,11 +188,15 @@ func (f *file) count(events []event.Event, refused components.EventErrors) {
 // end is the one end of every file and its encoder. The events
 // that were synced stay delivered even if it cannot be finished yet.
 func (f *file) end() {
-	f.encoder = nil
+	w := f.writer
+	if f.encoder != nil {
+		if err := f.closeEncoder(); err != nil {
+			w.env.Log.Warn("a file ends without its serializer's trailer", zap.String("file", f.entry.Name.InUse), zap.Error(err))
+		}
+	}
 	if f.out == nil {
 		return
 	}
-	w := f.writer
 	defer w.countOpen(-1)
 	if f.unsynced {
 		// The events of the failed batch go to the next file, so they are cut from this one.
@@ -182,7 +206,7 @@ func (f *file) end() {
 		f.deleted = w.finisher.finish(f.entry, f.out)
 	}
 	if f.deleted && f.events > 0 {
-		w.env.Lose(metrics.Loss{Reason: metrics.Deleted, Events: f.events},
+		w.env.Lose(flume.Loss{Reason: flume.Deleted, Events: f.events},
 			"a file was deleted while it was being written", zap.String("file", f.entry.Name.InUse))
 	}
 }

@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/metrics"
+	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/store/dfs"
 )
 
 // finisher decides where a file is made, what is recorded about it, and what makes it a

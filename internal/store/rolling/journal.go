@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // compactAfter is how many bytes are appended before the journal is written anew.

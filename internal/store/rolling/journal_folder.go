@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // open makes sure that the journal is locked and on disk. It is called again and again, since the disk may

@@ -10,8 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // full reports whether a file with that much in it must be rolled.
@@ -20,7 +19,7 @@ func (l *Limits) full(events, bodyBytes int64) bool {
 }
 
 // fit returns how many of the events f takes before it is full.
-func (l *Limits) fit(f *file, events []event.Event) (count int) {
+func (l *Limits) fit(f *file, events []flume.Event) (count int) {
 	if l.Events <= 0 && l.BodyBytes <= 0 {
 		return len(events)
 	}
@@ -137,6 +136,6 @@ func (w *Writer) keepOnly(kept int) {
 	}
 }
 
-func outOfDescriptors(verdict components.EventError) bool {
+func outOfDescriptors(verdict flume.EventError) bool {
 	return errors.Is(verdict.Err, syscall.EMFILE) || errors.Is(verdict.Err, syscall.ENFILE)
 }

@@ -11,10 +11,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/balance"
-	"flume-agent/internal/components"
-	"flume-agent/internal/dfs"
+	"flume-agent/flume"
+	"flume-agent/internal/net/balance"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/dfs"
 )
 
 // recovery finishes the files that a crash or an outage left open.
@@ -35,7 +35,7 @@ type recovery struct {
 	waiting []*leftover
 }
 
-func startRecovery(config Config, journal *journal, env *components.Env, progress *atomic.Int64) *recovery {
+func startRecovery(config Config, journal *journal, env *flume.Env, progress *atomic.Int64) *recovery {
 	ctx, stop := context.WithCancel(context.Background())
 	r := &recovery{
 		config: *config.Journal, threads: config.Limits.Threads, journal: journal, log: env.Log, progress: progress,

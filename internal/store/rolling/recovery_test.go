@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestCrashAtAnyByteLeavesWholeBatches(t *testing.T) {
@@ -84,7 +84,7 @@ func TestJournalSurvivesCompactionAndAFailedWrite(t *testing.T) {
 	journal.appended = compactAfter + 1
 	w.deliver("two")
 	must(t, journal.file.Close())
-	componenttest.Equal(t, w.write("three"), "0 retry")
+	expect.Equal(t, w.write("three"), "0 retry")
 	w.deliver("three")
 	w.crash()
 	at.open().close()
@@ -123,7 +123,7 @@ func TestOutageIsWaitedOutWithoutRepeats(t *testing.T) {
 		w.deliver("before")
 		for _, call := range []string{"write", "write", "sync", "reply", "create"} {
 			w.system.fail("reclaim", call)
-			componenttest.Equal(t, w.write("during"), "0 retry")
+			expect.Equal(t, w.write("during"), "0 retry")
 			w.system.fail("reclaim")
 			time.Sleep(time.Minute)
 		}

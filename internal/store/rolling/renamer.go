@@ -8,10 +8,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/metrics"
-	"flume-agent/internal/statefile"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/store/dfs"
+	"flume-agent/internal/store/statefile"
 )
 
 // renamer is the finisher with a journal. A file is finished once it is closed
@@ -24,7 +24,7 @@ type renamer struct {
 	log      *zap.Logger
 }
 
-func openRenamer(config Config, env *components.Env, progress *atomic.Int64) (*renamer, error) {
+func openRenamer(config Config, env *flume.Env, progress *atomic.Int64) (*renamer, error) {
 	journal := newJournal(config.Journal.Dir, config.Journal.Sync)
 	leftovers, err := journal.open()
 	if statefile.IsDiskFull(err) {
@@ -34,7 +34,7 @@ func openRenamer(config Config, env *components.Env, progress *atomic.Int64) (*r
 	}
 	recovery := startRecovery(config, journal, env, progress)
 	recovery.addAll(leftovers)
-	return &renamer{config.FileSystem, journal, recovery, env.Metrics.Sink(), env.Log}, nil
+	return &renamer{config.FileSystem, journal, recovery, metrics.SinkOf(env.Metrics), env.Log}, nil
 }
 
 func (r *renamer) prepare() error {

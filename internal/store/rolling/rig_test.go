@@ -14,10 +14,10 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/store/dfs"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -33,16 +33,18 @@ func must(t testing.TB, err error) {
 // It rejects the body "bad", and panics at the body "panic".
 type lines struct{ io.Writer }
 
-func (lines) NewEncoder(w io.Writer) (components.Encoder, error) { return lines{w}, nil }
+func (lines) NewEncoder(w io.Writer) (flume.Encoder, error) { return lines{w}, nil }
 
-func (l lines) Encode(events []event.Event) error {
-	var refused components.EventErrors
+func (lines) Close() error { return nil }
+
+func (l lines) Encode(events []flume.Event) error {
+	var refused flume.EventErrors
 	for i, e := range events {
 		switch string(e.Body) {
 		case "panic":
 			panic("as asked")
 		case "bad":
-			refused = append(refused, components.EventError{Index: i, Err: fs.ErrInvalid, Rejected: true})
+			refused = append(refused, flume.EventError{Index: i, Err: fs.ErrInvalid, Rejected: true})
 		default:
 			if _, err := io.WriteString(l, string(e.Body)+"\n"); err != nil {
 				return err
@@ -82,14 +84,14 @@ func (at site) open(changes ...func(*Config)) *rig {
 	r := &rig{t: at.t, system: &faulty{}}
 	config := Config{
 		FileSystem: r.system,
-		Format:     Format{Serializer: lines{}},
+		Format:     Format{Serializer: flume.Serializer{NewEncoder: lines{}.NewEncoder}},
 		Limits:     Limits{OpenFiles: 1000, Threads: 10},
 		Journal: &Journal{
 			Dir: at.journal, RetryInterval: 3 * time.Minute,
 			FileSystem: func(string) (dfs.FileSystem, error) { return r.system, nil },
 		},
 	}
-	config.Names.BucketOf = func(headers event.Headers) (string, error) {
+	config.Names.BucketOf = func(headers flume.Headers) (string, error) {
 		bucket, _ := headers.Get("bucket")
 		return bucket, nil
 	}
@@ -103,7 +105,7 @@ func (at site) open(changes ...func(*Config)) *rig {
 	if config.Journal != nil {
 		r.system.FileSystem, _ = dfs.NewMounts(dfs.Settings{}).FileSystem(dfs.LocalRoot)
 	}
-	env := componenttest.NewRig(at.t, "").Env
+	env := flumetest.NewRig(at.t, "").Env
 	env.Crash = func(error) { r.crashes.Add(1) }
 	var err error
 	r.Writer, err = openWithin(at.budget, config, env)
@@ -124,7 +126,7 @@ func (at site) name(bucket string, renamed bool) Name {
 
 func (at site) expect(want ...string) {
 	at.t.Helper()
-	componenttest.Equal(at.t, componenttest.Files(at.t, at.dir), want...)
+	expect.Equal(at.t, flumetest.Files(at.t, at.dir), want...)
 }
 
 func (at site) put(name, text string) {
@@ -133,25 +135,25 @@ func (at site) put(name, text string) {
 }
 
 // batch makes an event of each "BUCKET:BODY", or of "BODY" for the bucket f.
-func batch(specs ...string) (events []event.Event) {
+func batch(specs ...string) (events []flume.Event) {
 	for _, spec := range specs {
 		bucket, body, found := strings.Cut(spec, ":")
 		if !found {
 			bucket, body = "f", spec
 		}
-		events = append(events, componenttest.Event(body, "bucket", bucket))
+		events = append(events, flumetest.Event(body, "bucket", bucket))
 	}
 	return events
 }
 
 func (r *rig) write(specs ...string) (verdicts []string) {
 	r.t.Helper()
-	return componenttest.Verdicts(r.t, r.Write(batch(specs...)))
+	return flumetest.Verdicts(r.t, r.Write(batch(specs...)))
 }
 
 func (r *rig) deliver(specs ...string) {
 	r.t.Helper()
-	componenttest.Equal(r.t, r.write(specs...))
+	expect.Equal(r.t, r.write(specs...))
 }
 
 func (r *rig) close() {

@@ -7,16 +7,15 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 )
 
 // Writer is one sink's files. Write and Close must not overlap.
 type Writer struct {
 	config   Config
-	env      *components.Env
+	env      *flume.Env
 	counters metrics.Sink
 	finisher finisher
 	share    *share
@@ -34,12 +33,12 @@ type Writer struct {
 
 // Open returns a writer that logs and counts in env. It begins to finish what the journal lists.
 // A full disk is no error here: Write fails until there is space.
-func Open(config Config, env *components.Env) (*Writer, error) {
+func Open(config Config, env *flume.Env) (*Writer, error) {
 	return openWithin(processBudget(), config, env)
 }
 
-func openWithin(descriptors *budget, config Config, env *components.Env) (*Writer, error) {
-	w := &Writer{config: config, env: env, counters: env.Metrics.Sink(), sorter: newSorter(config)}
+func openWithin(descriptors *budget, config Config, env *flume.Env) (*Writer, error) {
+	w := &Writer{config: config, env: env, counters: metrics.SinkOf(env.Metrics), sorter: newSorter(config)}
 	w.finisher = inPlace{config.FileSystem, w.counters, env.Log}
 	if config.Journal != nil {
 		var err error
@@ -47,15 +46,15 @@ func openWithin(descriptors *budget, config Config, env *components.Env) (*Write
 			return nil, err
 		}
 	}
-	env.Metrics.Declare(metrics.EventLostCount)
+	metrics.Declare(env.Metrics, metrics.EventLostCount)
 	ctx, stop := context.WithCancel(context.Background())
 	w.share, w.stop, w.background.OnPanic = descriptors.join(), stop, env.Crash
 	w.background.Go(func() { w.rollInBackground(ctx) })
 	return w, nil
 }
 
-// Write is a components.Sink's. A bucket that cannot be written fails its own events only.
-func (w *Writer) Write(events []event.Event) error {
+// Write is a flume.Sink's. A bucket that cannot be written fails its own events only.
+func (w *Writer) Write(events []flume.Event) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.finisher.prepare(); err != nil {

@@ -12,7 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 	"flume-agent/internal/traversal"
 	"flume-agent/internal/traversal/traversaltest"
 )
@@ -35,11 +36,11 @@ func newTree(t testing.TB, keys string, files ...string) *tree {
 }
 
 func (tr *tree) repository(keys string) *Repository {
-	rig := componenttest.NewRig(tr.t, "root = "+tr.root+"\n"+keys)
+	rig := flumetest.NewRig(tr.t, "root = "+tr.root+"\n"+keys)
 	var options Options
 	rig.Config.Decode(&options)
 	repository := New(options, tr.path("state"), rig.Config)
-	tr.must(rig.Report.Err())
+	tr.must(rig.Err())
 	return repository
 }
 
@@ -64,7 +65,7 @@ func (tr *tree) write(name, content string) {
 
 func (tr *tree) want(ids ...string) {
 	tr.t.Helper()
-	componenttest.Equal(tr.t, slices.Sorted(slices.Values(traversaltest.IDs(tr.CatchUp()))), ids...)
+	expect.Equal(tr.t, slices.Sorted(slices.Values(traversaltest.IDs(tr.CatchUp()))), ids...)
 }
 
 func (tr *tree) wantError(text string) {
@@ -80,7 +81,7 @@ func TestDocument(t *testing.T) {
 	modified := time.Unix(1700000000, 0)
 	tr.must(os.Chtimes(tr.path("sub/a b#北.html"), modified, modified))
 	got := tr.CatchUp()
-	componenttest.Equal(t, []string{got[0].MIMEType, got[1].ID, string(got[1].Body), got[1].URL, got[1].MIMEType, got[1].Modified.String()},
+	expect.Equal(t, []string{got[0].MIMEType, got[1].ID, string(got[1].Body), got[1].URL, got[1].MIMEType, got[1].Modified.String()},
 		"application/pdf", "sub/a b#北.html", "sub/a b#北.html", "https://files.example.com/share/sub/a%20b%23%E5%8C%97.html", "text/html", modified.String())
 }
 
@@ -147,7 +148,7 @@ func TestLinksStayInTheRoot(t *testing.T) {
 	}
 	tr.must(syscall.Mkfifo(tr.path("pipe"), 0o600))
 	tr.want("d/real", "inside", "swapped")
-	componenttest.Equal(t, []int{len(tr.Skipped)}, 4)
+	expect.Equal(t, []int{len(tr.Skipped)}, 4)
 
 	tr.must(os.Rename(tr.path("out-file"), tr.path("swapped")))
 	tr.want("-swapped")
@@ -160,7 +161,7 @@ func TestUnwantedFilesAreNamedOnce(t *testing.T) {
 	tr.Limits = traversal.Limits{MaxDocumentSize: 20, ExcludedTypes: []string{"image/*"}}
 	tr.want("a", "z")
 	tr.want()
-	componenttest.Equal(t, tr.Skipped, "big: it has 21 bytes, and maxDocumentSize is 20",
+	expect.Equal(t, tr.Skipped, "big: it has 21 bytes, and maxDocumentSize is 20",
 		"photo.png: its MIME type is excluded", "sniffed: its MIME type is excluded")
 	tr.Limits.MaxDocumentSize = 21
 	tr.Restart()

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestUnchangedFileIsNotOpened(t *testing.T) {
@@ -27,7 +27,7 @@ func TestUnchangedFileIsNotOpened(t *testing.T) {
 	first := opened()
 	tr.Restart()
 	tr.want()
-	componenttest.Equal(t, []bool{first, opened()}, true, false)
+	expect.Equal(t, []bool{first, opened()}, true, false)
 }
 
 // unprivileged runs work on a thread that file permissions apply to, even when the test runs as root.
@@ -55,7 +55,7 @@ func TestUnreadableIsSkippedAndNotDeleted(t *testing.T) {
 		tr.want("z")
 		tr.want()
 	})
-	componenttest.Equal(t, tr.Skipped, "a: openat a: permission denied", "closed: openat closed: permission denied")
+	expect.Equal(t, tr.Skipped, "a: openat a: permission denied", "closed: openat closed: permission denied")
 
 	tr.must(os.Chmod(tr.path("a"), 0o600))
 	tr.must(os.Chmod(tr.path("closed"), 0o700))

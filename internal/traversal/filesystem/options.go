@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"flume-agent/internal/config"
+	"flume-agent/flume"
 	"flume-agent/internal/traversal"
 )
 
@@ -29,7 +29,7 @@ type Repository struct {
 }
 
 // New checks the options, and reports problems to keys. stateDir is left out should it lie in the tree.
-func New(options Options, stateDir string, keys config.Section) *Repository {
+func New(options Options, stateDir string, keys flume.Config) *Repository {
 	root, err := filepath.Abs(options.Root)
 	if options.Root == "" {
 		keys.Errorf("root", "is required and not set")

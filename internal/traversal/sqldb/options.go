@@ -9,19 +9,19 @@ import (
 	"strings"
 	"unicode"
 
-	"flume-agent/internal/config"
+	"flume-agent/flume"
 	"flume-agent/internal/traversal"
 )
 
 // Options is the connector's keys.
 type Options struct {
-	Driver        string        `key:"driver" oneof:"postgres mysql sqlite" help:"sql: the kind of database; mysql serves MariaDB too. Required."`
-	DSN           config.Secret `key:"dsn" help:"sql: postgres://user:password@host/db, user:password@tcp(host:3306)/db, or the path of an SQLite file. Required."`
-	Query         string        `key:"query" help:"sql: a plain SELECT, without paging, whose rows are the documents. Required."`
-	OrderBy       string        `key:"orderBy" help:"sql: the columns that together order the rows uniquely and rise when a row changes, such as updated_at id. Required."`
-	IDColumn      string        `key:"idColumn" help:"sql: the column that gives docid; the last of orderBy if unset."`
-	DeletedColumn string        `key:"deletedColumn" help:"sql: a column that marks a row as deleted unless it is NULL, false, 0 or empty."`
-	LookBack      int64         `key:"lookBack" default:"0" max:"1000000000000" help:"sql: how far below the highest value of the first orderBy column to look for rows that commit late: ms for a time, else in the column's own unit."`
+	Driver        string       `key:"driver" oneof:"postgres mysql sqlite" help:"sql: the kind of database; mysql serves MariaDB too. Required."`
+	DSN           flume.Secret `key:"dsn" help:"sql: postgres://user:password@host/db, user:password@tcp(host:3306)/db, or the path of an SQLite file. Required."`
+	Query         string       `key:"query" help:"sql: a plain SELECT, without paging, whose rows are the documents. Required."`
+	OrderBy       string       `key:"orderBy" help:"sql: the columns that together order the rows uniquely and rise when a row changes, such as updated_at id. Required."`
+	IDColumn      string       `key:"idColumn" help:"sql: the column that gives docid; the last of orderBy if unset."`
+	DeletedColumn string       `key:"deletedColumn" help:"sql: a column that marks a row as deleted unless it is NULL, false, 0 or empty."`
+	LookBack      int64        `key:"lookBack" default:"0" max:"1000000000000" help:"sql: how far below the highest value of the first orderBy column to look for rows that commit late: ms for a time, else in the column's own unit."`
 }
 
 // Repository is a query on a database.
@@ -40,7 +40,7 @@ type database struct {
 }
 
 // New checks the options, and reports problems to keys.
-func New(options Options, keys config.Section) *Repository {
+func New(options Options, keys flume.Config) *Repository {
 	r := &Repository{Options: options, dialect: dialectOf(options.Driver)}
 	r.Query = strings.TrimRightFunc(r.Query, func(c rune) bool { return c == ';' || unicode.IsSpace(c) })
 	r.keys = strings.FieldsFunc(r.OrderBy, func(c rune) bool { return c == ',' || unicode.IsSpace(c) })

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"database/sql"
 
-	"flume-agent/internal/jsontext"
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/traversal"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/testing/expect"
 	"flume-agent/internal/traversal/sqldb/sqltest"
 )
 
@@ -51,5 +51,5 @@ func TestLargeRowsEndABatchEarly(t *testing.T) {
 	tb := newSQLite(t).Create(t, "id INTEGER", "orderBy = id")
 	tb.Exec("INSERT INTO docs VALUES (1), (2), (3), (4), (5)")
 	tb.Hint.Documents, tb.Hint.Bytes = 100, 2*len(`{"id":1}`)
-	componenttest.Equal(t, []int{len(tb.Next()), len(tb.Next()), len(tb.Next())}, 2, 2, 1)
+	expect.Equal(t, []int{len(tb.Next()), len(tb.Next()), len(tb.Next())}, 2, 2, 1)
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"flume-agent/internal/jsontext"
+	"flume-agent/internal/format/jsontext"
 )
 
 // kind says what a column's values mean, where the driver's Go type does not.

@@ -12,10 +12,12 @@ import (
 	"strings"
 	"testing"
 
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/catalog"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
-	"flume-agent/test/interop/flume"
+	"flume-agent/internal/config/registry"
+	"flume-agent/internal/testing/expect"
+	apache "flume-agent/test/interop/flume"
 	"flume-agent/test/rig"
 )
 
@@ -57,28 +59,28 @@ func hops(t *testing.T) []hop {
 }
 
 // collect runs one of our sources.
-func collect(t *testing.T, h hop, port int) *componenttest.Output {
-	spec, err := catalog.All().Sources.Find(h.kind)
+func collect(t *testing.T, h hop, port int) *flumetest.Output {
+	spec, err := registry.Find[flume.Source](catalog.All(), h.kind)
 	rig.Must(t, err)
-	out := new(componenttest.Output)
-	componenttest.Run(t, componenttest.Open(t, componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", port, h.source)), spec), out)
+	out := new(flumetest.Output)
+	flumetest.Run(t, flumetest.Open(t, flumetest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", port, h.source)), spec), out)
 	return out
 }
 
 // TestThroughFlumeAndBack sends from our sink to Flume's source, and from Flume's sink to our source.
 func TestThroughFlumeAndBack(t *testing.T) {
 	t.Parallel()
-	events := []event.Event{
-		componenttest.Event("\x00\xff\n", "k", "v", "empty", "", "città", "北京 🌊"),
-		componenttest.Event(""),
-		componenttest.Event(strings.Repeat("large ", 300_000)),
+	events := []flume.Event{
+		flumetest.Event("\x00\xff\n", "k", "v", "empty", "", "città", "北京 🌊"),
+		flumetest.Event(""),
+		flumetest.Event(strings.Repeat("large ", 300_000)),
 	}
 	for i := range 997 {
-		events = append(events, componenttest.Event(strings.Repeat("x", i), "n", strconv.Itoa(i)))
+		events = append(events, flumetest.Event(strings.Repeat("x", i), "n", strconv.Itoa(i)))
 	}
 	all := hops(t)
 	var conf, names string
-	ports, outs := map[string]int{}, map[string]*componenttest.Output{}
+	ports, outs := map[string]int{}, map[string]*flumetest.Output{}
 	for _, h := range all {
 		back := rig.FreePort(t)
 		ports[h.name], outs[h.name] = rig.FreePort(t), collect(t, h, back)
@@ -87,18 +89,18 @@ func TestThroughFlumeAndBack(t *testing.T) {
 			rig.Keys("a1.channels."+h.name, "type = memory\ncapacity = 1000") +
 			rig.Keys("a1.sinks."+h.name, rig.To(h.kind, back)+h.sink+"\nchannel = "+h.name)
 	}
-	agent := flume.Start(t, t.TempDir(), conf+"a1.sources ="+names+"\na1.channels ="+names+"\na1.sinks ="+names+"\n")
+	agent := apache.Start(t, t.TempDir(), conf+"a1.sources ="+names+"\na1.channels ="+names+"\na1.sinks ="+names+"\n")
 	for _, h := range all {
 		agent.AwaitPort(ports[h.name])
-		spec, err := catalog.All().Sinks.Find(h.kind)
+		spec, err := registry.Find[flume.Sink](catalog.All(), h.kind)
 		rig.Must(t, err)
 		keys := fmt.Sprintf("hostname = 127.0.0.1\nport = %d\nrequest-timeout = 100000\nconnect-timeout = 100000\n%s", ports[h.name], h.sink)
-		if err := componenttest.Open(t, componenttest.NewRig(t, keys), spec).Write(t.Context(), events); err != nil {
+		if err := flumetest.Open(t, flumetest.NewRig(t, keys), spec).Write(t.Context(), events); err != nil {
 			t.Fatalf("%s: %v", h.name, err)
 		}
 	}
 	for _, h := range all {
-		if got := outs[h.name].Await(t, len(events)); !slices.Equal(componenttest.Texts(got), componenttest.Texts(events)) {
+		if got := outs[h.name].Await(t, len(events)); !slices.Equal(flumetest.Texts(got), flumetest.Texts(events)) {
 			t.Errorf("%s: the events changed on the way", h.name)
 		}
 	}
@@ -115,18 +117,18 @@ func TestFlumesSDKClients(t *testing.T) {
 		{"thrift", "thrift", "", oneHost + "client.type = thrift"},
 		{"binary", "thrift", "protocol = binary", oneHost + "client.type = thrift\nprotocol = binary"},
 	}
-	args, outs := []string{"testdata/SdkClient.java"}, map[string]*componenttest.Output{}
+	args, outs := []string{"testdata/SdkClient.java"}, map[string]*flumetest.Output{}
 	for _, h := range clients {
 		port, file := rig.FreePort(t), filepath.Join(t.TempDir(), h.name)
 		rig.Must(t, os.WriteFile(file, fmt.Appendf(nil, "hosts.live = %s\nhosts.dead = %s\n%s", rig.Address(port), rig.Address(rig.FreePort(t)), h.sink), 0o600))
 		args, outs[h.name] = append(args, file), collect(t, h, port)
 	}
-	if code := rig.Spawn(t, rig.Java(flume.Classpath(t), args...)).Wait(); code != 0 {
+	if code := rig.Spawn(t, rig.Java(apache.Classpath(t), args...)).Wait(); code != 0 {
 		t.Fatalf("the clients exited with %d", code)
 	}
 	for name, out := range outs {
 		t.Run(name, func(t *testing.T) {
-			componenttest.Equal(t, componenttest.Texts(out.Events()), "{city=北京} one", "{city=北京} two", "{city=北京} three")
+			expect.Equal(t, flumetest.Texts(out.Events()), "{city=北京} one", "{city=北京} two", "{city=北京} three")
 		})
 	}
 }
@@ -138,11 +140,11 @@ func TestBothAvroClientCommandsSendTheSame(t *testing.T) {
 	rig.Must(t, os.WriteFile(filepath.Join(home, "headers"), []byte("dc: eu\nempty=\n"), 0o600))
 	out := collect(t, hop{kind: "avro"}, port)
 	args := []string{"avro-client", "-H", "127.0.0.1", "-p", strconv.Itoa(port), "-F", "lines", "-R", "headers"}
-	for _, cmd := range []*exec.Cmd{flume.Command(t, home, args...), rig.Command(t, home, args...)} {
+	for _, cmd := range []*exec.Cmd{apache.Command(t, home, args...), rig.Command(t, home, args...)} {
 		if code := rig.Spawn(t, cmd).Wait(); code != 0 {
 			t.Fatalf("%s exited with %d", cmd.Path, code)
 		}
 	}
 	want := []string{"{dc=eu, empty=} one", "{dc=eu, empty=} ", "{dc=eu, empty=} two", "{dc=eu, empty=} three"}
-	componenttest.Equal(t, componenttest.Texts(out.Events()), slices.Repeat(want, 2)...)
+	expect.Equal(t, flumetest.Texts(out.Events()), slices.Repeat(want, 2)...)
 }

@@ -1,6 +1,6 @@
 //go:build interop
 
-// Package java_test compares the packages under internal/compat with JDK 17 and Joda-Time.
+// Package java_test compares the packages under internal/java with JDK 17 and Joda-Time.
 package java_test
 
 import (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/compat/javaregex/regextest"
+	"flume-agent/internal/java/javaregex"
+	"flume-agent/internal/java/javaregex/regextest"
 )
 
 var seed = flag.Uint64("seed", 1, "seed of the random regexes and times")

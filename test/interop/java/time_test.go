@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/compat/charset"
-	"flume-agent/internal/compat/javaregex/regextest"
-	"flume-agent/internal/compat/javatime"
+	"flume-agent/internal/java/charset"
+	"flume-agent/internal/java/javaregex/regextest"
+	"flume-agent/internal/java/javatime"
 	"flume-agent/test/rig"
 )
 

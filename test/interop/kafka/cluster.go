@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/kafka/kafkatest"
+	"flume-agent/internal/net/kafka/kafkatest"
 	"flume-agent/test/interop/zookeeper"
 	"flume-agent/test/rig"
 )

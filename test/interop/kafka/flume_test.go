@@ -10,7 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"flume-agent/internal/kafka/kafkatest"
+	"flume-agent/internal/net/kafka/kafkatest"
 	"flume-agent/test/interop/flume"
 	"flume-agent/test/interop/kafka"
 	"flume-agent/test/rig"

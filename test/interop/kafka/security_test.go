@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"flume-agent/internal/tlsconf/tlstest"
+	"flume-agent/internal/net/tlsconf/tlstest"
 	"flume-agent/test/interop/kafka"
 	"flume-agent/test/interop/kdc"
 	"flume-agent/test/rig"

@@ -14,7 +14,7 @@ import (
 	"github.com/go-zookeeper/zk"
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"flume-agent/internal/kafka/kafkatest"
+	"flume-agent/internal/net/kafka/kafkatest"
 	"flume-agent/test/interop/kafka"
 	"flume-agent/test/rig"
 )

@@ -18,10 +18,10 @@ import (
 	"github.com/tidwall/gjson"
 	_ "modernc.org/sqlite"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/sink/elasticsearch"
-	"flume-agent/internal/event"
+	"flume-agent/internal/testing/expect"
 	"flume-agent/test/rig"
 )
 
@@ -68,12 +68,12 @@ func (n node) found(t *testing.T, index, query, field string) []string {
 }
 
 // writer returns a function that writes events and checks their fates: delivered, retry, or X for rejected.
-func (n node) writer(t *testing.T, keys string) func(want string, events ...event.Event) {
-	sink := componenttest.Open(t, componenttest.NewRig(t, "endpoint = "+string(n)+"\n"+keys), elasticsearch.Spec)
-	return func(want string, events ...event.Event) {
+func (n node) writer(t *testing.T, keys string) func(want string, events ...flume.Event) {
+	sink := flumetest.Open(t, flumetest.NewRig(t, "endpoint = "+string(n)+"\n"+keys), elasticsearch.Spec)
+	return func(want string, events ...flume.Event) {
 		t.Helper()
 		err := sink.Write(t.Context(), events)
-		failed, ok := errors.AsType[components.EventErrors](err)
+		failed, ok := errors.AsType[flume.EventErrors](err)
 		fates := []byte(strings.Repeat("d", len(events)))
 		for _, f := range failed {
 			if fates[f.Index] = 'r'; f.Rejected {
@@ -86,8 +86,8 @@ func (n node) writer(t *testing.T, keys string) func(want string, events ...even
 	}
 }
 
-func add(id, body string) event.Event { return componenttest.Event(body, "docid", id, "action", "add") }
-func remove(id string) event.Event    { return componenttest.Event("", "docid", id, "action", "delete") }
+func add(id, body string) flume.Event { return flumetest.Event(body, "docid", id, "action", "add") }
+func remove(id string) flume.Event    { return flumetest.Event("", "docid", id, "action", "delete") }
 
 func TestOpenSearch(t *testing.T) {
 	n := start(t)
@@ -98,14 +98,14 @@ func TestOpenSearch(t *testing.T) {
 			write("ddddddd", add("a/北 \"京\".txt", "old"), add("b", "gone"), add("a/北 \"京\".txt", "new"), remove("b"), remove("never"),
 				add(long, "long"), add("caf\xe9", "latin \xe9"))
 		}
-		componenttest.Equal(t, n.found(t, "repeats", "*", "_source.message"), "latin \uFFFD", "long", "new")
+		expect.Equal(t, n.found(t, "repeats", "*", "_source.message"), "latin \uFFFD", "long", "new")
 		write("dd", remove(long), remove("caf\xe9"))
-		componenttest.Equal(t, n.found(t, "repeats", "*", "_id"), "a/北 \"京\".txt")
+		expect.Equal(t, n.found(t, "repeats", "*", "_id"), "a/北 \"京\".txt")
 	})
 
 	t.Run("a mapping error rejects one event", func(t *testing.T) {
 		n.writer(t, "index = typed")("dXXd", add("1", `{"n": 1}`), add("2", `{"n": "two"}`), add("3", `{"n": 3, "n": 3}`), add("4", `{"n": 4}`))
-		componenttest.Equal(t, n.found(t, "typed", "n:>0", "_id"), "1", "4")
+		expect.Equal(t, n.found(t, "typed", "n:>0", "_id"), "1", "4")
 	})
 
 	t.Run("what an operator can mend is retried", func(t *testing.T) {
@@ -122,16 +122,16 @@ func TestOpenSearch(t *testing.T) {
 	t.Run("a request past the server's limit is split", func(t *testing.T) {
 		text := strings.Repeat("word ", 80_000)
 		n.writer(t, "index = large")("dddXd", add("1", text), add("2", text), add("3", text), add("4", text+text+text), add("5", text))
-		componenttest.Equal(t, n.found(t, "large", "word", "_id"), "1", "2", "3", "5")
+		expect.Equal(t, n.found(t, "large", "word", "_id"), "1", "2", "3", "5")
 	})
 
 	t.Run("log events go to dated indexes and data streams", func(t *testing.T) {
 		n.must(t, http.MethodPut, "/_index_template/stream", `{"index_patterns": ["stream"], "data_stream": {}}`)
-		line := componenttest.Event("GET /index.html", "timestamp", "1767322800000", "host", "Web1")
+		line := flumetest.Event("GET /index.html", "timestamp", "1767322800000", "host", "Web1")
 		n.writer(t, "index = logs-%{host}-%Y.%m.%d\ntimeZone = UTC")("dd", line, line)
-		componenttest.Equal(t, n.found(t, "logs-*", "headers.host:web1+AND+@timestamp:2026-01-02", "_index"), "logs-web1-2026.01.02", "logs-web1-2026.01.02")
+		expect.Equal(t, n.found(t, "logs-*", "headers.host:web1+AND+@timestamp:2026-01-02", "_index"), "logs-web1-2026.01.02", "logs-web1-2026.01.02")
 		n.writer(t, "index = stream")("d", line)
-		componenttest.Equal(t, n.found(t, "stream", "*", "_source.message"), "GET /index.html")
+		expect.Equal(t, n.found(t, "stream", "*", "_source.message"), "GET /index.html")
 	})
 
 	t.Run("the examples", n.examples)

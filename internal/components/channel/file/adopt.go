@@ -12,9 +12,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/compat/flumelog"
-	"flume-agent/internal/statefile"
-	"flume-agent/internal/wal"
+	"flume-agent/internal/java/flumelog"
+	"flume-agent/internal/store/statefile"
+	"flume-agent/internal/store/wal"
 )
 
 const (

@@ -11,12 +11,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/channel/room"
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
 	"flume-agent/internal/routine"
-	"flume-agent/internal/wal"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/store/room"
+	"flume-agent/internal/store/wal"
 )
 
 // spacePoll is how often a put that waits for disk space looks again.
@@ -24,14 +23,14 @@ const spacePoll = 50 * time.Millisecond
 
 // unsyncedLimits bounds the memory of puts that wait for a sync. A disk that
 // is merely busy is not a full channel, so the wait is longer than keep-alive.
-var unsyncedLimits = room.Limits{Capacity: event.Size{Events: 64 << 10, Bytes: 6 << 20}, KeepAlive: 10 * time.Second}
+var unsyncedLimits = room.Limits{Capacity: queue.Size{Events: 64 << 10, Bytes: 6 << 20}, KeepAlive: 10 * time.Second}
 
 // Channel adds capacity, locks and the adoption of Flume's backlog to a wal.Log.
 type Channel struct {
 	folders wal.Folders
 	limits  wal.Limits
 	logger  *zap.Logger
-	metrics *metrics.Set
+	metrics flume.Metrics
 	crash   func(error)
 
 	capacity, unsynced *room.Room
@@ -42,7 +41,7 @@ type Channel struct {
 }
 
 // New returns a channel that holds up to capacity events.
-func New(s Settings, capacity int, keepAlive time.Duration, env *components.Env) (components.Channel, error) {
+func New(s Settings, capacity int, keepAlive time.Duration, env *flume.Env) (queue.Channel, error) {
 	folders, err := s.folders(env)
 	if err != nil {
 		return nil, err
@@ -53,7 +52,7 @@ func New(s Settings, capacity int, keepAlive time.Duration, env *components.Env)
 	}
 	c := &Channel{
 		folders: folders, limits: s.limits(), logger: env.Log, metrics: env.Metrics, crash: env.Crash,
-		capacity: room.New(room.Limits{Capacity: event.Size{Events: capacity, Bytes: math.MaxInt}, KeepAlive: keepAlive}),
+		capacity: room.New(room.Limits{Capacity: queue.Size{Events: capacity, Bytes: math.MaxInt}, KeepAlive: keepAlive}),
 		unsynced: room.New(unsyncedLimits),
 	}
 	c.maxTake.Store(int64(s.TransactionCapacity))
@@ -63,7 +62,7 @@ func New(s Settings, capacity int, keepAlive time.Duration, env *components.Env)
 // Folders returns where the channel keeps its files.
 func (c *Channel) Folders() wal.Folders { return c.folders }
 
-// Open implements components.Channel.
+// Open implements queue.Channel.
 func (c *Channel) Open(ctx context.Context) (err error) {
 	if c.locks, err = claimAll(c.folders); err != nil {
 		return err
@@ -79,7 +78,7 @@ func (c *Channel) Open(ctx context.Context) (err error) {
 	if err != nil {
 		return errors.Join(err, c.locks.Close())
 	}
-	c.capacity.Occupy(event.Size{Events: queued})
+	c.capacity.Occupy(queue.Size{Events: queued})
 	c.held.Add(int64(queued))
 	c.metrics.GaugeFunc("Unhealthy", "1 while the disk is full or failing.", func() float64 {
 		if c.metrics.Failing() {
@@ -93,16 +92,16 @@ func (c *Channel) Open(ctx context.Context) (err error) {
 	return nil
 }
 
-// Close implements components.Channel.
-func (c *Channel) Close() (err error) {
+// Close implements queue.Channel.
+func (c *Channel) Close(context.Context) (err error) {
 	defer func() { err = errors.Join(err, c.locks.Close()) }()
 	c.capacity.Close()
 	c.unsynced.Close()
 	return c.log.Close()
 }
 
-// Resize implements components.Resizable. Only other folders need another instance.
-func (c *Channel) Resize(next components.Channel) bool {
+// Resize implements queue.Channel. Only other folders need another instance.
+func (c *Channel) Resize(next queue.Channel) bool {
 	n, ok := next.(*Channel)
 	if !ok || n.folders.Checkpoint != c.folders.Checkpoint || !slices.Equal(n.folders.Data, c.folders.Data) {
 		return false
@@ -113,37 +112,37 @@ func (c *Channel) Resize(next components.Channel) bool {
 	return true
 }
 
-// Reserve implements components.Channel.
-func (c *Channel) Reserve(ctx context.Context, size event.Size, wait components.Wait) error {
+// Reserve implements queue.Channel.
+func (c *Channel) Reserve(ctx context.Context, size queue.Size, wait queue.Wait) error {
 	deadline := time.Now().Add(c.capacity.Limits().KeepAlive)
-	if err := c.capacity.Reserve(ctx, event.Size{Events: size.Events}, wait); err != nil {
+	if err := c.capacity.Reserve(ctx, queue.Size{Events: size.Events}, wait); err != nil {
 		return err
 	}
 	var err error
-	if wait != components.PastCapacity {
+	if wait != queue.PastCapacity {
 		err = c.awaitDisk(ctx, size, wait, deadline)
 	}
 	if err == nil {
 		err = c.unsynced.Reserve(ctx, size, wait)
 	}
 	if err != nil {
-		c.capacity.Free(event.Size{Events: size.Events})
+		c.capacity.Free(queue.Size{Events: size.Events})
 	}
 	return err
 }
 
 // awaitDisk polls, since nothing tells when another program frees space.
-func (c *Channel) awaitDisk(ctx context.Context, size event.Size, wait components.Wait, deadline time.Time) error {
+func (c *Channel) awaitDisk(ctx context.Context, size queue.Size, wait queue.Wait, deadline time.Time) error {
 	for {
 		err := c.log.Writable(size)
 		if err == nil {
 			return nil
 		}
 		if errors.Is(err, wal.ErrClosed) {
-			return components.ErrClosed
+			return queue.ErrClosed
 		}
-		if wait == components.NoWait || wait == components.WaitKeepAlive && !time.Now().Before(deadline) {
-			return fmt.Errorf("%w: %w", components.ErrFull, err)
+		if wait == queue.NoWait || wait == queue.WaitKeepAlive && !time.Now().Before(deadline) {
+			return fmt.Errorf("%w: %w", flume.ErrFull, err)
 		}
 		if !routine.Sleep(ctx, spacePoll) {
 			return ctx.Err()
@@ -151,23 +150,23 @@ func (c *Channel) awaitDisk(ctx context.Context, size event.Size, wait component
 	}
 }
 
-// Unreserve implements components.Channel.
-func (c *Channel) Unreserve(size event.Size) {
+// Unreserve implements queue.Channel.
+func (c *Channel) Unreserve(size queue.Size) {
 	c.unsynced.Free(size)
-	c.capacity.Free(event.Size{Events: size.Events})
+	c.capacity.Free(queue.Size{Events: size.Events})
 }
 
-// SetAside implements components.Channel.
-func (c *Channel) SetAside(size event.Size) { c.capacity.SetAside(size) }
+// SetAside implements queue.Channel.
+func (c *Channel) SetAside(size queue.Size) { c.capacity.SetAside(size) }
 
-// Append implements components.Channel.
-func (c *Channel) Append(put components.Put) {
+// Append implements queue.Channel.
+func (c *Channel) Append(put queue.Put) {
 	c.held.Add(int64(put.Size.Events))
 	c.log.Append(put.Batch.Retain(), put.Size, func(stored int) { c.settle(put, stored) })
 }
 
 // settle accepts the stored events of a put, and abandons the rest.
-func (c *Channel) settle(put components.Put, stored int) {
+func (c *Channel) settle(put queue.Put, stored int) {
 	c.unsynced.Free(put.Size)
 	if unstored := put.Size.Events - stored; unstored > 0 {
 		c.remove(unstored)
@@ -177,7 +176,7 @@ func (c *Channel) settle(put components.Put, stored int) {
 		}
 		batch := put.Batch.View(unstored)
 		batch.Events = append(batch.Events, put.Batch.Events[stored:]...)
-		rest := put.Part(batch, event.SizeOf(batch.Events))
+		rest := put.Part(batch, queue.SizeOf(batch.Events))
 		rest.Abandon()
 	}
 	put.Batch.Release()
@@ -187,15 +186,15 @@ func (c *Channel) settle(put components.Put, stored int) {
 
 func (c *Channel) remove(events int) {
 	c.held.Add(-int64(events))
-	c.capacity.Free(event.Size{Events: events})
+	c.capacity.Free(queue.Size{Events: events})
 }
 
-// Take implements components.Channel.
-func (c *Channel) Take(ctx context.Context, limit event.Size) (components.Lease, error) {
+// Take implements queue.Channel.
+func (c *Channel) Take(ctx context.Context, limit queue.Size) (queue.Lease, error) {
 	lease := c.TryTake(limit)
 	for ; lease == nil; lease = c.TryTake(limit) {
 		if err := c.log.Wait(ctx); errors.Is(err, wal.ErrClosed) {
-			return nil, components.ErrClosed
+			return nil, queue.ErrClosed
 		} else if err != nil {
 			return nil, err
 		}
@@ -203,8 +202,8 @@ func (c *Channel) Take(ctx context.Context, limit event.Size) (components.Lease,
 	return lease, nil
 }
 
-// TryTake implements components.Channel.
-func (c *Channel) TryTake(limit event.Size) components.Lease {
+// TryTake implements queue.Channel.
+func (c *Channel) TryTake(limit queue.Size) queue.Lease {
 	limit.Events = min(limit.Events, int(c.maxTake.Load()))
 	if taken := c.log.TryTake(limit); taken != nil {
 		return lease{taken}
@@ -214,9 +213,9 @@ func (c *Channel) TryTake(limit event.Size) components.Lease {
 
 type lease struct{ *wal.Lease }
 
-func (l lease) Split(picked event.Mask) components.Lease { return lease{l.Lease.Split(picked)} }
+func (l lease) Split(picked queue.Mask) queue.Lease { return lease{l.Lease.Split(picked)} }
 
-// Stats implements components.Channel.
-func (c *Channel) Stats() components.ChannelStats {
-	return components.ChannelStats{Held: int(c.held.Load()), Capacity: c.capacity.Limits().Capacity, Durable: true}
+// Stats implements queue.Channel.
+func (c *Channel) Stats() queue.ChannelStats {
+	return queue.ChannelStats{Held: int(c.held.Load()), Capacity: c.capacity.Limits().Capacity, Durable: true}
 }

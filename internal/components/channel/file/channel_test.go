@@ -1,6 +1,7 @@
 package file_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -9,23 +10,24 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/channel/channeltest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/channel/file"
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/store/queue/queuetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func rigIn(t testing.TB, home, keys string) *ct.Rig {
-	return ct.NewRig(t, fmt.Sprintf("checkpointDir = %[1]s/checkpoint\ndataDirs = %[1]s/data\nminimumRequiredSpace = 0\n%s", home, keys))
+func rigIn(t testing.TB, home, keys string) *flumetest.Rig {
+	return flumetest.NewRig(t, fmt.Sprintf("checkpointDir = %[1]s/checkpoint\ndataDirs = %[1]s/data\nminimumRequiredSpace = 0\n%s", home, keys))
 }
 
 // open leaves closing to the caller.
-func open(t testing.TB, rig *ct.Rig) components.Channel {
+func open(t testing.TB, rig *flumetest.Rig) queue.Channel {
 	t.Helper()
-	c := ct.Build(t, rig, file.Spec)
+	c := flumetest.Build(t, rig, file.Spec)
 	must(t, c.Open(t.Context()))
 	return c
 }
@@ -46,9 +48,9 @@ func wantError(t testing.TB, err error, text string) {
 
 func TestConformance(t *testing.T) {
 	for name, extra := range map[string]string{"Default": "", "TinySegments": "maxFileSize = 400\n"} {
-		t.Run(name, channeltest.Suite{Ordered: true, Bounded: true, Durable: true, Store: func(t *testing.T) func(string) components.Channel {
+		t.Run(name, queuetest.Suite{Ordered: true, Bounded: true, Durable: true, Store: func(t *testing.T) func(string) queue.Channel {
 			home := t.TempDir()
-			return func(keys string) components.Channel { return open(t, rigIn(t, home, extra+keys)) }
+			return func(keys string) queue.Channel { return open(t, rigIn(t, home, extra+keys)) }
 		}}.Run)
 	}
 }
@@ -56,74 +58,74 @@ func TestConformance(t *testing.T) {
 func TestBacklogCountsAgainstCapacity(t *testing.T) {
 	home := t.TempDir()
 	c := open(t, rigIn(t, home, ""))
-	channeltest.Put(t, c, channeltest.Numbered(0, 20)...)
-	must(t, c.Close())
+	queuetest.Put(t, c, queuetest.Numbered(0, 20)...)
+	must(t, c.Close(context.Background()))
 
-	c = ct.Open(t, rigIn(t, home, "capacity = 10"), file.Spec)
-	channeltest.Drain(t, c, 10)
-	if err := c.Reserve(t.Context(), event.Size{Events: 1}, components.NoWait); !errors.Is(err, components.ErrFull) || c.Stats().Held != 10 {
+	c = flumetest.Open(t, rigIn(t, home, "capacity = 10"), file.Spec)
+	queuetest.Drain(t, c, 10)
+	if err := c.Reserve(t.Context(), queue.Size{Events: 1}, queue.NoWait); !errors.Is(err, flume.ErrFull) || c.Stats().Held != 10 {
 		t.Fatalf("got %v with %+v", err, c.Stats())
 	}
-	channeltest.Drain(t, c, 1)
-	channeltest.Put(t, c, ct.Event("fits"))
+	queuetest.Drain(t, c, 1)
+	queuetest.Put(t, c, flumetest.Event("fits"))
 }
 
 func TestRefusesBelowMinimumSpaceAndKeepsDraining(t *testing.T) {
 	home := t.TempDir()
 	rig := rigIn(t, home, "")
-	c := ct.Open(t, rig, file.Spec)
+	c := flumetest.Open(t, rig, file.Spec)
 	resize := func(keys string) {
 		t.Helper()
-		if resizable, _ := c.(components.Resizable); !resizable.Resize(ct.Build(t, rigIn(t, home, keys), file.Spec)) {
+		if resizable, _ := c.(queue.Channel); !resizable.Resize(flumetest.Build(t, rigIn(t, home, keys), file.Spec)) {
 			t.Fatal("not resized")
 		}
 	}
-	channeltest.Put(t, c, channeltest.Numbered(0, 5)...)
+	queuetest.Put(t, c, queuetest.Numbered(0, 5)...)
 
 	resize(fmt.Sprint("keep-alive = 0\nminimumRequiredSpace = ", math.MaxInt64))
-	err := c.Reserve(t.Context(), event.Size{Events: 1, Bytes: 1}, components.WaitKeepAlive)
+	err := c.Reserve(t.Context(), queue.Size{Events: 1, Bytes: 1}, queue.WaitKeepAlive)
 	wantError(t, err, "bytes free")
-	if !errors.Is(err, components.ErrFull) || rig.Metrics.Value("Unhealthy") != 1 {
+	if !errors.Is(err, flume.ErrFull) || rig.Metrics.Value("Unhealthy") != 1 {
 		t.Fatalf("got %v, and Unhealthy is %v", err, rig.Metrics.Value("Unhealthy"))
 	}
-	channeltest.Drain(t, c, 5)
+	queuetest.Drain(t, c, 5)
 
 	reserved := make(chan error)
-	go func() { reserved <- c.Reserve(t.Context(), event.Size{Events: 1}, components.WaitForever) }()
+	go func() { reserved <- c.Reserve(t.Context(), queue.Size{Events: 1}, queue.WaitForever) }()
 	resize("")
 	must(t, <-reserved)
-	ct.Equal(t, []float64{rig.Metrics.Value("Unhealthy")}, 0)
+	expect.Equal(t, []float64{rig.Metrics.Value("Unhealthy")}, 0)
 }
 
 func TestUnsyncedBytesAreBounded(t *testing.T) {
-	c := ct.Open(t, rigIn(t, t.TempDir(), ""), file.Spec)
-	size := event.Size{Events: 1, Bytes: 5 << 20}
-	must(t, c.Reserve(t.Context(), size, components.NoWait))
-	if err := c.Reserve(t.Context(), size, components.NoWait); !errors.Is(err, components.ErrFull) {
+	c := flumetest.Open(t, rigIn(t, t.TempDir(), ""), file.Spec)
+	size := queue.Size{Events: 1, Bytes: 5 << 20}
+	must(t, c.Reserve(t.Context(), size, queue.NoWait))
+	if err := c.Reserve(t.Context(), size, queue.NoWait); !errors.Is(err, flume.ErrFull) {
 		t.Fatalf("the second reservation gave %v", err)
 	}
 	c.Unreserve(size)
-	must(t, c.Reserve(t.Context(), size, components.NoWait))
+	must(t, c.Reserve(t.Context(), size, queue.NoWait))
 }
 
 func TestOtherFoldersNeedAnotherInstance(t *testing.T) {
-	c, _ := ct.Open(t, rigIn(t, t.TempDir(), ""), file.Spec).(components.Resizable)
-	if c.Resize(ct.Build(t, rigIn(t, t.TempDir(), ""), file.Spec)) {
+	c, _ := flumetest.Open(t, rigIn(t, t.TempDir(), ""), file.Spec).(queue.Channel)
+	if c.Resize(flumetest.Build(t, rigIn(t, t.TempDir(), ""), file.Spec)) {
 		t.Fatal("resized")
 	}
 }
 
 func TestTwoChannelsCannotShareTheDefaultFolders(t *testing.T) {
-	first, second := ct.NewRig(t, ""), ct.NewRig(t, "")
+	first, second := flumetest.NewRig(t, ""), flumetest.NewRig(t, "")
 	second.System = first.System
-	ct.Open(t, first, file.Spec)
-	wantError(t, ct.Build(t, second, file.Spec).Open(t.Context()), "checkpointDir and dataDirs of its own")
+	flumetest.Open(t, first, file.Spec)
+	wantError(t, flumetest.Build(t, second, file.Spec).Open(t.Context()), "checkpointDir and dataDirs of its own")
 }
 
 func TestCheckpointMayLiveWithTheData(t *testing.T) {
-	c := ct.Open(t, ct.NewRig(t, fmt.Sprintf("checkpointDir = %[1]s\ndataDirs = %[1]s , %[1]s/,\nminimumRequiredSpace = 0", t.TempDir())), file.Spec)
-	channeltest.Put(t, c, ct.Event("one"))
-	ct.Equal(t, ct.Bodies(channeltest.Drain(t, c, 1)), "one")
+	c := flumetest.Open(t, flumetest.NewRig(t, fmt.Sprintf("checkpointDir = %[1]s\ndataDirs = %[1]s , %[1]s/,\nminimumRequiredSpace = 0", t.TempDir())), file.Spec)
+	queuetest.Put(t, c, flumetest.Event("one"))
+	expect.Equal(t, flumetest.Bodies(queuetest.Drain(t, c, 1)), "one")
 }
 
 func TestDiagnostics(t *testing.T) {
@@ -133,7 +135,7 @@ func TestDiagnostics(t *testing.T) {
 		"capacity = -1":            "using 1000000",
 		"transactionCapacity = 0":  "using 10000",
 	} {
-		if got := ct.Diagnose(ct.NewRig(t, keys), file.Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), file.Spec); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", keys, got, want)
 		}
 	}

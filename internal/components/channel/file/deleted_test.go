@@ -1,15 +1,17 @@
 package file_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 
-	"flume-agent/internal/components/channel/channeltest"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/channel/file"
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/wal"
+	"flume-agent/internal/store/queue/queuetest"
+	"flume-agent/internal/store/wal"
+	"flume-agent/internal/testing/expect"
 )
 
 func removing(pattern string) func(home string) error {
@@ -38,17 +40,17 @@ func TestFilesAndFoldersAreMadeAgain(t *testing.T) {
 			home := filepath.Join(t.TempDir(), "channel")
 			rig := rigIn(t, home, "")
 			c := open(t, rig)
-			channeltest.Put(t, c, channeltest.Numbered(0, 10)...)
-			channeltest.Drain(t, c, 3)
+			queuetest.Put(t, c, queuetest.Numbered(0, 10)...)
+			queuetest.Drain(t, c, 3)
 			must(t, change(home))
-			channeltest.Put(t, c, channeltest.Numbered(10, 10)...)
-			channeltest.Drain(t, c, 3)
-			wantError(t, ct.Build(t, rigIn(t, home, ""), file.Spec).Open(t.Context()), "in use")
-			must(t, c.Close())
+			queuetest.Put(t, c, queuetest.Numbered(10, 10)...)
+			queuetest.Drain(t, c, 3)
+			wantError(t, flumetest.Build(t, rigIn(t, home, ""), file.Spec).Open(t.Context()), "in use")
+			must(t, c.Close(context.Background()))
 
-			c = ct.Open(t, rig, file.Spec)
-			ct.Equal(t, []int{c.Stats().Held, len(rig.Metrics.Losses())}, 14, 0)
-			ct.Equal(t, ct.Bodies(channeltest.Drain(t, c, 14)), ct.Bodies(channeltest.Numbered(6, 14))...)
+			c = flumetest.Open(t, rig, file.Spec)
+			expect.Equal(t, []int{c.Stats().Held, len(rig.Losses())}, 14, 0)
+			expect.Equal(t, flumetest.Bodies(queuetest.Drain(t, c, 14)), flumetest.Bodies(queuetest.Numbered(6, 14))...)
 		})
 	}
 }

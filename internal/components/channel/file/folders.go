@@ -10,9 +10,9 @@ import (
 	"sync"
 	"syscall"
 
-	"flume-agent/internal/compat/flumelog"
-	"flume-agent/internal/statefile"
-	"flume-agent/internal/wal"
+	"flume-agent/internal/java/flumelog"
+	"flume-agent/internal/store/statefile"
+	"flume-agent/internal/store/wal"
 )
 
 const lockName = "flume-agent.lock"

@@ -3,12 +3,12 @@ package file
 import (
 	"testing"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/channel/channeltest"
-	"flume-agent/internal/components/channel/room"
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
-	"flume-agent/internal/wal"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/store/queue/queuetest"
+	"flume-agent/internal/store/room"
+	"flume-agent/internal/store/wal"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestAFolderThatCouldNotBeMadeHasNothingToAdopt(t *testing.T) {
@@ -20,16 +20,16 @@ func TestAFolderThatCouldNotBeMadeHasNothingToAdopt(t *testing.T) {
 
 func TestOnlyTheUnstoredPartOfAPutIsAbandoned(t *testing.T) {
 	c := &Channel{capacity: room.New(unsyncedLimits), unsynced: room.New(unsyncedLimits)}
-	events, receipt := channeltest.Numbered(0, 10), components.NewReceipt()
-	put := components.NewPut(ct.Batch(events...), event.SizeOf(events), receipt)
-	var rest components.Put
-	put.Return = func(p components.Put) { rest = p }
+	events, receipt := queuetest.Numbered(0, 10), queue.NewReceipt()
+	put := queue.NewPut(flumetest.Batch(events...), queue.SizeOf(events), receipt)
+	var rest queue.Put
+	put.Return = func(p queue.Put) { rest = p }
 	receipt.Seal()
 	c.held.Store(10)
 
 	c.settle(put, 7)
-	ct.Equal(t, ct.Bodies(rest.Batch.Events), ct.Bodies(events[7:])...)
-	if rest.Size != event.SizeOf(events[7:]) || c.Stats().Held != 7 || receipt.IsSafe() {
+	expect.Equal(t, flumetest.Bodies(rest.Batch.Events), flumetest.Bodies(events[7:])...)
+	if rest.Size != queue.SizeOf(events[7:]) || c.Stats().Held != 7 || receipt.IsSafe() {
 		t.Fatalf("the rest is %+v, %d are held, and the receipt is safe: %v", rest.Size, c.Stats().Held, receipt.IsSafe())
 	}
 	c.settle(rest, 3)

@@ -6,18 +6,18 @@ import (
 	"slices"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/wal"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/store/wal"
 )
 
 // Spec is the file channel.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "file",
 	Aliases: []string{"org.apache.flume.channel.file.FileChannel"},
 	Help: "Keeps events on disk, and accepts a put only once it is synced. " +
 		"Undelivered events that Flume left in the same folders are adopted.",
-}, func(o options, env *components.Env) (components.Channel, error) {
+}, func(o options, env *flume.Env) (queue.Channel, error) {
 	if o.Capacity <= 0 {
 		o.Capacity = defaultCapacity
 		env.Config.Warnf("capacity", "this is no capacity; using %d, as Flume does", o.Capacity)
@@ -46,22 +46,22 @@ type Settings struct {
 	MaxFileSize         int64    `key:"maxFileSize" default:"1623195647" min:"1" unit:"bytes" help:"The largest data file. Files end at 32 MiB in any case, so that space comes back soon."`
 	MinimumSpace        int64    `key:"minimumRequiredSpace" default:"524288000" unit:"bytes" help:"Puts wait or are refused while no data folder has this much free; at least 1 MiB."`
 
-	Encryption config.Unsupported `key:"encryption.*" help:"Encrypting the channel is not supported; drain it with Flume, then use an encrypted file system."`
+	Encryption flume.Unsupported `key:"encryption.*" help:"Encrypting the channel is not supported; drain it with Flume, then use an encrypted file system."`
 
-	FsyncPerTransaction config.NoEffect `key:"fsyncPerTransaction" help:"Every put is synced; puts that arrive together share a sync."`
-	FsyncInterval       config.NoEffect `key:"fsyncInterval" help:"Every put is synced."`
-	CheckpointInterval  config.NoEffect `key:"checkpointInterval" help:"The checkpoint is written at every commit."`
-	CheckpointOnClose   config.NoEffect `key:"checkpointOnClose" help:"The checkpoint is written at every commit."`
-	DualCheckpoints     config.NoEffect `key:"useDualCheckpoints" help:"The checkpoint holds its own backups, and losing it loses no event."`
-	BackupDir           config.NoEffect `key:"backupCheckpointDir" help:"The checkpoint holds its own backups."`
-	CompressBackup      config.NoEffect `key:"compressBackupCheckpoint" help:"The checkpoint holds its own backups."`
-	ReplayV1            config.NoEffect `key:"use-log-replay-v1" help:"A start replays nothing."`
-	FastReplay          config.NoEffect `key:"use-fast-replay" help:"A start replays nothing."`
+	FsyncPerTransaction flume.NoEffect `key:"fsyncPerTransaction" help:"Every put is synced; puts that arrive together share a sync."`
+	FsyncInterval       flume.NoEffect `key:"fsyncInterval" help:"Every put is synced."`
+	CheckpointInterval  flume.NoEffect `key:"checkpointInterval" help:"The checkpoint is written at every commit."`
+	CheckpointOnClose   flume.NoEffect `key:"checkpointOnClose" help:"The checkpoint is written at every commit."`
+	DualCheckpoints     flume.NoEffect `key:"useDualCheckpoints" help:"The checkpoint holds its own backups, and losing it loses no event."`
+	BackupDir           flume.NoEffect `key:"backupCheckpointDir" help:"The checkpoint holds its own backups."`
+	CompressBackup      flume.NoEffect `key:"compressBackupCheckpoint" help:"The checkpoint holds its own backups."`
+	ReplayV1            flume.NoEffect `key:"use-log-replay-v1" help:"A start replays nothing."`
+	FastReplay          flume.NoEffect `key:"use-fast-replay" help:"A start replays nothing."`
 }
 
-func (s Settings) folders(env *components.Env) (wal.Folders, error) {
+func (s Settings) folders(env *flume.Env) (wal.Folders, error) {
 	if s.CheckpointDir == "" {
-		return wal.Folders{}, config.Invalidf("checkpointDir", "names no folder")
+		return wal.Folders{}, flume.Invalidf("checkpointDir", "names no folder")
 	}
 	folders := wal.Folders{Checkpoint: env.StatePath("checkpointDir", s.CheckpointDir)}
 	for _, dir := range s.DataDirs {
@@ -70,7 +70,7 @@ func (s Settings) folders(env *components.Env) (wal.Folders, error) {
 		}
 	}
 	if len(folders.Data) == 0 {
-		return folders, config.Invalidf("dataDirs", "names no folder")
+		return folders, flume.Invalidf("dataDirs", "names no folder")
 	}
 	return folders, nil
 }

@@ -7,10 +7,10 @@ import (
 	"io"
 	"slices"
 
-	"flume-agent/internal/compat/flumelog"
-	"flume-agent/internal/event"
-	"flume-agent/internal/statefile"
-	"flume-agent/internal/wal"
+	"flume-agent/flume"
+	"flume-agent/internal/java/flumelog"
+	"flume-agent/internal/store/statefile"
+	"flume-agent/internal/store/wal"
 )
 
 // Stopped is what a channel would find if it opened. Until Close, none can.
@@ -67,7 +67,7 @@ func (s *Stopped) Queued() int {
 }
 
 // Read checks every file, and passes the queued events to visit in the order of their delivery.
-func (s *Stopped) Read(ctx context.Context, visit func([]event.Event) error, damaged func(wal.Damage)) error {
+func (s *Stopped) Read(ctx context.Context, visit func([]flume.Event) error, damaged func(wal.Damage)) error {
 	for _, segment := range s.Segments {
 		if err := errors.Join(segment.Read(visit, damaged), ctx.Err()); err != nil {
 			return err

@@ -8,14 +8,14 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/kafka"
+	"flume-agent/flume"
+	"flume-agent/internal/net/kafka"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
 )
 
 // readAhead is how much is decoded before sinks ask for it.
-var readAhead = event.Size{Events: 20_000, Bytes: 4 << 20}
+var readAhead = queue.Size{Events: 20_000, Bytes: 4 << 20}
 
 // inbox is the half of the channel that leases out what it fetches.
 type inbox struct {
@@ -31,7 +31,7 @@ type inbox struct {
 	mu sync.Mutex
 	// returned is the spans that were rolled back, and fresh those never leased.
 	returned, fresh []span
-	queued          event.Size
+	queued          queue.Size
 	closed          bool
 	// changed is closed, and dropped, when the above change. It is nil while nobody waits.
 	changed chan struct{}
@@ -40,8 +40,8 @@ type inbox struct {
 // span is neighbouring events from one partition. It holds a reference to batch.
 type span struct {
 	from   *kafka.Partition
-	batch  *event.Batch
-	events []event.Event
+	batch  *flume.Batch
+	events []flume.Event
 	// after has the position that follows each event.
 	after []kafka.Position
 	// loan is nil until the span is first leased.
@@ -50,11 +50,11 @@ type span struct {
 
 // loan holds back a partition's offset until all of a span, however it is split later, is committed.
 type loan struct {
-	receipt *components.Receipt
+	receipt *queue.Receipt
 	events  atomic.Int64
 }
 
-func newInbox(consumer *kafka.Consumer, o options, env *components.Env) *inbox {
+func newInbox(consumer *kafka.Consumer, o options, env *flume.Env) *inbox {
 	return &inbox{
 		consumer: consumer, decoder: kafka.NewDecoder(kafka.Decoding{FlumeFormat: o.FlumeFormat}, env), takeLimit: o.TransactionCapacity,
 		rollbacks: env.Metrics.Counter("RollbackCount", "Events that sinks gave back."),
@@ -75,7 +75,7 @@ func (in *inbox) receive(ctx context.Context, from *kafka.Partition, records []*
 	for i, record := range records {
 		s.after[i] = kafka.After(record)
 	}
-	size := event.SizeOf(s.events)
+	size := queue.SizeOf(s.events)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.fresh, in.queued = append(in.fresh, s), in.queued.Plus(size)
@@ -111,7 +111,7 @@ func (in *inbox) announce() {
 	}
 }
 
-func (in *inbox) Take(ctx context.Context, limit event.Size) (components.Lease, error) {
+func (in *inbox) Take(ctx context.Context, limit queue.Size) (queue.Lease, error) {
 	in.start.Do(in.startFetching)
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -123,17 +123,17 @@ func (in *inbox) Take(ctx context.Context, limit event.Size) (components.Lease, 
 			return nil, err
 		}
 	}
-	return nil, components.ErrClosed
+	return nil, queue.ErrClosed
 }
 
-func (in *inbox) TryTake(limit event.Size) components.Lease {
+func (in *inbox) TryTake(limit queue.Size) queue.Lease {
 	in.start.Do(in.startFetching)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.lease(limit)
 }
 
-func (in *inbox) lease(limit event.Size) components.Lease {
+func (in *inbox) lease(limit queue.Size) queue.Lease {
 	limit.Events = min(limit.Events, in.takeLimit)
 	l, before := &lease{inbox: in}, in.queued
 	if in.fill(l, &in.returned, limit) {
@@ -150,24 +150,24 @@ func (in *inbox) lease(limit event.Size) components.Lease {
 
 // fill moves events from the front of a queue to l, and reports whether it emptied the queue.
 // It discards those of a partition that has gone: its next owner reads them again.
-func (in *inbox) fill(l *lease, queue *[]span, limit event.Size) bool {
-	for len(*queue) > 0 {
-		first := &(*queue)[0]
-		size := event.Fit(first.events, limit.Minus(l.size))
+func (in *inbox) fill(l *lease, spans *[]span, limit queue.Size) bool {
+	for len(*spans) > 0 {
+		first := &(*spans)[0]
+		size := queue.Fit(first.events, limit.Minus(l.size))
 		if size.Events == 0 && l.spans != nil {
 			return false
 		} else if size.Events == 0 {
-			size = event.SizeOf(first.events[:1])
+			size = queue.SizeOf(first.events[:1])
 		}
 		if part, ok := first.lend(size.Events); ok {
 			l.spans, l.size = append(l.spans, part), l.size.Plus(size)
 		} else {
-			size, first.events = event.SizeOf(first.events), nil
+			size, first.events = queue.SizeOf(first.events), nil
 		}
 		in.queued = in.queued.Minus(size)
 		if len(first.events) == 0 {
 			first.batch.Release()
-			*queue = slices.Delete(*queue, 0, 1)
+			*spans = slices.Delete(*spans, 0, 1)
 		}
 	}
 	return true
@@ -177,9 +177,9 @@ func (in *inbox) fill(l *lease, queue *[]span, limit event.Size) bool {
 func (s *span) lend(n int) (part span, ok bool) {
 	part = span{s.from, s.batch, s.events[:n], s.after[:n], s.loan}
 	if part.loan == nil {
-		part.loan = &loan{receipt: components.NewReceipt()}
+		part.loan = &loan{receipt: queue.NewReceipt()}
 		part.loan.events.Store(int64(n))
-		ok, _ = s.from.Hand(s.after[n-1], func() (*components.Receipt, error) { return part.loan.receipt, nil })
+		ok, _ = s.from.Hand(s.after[n-1], func() (flume.Receipt, error) { return part.loan.receipt, nil })
 	} else {
 		ok = !s.from.Gone()
 	}

@@ -3,20 +3,20 @@ package kafka
 import (
 	"slices"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 // lease is void for a partition that has gone: a commit then moves no offset, and a rollback returns nothing.
 type lease struct {
 	inbox *inbox
 	spans []span
-	size  event.Size
+	size  queue.Size
 }
 
-func (l *lease) Size() event.Size { return l.size }
+func (l *lease) Size() queue.Size { return l.size }
 
-func (l *lease) AppendTo(dst []event.Event) []event.Event {
+func (l *lease) AppendTo(dst []flume.Event) []flume.Event {
 	for _, s := range l.spans {
 		dst = append(dst, s.events...)
 	}
@@ -24,7 +24,7 @@ func (l *lease) AppendTo(dst []event.Event) []event.Event {
 }
 
 // Split cannot free the others' positions: a partition's offset waits for its oldest event.
-func (l *lease) Split(picked event.Mask) components.Lease {
+func (l *lease) Split(picked queue.Mask) queue.Lease {
 	all, other := l.spans, &lease{inbox: l.inbox}
 	l.spans = nil
 	for _, s := range all {
@@ -38,9 +38,9 @@ func (l *lease) Split(picked event.Mask) components.Lease {
 				l.spans = append(l.spans, part)
 				continue
 			}
-			part.batch = event.CopyOf(part.events)
+			part.batch = queue.CopyOf(part.events)
 			part.events = part.batch.Events
-			other.spans, other.size = append(other.spans, part), other.size.Plus(event.SizeOf(part.events))
+			other.spans, other.size = append(other.spans, part), other.size.Plus(queue.SizeOf(part.events))
 		}
 		s.batch.Release()
 	}

@@ -12,13 +12,13 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/balance"
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/channel/room"
-	"flume-agent/internal/event"
-	"flume-agent/internal/kafka"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/net/balance"
+	"flume-agent/internal/net/kafka"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/store/room"
 )
 
 const (
@@ -36,7 +36,7 @@ type outbox struct {
 	placement kafka.Placement
 	room      *room.Room
 	log       *zap.Logger
-	metrics   *metrics.Set
+	metrics   flume.Metrics
 
 	unsent atomic.Int64
 	// sendingSince is when the present round began, or nil.
@@ -45,39 +45,39 @@ type outbox struct {
 	abort        context.CancelFunc
 	sender       routine.Group
 	// events is the sender's scratch space.
-	events []event.Event
+	events []flume.Event
 
 	mu      sync.Mutex
-	queue   []components.Put
+	queue   []queue.Put
 	sending bool
 }
 
-func newOutbox(producer *kafka.Producer, o options, env *components.Env) *outbox {
+func newOutbox(producer *kafka.Producer, o options, env *flume.Env) *outbox {
 	out := &outbox{
 		producer: producer, placement: o.Placement, log: env.Log, metrics: env.Metrics,
-		room: room.New(room.Limits{Capacity: event.Size{Events: maxUnsentEvents, Bytes: o.Producer.BufferMemory}, KeepAlive: o.KeepAlive}),
+		room: room.New(room.Limits{Capacity: queue.Size{Events: maxUnsentEvents, Bytes: o.Producer.BufferMemory}, KeepAlive: o.KeepAlive}),
 	}
-	env.Metrics.Declare(metrics.EventDropCount)
+	metrics.Declare(env.Metrics, metrics.EventDropCount)
 	out.sender.OnPanic = env.Crash
 	out.life, out.abort = context.WithCancel(context.Background())
 	return out
 }
 
 // Reserve refuses a caller while the brokers are stalled, where room alone would have it wait for them.
-func (o *outbox) Reserve(ctx context.Context, size event.Size, wait components.Wait) error {
+func (o *outbox) Reserve(ctx context.Context, size queue.Size, wait queue.Wait) error {
 	since := o.sendingSince.Load()
-	if wait == components.WaitKeepAlive && since != nil && time.Since(*since) > max(o.room.Limits().KeepAlive, time.Second) {
-		return fmt.Errorf("%w: the Kafka brokers are not taking events", components.ErrFull)
+	if wait == queue.WaitKeepAlive && since != nil && time.Since(*since) > max(o.room.Limits().KeepAlive, time.Second) {
+		return fmt.Errorf("%w: the Kafka brokers are not taking events", flume.ErrFull)
 	}
 	return o.room.Reserve(ctx, size, wait)
 }
 
-func (o *outbox) Unreserve(size event.Size) { o.room.Free(size) }
+func (o *outbox) Unreserve(size queue.Size) { o.room.Free(size) }
 
 // SetAside has nothing to do, since events on loan take no room here.
-func (*outbox) SetAside(event.Size) {}
+func (*outbox) SetAside(queue.Size) {}
 
-func (o *outbox) Append(put components.Put) {
+func (o *outbox) Append(put queue.Put) {
 	o.unsent.Add(int64(put.Size.Events))
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -105,7 +105,7 @@ func (o *outbox) sendAll() {
 	}
 }
 
-func (o *outbox) next() []components.Put {
+func (o *outbox) next() []queue.Put {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n := 0
@@ -117,7 +117,7 @@ func (o *outbox) next() []components.Put {
 	return puts
 }
 
-func (o *outbox) settle(put components.Put, stored bool) {
+func (o *outbox) settle(put queue.Put, stored bool) {
 	o.unsent.Add(-int64(put.Size.Events))
 	o.room.Free(put.Size)
 	if stored {
@@ -130,7 +130,7 @@ func (o *outbox) settle(put components.Put, stored bool) {
 }
 
 // store sends events until the brokers have them, or returns false if the channel closes first.
-func (o *outbox) store(events []event.Event) bool {
+func (o *outbox) store(events []flume.Event) bool {
 	backoff := balance.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}
 	for failures := 1; ; failures++ {
 		var err error
@@ -150,14 +150,14 @@ func (o *outbox) store(events []event.Event) bool {
 }
 
 // send makes one attempt, and returns the events to try again and why.
-func (o *outbox) send(events []event.Event, placement kafka.Placement) (left []event.Event, cause error) {
+func (o *outbox) send(events []flume.Event, placement kafka.Placement) (left []flume.Event, cause error) {
 	err := o.producer.Send(o.life, events, placement)
-	failures, ok := errors.AsType[components.EventErrors](err)
+	failures, ok := errors.AsType[flume.EventErrors](err)
 	if !ok {
 		return events, err
 	}
-	slices.SortFunc(failures, func(a, b components.EventError) int { return cmp.Compare(a.Index, b.Index) })
-	var misplaced []event.Event
+	slices.SortFunc(failures, func(a, b flume.EventError) int { return cmp.Compare(a.Index, b.Index) })
+	var misplaced []flume.Event
 	for _, failure := range failures {
 		switch e := events[failure.Index]; {
 		case errors.Is(failure.Err, kafka.ErrTooLarge):
@@ -177,10 +177,10 @@ func (o *outbox) send(events []event.Event, placement kafka.Placement) (left []e
 	return left, cause
 }
 
-func (o *outbox) drop(e event.Event, cause error) {
+func (o *outbox) drop(e flume.Event, cause error) {
 	o.metrics.Note(cause)
 	headers := e.Headers.AppendText(nil)
-	o.metrics.Lose(o.log, metrics.Loss{Reason: metrics.TooLarge, Events: 1}, "dropped an event that is too large for Kafka", zap.Error(cause),
+	o.metrics.Lose(o.log, flume.Loss{Reason: flume.TooLarge, Events: 1}, "dropped an event that is too large for Kafka", zap.Error(cause),
 		zap.ByteString("headers", headers[:min(len(headers), 256)]), zap.ByteString("bodyStart", e.Body[:min(len(e.Body), 32)]))
 }
 

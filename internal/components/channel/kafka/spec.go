@@ -5,14 +5,13 @@ import (
 	"context"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/event"
-	"flume-agent/internal/kafka"
+	"flume-agent/flume"
+	"flume-agent/internal/net/kafka"
+	"flume-agent/internal/store/queue"
 )
 
 // Spec is the Kafka channel.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "kafka",
 	Aliases: []string{"org.apache.flume.channel.kafka.KafkaChannel"},
 	Help: "Queues events in a Kafka topic, which other agents and programs may write and read too. " +
@@ -33,11 +32,11 @@ type options struct {
 	Producer            kafka.ProducerProperties `key:"kafka.producer"`
 	Consumer            kafka.ConsumerProperties `key:"kafka.consumer"`
 
-	Capacity    config.NoEffect `key:"capacity" help:"The topic's retention decides how much is kept."`
-	PollTimeout config.NoEffect `key:"kafka.pollTimeout" alias:"pollTimeout" help:"A take wakes as soon as there is an event."`
+	Capacity    flume.NoEffect `key:"capacity" help:"The topic's retention decides how much is kept."`
+	PollTimeout flume.NoEffect `key:"kafka.pollTimeout" alias:"pollTimeout" help:"A take wakes as soon as there is an event."`
 }
 
-func (o options) reset(keys config.Section) kafka.Reset {
+func (o options) reset(keys flume.Config) kafka.Reset {
 	const key = "kafka.consumer.auto.offset.reset"
 	switch {
 	case o.ReadSmallest == nil:
@@ -60,12 +59,12 @@ type channel struct {
 	connections *kafka.Connections
 }
 
-func build(o options, env *components.Env) (components.Channel, error) {
+func build(o options, env *flume.Env) (queue.Channel, error) {
 	if err := kafka.CheckTopic(o.Topic); err != nil {
 		env.Config.Errorf("kafka.topic", "%v", err)
 	}
 	connections := kafka.NewConnections(env.Metrics)
-	encoding := kafka.Encoding{Topic: func(event.Headers) (string, error) { return o.Topic, nil }, FlumeFormat: o.FlumeFormat}
+	encoding := kafka.Encoding{Topic: func(flume.Headers) (string, error) { return o.Topic, nil }, FlumeFormat: o.FlumeFormat}
 	subscription := kafka.Subscription{Topics: []string{o.Topic}, Group: o.Group, Reset: o.reset(env.Config)}
 	producer := kafka.NewProducer(o.Cluster, o.Producer, o.Acks, encoding, env, connections)
 	consumer := kafka.NewConsumer(o.Cluster, o.Consumer, subscription, env, connections)
@@ -78,15 +77,18 @@ func (c *channel) Open(context.Context) error {
 	return nil
 }
 
-func (c *channel) Stats() components.ChannelStats {
-	return components.ChannelStats{
+func (c *channel) Stats() queue.ChannelStats {
+	return queue.ChannelStats{
 		Held:     int(c.unsent.Load()) + c.consumer.Lag(),
 		Capacity: c.room.Limits().Capacity, Durable: true, Shared: true,
 	}
 }
 
-func (c *channel) Close() error {
+func (c *channel) Close(context.Context) error {
 	c.outbox.close()
 	c.inbox.close()
 	return nil
 }
+
+// Resize leaves every change to a new instance, which loses nothing: the queue is in the brokers.
+func (*channel) Resize(queue.Channel) bool { return false }

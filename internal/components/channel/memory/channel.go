@@ -4,9 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/channel/room"
-	"flume-agent/internal/event"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/store/room"
 )
 
 // Channel is a queue of whole batches: a take cuts spans out of them and copies nothing.
@@ -25,23 +24,23 @@ type Channel struct {
 }
 
 // putCost is what a put takes in memory besides its events: its batch, entry and receipt.
-var putCost = event.Size{Bytes: 768}
+var putCost = queue.Size{Bytes: 768}
 
 // New returns a channel with those settings.
 func New(s Settings) *Channel {
 	return &Channel{
-		room:    room.New(room.Limits{Capacity: event.Size{Events: s.Capacity, Bytes: s.byteLimit()}, KeepAlive: s.KeepAlive}),
+		room:    room.New(room.Limits{Capacity: queue.Size{Events: s.Capacity, Bytes: s.byteLimit()}, KeepAlive: s.KeepAlive}),
 		ready:   make(chan struct{}, 1),
 		closed:  make(chan struct{}),
 		maxTake: s.TransactionCapacity,
 	}
 }
 
-// Open implements components.Channel.
+// Open implements queue.Channel.
 func (c *Channel) Open(context.Context) error { return nil }
 
-// Close implements components.Channel.
-func (c *Channel) Close() error {
+// Close implements queue.Channel.
+func (c *Channel) Close(context.Context) error {
 	c.room.Close()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -51,8 +50,8 @@ func (c *Channel) Close() error {
 	return nil
 }
 
-// Resize implements components.Resizable.
-func (c *Channel) Resize(next components.Channel) bool {
+// Resize implements queue.Channel.
+func (c *Channel) Resize(next queue.Channel) bool {
 	settings, ok := next.(*Channel)
 	if ok {
 		c.room.SetLimits(settings.room.Limits())
@@ -63,19 +62,19 @@ func (c *Channel) Resize(next components.Channel) bool {
 	return ok
 }
 
-// Reserve implements components.Channel.
-func (c *Channel) Reserve(ctx context.Context, size event.Size, wait components.Wait) error {
+// Reserve implements queue.Channel.
+func (c *Channel) Reserve(ctx context.Context, size queue.Size, wait queue.Wait) error {
 	return c.room.Reserve(ctx, size.Plus(putCost), wait)
 }
 
-// Unreserve implements components.Channel.
-func (c *Channel) Unreserve(size event.Size) { c.room.Free(size.Plus(putCost)) }
+// Unreserve implements queue.Channel.
+func (c *Channel) Unreserve(size queue.Size) { c.room.Free(size.Plus(putCost)) }
 
-// SetAside implements components.Channel.
-func (c *Channel) SetAside(size event.Size) { c.room.SetAside(size) }
+// SetAside implements queue.Channel.
+func (c *Channel) SetAside(size queue.Size) { c.room.SetAside(size) }
 
-// Append implements components.Channel.
-func (c *Channel) Append(put components.Put) {
+// Append implements queue.Channel.
+func (c *Channel) Append(put queue.Put) {
 	e := newEntry(put)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -104,8 +103,8 @@ func (c *Channel) queued() {
 	}
 }
 
-// Take implements components.Channel.
-func (c *Channel) Take(ctx context.Context, limit event.Size) (components.Lease, error) {
+// Take implements queue.Channel.
+func (c *Channel) Take(ctx context.Context, limit queue.Size) (queue.Lease, error) {
 	for {
 		if lease := c.TryTake(limit); lease != nil {
 			return lease, nil
@@ -113,15 +112,15 @@ func (c *Channel) Take(ctx context.Context, limit event.Size) (components.Lease,
 		select {
 		case <-c.ready:
 		case <-c.closed:
-			return nil, components.ErrClosed
+			return nil, queue.ErrClosed
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
 }
 
-// TryTake implements components.Channel.
-func (c *Channel) TryTake(limit event.Size) components.Lease {
+// TryTake implements queue.Channel.
+func (c *Channel) TryTake(limit queue.Size) queue.Lease {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.queue.first == nil {
@@ -140,10 +139,10 @@ func (c *Channel) TryTake(limit event.Size) components.Lease {
 	return l
 }
 
-// Stats implements components.Channel.
-func (c *Channel) Stats() components.ChannelStats {
+// Stats implements queue.Channel.
+func (c *Channel) Stats() queue.ChannelStats {
 	capacity := c.room.Limits().Capacity
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return components.ChannelStats{Held: c.held, Capacity: capacity}
+	return queue.ChannelStats{Held: c.held, Capacity: capacity}
 }

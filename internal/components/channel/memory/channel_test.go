@@ -8,22 +8,23 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/channel/channeltest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/channel/memory"
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/store/queue/queuetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func build(t testing.TB, keys string) components.Channel {
-	return ct.Build(t, ct.NewRig(t, keys), memory.Spec)
+func build(t testing.TB, keys string) queue.Channel {
+	return flumetest.Build(t, flumetest.NewRig(t, keys), memory.Spec)
 }
 
 func TestConformance(t *testing.T) {
-	channeltest.Suite{Ordered: true, Bounded: true, Store: func(t *testing.T) func(string) components.Channel {
-		return func(keys string) components.Channel { return build(t, keys) }
+	queuetest.Suite{Ordered: true, Bounded: true, Store: func(t *testing.T) func(string) queue.Channel {
+		return func(keys string) queue.Channel { return build(t, keys) }
 	}}.Run(t)
 }
 
@@ -31,24 +32,24 @@ func TestByteCapacityRefusesAfterKeepAlive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := build(t, "byteCapacity = 5000\nkeep-alive = 2")
 		// Of 4000 bytes, each put takes 768, each event 48 and each header 32, besides their text.
-		channeltest.Put(t, c, ct.Event(string(make([]byte, 2326)), "k", "v"))
+		queuetest.Put(t, c, flumetest.Event(string(make([]byte, 2326)), "k", "v"))
 		start := time.Now()
-		err := c.Reserve(t.Context(), event.Size{Events: 1, Bytes: 57}, components.WaitKeepAlive)
-		if !errors.Is(err, components.ErrFull) || time.Since(start) != 2*time.Second {
+		err := c.Reserve(t.Context(), queue.Size{Events: 1, Bytes: 57}, queue.WaitKeepAlive)
+		if !errors.Is(err, flume.ErrFull) || time.Since(start) != 2*time.Second {
 			t.Fatalf("got %v after %v", err, time.Since(start))
 		}
-		channeltest.Put(t, c, ct.Event("8 bytes."))
+		queuetest.Put(t, c, flumetest.Event("8 bytes."))
 	})
 }
 
 func TestWaitersAreServedInOrderOfArrival(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := build(t, "capacity = 10")
-		channeltest.Put(t, c, channeltest.Numbered(0, 8)...)
+		queuetest.Put(t, c, queuetest.Numbered(0, 8)...)
 		admitted := make(chan int, 2)
 		for _, n := range []int{9, 1} {
 			go func() {
-				if c.Reserve(t.Context(), event.Size{Events: n}, components.WaitForever) == nil {
+				if c.Reserve(t.Context(), queue.Size{Events: n}, queue.WaitForever) == nil {
 					admitted <- n
 				}
 			}()
@@ -57,18 +58,18 @@ func TestWaitersAreServedInOrderOfArrival(t *testing.T) {
 		if len(admitted) > 0 {
 			t.Fatal("a small put overtook a large one")
 		}
-		channeltest.Drain(t, c, 7)
+		queuetest.Drain(t, c, 7)
 		synctest.Wait()
-		ct.Equal(t, []int{<-admitted, len(admitted)}, 9, 0)
+		expect.Equal(t, []int{<-admitted, len(admitted)}, 9, 0)
 	})
 }
 
 func TestResizeKeepsEvents(t *testing.T) {
 	c := build(t, "capacity = 5")
-	channeltest.Put(t, c, channeltest.Numbered(0, 5)...)
-	if resizable, _ := c.(components.Resizable); !resizable.Resize(build(t, "capacity = 9")) {
+	queuetest.Put(t, c, queuetest.Numbered(0, 5)...)
+	if resizable, _ := c.(queue.Channel); !resizable.Resize(build(t, "capacity = 9")) {
 		t.Fatal("not resized")
 	}
-	channeltest.Put(t, c, channeltest.Numbered(5, 4)...)
-	ct.Equal(t, ct.Bodies(channeltest.Drain(t, c, 9)), ct.Bodies(channeltest.Numbered(0, 9))...)
+	queuetest.Put(t, c, queuetest.Numbered(5, 4)...)
+	expect.Equal(t, flumetest.Bodies(queuetest.Drain(t, c, 9)), flumetest.Bodies(queuetest.Numbered(0, 9))...)
 }

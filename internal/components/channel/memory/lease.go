@@ -1,14 +1,14 @@
 package memory
 
 import (
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 type lease struct {
 	channel *Channel
 	spans   spans
-	size    event.Size
+	size    queue.Size
 }
 
 func (l *lease) add(s *span) {
@@ -16,16 +16,16 @@ func (l *lease) add(s *span) {
 	l.size = l.size.Plus(s.size)
 }
 
-func (l *lease) Size() event.Size { return l.size }
+func (l *lease) Size() queue.Size { return l.size }
 
-func (l *lease) AppendTo(dst []event.Event) []event.Event {
+func (l *lease) AppendTo(dst []flume.Event) []flume.Event {
 	for s := l.spans.first; s != nil; s = s.next {
 		dst = append(dst, s.events()...)
 	}
 	return dst
 }
 
-func (l *lease) Split(picked event.Mask) components.Lease {
+func (l *lease) Split(picked queue.Mask) queue.Lease {
 	c := l.channel
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -33,7 +33,7 @@ func (l *lease) Split(picked event.Mask) components.Lease {
 	*l = lease{channel: c}
 	for length, isPicked := range picked.Runs() {
 		for length > 0 {
-			s := all.cut(event.Size{Events: length, Bytes: all.first.size.Bytes}, true)
+			s := all.cut(queue.Size{Events: length, Bytes: all.first.size.Bytes}, true)
 			length -= s.size.Events
 			if !isPicked {
 				l.add(s)

@@ -1,13 +1,13 @@
 package memory
 
 import (
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 // entry is one put. Its events may be spread over the queue and several leases.
 type entry struct {
-	put components.Put
+	put queue.Put
 	// sequence numbers the puts. A copy of part of one keeps its number, and has its offset there.
 	sequence uint64
 	offset   int
@@ -15,7 +15,7 @@ type entry struct {
 	whole    span
 }
 
-func newEntry(put components.Put) *entry {
+func newEntry(put queue.Put) *entry {
 	e := &entry{put: put, open: put.Size.Events}
 	e.whole = span{entry: e, size: put.Size}
 	return e
@@ -25,11 +25,11 @@ func newEntry(put components.Put) *entry {
 type span struct {
 	entry *entry
 	start int
-	size  event.Size
+	size  queue.Size
 	next  *span
 }
 
-func (s *span) events() []event.Event {
+func (s *span) events() []flume.Event {
 	return s.entry.put.Batch.Events[s.start : s.start+s.size.Events]
 }
 
@@ -53,7 +53,7 @@ func (s *span) settle() (last bool) {
 
 // copy returns a span of the same events in an entry of their own.
 func (s *span) copy() *span {
-	e := newEntry(s.entry.put.Part(event.CopyOf(s.events()), s.size))
+	e := newEntry(s.entry.put.Part(queue.CopyOf(s.events()), s.size))
 	e.sequence, e.offset = s.entry.sequence, s.entry.offset+s.start
 	return &e.whole
 }
@@ -89,14 +89,14 @@ func (l *spans) pop() *span {
 }
 
 // cut removes as much of the first span as is within limit, or nil if that is nothing.
-func (l *spans) cut(limit event.Size, atLeastOne bool) *span {
+func (l *spans) cut(limit queue.Size, atLeastOne bool) *span {
 	rest := l.first
 	size := rest.size
 	if !size.Within(limit) {
-		size = event.Fit(rest.events(), limit)
+		size = queue.Fit(rest.events(), limit)
 	}
 	if size.Events == 0 && atLeastOne {
-		size = event.SizeOf(rest.events()[:1])
+		size = queue.SizeOf(rest.events()[:1])
 	}
 	switch size.Events {
 	case 0:

@@ -8,16 +8,17 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 // Spec is the memory channel.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "memory",
 	Aliases: []string{"org.apache.flume.channel.MemoryChannel"},
 	Help: "Queues events in memory. A crash loses what pushing sources put there; " +
 		"TAILDIR, spooldir, Kafka and traversal sources read it again.",
-}, func(s Settings, env *components.Env) (components.Channel, error) {
+}, func(s Settings, env *flume.Env) (queue.Channel, error) {
 	if s.Capacity == 0 {
 		s.Capacity = defaultSize
 		env.Config.Warnf("capacity", "0 is no capacity; using %d, as Flume does", defaultSize)

@@ -5,14 +5,14 @@ package spillable
 import (
 	"time"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 	"flume-agent/internal/components/channel/file"
 	"flume-agent/internal/components/channel/memory"
-	"flume-agent/internal/config"
+	"flume-agent/internal/store/queue"
 )
 
 // Spec is the spillable memory channel.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "SPILLABLEMEMORY",
 	Aliases: []string{"org.apache.flume.channel.SpillableMemoryChannel"},
 	Help: "Is a file channel that holds memoryCapacity plus overflowCapacity events, all of them on disk. " +
@@ -29,13 +29,13 @@ type options struct {
 	BufferPercentage int           `key:"byteCapacityBufferPercentage" default:"20" max:"99" help:"With overflow off, the share of byteCapacity kept back for bookkeeping."`
 	file.Settings
 
-	AverageEventSize config.NoEffect `key:"avgEventSize" help:"Events count for their real size."`
-	Threshold        config.NoEffect `key:"overflowDeactivationThreshold" help:"With overflow on, every event goes to disk."`
-	Capacity         config.NoEffect `key:"capacity" help:"memoryCapacity and overflowCapacity take its place, as in Flume."`
-	KeepAlive        config.NoEffect `key:"keep-alive" help:"overflowTimeout takes its place, as in Flume."`
+	AverageEventSize flume.NoEffect `key:"avgEventSize" help:"Events count for their real size."`
+	Threshold        flume.NoEffect `key:"overflowDeactivationThreshold" help:"With overflow on, every event goes to disk."`
+	Capacity         flume.NoEffect `key:"capacity" help:"memoryCapacity and overflowCapacity take its place, as in Flume."`
+	KeepAlive        flume.NoEffect `key:"keep-alive" help:"overflowTimeout takes its place, as in Flume."`
 }
 
-func build(o options, env *components.Env) (components.Channel, error) {
+func build(o options, env *flume.Env) (queue.Channel, error) {
 	if o.MemoryCapacity == 0 && o.OverflowCapacity == 0 {
 		o.OverflowCapacity = defaultOverflowCapacity
 		env.Config.Warnf("overflowCapacity", "memoryCapacity is 0 too; using %d, as Flume does", o.OverflowCapacity)

@@ -2,16 +2,16 @@
 package avro
 
 import (
-	"flume-agent/internal/components"
-	"flume-agent/internal/rpc/rpcclient"
+	"flume-agent/flume"
+	"flume-agent/internal/net/rpc/rpcclient"
 )
 
 // Spec is the avro sink.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "avro",
 	Aliases: []string{"org.apache.flume.sink.AvroSink"},
 	Help: "Sends batches to the avro source of another agent, or of one of several. " +
 		"A batch leaves the channel when the peer has answered OK.",
-}, func(o rpcclient.AvroOptions, env *components.Env) (components.Sink, error) {
+}, func(o rpcclient.AvroOptions, env *flume.Env) (flume.Sink, error) {
 	return rpcclient.NewAvro(o, env)
 })

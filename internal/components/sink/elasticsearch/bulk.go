@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"flume-agent/internal/httpclient"
+	"flume-agent/internal/net/httpclient"
 )
 
 var errTooLarge = errors.New("the server refuses a request of this size (413)")

@@ -7,16 +7,14 @@ import (
 	"net/http"
 	"strings"
 
-	"flume-agent/internal/compat/javatime"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/escape"
-	"flume-agent/internal/event"
-	"flume-agent/internal/httpclient"
+	"flume-agent/flume"
+	"flume-agent/internal/format/escape"
+	"flume-agent/internal/java/javatime"
+	"flume-agent/internal/net/httpclient"
 )
 
 // Spec describes the type.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "elasticsearch",
 	Aliases: []string{"opensearch"},
 	Help: "Indexes events through the bulk API of Elasticsearch or OpenSearch. An event with a docid header replaces " +
@@ -37,9 +35,9 @@ type options struct {
 	BatchSize      int `key:"batchSize" default:"1000" min:"1" help:"The most events in one take."`
 	MaxRequestSize int `key:"maxRequestSize" default:"10485760" min:"1" unit:"bytes" help:"A larger batch is sent as several requests. One event may exceed it."`
 
-	Username string        `key:"username" help:"The user, for basic authentication."`
-	Password config.Secret `key:"password" help:"The user's password."`
-	APIKey   config.Secret `key:"apiKey" help:"An API key, in its encoded form or as id:key."`
+	Username string       `key:"username" help:"The user, for basic authentication."`
+	Password flume.Secret `key:"password" help:"The user's password."`
+	APIKey   flume.Secret `key:"apiKey" help:"An API key, in its encoded form or as id:key."`
 	httpclient.Connection
 }
 
@@ -47,7 +45,7 @@ type options struct {
 const maxReply = 64 << 20
 
 type sink struct {
-	components.Stateless
+	flume.Stateless
 	options
 	client *httpclient.Client
 	url    httpclient.URL
@@ -61,7 +59,7 @@ type sink struct {
 	quotedIndex []byte
 }
 
-func build(o options, env *components.Env) (components.Sink, error) {
+func build(o options, env *flume.Env) (flume.Sink, error) {
 	o.Index.Clock = escape.Clock{Zone: o.TimeZone.Location(), UseNow: o.UseLocalTime}
 	for _, unknown := range o.Index.Unknown() {
 		env.Config.Warnf("index", "%s is not an escape, and expands to nothing", unknown)
@@ -87,9 +85,9 @@ func (s *sink) authorize() error {
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	switch key := string(s.APIKey); {
 	case key != "" && s.Username != "":
-		return config.Invalidf("apiKey", "cannot be used together with username")
+		return flume.Invalidf("apiKey", "cannot be used together with username")
 	case s.Password != "" && s.Username == "":
-		return config.Invalidf("password", "needs a username")
+		return flume.Invalidf("password", "needs a username")
 	case s.Username != "":
 		s.header.Set("Authorization", "Basic "+encode(s.Username+":"+string(s.Password)))
 	case strings.Contains(key, ":"):
@@ -100,14 +98,14 @@ func (s *sink) authorize() error {
 	return nil
 }
 
-func (s *sink) Batching() components.Batching { return components.Batching{Size: s.BatchSize} }
+func (s *sink) Batching() flume.Batching { return flume.Batching{Size: s.BatchSize} }
 
-func (s *sink) Close() error {
+func (s *sink) Close(context.Context) error {
 	s.client.Close()
 	return nil
 }
 
-func (s *sink) Write(ctx context.Context, events []event.Event) error {
+func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 	s.body, s.items = s.body[:0], s.items[:0]
 	for _, e := range events {
 		s.items = append(s.items, s.encode(e))
@@ -124,8 +122,8 @@ func (s *sink) Write(ctx context.Context, events []event.Event) error {
 
 // failures leaves out an event whose document a later one has since replaced or
 // deleted: sending it again would bring back the older state.
-func failures(items []item) components.EventErrors {
-	var failed components.EventErrors
+func failures(items []item) flume.EventErrors {
+	var failed flume.EventErrors
 	var delivered map[documentKey]int
 	for i, it := range items {
 		if it.err == nil {
@@ -135,7 +133,7 @@ func failures(items []item) components.EventErrors {
 			delivered = lastDelivered(items)
 		}
 		if it.key.id == "" || delivered[it.key] <= i {
-			failed = append(failed, components.EventError{Index: i, Err: it.err, Rejected: it.rejected})
+			failed = append(failed, flume.EventError{Index: i, Err: it.err, Rejected: it.rejected})
 		}
 	}
 	return failed

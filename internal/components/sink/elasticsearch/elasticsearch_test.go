@@ -17,9 +17,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -56,19 +56,19 @@ func result(action string, status int, errorType string) string {
 	return fmt.Sprintf(`{%q:{"_index":"docs","status":%d,"error":{"type":%q,"reason":"why. Preview of field's value: 'private'"}}}`, action, status, errorType)
 }
 
-func serve(t *testing.T, keys string, reply func(http.ResponseWriter, string)) (components.Sink, *cluster) {
+func serve(t *testing.T, keys string, reply func(http.ResponseWriter, string)) (flume.Sink, *cluster) {
 	c := &cluster{reply: reply}
 	server := httptest.NewServer(c)
 	t.Cleanup(server.Close)
-	return componenttest.Open(t, componenttest.NewRig(t, "index = docs\nendpoint = "+server.URL+"/prefix\n"+keys), Spec), c
+	return flumetest.Open(t, flumetest.NewRig(t, "index = docs\nendpoint = "+server.URL+"/prefix\n"+keys), Spec), c
 }
 
 // fates writes events, and returns a letter for each: delivered, retry or X for rejected.
-func fates(t *testing.T, s components.Sink, events ...event.Event) (string, error) {
+func fates(t *testing.T, s flume.Sink, events ...flume.Event) (string, error) {
 	t.Helper()
 	letters := []byte(strings.Repeat("d", len(events)))
 	err := s.Write(t.Context(), events)
-	failed, ok := errors.AsType[components.EventErrors](err)
+	failed, ok := errors.AsType[flume.EventErrors](err)
 	if err != nil && !ok {
 		t.Fatal(err)
 	}
@@ -80,7 +80,7 @@ func fates(t *testing.T, s components.Sink, events ...event.Event) (string, erro
 	return string(letters), err
 }
 
-func wantFates(t *testing.T, s components.Sink, want string, events ...event.Event) error {
+func wantFates(t *testing.T, s flume.Sink, want string, events ...flume.Event) error {
 	t.Helper()
 	got, err := fates(t, s, events...)
 	if got != want {
@@ -91,8 +91,8 @@ func wantFates(t *testing.T, s components.Sink, want string, events ...event.Eve
 
 func TestRequest(t *testing.T) {
 	s, c := serve(t, "index = %{app}-%Y.%b\ntimeZone = GMT+8\npipeline = p", acceptAll)
-	with := func(body string, pairs ...string) event.Event {
-		return componenttest.Event(body, append(pairs, "app", "Web", "timestamp", "1767222000000")...)
+	with := func(body string, pairs ...string) flume.Event {
+		return flumetest.Event(body, append(pairs, "app", "Web", "timestamp", "1767222000000")...)
 	}
 	_ = wantFates(t, s, "dddddd",
 		with("a \"log\" line \xe9", "action", "delete"),
@@ -104,20 +104,20 @@ func TestRequest(t *testing.T) {
 	)
 	const target, added = `{"_index":"web-2026.jan"`, `"@timestamp":"2025-12-31T23:00:00.000Z","headers":{`
 	const create = `{"create":` + target + `,"pipeline":"p"}}`
-	componenttest.Equal(t, strings.Split(c.bodies[0], "\n"),
+	expect.Equal(t, strings.Split(c.bodies[0], "\n"),
 		create, `{"message":"a \"log\" line `+"\uFFFD"+`",`+added+`"action":"delete","app":"Web"}}`,
 		`{"index":`+target+`,"_id":"a\"b","pipeline":"p"}}`, `{"n":1.50,"@timestamp":1,"headers":2}`,
 		`{"delete":`+target+`,"_id":"gone"}}`,
 		create, `{"data":"JVBERgD/",`+added+`"mimetype":"application/pdf","app":"Web"}}`,
 		create, `{`+added+`"app":"Web"}}`,
 		create, `{"message":"{\"cut",`+added+`"app":"Web"}}`, "")
-	componenttest.Equal(t, []string{c.path}, "/prefix/_bulk")
+	expect.Equal(t, []string{c.path}, "/prefix/_bulk")
 }
 
 func TestTextFormatWithoutHeaders(t *testing.T) {
 	s, c := serve(t, "format = text\nincludeHeaders = false", acceptAll)
-	_ = wantFates(t, s, "d", componenttest.Event(`{"a":1}`, "host", "h"))
-	componenttest.Equal(t, c.bodies, `{"create":{"_index":"docs"}}`+"\n"+`{"message":"{\"a\":1}"}`+"\n")
+	_ = wantFates(t, s, "d", flumetest.Event(`{"a":1}`, "host", "h"))
+	expect.Equal(t, c.bodies, `{"create":{"_index":"docs"}}`+"\n"+`{"message":"{\"a\":1}"}`+"\n")
 }
 
 func TestEachItemHasItsOwnFate(t *testing.T) {
@@ -125,7 +125,7 @@ func TestEachItemHasItsOwnFate(t *testing.T) {
 		result("index", 400, "mapper_parsing_exception"), result("index", 200, ""), result("index", 429, "es_rejected_execution_exception"),
 		result("index", 503, "unavailable_shards_exception"), result("delete", 404, ""), result("index", 404, "index_not_found_exception"),
 		result("index", 403, "security_exception"), result("index", 400, "index_closed_exception"), `{}`))
-	err := wantFates(t, s, "Xdrrdrrrr", make([]event.Event, 9)...)
+	err := wantFates(t, s, "Xdrrdrrrr", make([]flume.Event, 9)...)
 	if !strings.HasSuffix(err.Error(), "status 400 from index docs: mapper_parsing_exception: why") {
 		t.Error(err)
 	}
@@ -134,15 +134,15 @@ func TestEachItemHasItsOwnFate(t *testing.T) {
 func TestRetryCannotUndoALaterChange(t *testing.T) {
 	busy, done := result("index", 429, "busy"), result("index", 200, "")
 	s, _ := serve(t, "", answer(busy, busy, done, done, busy))
-	a, b, c := componenttest.Event("", "docid", "a"), componenttest.Event("", "docid", "b"), componenttest.Event("", "docid", "c")
-	_ = wantFates(t, s, "drddr", a, b, componenttest.Event("", "docid", "a", "action", "delete"), c, c)
+	a, b, c := flumetest.Event("", "docid", "a"), flumetest.Event("", "docid", "b"), flumetest.Event("", "docid", "c")
+	_ = wantFates(t, s, "drddr", a, b, flumetest.Event("", "docid", "a", "action", "delete"), c, c)
 }
 
 func TestBadIndexNameRejectsOnlyItsEvent(t *testing.T) {
 	s, c := serve(t, "index = %{app}%Y", acceptAll)
-	in := func(app string) event.Event { return componenttest.Event("x", "app", app, "timestamp", "100000000") }
-	_ = wantFates(t, s, "dXXXXd", in("a"), in(".security"), in("a,b"), in("<a>"), componenttest.Event("no timestamp"), in("a"))
-	componenttest.Equal(t, []int{len(c.bodies), strings.Count(c.bodies[0], `"_index":"a1970"`)}, 1, 2)
+	in := func(app string) flume.Event { return flumetest.Event("x", "app", app, "timestamp", "100000000") }
+	_ = wantFates(t, s, "dXXXXd", in("a"), in(".security"), in("a,b"), in("<a>"), flumetest.Event("no timestamp"), in("a"))
+	expect.Equal(t, []int{len(c.bodies), strings.Count(c.bodies[0], `"_index":"a1970"`)}, 1, 2)
 }
 
 func TestFailedRequestIsRetriedFromThereOn(t *testing.T) {
@@ -161,7 +161,7 @@ func TestFailedRequestIsRetriedFromThereOn(t *testing.T) {
 				acceptAll(w, body)
 			}
 		})
-		if err := wantFates(t, s, "drr", componenttest.Event("first"), componenttest.Event("second"), componenttest.Event("third")); !strings.Contains(err.Error(), name) || len(c.bodies) != 2 {
+		if err := wantFates(t, s, "drr", flumetest.Event("first"), flumetest.Event("second"), flumetest.Event("third")); !strings.Contains(err.Error(), name) || len(c.bodies) != 2 {
 			t.Errorf("got %v after %d requests, want %s", err, len(c.bodies), name)
 		}
 	}
@@ -175,7 +175,7 @@ func TestTooLargeRequestIsSplit(t *testing.T) {
 			acceptAll(w, body)
 		}
 	})
-	_ = wantFates(t, s, "dddXd", componenttest.Event("a"), componenttest.Event("b"), componenttest.Event("c"), componenttest.Event(strings.Repeat("x", 200)), componenttest.Event("d"))
+	_ = wantFates(t, s, "dddXd", flumetest.Event("a"), flumetest.Event("b"), flumetest.Event("c"), flumetest.Event(strings.Repeat("x", 200)), flumetest.Event("d"))
 }
 
 func TestAuthorization(t *testing.T) {
@@ -183,8 +183,8 @@ func TestAuthorization(t *testing.T) {
 		"username = u\npassword = p": "Basic dTpw", "apiKey = aWQ6a2V5": "ApiKey aWQ6a2V5", "apiKey = id:key": "ApiKey aWQ6a2V5", "": "",
 	} {
 		s, c := serve(t, keys, acceptAll)
-		_ = wantFates(t, s, "d", componenttest.Event("x"))
-		componenttest.Equal(t, []string{c.authorization}, want)
+		_ = wantFates(t, s, "d", flumetest.Event("x"))
+		expect.Equal(t, []string{c.authorization}, want)
 	}
 }
 
@@ -201,7 +201,7 @@ func TestTLS(t *testing.T) {
 	for keys, want := range map[string]string{
 		"": "r", "truststore = " + authority: "d", "trust-all-certs = true": "d", otherName: "r", otherName + "\nverify-hostname = false": "d",
 	} {
-		_ = wantFates(t, componenttest.Open(t, componenttest.NewRig(t, "index = docs\nendpoint = "+server.URL+"\n"+keys), Spec), want, componenttest.Event("x"))
+		_ = wantFates(t, flumetest.Open(t, flumetest.NewRig(t, "index = docs\nendpoint = "+server.URL+"\n"+keys), Spec), want, flumetest.Event("x"))
 	}
 }
 
@@ -210,14 +210,14 @@ func TestMistakesAreNamed(t *testing.T) {
 		"index = my docs": "holds a space", "index = _docs": "begins with _", "index = a-%Q": "%Q is not an escape", "password = p": "needs a username",
 		"username = u\napiKey = k": "cannot be used together", "truststore = ca.pem": "must begin with https://",
 	} {
-		if got := componenttest.Diagnose(componenttest.NewRig(t, "endpoint = http://127.0.0.1:9200\nindex = docs\n"+keys), Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, "endpoint = http://127.0.0.1:9200\nindex = docs\n"+keys), Spec); !strings.Contains(got, want) {
 			t.Errorf("%s gave %q, want %q", keys, got, want)
 		}
 	}
 }
 
 func newEncoder(t testing.TB) *sink {
-	s, _ := componenttest.Build(t, componenttest.NewRig(t, "endpoint = http://127.0.0.1:9200\nindex = docs"), Spec).(*sink)
+	s, _ := flumetest.Build(t, flumetest.NewRig(t, "endpoint = http://127.0.0.1:9200\nindex = docs"), Spec).(*sink)
 	return s
 }
 
@@ -227,7 +227,7 @@ func FuzzEventIsTwoLinesOfJSON(f *testing.F) {
 	s := newEncoder(f)
 	f.Fuzz(func(t *testing.T, body []byte, id string) {
 		s.body = s.body[:0]
-		s.encode(componenttest.Event(string(body), "docid", id))
+		s.encode(flumetest.Event(string(body), "docid", id))
 		lines := strings.Split(string(s.body), "\n")
 		if len(lines) != 3 || !json.Valid([]byte(lines[0])) || !json.Valid([]byte(lines[1])) || len(storedID(id)) > maxIDLength {
 			t.Fatalf("%q", s.body)
@@ -236,15 +236,15 @@ func FuzzEventIsTwoLinesOfJSON(f *testing.F) {
 }
 
 func TestEncodingALogLineAllocatesNothing(t *testing.T) {
-	s, e := newEncoder(t), componenttest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
-	componenttest.Equal(t, []float64{testing.AllocsPerRun(100, func() {
+	s, e := newEncoder(t), flumetest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
+	expect.Equal(t, []float64{testing.AllocsPerRun(100, func() {
 		s.body = s.body[:0]
 		s.encode(e)
 	})}, 0)
 }
 
 func BenchmarkEncode(b *testing.B) {
-	s, e := newEncoder(b), componenttest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
+	s, e := newEncoder(b), flumetest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
 	for b.Loop() {
 		s.body = s.body[:0]
 		s.encode(e)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"flume-agent/internal/escape"
-	"flume-agent/internal/event"
-	"flume-agent/internal/jsontext"
+	"flume-agent/flume"
+	"flume-agent/internal/format/escape"
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/traversal"
 )
 
@@ -37,7 +37,7 @@ type item struct {
 type documentKey struct{ index, id string }
 
 // encode appends the event's action line and, unless it is a deletion, its document.
-func (s *sink) encode(e event.Event) item {
+func (s *sink) encode(e flume.Event) item {
 	index, err := s.Index.Expand(e.Headers)
 	if err != nil {
 		return item{err: fmt.Errorf("the index name: %w", err), rejected: errors.Is(err, escape.ErrTimestamp)}
@@ -94,7 +94,7 @@ func storedID(id string) string {
 }
 
 // appendDocument never overwrites a field of the body's own: a repeated name is an error to the server.
-func (s *sink) appendDocument(dst []byte, d traversal.Document, headers event.Headers) []byte {
+func (s *sink) appendDocument(dst []byte, d traversal.Document, headers flume.Headers) []byte {
 	start, hasTimestamp, hasHeaders := len(dst), false, !s.IncludeHeaders
 	if object, ok := s.appendObject(dst, d.Body); ok {
 		gjson.ParseBytes(object[start:]).ForEach(func(name, _ gjson.Result) bool {
@@ -131,7 +131,7 @@ func (s *sink) appendObject(dst, body []byte) ([]byte, bool) {
 }
 
 // appendHeaders leaves out those that the action line and @timestamp stand for.
-func (s *sink) appendHeaders(dst []byte, d traversal.Document, headers event.Headers) []byte {
+func (s *sink) appendHeaders(dst []byte, d traversal.Document, headers flume.Headers) []byte {
 	opened := false
 	for _, h := range headers {
 		if h.Key == traversal.HeaderTimestamp || h.Key == traversal.HeaderAction && d.ID != "" || h.Key == "" {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"flume-agent/internal/dfs"
+	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/store/rolling"
 )
 

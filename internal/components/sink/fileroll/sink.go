@@ -7,11 +7,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
-	"flume-agent/internal/statefile"
+	"flume-agent/flume"
+	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/store/rolling"
+	"flume-agent/internal/store/statefile"
 )
 
 type sink struct {
@@ -19,12 +18,12 @@ type sink struct {
 	batchSize int
 	// folder is where the files go: a prefix may name a folder of its own.
 	folder string
-	env    *components.Env
+	env    *flume.Env
 	files  *rolling.Writer
 }
 
-func (s *sink) Batching() components.Batching {
-	return components.Batching{Size: s.batchSize, Coalesce: true}
+func (s *sink) Batching() flume.Batching {
+	return flume.Batching{Size: s.batchSize, Coalesce: true}
 }
 
 func (s *sink) Open(context.Context) (err error) {
@@ -50,6 +49,6 @@ func (s *sink) mendFolder() {
 	}
 }
 
-func (s *sink) Write(_ context.Context, events []event.Event) error { return s.files.Write(events) }
+func (s *sink) Write(_ context.Context, events []flume.Event) error { return s.files.Write(events) }
 
-func (s *sink) Close() error { return s.files.Close(context.Background()) }
+func (s *sink) Close(ctx context.Context) error { return s.files.Close(ctx) }

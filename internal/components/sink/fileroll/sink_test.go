@@ -15,23 +15,24 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sys/unix"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/serializer"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
+	"flume-agent/internal/store/dfs"
+	"flume-agent/internal/testing/expect"
+	"flume-agent/internal/testing/smalldisk"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func newRig(t testing.TB, dir, keys string) *componenttest.Rig {
-	rig := componenttest.NewRig(t, "sink.directory = "+dir+"\n"+keys)
-	rig.Catalog.Serializers = components.Specs[components.Serializer]{serializer.Text, serializer.HeaderAndText, serializer.AvroDatum}
+func newRig(t testing.TB, dir, keys string) *flumetest.Rig {
+	rig := flumetest.NewRig(t, "sink.directory = "+dir+"\n"+keys)
+	rig.Types = []flume.Type{serializer.Text, serializer.HeaderAndText, serializer.AvroDatum}
 	return rig
 }
 
 func open(t testing.TB, dir, keys string) *sink {
-	s, _ := componenttest.Open(t, newRig(t, dir, keys), Spec).(*sink)
+	s, _ := flumetest.Open(t, newRig(t, dir, keys), Spec).(*sink)
 	return s
 }
 
@@ -43,9 +44,9 @@ func must(t testing.TB, err error) {
 }
 
 func write(t *testing.T, s *sink, bodies ...string) error {
-	var events []event.Event
+	var events []flume.Event
 	for _, body := range bodies {
-		events = append(events, componenttest.Event(body, "k", "v"))
+		events = append(events, flumetest.Event(body, "k", "v"))
 	}
 	return s.Write(t.Context(), events)
 }
@@ -70,9 +71,9 @@ func TestRollsByTimeAndMakesNoEmptyFiles(t *testing.T) {
 		time.Sleep(29 * time.Second)
 		must(t, write(t, s, "c"))
 		time.Sleep(time.Hour)
-		componenttest.Equal(t, []float64{s.env.Metrics.Value("ConnectionClosedCount")}, 1)
+		expect.Equal(t, []float64{s.env.Metrics.Value("ConnectionClosedCount")}, 1)
 		must(t, write(t, s, "d"))
-		componenttest.Equal(t, files(t, dir), "app-946684800000-1.txt: a\nb\nc\n", "app-946684800000-2.txt: d\n")
+		expect.Equal(t, files(t, dir), "app-946684800000-1.txt: a\nb\nc\n", "app-946684800000-2.txt: d\n")
 	})
 }
 
@@ -82,7 +83,7 @@ func TestRollTimeNamesNeverOverwrite(t *testing.T) {
 		must(t, write(t, open(t, dir, keys), "a"))
 		must(t, write(t, open(t, dir, keys), "b"))
 		now := time.Now().Format("20060102150405")
-		componenttest.Equal(t, files(t, dir), now+"-1: {k=v} a", now+"-2: {k=v} b")
+		expect.Equal(t, files(t, dir), now+"-1: {k=v} a", now+"-2: {k=v} b")
 	})
 }
 
@@ -93,11 +94,11 @@ func TestStartsAnotherFileWhenItsOwnIsDeleted(t *testing.T) {
 		must(t, write(t, s, "a"))
 		must(t, os.RemoveAll(dir))
 		must(t, write(t, s, "b"))
-		componenttest.Equal(t, files(t, dir), "946684800000-2: b\n")
+		expect.Equal(t, files(t, dir), "946684800000-2: b\n")
 		must(t, write(t, s, "c"))
 		must(t, os.RemoveAll(dir))
 		time.Sleep(time.Minute)
-		componenttest.Equal(t, []float64{s.env.Metrics.Value("EventLostCount")}, 3)
+		expect.Equal(t, []float64{s.env.Metrics.Value("EventLostCount")}, 3)
 	})
 }
 
@@ -109,15 +110,15 @@ func TestMovedOrFinishedFileIsNoLoss(t *testing.T) {
 		must(t, os.Rename(dir, away))
 		must(t, write(t, s, "b"))
 		time.Sleep(time.Minute)
-		componenttest.Equal(t, files(t, away), "946684800000-1: a\nb\n")
+		expect.Equal(t, files(t, away), "946684800000-1: a\nb\n")
 		must(t, os.RemoveAll(away))
 		must(t, write(t, s, "c"))
-		componenttest.Equal(t, []float64{s.env.Metrics.Value("EventLostCount")}, 0)
+		expect.Equal(t, []float64{s.env.Metrics.Value("EventLostCount")}, 0)
 	})
 }
 
 func TestFullDiskIsWaitedOut(t *testing.T) {
-	componenttest.OnSmallDisk(t, func(disk componenttest.SmallDisk) {
+	smalldisk.Run(t, func(disk smalldisk.Disk) {
 		disk.Fill()
 		dir := filepath.Join(disk.Dir, "out")
 		s := open(t, dir, "")
@@ -139,7 +140,7 @@ func TestSyncsOnlyBehindADurableChannel(t *testing.T) {
 	for _, durable := range []bool{true, false} {
 		rig := newRig(t, t.TempDir(), "")
 		rig.Durable = durable
-		if s, _ := componenttest.Build(t, rig, Spec).(*sink); s.config.FileSystem != dfs.Marked(durable) {
+		if s, _ := flumetest.Build(t, rig, Spec).(*sink); s.config.FileSystem != dfs.Marked(durable) {
 			t.Errorf("durable %v: got %+v", durable, s.config.FileSystem)
 		}
 	}
@@ -154,20 +155,20 @@ func TestNextStartCutsOffAnInterruptedWrite(t *testing.T) {
 		t.Skip("the temporary folder has no extended attributes")
 	}
 	open(t, dir, "")
-	componenttest.Equal(t, files(t, dir), "stranger: one\ntw", "torn: one\n")
+	expect.Equal(t, files(t, dir), "stranger: one\ntw", "torn: one\n")
 }
 
 func TestSchemasThatAlternateGetAFileEach(t *testing.T) {
 	dir := t.TempDir()
-	typed := func(body, schema string) event.Event {
-		return componenttest.Event(body, "flume.avro.schema.literal", schema)
+	typed := func(body, schema string) flume.Event {
+		return flumetest.Event(body, "flume.avro.schema.literal", schema)
 	}
 	s := open(t, dir, "sink.serializer = avro_datum")
 	for range 3 {
-		err := s.Write(t.Context(), []event.Event{
+		err := s.Write(t.Context(), []flume.Event{
 			typed("\x02", `"int"`), typed("\x04hi", `"string"`), typed("\x04", `"int"`), typed("\x04", `"string"`),
 		})
-		componenttest.Equal(t, componenttest.Verdicts(t, err), "3 rejected")
+		expect.Equal(t, flumetest.Verdicts(t, err), "3 rejected")
 	}
 	if got := files(t, dir); len(got) != 2 || strings.Count(got[0], "\x04\x04\x02\x04") != 3 || strings.Count(got[1], "\x02\x06\x04hi") != 3 {
 		t.Errorf("got %q", got)
@@ -175,7 +176,7 @@ func TestSchemasThatAlternateGetAFileEach(t *testing.T) {
 }
 
 func TestMistakesAreNamed(t *testing.T) {
-	got := componenttest.Diagnose(newRig(t, "out", "sink.pathManager = hourly\nsink.serializer = txet"), Spec)
+	got := flumetest.Diagnose(newRig(t, "out", "sink.pathManager = hourly\nsink.serializer = txet"), Spec)
 	for _, want := range []string{`"hourly" is not one of default, rolltime`, `did you mean "text"?`} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q lacks %q", got, want)
@@ -187,7 +188,7 @@ func BenchmarkWrite(b *testing.B) {
 	for _, size := range []int{1, 100, 10_000} {
 		b.Run(fmt.Sprint(size, "events"), func(b *testing.B) {
 			dir := b.TempDir()
-			s, events := open(b, dir, ""), slices.Repeat([]event.Event{{Body: make([]byte, 197)}}, size)
+			s, events := open(b, dir, ""), slices.Repeat([]flume.Event{{Body: make([]byte, 197)}}, size)
 			b.ReportAllocs()
 			for written := size; b.Loop(); written += size {
 				must(b, s.Write(b.Context(), events))

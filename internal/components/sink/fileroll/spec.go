@@ -6,14 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/dfs"
+	"flume-agent/flume"
+	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/store/rolling"
 )
 
 // Spec is the file_roll sink.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "file_roll",
 	Aliases: []string{"org.apache.flume.sink.RollingFileSink"},
 	Help: "Writes events to files in a local folder, which it makes if need be. Behind a durable channel it syncs " +
@@ -22,19 +21,19 @@ var Spec = components.Define(components.Info{
 }, build)
 
 type options struct {
-	Directory    string         `key:"sink.directory" required:"true" help:"The folder to write to."`
-	RollInterval time.Duration  `key:"sink.rollInterval" default:"30" unit:"s" min:"-1" help:"How long a file is written to; 0 for one file a run. No file is made while there are no events."`
-	BatchSize    int            `key:"sink.batchSize" default:"100" min:"1" help:"The most events in one take. Takes that are at hand share a write."`
-	Serializer   config.Section `key:"sink.serializer" default:"text" help:"The format of the files. Its own keys go below this one."`
-	PathManager  string         `key:"sink.pathManager" default:"default" help:"How files are named: default (the start time in milliseconds and a count) or rolltime (the local time, as yyyyMMddHHmmss, and a count)."`
-	Prefix       string         `key:"sink.pathManager.prefix" help:"What file names begin with."`
-	Extension    string         `key:"sink.pathManager.extension" help:"What file names end with, after a dot."`
+	Directory    string        `key:"sink.directory" required:"true" help:"The folder to write to."`
+	RollInterval time.Duration `key:"sink.rollInterval" default:"30" unit:"s" min:"-1" help:"How long a file is written to; 0 for one file a run. No file is made while there are no events."`
+	BatchSize    int           `key:"sink.batchSize" default:"100" min:"1" help:"The most events in one take. Takes that are at hand share a write."`
+	Serializer   flume.Config  `key:"sink.serializer" default:"text" help:"The format of the files. Its own keys go below this one."`
+	PathManager  string        `key:"sink.pathManager" default:"default" help:"How files are named: default (the start time in milliseconds and a count) or rolltime (the local time, as yyyyMMddHHmmss, and a count)."`
+	Prefix       string        `key:"sink.pathManager.prefix" help:"What file names begin with."`
+	Extension    string        `key:"sink.pathManager.extension" help:"What file names end with, after a dot."`
 }
 
 // mostSchemas is how many files stay open when a serializer gives each schema its own.
 const mostSchemas = 100
 
-func build(o options, env *components.Env) (components.Sink, error) {
+func build(o options, env *flume.Env) (flume.Sink, error) {
 	serializer, _ := env.Serializer(o.Serializer)
 	namer := &namer{directory: o.Directory, prefix: o.Prefix, extension: o.Extension}
 	switch strings.ToLower(o.PathManager) {
@@ -42,7 +41,7 @@ func build(o options, env *components.Env) (components.Sink, error) {
 	case "rolltime", "org.apache.flume.formatter.output.rolltimepathmanager$builder":
 		namer.byRollTime = true
 	default:
-		return nil, config.Invalidf("sink.pathManager", "%q is not one of default, rolltime", o.PathManager)
+		return nil, flume.Invalidf("sink.pathManager", "%q is not one of default, rolltime", o.PathManager)
 	}
 	return &sink{batchSize: o.BatchSize, folder: filepath.Dir(namer.stem()), env: env, config: rolling.Config{
 		FileSystem: dfs.Marked(env.Durable),

@@ -1,16 +1,17 @@
 package hdfs
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"testing"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // spread returns events of one second, in each of that many hours in turn.
-func spread(count, hours int) []event.Event {
-	events := make([]event.Event, count)
+func spread(count, hours int) []flume.Event {
+	events := make([]flume.Event, count)
 	for i := range events {
 		events[i] = ev(string(make([]byte, 197)), "timestamp", fmt.Sprint(1707436800000+i%hours*3600_000+i*1000/count))
 	}
@@ -24,7 +25,7 @@ func TestAllocationsDoNotGrowWithEvents(t *testing.T) {
 	if n := testing.AllocsPerRun(10, func() { deliver(t, s, events...) }); n > 200 {
 		t.Errorf("%v allocations for %d events", n, len(events))
 	}
-	must(t, s.Close())
+	must(t, s.Close(context.Background()))
 }
 
 func BenchmarkWrite(b *testing.B) {
@@ -37,7 +38,7 @@ func BenchmarkWrite(b *testing.B) {
 				deliver(b, s, events...)
 			}
 			b.ReportMetric(float64(b.N*len(events))/b.Elapsed().Seconds(), "events/s")
-			must(b, s.Close())
+			must(b, s.Close(context.Background()))
 			must(b, os.RemoveAll(at.dir))
 		})
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/compress"
+	"flume-agent/flume"
+	"flume-agent/internal/format/compress"
 	"flume-agent/internal/store/rolling"
 )
 
@@ -24,7 +24,7 @@ func (f format) extension() string {
 }
 
 // newFormat reports any problem to env.Config.
-func newFormat(o options, env *components.Env) format {
+func newFormat(o options, env *flume.Env) format {
 	f := format{codec: findCodec(o.Codec)}
 	switch {
 	case f.codec == nil && o.Codec != "" && !strings.EqualFold(o.Codec, "none"):
@@ -40,15 +40,15 @@ func newFormat(o options, env *components.Env) format {
 		f.Serializer, _ = env.Serializer(o.Serializer)
 		return f
 	}
-	if o.Serializer.Value(); env.Config.Has("serializer") {
+	if env.Config.Has("serializer") {
 		env.Config.Warnf("serializer", "is ignored, because hdfs.fileType is SequenceFile; set that to DataStream")
 	}
 	o.Serializer.Skip()
 	switch strings.ToLower(o.WriteFormat) {
 	case "writable", "org.apache.flume.sink.hdfs.hdfswritableserializer$builder":
-		f.Serializer = sequenceFile{codec: f.codec}
+		f.Serializer = flume.Serializer{NewEncoder: sequenceFile{codec: f.codec}.NewEncoder}
 	case "text", "org.apache.flume.sink.hdfs.hdfstextserializer$builder":
-		f.Serializer = sequenceFile{codec: f.codec, text: true}
+		f.Serializer = flume.Serializer{NewEncoder: sequenceFile{codec: f.codec, text: true}.NewEncoder}
 	default:
 		env.Config.Errorf("hdfs.writeFormat", "%q is not one of Writable, Text", o.WriteFormat)
 	}

@@ -5,6 +5,7 @@ import (
 	"compress/bzip2"
 	"compress/gzip"
 	"compress/zlib"
+	"context"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -16,7 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/testing/expect"
 )
 
 // decompress reads the joined streams of the codec with that extension.
@@ -68,7 +69,7 @@ func TestOpenCompressedFileIsReadableToItsEnd(t *testing.T) {
 		if decompress(t, extension, []byte(data)) != "one\n"+string(noise)+"\ntwo\n" {
 			t.Errorf("%s: read back something else", name)
 		}
-		must(t, s.Close())
+		must(t, s.Close(context.Background()))
 	}
 }
 
@@ -82,8 +83,8 @@ func TestSequenceFileBytes(t *testing.T) {
 	} {
 		at := newSite(t)
 		s := at.open("hdfs.fileType = SequenceFile\n" + keys)
-		componenttest.Equal(t, write(t, s, ev("bad", "timestamp", "x"), ev("hi", "timestamp", "258")), "0 rejected")
-		must(t, s.Close())
+		expect.Equal(t, write(t, s, ev("bad", "timestamp", "x"), ev("hi", "timestamp", "258")), "0 rejected")
+		must(t, s.Close(context.Background()))
 		header, records, _ := strings.Cut("f.N=SEQ\x06\x21org.apache.hadoop.io.LongWritable"+want, "MARK")
 		marker := at.files()[0][len(header):][:16] // It is random.
 		at.expect(header + marker + records)
@@ -92,6 +93,6 @@ func TestSequenceFileBytes(t *testing.T) {
 
 func TestVInt(t *testing.T) {
 	for n, want := range map[int]string{0: "00", 127: "7f", 128: "8f80", 256: "8e0100", 1 << 24: "8c01000000"} {
-		componenttest.Equal(t, []string{fmt.Sprintf("%x", appendVInt(nil, n))}, want)
+		expect.Equal(t, []string{fmt.Sprintf("%x", appendVInt(nil, n))}, want)
 	}
 }

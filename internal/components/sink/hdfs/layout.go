@@ -9,10 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"flume-agent/internal/config"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/escape"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/format/escape"
+	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/store/rolling"
 )
 
@@ -29,7 +28,7 @@ type layout struct {
 	lastNumber atomic.Int64
 }
 
-func newLayout(at dfs.Location, fs dfs.FileSystem, o settings, extension string, keys config.Section) (*layout, error) {
+func newLayout(at dfs.Location, fs dfs.FileSystem, o settings, extension string, keys flume.Config) (*layout, error) {
 	l := &layout{root: at.Root, fs: fs, suffix: cmp.Or(o.FileSuffix, extension), inUsePrefix: o.InUsePrefix}
 	if !o.EmptyInUseSuffix {
 		l.inUseSuffix = o.InUseSuffix
@@ -37,7 +36,7 @@ func newLayout(at dfs.Location, fs dfs.FileSystem, o settings, extension string,
 	for _, option := range [][2]string{{"hdfs.path", o.Path}, {"hdfs.filePrefix", o.FilePrefix}} {
 		alone, err := escape.Compile(option[1])
 		if err != nil {
-			return nil, &config.KeyError{Key: option[0], Err: err}
+			return nil, &flume.KeyError{Key: option[0], Err: err}
 		}
 		for _, unknown := range alone.Unknown() {
 			keys.Warnf(option[0], "%s is not an escape, and stands for nothing; write %%%% for a percent sign", unknown)
@@ -49,17 +48,17 @@ func newLayout(at dfs.Location, fs dfs.FileSystem, o settings, extension string,
 	l.folder = at.Base + fixed
 	var err error
 	if l.template, err = escape.Compile(pattern[len(fixed):]); err != nil {
-		return nil, &config.KeyError{Key: "hdfs.path", Err: err}
+		return nil, &flume.KeyError{Key: "hdfs.path", Err: err}
 	}
 	// What the pattern itself gets wrong would have every event rejected. %c has colons.
 	if _, err := l.stem(strings.NewReplacer("%%", "%", "%c", ":").Replace(l.template.String())); err != nil {
-		return nil, &config.KeyError{Key: "hdfs.path", Err: err}
+		return nil, &flume.KeyError{Key: "hdfs.path", Err: err}
 	}
 	l.template.Clock, err = newClock(o, keys)
 	return l, err
 }
 
-func newClock(o settings, keys config.Section) (escape.Clock, error) {
+func newClock(o settings, keys flume.Config) (escape.Clock, error) {
 	clock := escape.Clock{Zone: o.TimeZone.Location(), UseNow: o.LocalTime, RoundValue: o.RoundValue}
 	if !o.Round {
 		return clock, nil
@@ -76,12 +75,12 @@ func newClock(o settings, keys config.Section) (escape.Clock, error) {
 		keys.Warnf("hdfs.roundUnit", "%q is not one of second, minute, hour; the time is not rounded, as in Flume", o.RoundUnit)
 	}
 	if o.RoundValue < 1 || o.RoundValue > most {
-		return clock, config.Invalidf("hdfs.roundValue", "must be from 1 to %d", most)
+		return clock, flume.Invalidf("hdfs.roundValue", "must be from 1 to %d", most)
 	}
 	return clock, nil
 }
 
-func (l *layout) bucketOf(headers event.Headers) (string, error) {
+func (l *layout) bucketOf(headers flume.Headers) (string, error) {
 	expanded, err := l.template.Expand(headers)
 	// The other failure is that the host's name is not known yet.
 	if err != nil && errors.Is(err, escape.ErrTimestamp) {

@@ -3,13 +3,13 @@ package hdfs
 import (
 	"time"
 
-	"flume-agent/internal/compat/javatime"
-	"flume-agent/internal/config"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javatime"
 )
 
 type options struct {
 	settings   `key:"hdfs"`
-	Serializer config.Section `key:"serializer" default:"text" help:"The format inside a DataStream or CompressedStream. Its own keys go below this one."`
+	Serializer flume.Config `key:"serializer" default:"text" help:"The format inside a DataStream or CompressedStream. Its own keys go below this one."`
 }
 
 type settings struct {
@@ -47,7 +47,7 @@ type settings struct {
 	Keytab    string `key:"kerberosKeytab" help:"The keytab with the principal's key. It is read again at each login."`
 	ProxyUser string `key:"proxyUser" help:"The user to write as, on a cluster without Kerberos."`
 
-	RollTimerPoolSize config.NoEffect `key:"rollTimerPoolSize" help:"Files that are due are closed threadsPoolSize at a time."`
-	MinBlockReplicas  config.NoEffect `key:"minBlockReplicas" help:"A file is closed as soon as its pipeline loses a datanode, and never merely for having few replicas."`
-	RawLocal          config.NoEffect `key:"useRawLocalFileSystem" help:"Local files never get .crc files beside them."`
+	RollTimerPoolSize flume.NoEffect `key:"rollTimerPoolSize" help:"Files that are due are closed threadsPoolSize at a time."`
+	MinBlockReplicas  flume.NoEffect `key:"minBlockReplicas" help:"A file is closed as soon as its pipeline loses a datanode, and never merely for having few replicas."`
+	RawLocal          flume.NoEffect `key:"useRawLocalFileSystem" help:"Local files never get .crc files beside them."`
 }

@@ -10,9 +10,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/store/dfs"
+	"flume-agent/internal/testing/expect"
 )
 
 // killedJournal returns what the release of commit 76eb043 had in its journal when it was killed, with dir in place
@@ -32,7 +33,7 @@ func TestJournalOfAnEarlierReleaseIsRecovered(t *testing.T) {
 	must(t, os.MkdirAll(at.journalDir(), 0o700))
 	must(t, os.WriteFile(at.journalDir()+"/1.journal", []byte(killedJournal(t, at.dir)), 0o600))
 	// The journal holds all that recovery needs, so the config may have changed.
-	must(t, at.open("hdfs.path = DIR/elsewhere").Close())
+	must(t, at.open("hdfs.path = DIR/elsewhere").Close(context.Background()))
 	at.expect("a.N.log=a1\n", "b.N.log=b1\n", "c.N.log=c1\nc2\nc3\n")
 }
 
@@ -45,8 +46,8 @@ func TestJournalIsWrittenAsAnEarlierReleaseWroteIt(t *testing.T) {
 	got, err := os.ReadFile(at.journalDir() + "/1.journal")
 	must(t, err)
 	varying := regexp.MustCompile(`\d{13}|,"boot":"[^"]*"`)
-	componenttest.Equal(t, []string{varying.ReplaceAllString(string(got), "")}, varying.ReplaceAllString(killedJournal(t, at.dir), ""))
-	must(t, s.Close())
+	expect.Equal(t, []string{varying.ReplaceAllString(string(got), "")}, varying.ReplaceAllString(killedJournal(t, at.dir), ""))
+	must(t, s.Close(context.Background()))
 }
 
 // stuck is a file system on which no file can be finished, and on which making one waits for a hook.
@@ -66,7 +67,7 @@ func (stuck) Rename(_, _ string) error      { return errors.New("outage") }
 func (stuck) Reclaim(string) (int64, error) { return 0, dfs.ErrBusy }
 
 func (at site) openStuck(beforeCreate func(*sink) error) *sink {
-	s, _ := componenttest.Build(at.t, at.rig(""), Spec).(*sink)
+	s, _ := flumetest.Build(at.t, at.rig(""), Spec).(*sink)
 	s.config.FileSystem = stuck{s.config.FileSystem, func() error { return beforeCreate(s) }}
 	s.config.Journal.FileSystem = func(string) (dfs.FileSystem, error) { return s.config.FileSystem, nil }
 	must(at.t, s.Open(at.t.Context()))
@@ -79,9 +80,9 @@ func TestStopDoesNotWaitForEver(t *testing.T) {
 		s := at.openStuck(func(*sink) error { return nil })
 		deliver(t, s, ev("x"))
 		start := time.Now()
-		must(t, s.Close())
-		componenttest.Equal(t, []time.Duration{time.Since(start)}, patience)
-		must(t, at.open("").Close())
+		must(t, s.Close(context.Background()))
+		expect.Equal(t, []time.Duration{time.Since(start)}, patience)
+		must(t, at.open("").Close(context.Background()))
 		at.expect("f.N=x\n")
 	})
 }
@@ -95,8 +96,8 @@ func TestSinkConnectsAgainAfterAWriteWasCutOff(t *testing.T) {
 		})
 		ended, end := context.WithCancel(t.Context())
 		end()
-		componenttest.Equal(t, componenttest.Verdicts(t, s.Write(ended, []event.Event{ev("x")})), "0 retry")
+		expect.Equal(t, flumetest.Verdicts(t, s.Write(ended, []flume.Event{ev("x")})), "0 retry")
 		deliver(t, s, ev("x"))
-		must(t, s.Close())
+		must(t, s.Close(context.Background()))
 	})
 }

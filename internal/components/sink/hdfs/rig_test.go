@@ -6,15 +6,15 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/serializer"
-	"flume-agent/internal/event"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-var ev = componenttest.Event
+var ev = flumetest.Event
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -32,7 +32,7 @@ type site struct {
 func newSite(t testing.TB) site { return site{t, t.TempDir(), t.TempDir()} }
 
 // rig has a DataStream that never rolls, unless keys say otherwise. DIR in them is the output folder.
-func (at site) rig(keys string) *componenttest.Rig {
+func (at site) rig(keys string) *flumetest.Rig {
 	keys = strings.ReplaceAll(keys, "DIR", "file://"+at.dir)
 	for key, value := range map[string]string{
 		"path": "file://" + at.dir, "filePrefix": "f", "fileType": "DataStream", "timeZone": "UTC",
@@ -42,32 +42,32 @@ func (at site) rig(keys string) *componenttest.Rig {
 			keys += "\nhdfs." + key + " = " + value
 		}
 	}
-	rig := componenttest.NewRig(at.t, keys)
+	rig := flumetest.NewRig(at.t, keys)
 	rig.System["user.home"] = at.home
-	rig.Catalog.Serializers = components.Specs[components.Serializer]{serializer.Text, serializer.AvroEvent, serializer.AvroDatum}
+	rig.Types = []flume.Type{serializer.Text, serializer.AvroEvent, serializer.AvroDatum}
 	return rig
 }
 
 // open returns a sink that the test must close.
 func (at site) open(keys string) *sink {
-	s, _ := componenttest.Build(at.t, at.rig(keys), Spec).(*sink)
+	s, _ := flumetest.Build(at.t, at.rig(keys), Spec).(*sink)
 	must(at.t, s.Open(at.t.Context()))
 	return s
 }
 
-func (at site) files() []string { return componenttest.Files(at.t, at.dir) }
+func (at site) files() []string { return flumetest.Files(at.t, at.dir) }
 
 func (at site) expect(want ...string) {
 	at.t.Helper()
-	componenttest.Equal(at.t, at.files(), want...)
+	expect.Equal(at.t, at.files(), want...)
 }
 
-func write(t testing.TB, s *sink, events ...event.Event) (verdicts []string) {
+func write(t testing.TB, s *sink, events ...flume.Event) (verdicts []string) {
 	t.Helper()
-	return componenttest.Verdicts(t, s.Write(t.Context(), events))
+	return flumetest.Verdicts(t, s.Write(t.Context(), events))
 }
 
-func deliver(t testing.TB, s *sink, events ...event.Event) {
+func deliver(t testing.TB, s *sink, events ...flume.Event) {
 	t.Helper()
-	componenttest.Equal(t, write(t, s, events...))
+	expect.Equal(t, write(t, s, events...))
 }

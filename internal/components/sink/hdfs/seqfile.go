@@ -7,9 +7,8 @@ import (
 	"math/bits"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/escape"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/format/escape"
 )
 
 // sequenceFile is Hadoop's SequenceFile, version 6, of timestamps and bodies.
@@ -35,7 +34,7 @@ type sequenceEncoder struct {
 	sinceSync int
 }
 
-func (f sequenceFile) NewEncoder(w io.Writer) (components.Encoder, error) {
+func (f sequenceFile) NewEncoder(w io.Writer) (flume.Encoder, error) {
 	e := &sequenceEncoder{sequenceFile: f, w: w, sync: [20]byte{0xff, 0xff, 0xff, 0xff}}
 	_, _ = rand.Read(e.sync[4:]) // It never fails.
 	valueClass := "org.apache.hadoop.io.BytesWritable"
@@ -77,8 +76,8 @@ func (e *sequenceEncoder) appendValue(dst, body []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(dst, uint32(len(body))), body...)
 }
 
-func (e *sequenceEncoder) Encode(events []event.Event) error {
-	var refused components.EventErrors
+func (e *sequenceEncoder) Encode(events []flume.Event) error {
+	var refused flume.EventErrors
 	out, values := borrow(), borrow()
 	defer out.release()
 	defer values.release()
@@ -89,7 +88,7 @@ func (e *sequenceEncoder) Encode(events []event.Event) error {
 		if _, timed := events[i].Headers.Get("timestamp"); timed {
 			var err error
 			if key, err = escape.Timestamp(events[i].Headers); err != nil {
-				refused = append(refused, components.EventError{Index: i, Err: err, Rejected: true})
+				refused = append(refused, flume.EventError{Index: i, Err: err, Rejected: true})
 				continue
 			}
 		}
@@ -144,3 +143,5 @@ func (e *sequenceEncoder) appendBlock(dst []byte, b *sequenceBlock) []byte {
 	}
 	return dst
 }
+
+func (*sequenceEncoder) Close() error { return nil }

@@ -4,10 +4,9 @@ import (
 	"context"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/store/rolling"
 )
 
@@ -19,7 +18,7 @@ type sink struct {
 	config    rolling.Config
 	batchSize int
 	mounts    *dfs.Mounts
-	env       *components.Env
+	env       *flume.Env
 
 	files   *rolling.Writer
 	watcher routine.Group
@@ -27,8 +26,8 @@ type sink struct {
 	stuckAt time.Time
 }
 
-func (s *sink) Batching() components.Batching {
-	return components.Batching{Size: s.batchSize, Coalesce: true}
+func (s *sink) Batching() flume.Batching {
+	return flume.Batching{Size: s.batchSize, Coalesce: true}
 }
 
 func (s *sink) Open(context.Context) (err error) {
@@ -38,7 +37,7 @@ func (s *sink) Open(context.Context) (err error) {
 	return err
 }
 
-func (s *sink) Write(ctx context.Context, events []event.Event) error {
+func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 	defer s.watch(ctx)()
 	return s.files.Write(events)
 }
@@ -78,11 +77,11 @@ func (s *sink) disconnectIfStuck(ctx context.Context) bool {
 	return false
 }
 
-func (s *sink) Close() error {
+func (s *sink) Close(ctx context.Context) error {
 	if time.Since(s.stuckAt) < patience {
 		s.mounts.Close() // The stop has waited for this cluster once already.
 	}
-	closing, done := context.WithCancel(context.Background())
+	closing, done := context.WithCancel(ctx)
 	s.watcher.Go(func() {
 		defer done()
 		s.disconnectIfStuck(closing)

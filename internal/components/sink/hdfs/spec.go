@@ -7,15 +7,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/dfs"
-	"flume-agent/internal/kerberos"
+	"flume-agent/flume"
+	"flume-agent/internal/net/kerberos"
+	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/store/rolling"
 )
 
 // Spec is the hdfs sink.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "hdfs",
 	Aliases: []string{"org.apache.flume.sink.hdfs.HDFSEventSink"},
 	Help: "Writes events into files on HDFS or a local disk, in folders named by their time and headers. " +
@@ -23,22 +22,20 @@ var Spec = components.Define(components.Info{
 		"An event that can have no path is rejected, and goes to `deadLetterChannel`.",
 }, build)
 
-func build(o options, env *components.Env) (components.Sink, error) {
-	format := newFormat(o, env)
+func build(o options, env *flume.Env) (flume.Sink, error) {
 	mounts := dfs.NewMounts(dfs.Settings{
 		System: env.System, User: o.ProxyUser, Kerberos: account(o.settings, env),
 		Timeout: max(o.CallTimeout, 0), SyncLocal: env.Durable,
 	})
-	if reader, ok := format.Serializer.(interface{ UseMounts(*dfs.Mounts) }); ok {
-		reader.UseMounts(mounts)
-	}
+	env.OpenURL = mounts.Open
+	format := newFormat(o, env)
 	var system dfs.FileSystem
 	at, err := mounts.Resolve(o.Path)
 	if err == nil {
 		system, err = mounts.FileSystem(at.Root)
 	}
 	if err != nil {
-		return nil, config.Invalidf("hdfs.path", "%v", err)
+		return nil, flume.Invalidf("hdfs.path", "%v", err)
 	}
 	layout, err := newLayout(at, system, o.settings, format.extension(), env.Config)
 	if err != nil {
@@ -62,7 +59,7 @@ func build(o options, env *components.Env) (components.Sink, error) {
 }
 
 // account returns the Kerberos login, if there is one, having checked that its files can be read.
-func account(o settings, env *components.Env) *kerberos.Account {
+func account(o settings, env *flume.Env) *kerberos.Account {
 	a := &kerberos.Account{Principal: o.Principal, Keytab: o.Keytab, System: env.System}
 	switch {
 	case o.Principal == "" && o.Keytab == "":
@@ -82,7 +79,7 @@ func account(o settings, env *components.Env) *kerberos.Account {
 }
 
 // advise points out settings that work, but hardly as their owner hopes.
-func advise(s settings, layout *layout, mounts *dfs.Mounts, keys config.Section) {
+func advise(s settings, layout *layout, mounts *dfs.Mounts, keys flume.Config) {
 	const tiny = "so the sink makes a flood of tiny files; set it to 0, or to what fills an HDFS block"
 	if !keys.Has("hdfs.rollCount") {
 		keys.Warnf("hdfs.rollCount", "is 10 events unless set, "+tiny)

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"flume-agent/internal/config"
+	"flume-agent/flume"
 )
 
 // rules says what each status means. The maps are keyed by a code, as in 404, or a class, as in 4XX.
@@ -51,7 +51,7 @@ func decide(byStatus map[string]bool, code string, byDefault *bool, otherwise bo
 }
 
 // review warns of rules that cannot be what the user meant.
-func (r rules) review(section config.Section) {
+func (r rules) review(section flume.Config) {
 	status := regexp.MustCompile(`^[1-9](\d\d|XX|xx)$`)
 	for key := range section.Keys() {
 		family, code, _ := strings.Cut(key, ".")

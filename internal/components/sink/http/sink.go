@@ -11,18 +11,18 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/net/http/httpguts"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/httpclient"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/net/httpclient"
+	"flume-agent/internal/observe/metrics"
 )
 
 // Spec is the http sink.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "http",
 	Aliases: []string{"org.apache.flume.sink.http.HttpSink"},
 	Help: "Posts each event's body as one request, in order, over a kept-alive connection. " +
 		"The reply's status decides whether the event is sent again. An event with an empty body is dropped.",
+	CountsDrainSuccess: true,
 }, newSink)
 
 type options struct {
@@ -42,11 +42,11 @@ const (
 )
 
 type sink struct {
-	components.Stateless
+	flume.Stateless
 	options
 	client      *httpclient.Client
 	header      http.Header
-	env         *components.Env
+	env         *flume.Env
 	deadLetters bool
 
 	successes *atomic.Int64
@@ -54,9 +54,9 @@ type sink struct {
 	resume    time.Time
 }
 
-func newSink(o options, env *components.Env) (components.Sink, error) {
+func newSink(o options, env *flume.Env) (flume.Sink, error) {
 	o.review(env.Config)
-	env.Metrics.Declare(metrics.EventDropCount)
+	metrics.Declare(env.Metrics, metrics.EventDropCount)
 	for key, value := range map[string]string{"contentTypeHeader": o.ContentType, "acceptHeader": o.Accept} {
 		if !httpguts.ValidHeaderFieldValue(value) {
 			env.Config.Errorf(key, "holds a character that an HTTP header cannot")
@@ -73,26 +73,23 @@ func newSink(o options, env *components.Env) (components.Sink, error) {
 		header:      http.Header{"Content-Type": {o.ContentType}, "Accept": {o.Accept}},
 		env:         env,
 		deadLetters: env.Config.Has("deadLetterChannel"),
-		successes:   env.Metrics.Sink().DrainSuccess,
+		successes:   metrics.SinkOf(env.Metrics).DrainSuccess,
 	}, err
 }
 
 // Batching asks for one event at a time, so that a crash repeats at most one request.
-func (*sink) Batching() components.Batching { return components.Batching{Size: 1} }
+func (*sink) Batching() flume.Batching { return flume.Batching{Size: 1} }
 
-// CountsDrainSuccess leaves that counter to the incrementMetrics rules.
-func (*sink) CountsDrainSuccess() {}
-
-func (s *sink) Close() error {
+func (s *sink) Close(context.Context) error {
 	s.client.Close()
 	return nil
 }
 
-func (s *sink) Write(ctx context.Context, events []event.Event) error {
-	var failed components.EventErrors
+func (s *sink) Write(ctx context.Context, events []flume.Event) error {
+	var failed flume.EventErrors
 	for i, e := range events {
 		if rejected, err := s.deliver(ctx, e.Body); err != nil {
-			failed = append(failed, components.EventError{Index: i, Err: err, Rejected: rejected})
+			failed = append(failed, flume.EventError{Index: i, Err: err, Rejected: rejected})
 		}
 	}
 	return failed.OrNil()
@@ -150,5 +147,5 @@ func (s *sink) post(ctx context.Context, body []byte) (httpclient.Reply, verdict
 }
 
 func (s *sink) drop(cause string) {
-	s.env.Lose(metrics.Loss{Reason: metrics.Refused, Events: 1}, "dropped an event", zap.String("cause", cause))
+	s.env.Lose(flume.Loss{Reason: flume.Refused, Events: 1}, "dropped an event", zap.String("cause", cause))
 }

@@ -15,9 +15,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -43,8 +43,8 @@ func serve(t *testing.T) (endpoint string, seen func() []string) {
 	}
 }
 
-func write(t *testing.T, s components.Sink, body string) (fate string) {
-	failed, _ := errors.AsType[components.EventErrors](s.Write(t.Context(), []event.Event{componenttest.Event(body)}))
+func write(t *testing.T, s flume.Sink, body string) (fate string) {
+	failed, _ := errors.AsType[flume.EventErrors](s.Write(t.Context(), []flume.Event{flumetest.Event(body)}))
 	switch {
 	case len(failed) == 0:
 		return "done"
@@ -56,9 +56,9 @@ func write(t *testing.T, s components.Sink, body string) (fate string) {
 
 func TestTheRequest(t *testing.T) {
 	endpoint, seen := serve(t)
-	s := componenttest.Open(t, componenttest.NewRig(t, endpoint+"contentTypeHeader = application/json"), Spec)
+	s := flumetest.Open(t, flumetest.NewRig(t, endpoint+"contentTypeHeader = application/json"), Spec)
 	write(t, s, "200")
-	componenttest.Equal(t, seen(), "POST /in?k=v [application/json] [text/plain] 200")
+	expect.Equal(t, seen(), "POST /in?k=v [application/json] [text/plain] 200")
 }
 
 func TestRules(t *testing.T) {
@@ -83,10 +83,10 @@ func TestRules(t *testing.T) {
 	} {
 		t.Run(c.keys+" "+c.body, func(t *testing.T) {
 			endpoint, seen := serve(t)
-			rig := componenttest.NewRig(t, endpoint+c.keys)
+			rig := flumetest.NewRig(t, endpoint+c.keys)
 			rig.Config.Sub("deadLetterChannel").Value() // The agent reads it.
-			componenttest.Equal(t, []string{write(t, componenttest.Open(t, rig, Spec), c.body)}, c.fate)
-			componenttest.Equal(t, []int{len(seen()), int(rig.Metrics.Value("EventDrainSuccessCount")), int(rig.Metrics.Value("EventDropCount"))},
+			expect.Equal(t, []string{write(t, flumetest.Open(t, rig, Spec), c.body)}, c.fate)
+			expect.Equal(t, []int{len(seen()), int(rig.Metrics.Value("EventDrainSuccessCount")), int(rig.Metrics.Value("EventDropCount"))},
 				c.requests, c.counted, c.dropped)
 		})
 	}
@@ -94,9 +94,9 @@ func TestRules(t *testing.T) {
 
 func TestBackoffAfterAnEventThatIsNotSentAgain(t *testing.T) {
 	endpoint, _ := serve(t)
-	s := componenttest.Open(t, componenttest.NewRig(t, endpoint+"backoff.202 = true"), Spec)
+	s := flumetest.Open(t, flumetest.NewRig(t, endpoint+"backoff.202 = true"), Spec)
 	start := time.Now()
-	componenttest.Equal(t, []string{write(t, s, "202"), write(t, s, "200")}, "done", "done")
+	expect.Equal(t, []string{write(t, s, "202"), write(t, s, "200")}, "done", "done")
 	if took := time.Since(start); took < pauseStep {
 		t.Fatalf("paused only %v", took)
 	}
@@ -110,7 +110,7 @@ func TestDiagnostics(t *testing.T) {
 		"requestTimeout = 0":       "must be at least 1",
 		"backoff.500 = eventually": "is not one of true, false",
 	} {
-		if got := componenttest.Diagnose(componenttest.NewRig(t, "endpoint = http://127.0.0.1/\n"+keys), Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, "endpoint = http://127.0.0.1/\n"+keys), Spec); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", keys, got, want)
 		}
 	}

@@ -9,15 +9,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/sink/kafka"
-	"flume-agent/internal/config"
-	"flume-agent/internal/event"
-	"flume-agent/internal/tlsconf/tlstest"
+	"flume-agent/internal/net/tlsconf/tlstest"
+	"flume-agent/internal/testing/expect"
 )
 
 // attempt writes one event to a broker with these options, and returns the error's text or "delivered".
-func attempt(t *testing.T, properties string, system config.System, broker ...kfake.Opt) string {
+func attempt(t *testing.T, properties string, system flume.System, broker ...kfake.Opt) string {
 	t.Helper()
 	cluster := kfake.MustCluster(append(broker, kfake.NumBrokers(1), kfake.SeedTopics(1, "logs"))...)
 	defer cluster.Close()
@@ -25,9 +25,9 @@ func attempt(t *testing.T, properties string, system config.System, broker ...kf
 	for line := range strings.Lines(properties) {
 		keys = append(keys, "kafka.producer."+line)
 	}
-	rig := ct.NewRig(t, strings.Join(keys, "\n"))
+	rig := flumetest.NewRig(t, strings.Join(keys, "\n"))
 	rig.System = system
-	if err := ct.Open(t, rig, kafka.Spec).Write(t.Context(), []event.Event{ct.Event("one")}); err != nil {
+	if err := flumetest.Open(t, rig, kafka.Spec).Write(t.Context(), []flume.Event{flumetest.Event("one")}); err != nil {
 		return err.Error()
 	}
 	return "delivered"
@@ -49,10 +49,10 @@ func TestTLS(t *testing.T) {
 	}
 	const anyName = "ssl.disableTLSHostnameVerification = true"
 	identity := "ssl.keystore.password = changeit\nssl.keystore.location = " + ca.Issue("agent").Keystore()
-	global := config.System{"javax.net.ssl.trustStore": tlstest.File(t, ca.CertificatePEM())}
+	global := flume.System{"javax.net.ssl.trustStore": tlstest.File(t, ca.CertificatePEM())}
 	for name, c := range map[string]struct {
 		properties string
-		system     config.System
+		system     flume.System
 		broker     kfake.Opt
 		want       string
 	}{
@@ -79,9 +79,9 @@ func TestSASL(t *testing.T) {
 		properties := "security.protocol = SASL_PLAINTEXT\nsasl.mechanism = " + mechanism
 		inline := properties + "\nsasl.jaas.config = "
 		file := tlstest.File(t, fmt.Appendf(nil, "KafkaClient {\n"+module+"\n};", class, "s3 cret;"))
-		ct.Equal(t, []string{
+		expect.Equal(t, []string{
 			attempt(t, inline+fmt.Sprintf(module, class, "s3 cret;"), nil, broker...),
-			attempt(t, properties, config.System{"java.security.auth.login.config": file}, broker...),
+			attempt(t, properties, flume.System{"java.security.auth.login.config": file}, broker...),
 		}, "delivered", "delivered")
 		if got := attempt(t, inline+fmt.Sprintf(module, class, "mistaken"), nil, broker...); got == "delivered" || strings.Contains(got, "mistaken") {
 			t.Errorf("%s with a wrong password: %s", mechanism, got)

@@ -3,17 +3,14 @@ package kafka
 
 import (
 	"context"
-	"slices"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/escape"
-	"flume-agent/internal/event"
-	"flume-agent/internal/kafka"
+	"flume-agent/flume"
+	"flume-agent/internal/format/escape"
+	"flume-agent/internal/net/kafka"
 )
 
 // Spec is the Kafka sink.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "kafka",
 	Aliases: []string{"org.apache.flume.sink.kafka.KafkaSink"},
 	Help: "Writes events to Kafka. The key header becomes the record's key, and picks the partition that Java's client would. " +
@@ -36,12 +33,11 @@ type options struct {
 
 type sink struct {
 	options
-	keys        config.Section
 	connections *kafka.Connections
 	producer    *kafka.Producer
 }
 
-func build(o options, env *components.Env) (components.Sink, error) {
+func build(o options, env *flume.Env) (flume.Sink, error) {
 	for _, unknown := range o.Topic.Unknown() {
 		env.Config.Warnf("kafka.topic", "%s is not an escape, and expands to nothing", unknown)
 	}
@@ -51,38 +47,32 @@ func build(o options, env *components.Env) (components.Sink, error) {
 			env.Config.Errorf("kafka.topic", "%v", err)
 		}
 	}
-	s := &sink{options: o, keys: env.Config, connections: kafka.NewConnections(env.Metrics)}
+	for _, origin := range env.Origins {
+		o.warnOfLoops(env.Config, origin)
+	}
+	s := &sink{options: o, connections: kafka.NewConnections(env.Metrics)}
 	encoding := kafka.Encoding{Topic: s.topicOf, FlumeFormat: o.FlumeFormat, TimestampHeader: o.TimestampHeader, Headers: o.Headers}
 	s.producer = kafka.NewProducer(o.Cluster, o.Producer, o.Acks, encoding, env, s.connections)
 	return s, nil
 }
 
-func (s *sink) topicOf(headers event.Headers) (string, error) {
+func (s *sink) topicOf(headers flume.Headers) (string, error) {
 	if topic, ok := headers.Get(s.TopicHeader); ok && s.AllowOverride {
 		return topic, nil
 	}
 	return s.Topic.Expand(headers)
 }
 
-// Review warns when a Kafka source's topic header decides where its events go.
+// warnOfLoops warns when a Kafka source's topic header decides where its events go.
 // Between two clusters, with no kafka.topic, that is a mirror and as meant.
-func (s *sink) Review(source components.Source, interceptors []components.Interceptor) {
-	origin, ok := source.(kafka.Origin)
-	if !ok || !s.AllowOverride {
-		return
-	}
-	cluster, header := origin.KafkaOrigin()
-	overwrites := func(i components.Interceptor) bool {
-		editor, ok := i.(interface{ Overwrites(header string) bool })
-		return ok && editor.Overwrites(header)
-	}
+func (o options) warnOfLoops(keys flume.Config, origin flume.HeaderOrigin) {
 	const fix = "set allowTopicOverride = false here, or setTopicHeader = false on the source"
-	switch {
-	case header != s.TopicHeader || slices.ContainsFunc(interceptors, overwrites):
-	case s.Overlaps(cluster):
-		s.keys.Warnf("kafka.topic", "is overridden by the %q header of a Kafka source, which sends events back to the topic they came from, without end; %s", header, fix)
-	case s.keys.Has("kafka.topic") || s.keys.Has("topic"):
-		s.keys.Warnf("kafka.topic", "is overridden by the %q header of a Kafka source; if both use one cluster, events go back to the topic they came from; %s", header, fix)
+	switch header := origin.Header; {
+	case !o.AllowOverride, header != o.TopicHeader:
+	case o.HasAny(origin.Servers):
+		keys.Warnf("kafka.topic", "is overridden by the %q header of a Kafka source, which sends events back to the topic they came from, without end; %s", header, fix)
+	case keys.Has("kafka.topic") || keys.Has("topic"):
+		keys.Warnf("kafka.topic", "is overridden by the %q header of a Kafka source; if both use one cluster, events go back to the topic they came from; %s", header, fix)
 	}
 }
 
@@ -91,15 +81,15 @@ func (s *sink) Open(context.Context) error {
 	return nil
 }
 
-func (s *sink) Batching() components.Batching {
-	return components.Batching{Size: s.BatchSize, Coalesce: true}
+func (s *sink) Batching() flume.Batching {
+	return flume.Batching{Size: s.BatchSize, Coalesce: true}
 }
 
-func (s *sink) Write(ctx context.Context, events []event.Event) error {
+func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 	return s.producer.Send(ctx, events, s.Placement)
 }
 
-func (s *sink) Close() error {
+func (s *sink) Close(context.Context) error {
 	s.producer.Close()
 	return nil
 }

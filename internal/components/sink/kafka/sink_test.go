@@ -13,21 +13,21 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/channel/channeltest"
-	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/sink/kafka"
-	"flume-agent/internal/event"
-	"flume-agent/internal/kafka/kafkatest"
+	"flume-agent/internal/net/kafka/kafkatest"
+	"flume-agent/internal/store/queue/queuetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func open(t *testing.T, c *kafkatest.Fake, keys string) components.Sink {
-	return ct.Open(t, ct.NewRig(t, c.Keys(keys, "producer")), kafka.Spec)
+func open(t *testing.T, c *kafkatest.Fake, keys string) flume.Sink {
+	return flumetest.Open(t, flumetest.NewRig(t, c.Keys(keys, "producer")), kafka.Spec)
 }
 
-func write(t *testing.T, sink components.Sink, events ...event.Event) {
+func write(t *testing.T, sink flume.Sink, events ...flume.Event) {
 	t.Helper()
 	if err := sink.Write(t.Context(), events); err != nil {
 		t.Fatal(err)
@@ -37,7 +37,7 @@ func write(t *testing.T, sink components.Sink, events ...event.Event) {
 // verdicts returns a write's failures as "index rejected" or "index retry".
 func verdicts(t *testing.T, err error) (all []string) {
 	t.Helper()
-	failures, ok := errors.AsType[components.EventErrors](err)
+	failures, ok := errors.AsType[flume.EventErrors](err)
 	if !ok {
 		t.Fatalf("the write gave %v", err)
 	}
@@ -57,8 +57,8 @@ func TestTopicChoice(t *testing.T) {
 		"allowTopicOverride = false\nkafka.topic = %{app}-%Y": "web-2023",
 	} {
 		c := kafkatest.NewFake(t, kfake.AllowAutoTopicCreation())
-		write(t, open(t, c, keys), ct.Event("one", "topic", "asked", "app", "web", "timestamp", "1690000000000"))
-		ct.Equal(t, kafkatest.Values(c.Records(t, want)), "one")
+		write(t, open(t, c, keys), flumetest.Event("one", "topic", "asked", "app", "web", "timestamp", "1690000000000"))
+		expect.Equal(t, kafkatest.Values(c.Records(t, want)), "one")
 	}
 }
 
@@ -66,13 +66,13 @@ func TestRecordFields(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
 	sink := open(t, c, "kafka.topic = logs\ntimestampHeader = at\nheader.id = trace")
-	write(t, sink, ct.Event("one", "key", "k", "at", "1234", "id", "北京"), ct.Event("", "key", "", "at", "soon"), event.Event{})
-	write(t, open(t, c, "kafka.topic = logs\nuseFlumeEventFormat = true"), ct.Event("b", "h", "v"))
+	write(t, sink, flumetest.Event("one", "key", "k", "at", "1234", "id", "北京"), flumetest.Event("", "key", "", "at", "soon"), flume.Event{})
+	write(t, open(t, c, "kafka.topic = logs\nuseFlumeEventFormat = true"), flumetest.Event("b", "h", "v"))
 	var got []string
 	for _, r := range c.Records(t, "logs") {
 		got = append(got, fmt.Sprintf("%#v %#v %s %t", r.Key, r.Value, r.Headers, r.Timestamp.UnixMilli() == 1234))
 	}
-	ct.Equal(t, got,
+	expect.Equal(t, got,
 		"[]byte{0x6b} []byte{0x6f, 0x6e, 0x65} [{trace 北京}] true",
 		"[]byte{} []byte{} [] false",
 		"[]byte(nil) []byte{} [] false", // An empty body must not become a tombstone.
@@ -94,11 +94,11 @@ func TestKeysLandWhereJavaPutsThem(t *testing.T) {
 	hashes := map[string]int32{"21": -973932308, "foobar": -790332482, "a-little-bit-long-string": -985981536, "abc": 479470107}
 	sink := open(t, c, "kafka.topic = logs")
 	for key := range hashes {
-		write(t, sink, ct.Event(key, "key", key))
+		write(t, sink, flumetest.Event(key, "key", key))
 	}
 	got := partitionsOf(t, c)
 	for key, hash := range hashes {
-		ct.Equal(t, []int32{got[key]}, (hash&0x7fffffff)%97)
+		expect.Equal(t, []int32{got[key]}, (hash&0x7fffffff)%97)
 	}
 }
 
@@ -106,8 +106,8 @@ func TestEventsWithoutKeysAreSpread(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t, kfake.SeedTopics(2, "logs"))
 	sink := open(t, c, "kafka.topic = logs")
-	write(t, sink, ct.Event("a"), ct.Event("b"))
-	write(t, sink, ct.Event("c"))
+	write(t, sink, flumetest.Event("a"), flumetest.Event("b"))
+	write(t, sink, flumetest.Event("c"))
 	if p := partitionsOf(t, c); p["a"] != p["b"] || p["a"] == p["c"] {
 		t.Fatalf("the partitions are %v", p)
 	}
@@ -118,13 +118,13 @@ func TestPinnedPartitionsAndHopelessEvents(t *testing.T) {
 	c := kafkatest.NewFake(t, kfake.SeedTopics(4, "logs"))
 	sink := open(t, c, "kafka.topic = logs\ndefaultPartitionId = 3\npartitionIdHeader = p")
 	for range 2 { // Before the client knows the topic, and after.
-		err := sink.Write(t.Context(), []event.Event{
-			ct.Event("default", "key", "k"), ct.Event("header", "p", "1"),
-			ct.Event("", "p", "4"), ct.Event("", "p", "one"), ct.Event("", "topic", "a/b"), ct.Event("", "topic", "absent"),
+		err := sink.Write(t.Context(), []flume.Event{
+			flumetest.Event("default", "key", "k"), flumetest.Event("header", "p", "1"),
+			flumetest.Event("", "p", "4"), flumetest.Event("", "p", "one"), flumetest.Event("", "topic", "a/b"), flumetest.Event("", "topic", "absent"),
 		})
-		ct.Equal(t, verdicts(t, err), "2 rejected", "3 rejected", "4 rejected", "5 retry")
+		expect.Equal(t, verdicts(t, err), "2 rejected", "3 rejected", "4 rejected", "5 retry")
 	}
-	ct.Equal(t, []string{fmt.Sprint(partitionsOf(t, c))}, "map[default:3 header:1]")
+	expect.Equal(t, []string{fmt.Sprint(partitionsOf(t, c))}, "map[default:3 header:1]")
 }
 
 func TestTooLargeIsRejectedAloneAndOrderHolds(t *testing.T) {
@@ -133,15 +133,15 @@ func TestTooLargeIsRejectedAloneAndOrderHolds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := kafkatest.NewFake(t)
 			c.CreateTopic(t, "logs", 1, "max.message.bytes=20000")
-			events := channeltest.Numbered(0, 40)
-			want := slices.Delete(ct.Bodies(events), 17, 18)
+			events := queuetest.Numbered(0, 40)
+			want := slices.Delete(flumetest.Bodies(events), 17, 18)
 			events[17].Body = make([]byte, size)
 			err := open(t, c, "kafka.topic = logs").Write(t.Context(), events)
-			ct.Equal(t, verdicts(t, err), "17 rejected")
+			expect.Equal(t, verdicts(t, err), "17 rejected")
 			if !strings.Contains(err.Error(), fmt.Sprintf("it has %d bytes", size)) {
 				t.Fatal(err)
 			}
-			ct.Equal(t, kafkatest.Values(c.Records(t, "logs")), want...)
+			expect.Equal(t, kafkatest.Values(c.Records(t, "logs")), want...)
 		})
 	}
 }
@@ -150,13 +150,13 @@ func TestBatchesShrinkToWhatTheTopicTakes(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t)
 	c.CreateTopic(t, "logs", 1, "max.message.bytes=40000")
-	sink, events := open(t, c, "kafka.topic = logs"), slices.Repeat([]event.Event{{Body: make([]byte, 1000)}}, 200)
+	sink, events := open(t, c, "kafka.topic = logs"), slices.Repeat([]flume.Event{{Body: make([]byte, 1000)}}, 200)
 	for range 2 {
 		write(t, sink, events...)
 	}
 	requests := c.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Observe: true, Count: -1})
 	write(t, sink, events...)
-	ct.Equal(t, []int{c.Count(t, "logs"), requests.Hits()}, 600, 8)
+	expect.Equal(t, []int{c.Count(t, "logs"), requests.Hits()}, 600, 8)
 }
 
 func TestEveryCodecAndAckLevel(t *testing.T) {
@@ -165,8 +165,8 @@ func TestEveryCodecAndAckLevel(t *testing.T) {
 	body := strings.Repeat("compressible ", 100)
 	for i, codec := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
 		acks := []string{"0", "1", "-1", "all", "all\nkafka.producer.enable.idempotence = true"}[i]
-		write(t, open(t, c, "kafka.topic = logs\nkafka.producer.compression.type = "+codec+"\nkafka.producer.acks = "+acks), ct.Event(body))
-		ct.Eventually(t, "the record", func() bool { return c.Count(t, "logs") == i+1 })
+		write(t, open(t, c, "kafka.topic = logs\nkafka.producer.compression.type = "+codec+"\nkafka.producer.acks = "+acks), flumetest.Event(body))
+		expect.Eventually(t, "the record", func() bool { return c.Count(t, "logs") == i+1 })
 	}
 	for i, r := range c.Records(t, "logs") {
 		if int(r.Attrs.CompressionType()) != i || string(r.Value) != body || (r.ProducerID >= 0) != (i == 4) {
@@ -179,20 +179,20 @@ func TestStalledWriteEndsAndTheNextSucceeds(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
 	outage := c.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1})
-	err := open(t, c, "kafka.topic = logs\nkafka.producer.delivery.timeout.ms = 50").Write(t.Context(), channeltest.Numbered(0, 1))
-	if ct.Equal(t, verdicts(t, err), "0 retry"); !strings.Contains(err.Error(), "delivery.timeout.ms") {
+	err := open(t, c, "kafka.topic = logs\nkafka.producer.delivery.timeout.ms = 50").Write(t.Context(), queuetest.Numbered(0, 1))
+	if expect.Equal(t, verdicts(t, err), "0 retry"); !strings.Contains(err.Error(), "delivery.timeout.ms") {
 		t.Fatal(err)
 	}
 
 	sink, before := open(t, c, "kafka.topic = logs"), outage.Hits()
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
-	go func() { ended <- sink.Write(ctx, channeltest.Numbered(0, 2)) }()
-	ct.Eventually(t, "retries", func() bool { return outage.Hits() > before+2 })
+	go func() { ended <- sink.Write(ctx, queuetest.Numbered(0, 2)) }()
+	expect.Eventually(t, "retries", func() bool { return outage.Hits() > before+2 })
 	cancel()
-	ct.Equal(t, verdicts(t, <-ended), "0 retry", "1 retry")
+	expect.Equal(t, verdicts(t, <-ended), "0 retry", "1 retry")
 	outage.Remove()
-	write(t, sink, ct.Event("after"))
+	write(t, sink, flumetest.Event("after"))
 	if values := kafkatest.Values(c.Records(t, "logs")); !slices.Contains(values, "after") {
 		t.Fatalf("the topic holds %q", values)
 	}
@@ -212,10 +212,10 @@ func TestConfigMistakesAreNamed(t *testing.T) {
 		broker + "kafka.producer.sasl.mechanism = OAUTH":    "error: x.kafka.producer.sasl.mechanism",
 		broker + "kafka.producer.partitioner.class = my.P":  "error: x.kafka.producer.partitioner.class",
 	} {
-		if got := ct.Diagnose(ct.NewRig(t, keys), kafka.Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), kafka.Spec); !strings.Contains(got, want) {
 			t.Errorf("%s\ngave %q, want %q", keys, got, want)
 		}
 	}
-	rig := ct.NewRig(t, broker+"kafka.flumeBatchSize = 20\nkafka.producer.linger.ms = 1")
-	ct.Equal(t, []int{ct.Build(t, rig, kafka.Spec).Batching().Size, len(rig.Report.Diagnostics())}, 20, 0)
+	rig := flumetest.NewRig(t, broker+"kafka.flumeBatchSize = 20\nkafka.producer.linger.ms = 1")
+	expect.Equal(t, []int{flumetest.Build(t, rig, kafka.Spec).Batching().Size, strings.Count(rig.Findings(), "\n")}, 20, 0)
 }

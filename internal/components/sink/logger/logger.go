@@ -9,18 +9,17 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/logging"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/logging"
 	"flume-agent/internal/routine"
 )
 
 // Spec is the logger sink.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "logger",
 	Aliases: []string{"org.apache.flume.sink.LoggerSink"},
 	Help:    "Logs each event's headers and the start of its body, at level info. It is for trying things out.",
-}, func(o options, env *components.Env) (components.Sink, error) {
+}, func(o options, env *flume.Env) (flume.Sink, error) {
 	return &sink{options: o, log: env.Log}, nil
 })
 
@@ -29,15 +28,15 @@ type options struct {
 }
 
 type sink struct {
-	components.Stateless
+	flume.Stateless
 	options
 	log *zap.Logger
 }
 
-func (*sink) Batching() components.Batching { return components.Batching{Size: 100} }
+func (*sink) Batching() flume.Batching { return flume.Batching{Size: 100} }
 
 // Write succeeds once the lines have left the log's buffer.
-func (s *sink) Write(ctx context.Context, events []event.Event) error {
+func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 	if !s.log.Core().Enabled(zap.InfoLevel) {
 		return nil
 	}
@@ -55,7 +54,7 @@ func (s *sink) Write(ctx context.Context, events []event.Event) error {
 	return s.flush(ctx)
 }
 
-func (s *sink) line(e event.Event) string {
+func (s *sink) line(e flume.Event) string {
 	shown := e.Body[:min(len(e.Body), s.MaxBytes)]
 	return fmt.Sprintf("Event: { headers:%s body: %-47s %s }",
 		logging.Printable(e.Headers.AppendText(nil)), fmt.Sprintf("% X", shown), logging.Printable(shown))

@@ -6,17 +6,18 @@ import (
 	"testing"
 	"testing/synctest"
 
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
-	"flume-agent/internal/logging"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/observe/logging"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestLogsFlumesLineAndNoControlCharacter(t *testing.T) {
-	rig := ct.NewRig(t, "maxBytesToLog = 4")
-	if err := ct.Open(t, rig, Spec).Write(t.Context(), []event.Event{ct.Event("Hi\n!cut", "k", "a\nb")}); err != nil {
+	rig := flumetest.NewRig(t, "maxBytesToLog = 4")
+	if err := flumetest.Open(t, rig, Spec).Write(t.Context(), []flume.Event{flumetest.Event("Hi\n!cut", "k", "a\nb")}); err != nil {
 		t.Fatal(err)
 	}
-	ct.Equal(t, []string{rig.Logs.All()[0].Message}, "Event: { headers:{k=a.b} body: 48 69 0A 21                                     Hi.! }")
+	expect.Equal(t, []string{rig.Logs.All()[0].Message}, "Event: { headers:{k=a.b} body: 48 69 0A 21                                     Hi.! }")
 }
 
 func TestLinesThatNobodyReadsAreNotDelivered(t *testing.T) {
@@ -26,7 +27,7 @@ func TestLinesThatNobodyReadsAreNotDelivered(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s, events := &sink{log: log.Logger}, []event.Event{ct.Event("a")}
+		s, events := &sink{log: log.Logger}, []flume.Event{flumetest.Event("a")}
 		for range 5 {
 			if s.Write(t.Context(), events) == nil {
 				t.Error("a write succeeded")
@@ -42,6 +43,6 @@ func TestLinesThatNobodyReadsAreNotDelivered(t *testing.T) {
 			t.Error(err)
 		}
 		_ = writer.Close()
-		ct.Equal(t, []int{strings.Count(string(<-read), "Event:")}, 2)
+		expect.Equal(t, []int{strings.Count(string(<-read), "Event:")}, 2)
 	})
 }

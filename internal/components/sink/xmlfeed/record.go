@@ -13,7 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 	"flume-agent/internal/traversal"
 )
 
@@ -36,7 +36,7 @@ func (x *encoder) writeFeed(to *bytes.Buffer, records []byte) {
 }
 
 // check returns why an event can never be a record, or nil.
-func (x *encoder) check(e event.Event) error {
+func (x *encoder) check(e flume.Event) error {
 	switch d := traversal.DocumentOf(e); {
 	case d.URL == "" && d.ID == "":
 		return errors.New("the event has neither a url nor a docid header")
@@ -52,7 +52,7 @@ func (x *encoder) hasContent(d traversal.Document) bool {
 	return !d.Deleted && x.FeedType != metadataAndURL
 }
 
-func (x *encoder) appendRecord(dst []byte, e event.Event) []byte {
+func (x *encoder) appendRecord(dst []byte, e flume.Event) []byte {
 	d, to := traversal.DocumentOf(e), bytes.NewBuffer(dst)
 	if d.URL == "" {
 		// The connector manager's address for a document that has none.
@@ -81,7 +81,7 @@ func (x *encoder) appendRecord(dst []byte, e event.Event) []byte {
 }
 
 // writeMetadata leaves out blank names and values, and an empty list, which the format forbids.
-func writeMetadata(to *bytes.Buffer, headers event.Headers) {
+func writeMetadata(to *bytes.Buffer, headers flume.Headers) {
 	opened := false
 	for _, h := range headers {
 		switch h.Key {

@@ -12,13 +12,12 @@ import (
 	"regexp"
 	"slices"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/httpclient"
+	"flume-agent/flume"
+	"flume-agent/internal/net/httpclient"
 )
 
 // Spec describes the type.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name: "xmlfeed",
 	Help: "Posts events as the XML feed of the search-appliance connector manager, one record each. " +
 		"An event needs a url or docid header; its action, mimetype and timestamp headers are honoured, and the rest become metadata.",
@@ -38,7 +37,7 @@ type options struct {
 }
 
 type sink struct {
-	components.Stateless
+	flume.Stateless
 	encoder
 	client *httpclient.Client
 	// records is those of the feed being built, and indexes the events that they stand for.
@@ -46,7 +45,7 @@ type sink struct {
 	indexes []int
 }
 
-func build(o options, env *components.Env) (components.Sink, error) {
+func build(o options, env *flume.Env) (flume.Sink, error) {
 	if !regexp.MustCompile(`^[A-Za-z_][\w-]*$`).MatchString(o.Datasource) {
 		env.Config.Errorf("datasource", "%q must be a letter or _, then letters, digits, _ and -", o.Datasource)
 	}
@@ -57,21 +56,21 @@ func build(o options, env *components.Env) (components.Sink, error) {
 	return &sink{encoder: encoder{options: o}, client: client}, err
 }
 
-func (s *sink) Batching() components.Batching { return components.Batching{Size: s.BatchSize} }
+func (s *sink) Batching() flume.Batching { return flume.Batching{Size: s.BatchSize} }
 
-func (s *sink) Close() error {
+func (s *sink) Close(context.Context) error {
 	s.client.Close()
 	return nil
 }
 
 // Write stops at the first feed that fails, so that a retry keeps the order of a document's changes.
-func (s *sink) Write(ctx context.Context, events []event.Event) error {
-	var failed components.EventErrors
+func (s *sink) Write(ctx context.Context, events []flume.Event) error {
+	var failed flume.EventErrors
 	s.records, s.indexes = s.records[:0], s.indexes[:0]
 	var err error
 	for i, e := range events {
 		if reason := s.check(e); reason != nil {
-			failed = append(failed, components.EventError{Index: i, Err: reason, Rejected: true})
+			failed = append(failed, flume.EventError{Index: i, Err: reason, Rejected: true})
 			continue
 		}
 		if err == nil {
@@ -84,14 +83,14 @@ func (s *sink) Write(ctx context.Context, events []event.Event) error {
 	}
 	if err != nil {
 		for _, i := range s.indexes {
-			failed = append(failed, components.EventError{Index: i, Err: err})
+			failed = append(failed, flume.EventError{Index: i, Err: err})
 		}
 	}
 	return failed.OrNil()
 }
 
 // add appends a record, and posts those before it if it does not fit with them.
-func (s *sink) add(ctx context.Context, e event.Event) error {
+func (s *sink) add(ctx context.Context, e flume.Event) error {
 	before := len(s.records)
 	if s.records = s.appendRecord(s.records, e); before == 0 || len(s.records) <= s.MaxFeedSize {
 		return nil

@@ -16,9 +16,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -41,14 +41,14 @@ func (a *appliance) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func write(t *testing.T, keys string, events ...event.Event) (*appliance, components.EventErrors) {
+func write(t *testing.T, keys string, events ...flume.Event) (*appliance, flume.EventErrors) {
 	t.Helper()
 	a := new(appliance)
 	server := httptest.NewServer(a)
 	t.Cleanup(server.Close)
-	s := componenttest.Open(t, componenttest.NewRig(t, "datasource = docs\nendpoint = "+server.URL+"\n"+keys), Spec)
+	s := flumetest.Open(t, flumetest.NewRig(t, "datasource = docs\nendpoint = "+server.URL+"\n"+keys), Spec)
 	err := s.Write(t.Context(), events)
-	failed, ok := errors.AsType[components.EventErrors](err)
+	failed, ok := errors.AsType[flume.EventErrors](err)
 	if err != nil && !ok {
 		t.Fatal(err)
 	}
@@ -73,12 +73,12 @@ func parse(t *testing.T, feed string) []parsedRecord {
 
 func TestFeed(t *testing.T) {
 	a, failed := write(t, "",
-		componenttest.Event("hello", "docid", "a.txt", "url", "http://h/a?x=1&y=2", "mimetype", "text/html",
+		flumetest.Event("hello", "docid", "a.txt", "url", "http://h/a?x=1&y=2", "mimetype", "text/html",
 			"timestamp", "1700000000000", "action", "add", "title", "\"/><b>\x00", "blank", " "),
-		componenttest.Event("ignored", "docid", "a b&c", "action", "delete"))
-	componenttest.Equal(t, failed)
-	componenttest.Equal(t, a.forms, "/xmlfeed docs incremental")
-	componenttest.Equal(t, a.feeds, `<?xml version="1.0" encoding="UTF-8"?>
+		flumetest.Event("ignored", "docid", "a b&c", "action", "delete"))
+	expect.Equal(t, failed)
+	expect.Equal(t, a.forms, "/xmlfeed docs incremental")
+	expect.Equal(t, a.feeds, `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE gsafeed PUBLIC "-//Google//DTD GSA Feeds//EN" "gsafeed.dtd">
 <gsafeed>
 <header><datasource>docs</datasource><feedtype>incremental</feedtype></header>
@@ -93,7 +93,7 @@ func TestFeed(t *testing.T) {
 }
 
 func TestCompressedContent(t *testing.T) {
-	a, _ := write(t, "contentEncoding = base64compressed", componenttest.Event("one", "docid", "1"), componenttest.Event("two", "docid", "2"))
+	a, _ := write(t, "contentEncoding = base64compressed", flumetest.Event("one", "docid", "1"), flumetest.Event("two", "docid", "2"))
 	var bodies []string
 	for _, r := range parse(t, a.feeds[0]) {
 		inflater, err := zlib.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(r.Content)))
@@ -103,19 +103,19 @@ func TestCompressedContent(t *testing.T) {
 		body, _ := io.ReadAll(inflater)
 		bodies = append(bodies, string(body))
 	}
-	componenttest.Equal(t, bodies, "one", "two")
+	expect.Equal(t, bodies, "one", "two")
 }
 
 func TestMetadataAndURLFeed(t *testing.T) {
-	a, failed := write(t, "feedtype = metadata-and-url", componenttest.Event("body", "url", "http://h/a"), componenttest.Event("", "docid", "1"))
-	componenttest.Equal(t, parse(t, a.feeds[0]), parsedRecord{URL: "http://h/a"})
-	componenttest.Equal(t, []bool{len(failed) == 1, failed[0].Index == 1, failed[0].Rejected}, true, true, true)
+	a, failed := write(t, "feedtype = metadata-and-url", flumetest.Event("body", "url", "http://h/a"), flumetest.Event("", "docid", "1"))
+	expect.Equal(t, parse(t, a.feeds[0]), parsedRecord{URL: "http://h/a"})
+	expect.Equal(t, []bool{len(failed) == 1, failed[0].Index == 1, failed[0].Rejected}, true, true, true)
 }
 
 func TestFeedsAreSplitAndStopAtTheFirstFailure(t *testing.T) {
-	at := func(url string) event.Event { return componenttest.Event("x", "url", url) }
+	at := func(url string) flume.Event { return flumetest.Event("x", "url", url) }
 	a, failed := write(t, "maxFeedSize = 250\nmaxDocumentSize = 3",
-		at("a"), componenttest.Event("no address"), at("b"), at("c"), at("refuse"), componenttest.Event("large", "url", "d"), at("e"), at("f"))
+		at("a"), flumetest.Event("no address"), at("b"), at("c"), at("refuse"), flumetest.Event("large", "url", "d"), at("e"), at("f"))
 	fates := []byte("dddddddd")
 	for _, f := range failed {
 		if fates[f.Index] = 'r'; f.Rejected {
@@ -124,12 +124,12 @@ func TestFeedsAreSplitAndStopAtTheFirstFailure(t *testing.T) {
 			t.Error(f.Err)
 		}
 	}
-	componenttest.Equal(t, []string{string(fates)}, "dXdrrXrr")
-	componenttest.Equal(t, []int{len(a.feeds), len(parse(t, a.feeds[0]))}, 2, 2)
+	expect.Equal(t, []string{string(fates)}, "dXdrrXrr")
+	expect.Equal(t, []int{len(a.feeds), len(parse(t, a.feeds[0]))}, 2, 2)
 }
 
 func TestDatasourceIsChecked(t *testing.T) {
-	if got := componenttest.Diagnose(componenttest.NewRig(t, "endpoint = http://127.0.0.1\ndatasource = a<b"), Spec); !strings.Contains(got, "must be a letter") {
+	if got := flumetest.Diagnose(flumetest.NewRig(t, "endpoint = http://127.0.0.1\ndatasource = a<b"), Spec); !strings.Contains(got, "must be a letter") {
 		t.Error(got)
 	}
 }
@@ -139,7 +139,7 @@ func FuzzHeadersStayText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, key, value string) {
 		x := encoder{options: options{Datasource: "d", ContentEncoding: "base64binary"}}
 		var feed bytes.Buffer
-		x.writeFeed(&feed, x.appendRecord(nil, componenttest.Event(value, "url", key, "mimetype", value, key, value)))
-		componenttest.Equal(t, []int{len(parse(t, feed.String()))}, 1)
+		x.writeFeed(&feed, x.appendRecord(nil, flumetest.Event(value, "url", key, "mimetype", value, key, value)))
+		expect.Equal(t, []int{len(parse(t, feed.String()))}, 1)
 	})
 }

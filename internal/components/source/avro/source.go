@@ -2,18 +2,18 @@
 package avro
 
 import (
-	"flume-agent/internal/components"
-	"flume-agent/internal/rpc"
-	"flume-agent/internal/rpc/avro"
+	"flume-agent/flume"
+	"flume-agent/internal/net/rpc"
+	"flume-agent/internal/net/rpc/avro"
 )
 
 // Spec is the avro source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "avro",
 	Aliases: []string{"org.apache.flume.source.AvroSource"},
 	Help: "Takes events from avro sinks, Flume's SDK clients and log4j appenders. " +
 		"A call is answered OK once the channels have its events, and FAILED if they have no room within their keep-alive.",
-}, func(o options, env *components.Env) (components.Source, error) {
+}, func(o options, env *flume.Env) (flume.Source, error) {
 	return rpc.NewServer(o.ServerOptions, new(avro.Protocol), o.Compression == "deflate", env)
 })
 

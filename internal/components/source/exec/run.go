@@ -12,14 +12,15 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/event"
-	"flume-agent/internal/framing"
+	"flume-agent/flume"
+	"flume-agent/internal/format/framing"
+	"flume-agent/internal/net/receiver"
 	"flume-agent/internal/routine"
 )
 
 // runOnce runs the command until its output ends or ctx does, and leaves none of its processes behind.
 // complaint is the last line of its standard error.
-func (s *source) runOnce(ctx context.Context, feed *framing.Feed) (complaint string, err error) {
+func (s *source) runOnce(ctx context.Context, feed *receiver.Feed) (complaint string, err error) {
 	stdout, theirStdout, err := os.Pipe()
 	if err != nil {
 		return "", err
@@ -66,16 +67,16 @@ func (s *source) runOnce(ctx context.Context, feed *framing.Feed) (complaint str
 	return complaint, cmp.Or(readErr, exit)
 }
 
-func (s *source) readOutput(ctx context.Context, stdout *os.File, feed *framing.Feed) error {
-	input, err := framing.NewInput(stdout)
+func (s *source) readOutput(ctx context.Context, stdout *os.File, feed *receiver.Feed) error {
+	input, err := receiver.NewInput(stdout)
 	if err != nil {
 		return err
 	}
-	stream := framing.Stream{Input: input, Splitter: framing.Splitter{Limit: s.MaxEventSize, CarriageReturns: true}, Build: s.addLine}
+	stream := receiver.Stream{Input: input, Splitter: framing.Splitter{Limit: s.MaxEventSize, CarriageReturns: true}, Build: s.addLine}
 	// In UTF-16 or EBCDIC the lines can be found only in the decoded text.
 	if lineEnds := []byte("\r\n"); !bytes.Equal(s.Charset.Encode(lineEnds), lineEnds) {
 		stream.Decoder = s.Charset.Encoding().NewDecoder()
-		stream.Build = func(batch *event.Batch, line framing.Frame) error {
+		stream.Build = func(batch *flume.Batch, line framing.Frame) error {
 			if len(line.Data) > 0 {
 				line.Data = s.Charset.Encode(line.Data)
 			}
@@ -85,7 +86,7 @@ func (s *source) readOutput(ctx context.Context, stdout *os.File, feed *framing.
 	return stream.Run(ctx, feed)
 }
 
-func (s *source) addLine(batch *event.Batch, line framing.Frame) error {
+func (s *source) addLine(batch *flume.Batch, line framing.Frame) error {
 	if line.Incomplete && !line.Continued {
 		s.env.Log.Warn("a line is longer than maxEventSize, and is cut into several events")
 	}

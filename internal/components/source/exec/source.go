@@ -12,15 +12,15 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/compat/charset"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/framing"
+	"flume-agent/flume"
+	"flume-agent/internal/java/charset"
+	"flume-agent/internal/net/receiver"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 )
 
 // Spec is the exec source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "exec",
 	Aliases: []string{"org.apache.flume.source.ExecSource"},
 	Help: "Runs a command, and makes an event of each line of its standard output. When a channel is full the command waits. " +
@@ -35,24 +35,24 @@ type options struct {
 	LogStderr       bool            `key:"logStdErr" default:"false" help:"Log each line of the command's standard error. If not, only its end is logged, when the command fails."`
 	Charset         charset.Charset `key:"charset" default:"UTF-8" help:"The output's charset. Bodies stay in it."`
 	MaxEventSize    int             `key:"maxEventSize" default:"16777216" min:"1" unit:"bytes" help:"The longest line. A longer one is cut into several events."`
-	BatchSize       config.NoEffect `key:"batchSize" help:"A batch is whatever the command has written."`
-	BatchTimeout    config.NoEffect `key:"batchTimeout" help:"A line goes to the channel at once, without waiting for a batch to fill."`
+	BatchSize       flume.NoEffect  `key:"batchSize" help:"A batch is whatever the command has written."`
+	BatchTimeout    flume.NoEffect  `key:"batchTimeout" help:"A line goes to the channel at once, without waiting for a batch to fill."`
 }
 
 type source struct {
-	components.Stateless
+	flume.Stateless
 	options
-	env  *components.Env
+	env  *flume.Env
 	args []string
 }
 
-func newSource(o options, env *components.Env) (components.Source, error) {
+func newSource(o options, env *flume.Env) (flume.Source, error) {
 	s := &source{options: o, env: env, args: append(o.Shell, o.Command)}
 	if len(o.Shell) > 0 {
 		return s, nil
 	}
 	if s.args = strings.Fields(o.Command); len(s.args) == 0 {
-		return nil, config.Invalidf("command", "is blank")
+		return nil, flume.Invalidf("command", "is blank")
 	}
 	isOperator := func(word string) bool {
 		return slices.Contains([]string{"|", "||", "&&", ">", ">>", "<", "2>&1"}, word)
@@ -71,15 +71,15 @@ func (s *source) Open(context.Context) error {
 	return nil
 }
 
-func (s *source) Run(ctx context.Context, out components.Output) error {
-	feed := framing.NewFeed(out, s.env.Log, s.env.Metrics)
+func (s *source) Run(ctx context.Context, out flume.Output) error {
+	feed := receiver.NewFeed(out, s.env.Log, s.env.Metrics)
 	for ctx.Err() == nil {
 		complaint, err := s.runOnce(ctx, feed)
 		switch {
 		case ctx.Err() != nil:
 			return nil
 		case err != nil:
-			s.env.Metrics.Source().EventReadFail.Add(1)
+			metrics.SourceOf(s.env.Metrics).EventReadFail.Add(1)
 			s.env.Metrics.Fail(err)
 			s.env.Log.Warn("the command failed", zap.Error(err), zap.String("stderr", complaint), zap.Bool("restart", s.Restart))
 		default:

@@ -11,8 +11,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"flume-agent/internal/event"
-	"flume-agent/internal/tcpserver"
+	"flume-agent/flume"
+	"flume-agent/internal/net/tcpserver"
 )
 
 const (
@@ -58,7 +58,7 @@ func (m *meter) charge(n int) error {
 }
 
 // alloc reserves n bytes of batch, as its pools round them.
-func (m *meter) alloc(batch *event.Batch, n int) ([]byte, error) {
+func (m *meter) alloc(batch *flume.Batch, n int) ([]byte, error) {
 	if err := m.reserve(1 << bits.Len(uint(max(n, 1)-1))); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (m *meter) alloc(batch *event.Batch, n int) ([]byte, error) {
 }
 
 // readBody returns a request's body, decompressed, in the memory of batch.
-func (m *meter) readBody(batch *event.Batch, r *http.Request, most limit) (body []byte, err error) {
+func (m *meter) readBody(batch *flume.Batch, r *http.Request, most limit) (body []byte, err error) {
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); {
 	case encoding == "gzip" || encoding == "x-gzip":
 		var plain io.Reader
@@ -89,7 +89,7 @@ func (m *meter) readBody(batch *event.Batch, r *http.Request, most limit) (body 
 }
 
 // readDeclared believes a declared length once a share of it has come.
-func (m *meter) readDeclared(batch *event.Batch, from io.Reader, length int) ([]byte, error) {
+func (m *meter) readDeclared(batch *flume.Batch, from io.Reader, length int) ([]byte, error) {
 	m.claim.Expect(heapFactor * length)
 	var start pieces
 	defer start.release()
@@ -108,7 +108,7 @@ func (m *meter) readDeclared(batch *event.Batch, from io.Reader, length int) ([]
 	return body, nil
 }
 
-func (m *meter) readToEnd(batch *event.Batch, from io.Reader, most limit) ([]byte, error) {
+func (m *meter) readToEnd(batch *flume.Batch, from io.Reader, most limit) ([]byte, error) {
 	var all pieces
 	defer all.release()
 	for {
@@ -127,14 +127,14 @@ func (m *meter) readToEnd(batch *event.Batch, from io.Reader, most limit) ([]byt
 
 // pieces is bytes in recycled buffers. Unlike one buffer that grows, it leaves no garbage.
 type pieces struct {
-	memory *event.Batch
+	memory *flume.Batch
 	filled [][]byte
 	size   int
 }
 
 func (p *pieces) readNext(m *meter, from io.Reader) error {
 	if p.memory == nil {
-		p.memory = event.NewBatch(0)
+		p.memory = flume.NewBatch(0)
 	}
 	piece, err := m.alloc(p.memory, min(max(p.size, firstPiece), largestPiece))
 	if err != nil {
@@ -146,7 +146,7 @@ func (p *pieces) readNext(m *meter, from io.Reader) error {
 }
 
 // join returns length bytes of batch that start with the pieces.
-func (p *pieces) join(m *meter, batch *event.Batch, length int) ([]byte, error) {
+func (p *pieces) join(m *meter, batch *flume.Batch, length int) ([]byte, error) {
 	body, err := m.alloc(batch, length)
 	if err != nil {
 		return nil, err

@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"flume-agent/internal/config"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // handler is a format of request.
@@ -18,7 +17,7 @@ type handler interface {
 	// guessEvents sizes the batch, so that it can be a recycled one.
 	guessEvents(body []byte) int
 	// addEvents may change body, and cut events out of it. It charges what else it allocates to meter.
-	addEvents(batch *event.Batch, request *http.Request, body []byte, meter *meter) error
+	addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *meter) error
 }
 
 // limit is a size and the key that sets it. As an error, it says that the size was exceeded.
@@ -54,7 +53,7 @@ func (o handlerOptions) build(l limits) (handler, error) {
 		blob.keepType = true
 		return blob, nil
 	default:
-		return nil, config.Invalidf("handler", "unknown handler %q; Java classes cannot be loaded, and the handlers are json and blob", o.Name)
+		return nil, flume.Invalidf("handler", "unknown handler %q; Java classes cannot be loaded, and the handlers are json and blob", o.Name)
 	}
 }
 
@@ -69,7 +68,7 @@ func (h blobHandler) maxBody() limit { return h.limit }
 
 func (blobHandler) guessEvents([]byte) int { return 1 }
 
-func (h blobHandler) addEvents(batch *event.Batch, request *http.Request, body []byte, _ *meter) error {
+func (h blobHandler) addEvents(batch *flume.Batch, request *http.Request, body []byte, _ *meter) error {
 	// Go takes a semicolon for a mistaken separator; to Flume it is text.
 	parameters, err := url.ParseQuery(strings.ReplaceAll(request.URL.RawQuery, ";", "%3B"))
 	if err != nil {
@@ -85,7 +84,7 @@ func (h blobHandler) addEvents(batch *event.Batch, request *http.Request, body [
 	}
 	headers := batch.NewHeaders(len(parameters))
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		headers = append(headers, event.Header{Key: name, Value: parameters.Get(name)})
+		headers = append(headers, flume.Header{Key: name, Value: parameters.Get(name)})
 	}
 	batch.Add(headers, body)
 	return nil

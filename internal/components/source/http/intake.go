@@ -12,10 +12,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 	"flume-agent/internal/format/wire"
-	"flume-agent/internal/tcpserver"
+	"flume-agent/internal/net/tcpserver"
 )
 
 // intake answers requests.
@@ -23,11 +22,11 @@ type intake struct {
 	handler handler
 	budget  *tcpserver.Budget
 	timeout time.Duration
-	env     *components.Env
+	env     *flume.Env
 	faults  *atomic.Int64
 }
 
-func (in intake) serve(ctx context.Context, out components.Output, w http.ResponseWriter, r *http.Request) {
+func (in intake) serve(ctx context.Context, out flume.Output, w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost && r.Method != http.MethodGet {
 		w.Header().Set("Allow", "GET, POST")
 		http.Error(w, "events are taken by POST or GET", http.StatusMethodNotAllowed)
@@ -43,13 +42,13 @@ func (in intake) serve(ctx context.Context, out components.Output, w http.Respon
 		in.env.Metrics.Note(fmt.Errorf("request from %s: %w", r.RemoteAddr, err))
 		in.env.Log.Warn("refused a request", zap.String("peer", r.RemoteAddr), zap.Error(err))
 		refuse(w, statusOf(err), err)
-	} else if err := out.Offer(ctx, batch, components.AppendBatch); err != nil {
+	} else if err := out.Offer(ctx, batch, flume.AppendBatch); err != nil {
 		refuse(w, http.StatusServiceUnavailable, err)
 	}
 }
 
-func (in intake) read(meter *meter, r *http.Request) (*event.Batch, error) {
-	memory := event.NewBatch(0)
+func (in intake) read(meter *meter, r *http.Request) (*flume.Batch, error) {
+	memory := flume.NewBatch(0)
 	defer memory.Release()
 	body, err := meter.readBody(memory, r, in.handler.maxBody())
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 	"flume-agent/internal/format/wire"
 )
 
@@ -26,7 +26,7 @@ func (h jsonHandler) guessEvents(body []byte) int {
 	return min(bytes.Count(body, []byte(`"body"`)), h.MaxRequestSize/wire.EventCost)
 }
 
-func (h jsonHandler) addEvents(batch *event.Batch, request *http.Request, body []byte, meter *meter) error {
+func (h jsonHandler) addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *meter) error {
 	// A malformed type names no charset.
 	_, parameters, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
 	switch name := parameters["charset"]; strings.ToLower(name) {
@@ -43,7 +43,7 @@ func (h jsonHandler) addEvents(batch *event.Batch, request *http.Request, body [
 }
 
 // parseWide leaves the bodies in the request's charset, in the form that Java writes.
-func (h jsonHandler) parseWide(batch *event.Batch, body []byte, meter *meter, from, to encoding.Encoding) error {
+func (h jsonHandler) parseWide(batch *flume.Batch, body []byte, meter *meter, from, to encoding.Encoding) error {
 	const copies = 4 // The text and the bodies, each in a buffer that grows.
 	if err := meter.reserve(copies * len(body)); err != nil {
 		return err
@@ -70,15 +70,15 @@ func (h jsonHandler) parseWide(batch *event.Batch, body []byte, meter *meter, fr
 type eventReader struct {
 	jsonReader
 	limits
-	batch   *event.Batch
+	batch   *flume.Batch
 	meter   *meter
-	headers event.Headers
+	headers flume.Headers
 	// bookkeeping is the memory that events take besides their text. "{}," is
 	// three bytes, so it needs a bound of its own.
 	bookkeeping int
 }
 
-func (h jsonHandler) parse(batch *event.Batch, text []byte, meter *meter) error {
+func (h jsonHandler) parse(batch *flume.Batch, text []byte, meter *meter) error {
 	r := eventReader{jsonReader: jsonReader{text: text}, limits: h.limits, batch: batch, meter: meter}
 	r.list("[]", "an array of events", r.readEvent)
 	r.end()
@@ -86,7 +86,7 @@ func (h jsonHandler) parse(batch *event.Batch, text []byte, meter *meter) error 
 }
 
 func (r *eventReader) readEvent() {
-	var e event.Event
+	var e flume.Event
 	r.object("an event, which is an object", func(name []byte) {
 		switch {
 		case r.null():
@@ -105,18 +105,18 @@ func (r *eventReader) readEvent() {
 	r.batch.Add(e.Headers, e.Body)
 }
 
-func (r *eventReader) readHeaders() event.Headers {
+func (r *eventReader) readHeaders() flume.Headers {
 	r.headers = r.headers[:0]
 	r.object("the headers, which are an object", func(name []byte) {
 		if !r.null() {
 			value := r.scalar("a header's value, which is a string")
 			r.charge(wire.HeaderCost, len(name)+len(value))
-			r.headers = append(r.headers, event.Header{Key: r.batch.Text(name), Value: r.batch.Text(value)})
+			r.headers = append(r.headers, flume.Header{Key: r.batch.Text(name), Value: r.batch.Text(value)})
 		}
 	})
 	inOrder := append(r.batch.NewHeaders(len(r.headers)), r.headers...)
-	slices.SortFunc(r.headers, func(a, b event.Header) int { return cmp.Compare(a.Key, b.Key) })
-	if len(slices.CompactFunc(r.headers, func(a, b event.Header) bool { return a.Key == b.Key })) < len(inOrder) {
+	slices.SortFunc(r.headers, func(a, b flume.Header) int { return cmp.Compare(a.Key, b.Key) })
+	if len(slices.CompactFunc(r.headers, func(a, b flume.Header) bool { return a.Key == b.Key })) < len(inOrder) {
 		r.fail(fmt.Errorf("event %d has two headers of one name", len(r.batch.Events)+1))
 	}
 	return inOrder

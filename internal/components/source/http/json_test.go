@@ -8,20 +8,21 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
-	"flume-agent/internal/tcpserver"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/net/tcpserver"
+	"flume-agent/internal/testing/expect"
 )
 
 func newMeter() *meter {
 	return &meter{ctx: context.Background(), claim: tcpserver.NewBudget(1).NewClaim(nil)}
 }
 
-func parse(text []byte) ([]event.Event, error) {
-	batch := event.NewBatch(0)
+func parse(text []byte) ([]flume.Event, error) {
+	batch := flume.NewBatch(0)
 	defer batch.Release()
 	err := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}}.parse(batch, batch.Copy(text), newMeter())
-	return componenttest.Clone(batch.Events), err
+	return flumetest.Clone(batch.Events), err
 }
 
 func TestJSONThatFlumeTakes(t *testing.T) {
@@ -39,7 +40,7 @@ func TestJSONThatFlumeTakes(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", text, err)
 		}
-		componenttest.Equal(t, componenttest.Texts(events), want...)
+		expect.Equal(t, flumetest.Texts(events), want...)
 	}
 }
 
@@ -78,7 +79,7 @@ func FuzzJSON(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		componenttest.Equal(t, componenttest.Texts(events), fmt.Sprintf("{%s=%[1]s} %[1]s", text))
+		expect.Equal(t, flumetest.Texts(events), fmt.Sprintf("{%s=%[1]s} %[1]s", text))
 	})
 }
 
@@ -89,7 +90,7 @@ func BenchmarkJSON(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {
-		batch := event.NewBatch(0)
+		batch := flume.NewBatch(0)
 		if err := handler.parse(batch, batch.Copy(text), newMeter()); err != nil {
 			b.Fatal(err)
 		}

@@ -11,9 +11,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
+	"flume-agent/internal/net/tcpserver"
 	"flume-agent/internal/routine"
-	"flume-agent/internal/tcpserver"
 )
 
 // stopGrace is how long the requests under way get to finish at a stop.
@@ -23,7 +23,7 @@ var errRestarting = errors.New("the source has failed, and is restarting")
 
 type source struct {
 	options
-	env    *components.Env
+	env    *flume.Env
 	secure *tls.Config
 	intake intake
 	ports  *tcpserver.Server
@@ -36,9 +36,9 @@ func (s *source) Open(ctx context.Context) (err error) {
 	return err
 }
 
-func (s *source) Close() error { return s.ports.Close() }
+func (s *source) Close(context.Context) error { return s.ports.Close() }
 
-func (s *source) Run(ctx context.Context, out components.Output) error {
+func (s *source) Run(ctx context.Context, out flume.Output) error {
 	// Offers do not use the request's context, which ends when a client merely closes its sending side.
 	offering, stopOffering := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopOffering()

@@ -16,27 +16,27 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 	"flume-agent/test/rig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 type server struct {
-	*componenttest.Output
+	*flumetest.Output
 	t    *testing.T
-	rig  *componenttest.Rig
+	rig  *flumetest.Rig
 	port int
 	stop func()
 }
 
 func start(t *testing.T, keys string) server {
-	s := server{Output: &componenttest.Output{}, t: t, port: rig.FreePort(t)}
-	s.rig = componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", s.port, keys))
-	source := componenttest.Open(t, s.rig, Spec)
-	s.stop = componenttest.Run(t, source, s.Output)
+	s := server{Output: &flumetest.Output{}, t: t, port: rig.FreePort(t)}
+	s.rig = flumetest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", s.port, keys))
+	source := flumetest.Open(t, s.rig, Spec)
+	s.stop = flumetest.Run(t, source, s.Output)
 	return s
 }
 
@@ -100,8 +100,8 @@ func TestRequests(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := start(t, c.keys)
-			componenttest.Equal(t, []int{s.ask(c.head, c.body)}, c.status)
-			componenttest.Equal(t, componenttest.Texts(s.Events()), c.events...)
+			expect.Equal(t, []int{s.ask(c.head, c.body)}, c.status)
+			expect.Equal(t, flumetest.Texts(s.Events()), c.events...)
 		})
 	}
 }
@@ -109,12 +109,12 @@ func TestRequests(t *testing.T) {
 func TestAFullChannel(t *testing.T) {
 	s := start(t, "")
 	s.Full.Store(true)
-	componenttest.Equal(t, []int{s.ask("POST /", "[{}]")}, 503)
+	expect.Equal(t, []int{s.ask("POST /", "[{}]")}, 503)
 }
 
 func TestALargeRequestIsRefusedBeforeItIsSent(t *testing.T) {
 	s := start(t, "")
-	componenttest.Equal(t, []int{s.status(s.send("POST /", 1<<30, ""))}, 413)
+	expect.Equal(t, []int{s.status(s.send("POST /", 1<<30, ""))}, 413)
 }
 
 func TestAHalfSentRequestTimesOut(t *testing.T) {
@@ -128,10 +128,10 @@ func TestAHalfSentRequestTimesOut(t *testing.T) {
 
 func TestARequestWaitsOnlySoLongForTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		in := componenttest.Build(t, componenttest.NewRig(t, "port = 1\nrequestBudget = 10"), Spec).(*source).intake
+		in := flumetest.Build(t, flumetest.NewRig(t, "port = 1\nrequestBudget = 10"), Spec).(*source).intake
 		ask := func() int {
 			w := httptest.NewRecorder()
-			in.serve(t.Context(), &componenttest.Output{}, w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("[{body: larger_than_the_budget}]")))
+			in.serve(t.Context(), &flumetest.Output{}, w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("[{body: larger_than_the_budget}]")))
 			return w.Code
 		}
 		other := in.budget.NewClaim(nil)
@@ -139,7 +139,7 @@ func TestARequestWaitsOnlySoLongForTheBudget(t *testing.T) {
 		rig.Must(t, other.Complete())
 		refused := ask()
 		other.Release()
-		componenttest.Equal(t, []int{refused, ask(), ask()}, 503, 200, 200)
+		expect.Equal(t, []int{refused, ask(), ask()}, 503, 200, 200)
 	})
 }
 
@@ -155,8 +155,8 @@ func TestStalledUploadsDelayNoOther(t *testing.T) {
 			s := start(t, "handler = blob\nrequestBudget = 1\nrequestTimeout = 3600000")
 			stalled := s.send(upload.head, len(text)+1, upload.body)
 			evicted := func() bool { return s.rig.Metrics.Value("EventReadFail") > 0 }
-			componenttest.Eventually(t, "an eviction", func() bool { return s.ask("POST /", "healthy") == 200 && evicted() })
-			componenttest.Equal(t, []int{s.status(stalled)}, 408)
+			expect.Eventually(t, "an eviction", func() bool { return s.ask("POST /", "healthy") == 200 && evicted() })
+			expect.Equal(t, []int{s.status(stalled)}, 408)
 		})
 	}
 }
@@ -166,29 +166,29 @@ func TestABodyOfAnySizeArrivesWhole(t *testing.T) {
 	var want []string
 	for _, size := range []int{0, 1, firstPiece, firstPiece + 1, 2 * firstPiece, 3*largestPiece + 7} {
 		body := strings.Repeat("0123456", size)[:size]
-		componenttest.Equal(t, []int{s.ask("POST /", body), s.ask("POST /\nContent-Encoding: gzip", gzipped(body))}, 200, 200)
+		expect.Equal(t, []int{s.ask("POST /", body), s.ask("POST /\nContent-Encoding: gzip", gzipped(body))}, 200, 200)
 		want = append(want, body, body)
 	}
-	componenttest.Equal(t, componenttest.Bodies(s.Events()), want...)
+	expect.Equal(t, flumetest.Bodies(s.Events()), want...)
 }
 
-type panicking struct{ components.Output }
+type panicking struct{ flume.Output }
 
-func (panicking) Offer(context.Context, *event.Batch, components.Call) error { panic("boom") }
+func (panicking) Offer(context.Context, *flume.Batch, flume.Call) error { panic("boom") }
 
 func TestAPanicIsReportedAndAnswered(t *testing.T) {
 	s, crashes := server{t: t, port: rig.FreePort(t)}, make(chan error, 1)
-	s.rig = componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d", s.port))
+	s.rig = flumetest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d", s.port))
 	s.rig.Crash = func(err error) { crashes <- err }
-	componenttest.Run(t, componenttest.Open(t, s.rig, Spec), panicking{})
-	componenttest.Equal(t, []int{s.ask("POST /", "[{}]")}, 503)
-	componenttest.Equal(t, []string{(<-crashes).Error()}, "panic: boom")
+	flumetest.Run(t, flumetest.Open(t, s.rig, Spec), panicking{})
+	expect.Equal(t, []int{s.ask("POST /", "[{}]")}, 503)
+	expect.Equal(t, []string{(<-crashes).Error()}, "panic: boom")
 }
 
 func TestAStopFinishesTheRequestUnderWay(t *testing.T) {
 	s := start(t, "handler = blob")
 	conn := s.send("POST /\nExpect: 100-continue", 4, "")
-	componenttest.Equal(t, []int{s.status(conn)}, 100)
+	expect.Equal(t, []int{s.status(conn)}, 100)
 	go func() {
 		for rig.Listening(s.port) {
 			continue
@@ -196,8 +196,8 @@ func TestAStopFinishesTheRequestUnderWay(t *testing.T) {
 		_, _ = io.WriteString(conn, "late")
 	}()
 	s.stop()
-	componenttest.Equal(t, []int{s.status(conn)}, 200)
-	componenttest.Equal(t, componenttest.Bodies(s.Events()), "late")
+	expect.Equal(t, []int{s.status(conn)}, 200)
+	expect.Equal(t, flumetest.Bodies(s.Events()), "late")
 }
 
 func TestDiagnostics(t *testing.T) {
@@ -206,9 +206,9 @@ func TestDiagnostics(t *testing.T) {
 		"SslContextFactory.needClientAuth = true": "require-client-cert",
 		"enableSSL = true":                        "keystore: is required",
 	} {
-		if got := componenttest.Diagnose(componenttest.NewRig(t, "port = 1\n"+keys), Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, "port = 1\n"+keys), Spec); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", keys, got, want)
 		}
 	}
-	componenttest.Build(t, componenttest.NewRig(t, "port = 1\nHttpConfiguration.sendServerVersion = false\nQueuedThreadPool.maxThreads = 9"), Spec)
+	flumetest.Build(t, flumetest.NewRig(t, "port = 1\nHttpConfiguration.sendServerVersion = false\nQueuedThreadPool.maxThreads = 9"), Spec)
 }

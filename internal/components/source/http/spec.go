@@ -5,14 +5,14 @@ import (
 	"cmp"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/tcpserver"
-	"flume-agent/internal/tlsconf"
+	"flume-agent/flume"
+	"flume-agent/internal/net/tcpserver"
+	"flume-agent/internal/net/tlsconf"
+	"flume-agent/internal/observe/metrics"
 )
 
 // Spec is the http source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "http",
 	Aliases: []string{"org.apache.flume.source.http.HTTPSource"},
 	Help: "Takes events by POST or GET on any path, plain or gzipped. A request's events are accepted all or none: " +
@@ -38,23 +38,23 @@ type limits struct {
 }
 
 type formerTLSOptions struct {
-	EnableSSL            bool          `key:"enableSSL" help:"The former name of ssl."`
-	OldKeystorePassword  config.Secret `key:"keystorePassword" help:"The former name of keystore-password."`
-	OldExcludedProtocols []string      `key:"excludeProtocols" help:"The former name of exclude-protocols."`
+	EnableSSL            bool         `key:"enableSSL" help:"The former name of ssl."`
+	OldKeystorePassword  flume.Secret `key:"keystorePassword" help:"The former name of keystore-password."`
+	OldExcludedProtocols []string     `key:"excludeProtocols" help:"The former name of exclude-protocols."`
 }
 
 type jettyOptions struct {
-	IdleTimeout   time.Duration      `key:"ServerConnector.idleTimeout" default:"30000" unit:"ms" help:"How long a connection may stay open between requests."`
-	HeaderSize    int                `key:"HttpConfiguration.requestHeaderSize" default:"65536" min:"1" unit:"bytes" help:"The most that a request's URL and headers may take."`
-	ConnectorHost config.Unsupported `key:"ServerConnector.host" help:"set bind instead"`
-	ConnectorPort config.Unsupported `key:"ServerConnector.port" help:"set port instead"`
-	JettyTLS      config.Unsupported `key:"SslContextFactory.*" help:"use this source's own TLS keys, such as require-client-cert and exclude-protocols"`
-	Connector     config.NoEffect    `key:"ServerConnector.*" help:"Tunes Jetty."`
-	Configuration config.NoEffect    `key:"HttpConfiguration.*" help:"Tunes Jetty."`
-	ThreadPool    config.NoEffect    `key:"QueuedThreadPool.*" help:"Tunes Jetty's threads."`
+	IdleTimeout   time.Duration     `key:"ServerConnector.idleTimeout" default:"30000" unit:"ms" help:"How long a connection may stay open between requests."`
+	HeaderSize    int               `key:"HttpConfiguration.requestHeaderSize" default:"65536" min:"1" unit:"bytes" help:"The most that a request's URL and headers may take."`
+	ConnectorHost flume.Unsupported `key:"ServerConnector.host" help:"set bind instead"`
+	ConnectorPort flume.Unsupported `key:"ServerConnector.port" help:"set port instead"`
+	JettyTLS      flume.Unsupported `key:"SslContextFactory.*" help:"use this source's own TLS keys, such as require-client-cert and exclude-protocols"`
+	Connector     flume.NoEffect    `key:"ServerConnector.*" help:"Tunes Jetty."`
+	Configuration flume.NoEffect    `key:"HttpConfiguration.*" help:"Tunes Jetty."`
+	ThreadPool    flume.NoEffect    `key:"QueuedThreadPool.*" help:"Tunes Jetty's threads."`
 }
 
-func newSource(o options, env *components.Env) (components.Source, error) {
+func newSource(o options, env *flume.Env) (flume.Source, error) {
 	if !env.Config.Has("ssl") {
 		o.Enabled = o.EnableSSL
 	}
@@ -72,6 +72,6 @@ func newSource(o options, env *components.Env) (components.Source, error) {
 	}
 	return &source{options: o, env: env, secure: secure, intake: intake{
 		handler: handler, budget: tcpserver.NewBudget(o.RequestBudget), timeout: o.RequestTimeout,
-		env: env, faults: env.Metrics.Source().EventReadFail,
+		env: env, faults: metrics.SourceOf(env.Metrics).EventReadFail,
 	}}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,22 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	ct "flume-agent/internal/components/componenttest"
-	"flume-agent/internal/kafka/kafkatest"
+	"flume-agent/internal/net/kafka/kafkatest"
+	"flume-agent/internal/testing/expect"
 )
-
-// points returns a metric's values by their labels, joined with colons.
-func points(r *running, name string) map[string]float64 {
-	values := map[string]float64{}
-	for _, metric := range r.Metrics.All() {
-		if metric.Name == name {
-			for _, point := range metric.Read() {
-				values[strings.Join(point.Labels, ":")] = point.Value
-			}
-		}
-	}
-	return values
-}
 
 // wire is a broker's listener, which notes the connections that fetch, and can cut them all off.
 type wire struct {
@@ -87,7 +73,7 @@ func TestPartitionsOnOneBrokerShareAConnection(t *testing.T) {
 		c.Send(t, "logs", partition, "x")
 	}
 	start(t, c, fromStart+"kafka.topics = logs").expect(t, slices.Repeat([]string{"x"}, 8)...)
-	ct.Equal(t, []int32{wires[0].fetchers.Load(), wires[1].fetchers.Load()}, 1, 0)
+	expect.Equal(t, []int32{wires[0].fetchers.Load(), wires[1].fetchers.Load()}, 1, 0)
 }
 
 func TestFollowsALeaderAndLetsGoOfTheOldBroker(t *testing.T) {
@@ -107,14 +93,14 @@ func TestFollowsALeaderAndLetsGoOfTheOldBroker(t *testing.T) {
 	lead(old, "before")
 	r := start(t, c, fromStart+"kafka.topics = logs\nkafka.consumer.connections.max.idle.ms = 300")
 	r.expect(t, "before", "before")
-	connections := func(broker int32) float64 { return points(r, "KafkaBrokerConnections")[wires[broker].Addr().String()] }
-	ct.Eventually(t, "a connection to the leader", func() bool { return connections(old) > 0 })
+	connections := func(broker int32) float64 { return r.Points("KafkaBrokerConnections")[wires[broker].Addr().String()] }
+	expect.Eventually(t, "a connection to the leader", func() bool { return connections(old) > 0 })
 
 	lead(next, "after")
 	r.expect(t, "before", "before", "after", "after")
-	ct.Eventually(t, "the old broker to be let go", func() bool { return connections(old) == 0 && connections(next) > 0 })
-	leaders := points(r, "KafkaPartitionLeader")
-	ct.Equal(t, []float64{leaders["logs:0"], leaders["logs:1"]}, float64(next), float64(next))
+	expect.Eventually(t, "the old broker to be let go", func() bool { return connections(old) == 0 && connections(next) > 0 })
+	leaders := r.Points("KafkaPartitionLeader")
+	expect.Equal(t, []float64{leaders["logs:0"], leaders["logs:1"]}, float64(next), float64(next))
 }
 
 func TestNewPartitionIsReadFromItsStart(t *testing.T) {
@@ -143,7 +129,7 @@ func TestFixedPartitionsJoinNoGroup(t *testing.T) {
 	r.expect(t, "a0", "a1", "b2", "late")
 	c.AwaitCommit(t, "flume", "b", 2, 1)
 	c.AwaitCommit(t, "flume", "later", 0, 1)
-	ct.Equal(t, []int{joins.Hits(), c.Committed(t, "flume", "a", 2)}, 0, -1)
+	expect.Equal(t, []int{joins.Hits(), c.Committed(t, "flume", "a", 2)}, 0, -1)
 }
 
 func TestOutageIsWaitedOut(t *testing.T) {
@@ -154,11 +140,11 @@ func TestOutageIsWaitedOut(t *testing.T) {
 	r := start(t, c, fromStart+"kafka.topics = logs")
 	for _, want := range [][]string{{"before"}, {"before", "after"}} {
 		wires[0].down.Store(true)
-		ct.Eventually(t, "the source to report the outage", r.Metrics.Failing)
+		expect.Eventually(t, "the source to report the outage", r.Metrics.Failing)
 		wires[0].down.Store(false)
 		c.Send(t, "logs", 0, want[1:]...)
 		r.expect(t, want...)
 		c.AwaitCommit(t, "flume", "logs", 0, len(want))
-		ct.Eventually(t, "the source to recover", func() bool { return !r.Metrics.Failing() })
+		expect.Eventually(t, "the source to recover", func() bool { return !r.Metrics.Failing() })
 	}
 }

@@ -16,11 +16,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/components/source/kafka"
 	"flume-agent/internal/format/avro"
-	"flume-agent/internal/kafka/kafkatest"
+	"flume-agent/internal/net/kafka/kafkatest"
+	"flume-agent/internal/store/queue"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -29,35 +31,33 @@ const fromStart = "kafka.consumer.auto.offset.reset = earliest\n"
 
 // running is a source at work.
 type running struct {
-	*ct.Rig
-	*ct.Output
-	source components.Source
+	*flumetest.Rig
+	*flumetest.Output
+	source flume.Source
 	// stop ends the reading, and shut closes the source too.
 	stop, shut func()
 }
 
 func start(t *testing.T, c *kafkatest.Fake, keys string) *running {
-	return startInto(t, c, keys, &ct.Output{}, nil)
+	return startInto(t, c, keys, &flumetest.Output{}, nil)
 }
 
-func held() *ct.Output {
-	out := &ct.Output{}
+func held() *flumetest.Output {
+	out := &flumetest.Output{}
 	out.Hold.Store(true)
 	return out
 }
 
-func startInto(t *testing.T, c *kafkatest.Fake, keys string, out *ct.Output, predecessor components.Source) *running {
+func startInto(t *testing.T, c *kafkatest.Fake, keys string, out *flumetest.Output, predecessor flume.Source) *running {
 	t.Helper()
-	r := &running{Rig: ct.NewRig(t, c.Keys(keys, "consumer")), Output: out}
-	r.source = ct.Build(t, r.Rig, kafka.Spec)
-	if successor, _ := r.source.(components.Successor); predecessor != nil {
-		successor.TakeOver(predecessor)
-	}
+	r := &running{Rig: flumetest.NewRig(t, c.Keys(keys, "consumer")), Output: out}
+	r.source = flumetest.Build(t, r.Rig, kafka.Spec)
+	r.Predecessor = predecessor
 	must(t, r.source.Open(t.Context()))
-	r.stop = ct.Run(t, r.source, out)
+	r.stop = flumetest.Run(t, r.source, out)
 	r.shut = sync.OnceFunc(func() {
 		r.stop()
-		must(t, r.source.Close())
+		must(t, r.source.Close(context.Background()))
 	})
 	t.Cleanup(func() {
 		if r.shut(); t.Failed() {
@@ -79,12 +79,12 @@ func must(t *testing.T, err error) {
 // expect waits for the events with these bodies, in any order, and no others.
 func (r *running) expect(t *testing.T, bodies ...string) {
 	t.Helper()
-	ct.Equal(t, slices.Sorted(slices.Values(ct.Bodies(r.Await(t, len(bodies))))), slices.Sorted(slices.Values(bodies))...)
+	expect.Equal(t, slices.Sorted(slices.Values(flumetest.Bodies(r.Await(t, len(bodies))))), slices.Sorted(slices.Values(bodies))...)
 }
 
 func (r *running) awaitMetric(t *testing.T, name string, want float64) {
 	t.Helper()
-	ct.Eventually(t, fmt.Sprint(name, " to be ", want), func() bool { return r.Metrics.Value(name) == want })
+	expect.Eventually(t, fmt.Sprint(name, " to be ", want), func() bool { return r.Metrics.Value(name) == want })
 }
 
 func TestHeadersAreFlumes(t *testing.T) {
@@ -105,20 +105,20 @@ func TestHeadersAreFlumes(t *testing.T) {
 		"setTopicHeader = false": {"{key=k, offset=0, partition=1, timestamp=1700000000123} one"},
 	} {
 		r := start(t, c, fmt.Sprintf("%skafka.topics = logs\nkafka.consumer.group.id = %x\n%s", fromStart, keys, keys))
-		ct.Equal(t, ct.Texts(r.Await(t, 2))[:len(want)], want...)
+		expect.Equal(t, flumetest.Texts(r.Await(t, 2))[:len(want)], want...)
 	}
 }
 
 func TestFlumeFormatKeepsOwnHeadersAndLosesNoStranger(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
-	encoded := avro.AppendEvent(nil, new(ct.Event("one", "timestamp", "5", "topic", "first", "key", "inner")))
+	encoded := avro.AppendEvent(nil, new(flumetest.Event("one", "timestamp", "5", "topic", "first", "key", "inner")))
 	at := time.UnixMilli(7)
 	c.Produce(t, &kgo.Record{Topic: "logs", Key: []byte("outer"), Value: encoded},
 		&kgo.Record{Topic: "logs", Timestamp: at, Value: []byte("plain text")},
 		&kgo.Record{Topic: "logs", Timestamp: at, Value: []byte("\x00\x02ab")})
 	r := start(t, c, fromStart+"kafka.topics = logs\nuseFlumeEventFormat = true")
-	ct.Equal(t, ct.Texts(r.Await(t, 3)),
+	expect.Equal(t, flumetest.Texts(r.Await(t, 3)),
 		"{key=outer, offset=0, partition=0, timestamp=5, topic=first} one",
 		"{offset=1, partition=0, timestamp=7, topic=logs} plain text",
 		"{offset=2, partition=0, timestamp=7, topic=logs} \x00\x02ab")
@@ -147,7 +147,7 @@ func TestOffsetsFollowSafeEventsOnly(t *testing.T) {
 			second.stop()
 			second.Commit() // The drain, between the two steps of a stop.
 			second.shut()
-			ct.Equal(t, []int{c.Committed(t, "flume", "logs", 0)}, 5)
+			expect.Equal(t, []int{c.Committed(t, "flume", "logs", 0)}, 5)
 		})
 	}
 }
@@ -169,9 +169,8 @@ func TestNoResetReadsNothingAndSaysWhy(t *testing.T) {
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
 	c.Send(t, "logs", 0, "a")
 	r := start(t, c, "kafka.topics = logs\nkafka.consumer.auto.offset.reset = none")
-	ct.Eventually(t, "the fault", func() bool {
-		fault := r.Metrics.LastFault()
-		return fault != nil && strings.Contains(fault.Message, "has no offset in logs:0")
+	expect.Eventually(t, "the fault", func() bool {
+		return strings.Contains(r.LastError(), "has no offset in logs:0")
 	})
 	r.expect(t)
 }
@@ -184,7 +183,7 @@ func TestSuccessorRepeatsNothing(t *testing.T) {
 	first.expect(t, "a", "b")
 	first.shut()
 	c.Send(t, "logs", 0, "c")
-	second := startInto(t, c, fromStart+"kafka.topics = logs\nbatchSize = 5", &ct.Output{}, first.source)
+	second := startInto(t, c, fromStart+"kafka.topics = logs\nbatchSize = 5", &flumetest.Output{}, first.source)
 	second.expect(t, "c")
 	second.awaitMetric(t, "KafkaPartitionUnsafe", 3)
 	first.Commit()
@@ -195,17 +194,17 @@ func TestAbandonedEventsAreReadAgain(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
 	c.Send(t, "logs", 0, "a", "b")
-	source, out := ct.Build(t, ct.NewRig(t, c.Keys(fromStart+"kafka.topics = logs", "consumer")), kafka.Spec), held()
+	source, out := flumetest.Build(t, flumetest.NewRig(t, c.Keys(fromStart+"kafka.topics = logs", "consumer")), kafka.Spec), held()
 	must(t, source.Open(t.Context()))
 	ended := make(chan error)
-	go func() { ended <- components.RunSource(context.Background(), source, out) }()
+	go func() { ended <- source.Run(context.Background(), out) }()
 	out.Await(t, 2)
 	out.Abandon()
-	if err := <-ended; !errors.Is(err, components.ErrClosed) {
+	if err := <-ended; !errors.Is(err, queue.ErrClosed) {
 		t.Fatalf("the source ended with %v", err)
 	}
-	must(t, source.Close())
-	startInto(t, c, fromStart+"kafka.topics = logs", &ct.Output{}, source).expect(t, "a", "b")
+	must(t, source.Close(context.Background()))
+	startInto(t, c, fromStart+"kafka.topics = logs", &flumetest.Output{}, source).expect(t, "a", "b")
 }
 
 func TestRebalanceWaitsForEventsToBeSafe(t *testing.T) {
@@ -216,7 +215,7 @@ func TestRebalanceWaitsForEventsToBeSafe(t *testing.T) {
 	first := startInto(t, c, fromStart+"kafka.topics = logs", held(), nil)
 	first.expect(t, "a", "b")
 	second := start(t, c, fromStart+"kafka.topics = logs")
-	ct.Eventually(t, "the rebalance", func() bool { return c.Cluster.GroupInfo("flume").State == "PreparingRebalance" })
+	expect.Eventually(t, "the rebalance", func() bool { return c.Cluster.GroupInfo("flume").State == "PreparingRebalance" })
 	first.Commit()
 	c.AwaitMembers(t, "flume", 2)
 	c.Send(t, "logs", 0, "next")
@@ -265,7 +264,7 @@ func TestRegexMatchesWholeNamesAsJavaDoes(t *testing.T) {
 	}
 	r.expect(t, "app-1", "app-2")
 	must(t, c.Cluster.DeleteTopic("app-2"))
-	ct.Eventually(t, "the deleted topic to be let go", func() bool { return len(points(r, "KafkaPartitionLag")) == 1 })
+	expect.Eventually(t, "the deleted topic to be let go", func() bool { return len(r.Points("KafkaPartitionLag")) == 1 })
 }
 
 func TestConfigMistakesAreNamed(t *testing.T) {
@@ -289,7 +288,7 @@ func TestConfigMistakesAreNamed(t *testing.T) {
 		broker + "kafka.topics = a\nkafka.consumer.security.protocol = SASL_SSL":   "error: x.kafka.consumer.sasl.jaas.config: is needed",
 		broker + "kafka.topics = a\nkafka.consumer.ssl.truststore.location = /pki": "connections are not encrypted",
 	} {
-		if got := ct.Diagnose(ct.NewRig(t, keys), kafka.Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), kafka.Spec); !strings.Contains(got, want) {
 			t.Errorf("%s\ngave %q, want %q", keys, got, want)
 		}
 	}
@@ -306,6 +305,6 @@ func TestRecordsThatRetentionTookAreCounted(t *testing.T) {
 	c.Send(t, "logs", 0, "deleted", "deleted too", "kept")
 	c.DeleteBefore(t, "logs", 0, 3)
 	second := start(t, c, keys)
-	ct.Equal(t, ct.Bodies(second.Await(t, 1)), "kept")
-	ct.Equal(t, []float64{first.Metrics.Value("EventLostCount"), second.Metrics.Value("EventLostCount")}, 0, 2)
+	expect.Equal(t, flumetest.Bodies(second.Await(t, 1)), "kept")
+	expect.Equal(t, []float64{first.Metrics.Value("EventLostCount"), second.Metrics.Value("EventLostCount")}, 0, 2)
 }

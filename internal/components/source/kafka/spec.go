@@ -8,14 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/kafka"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
+	"flume-agent/internal/net/kafka"
 )
 
 // Spec is the Kafka source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "kafka",
 	Aliases: []string{"org.apache.flume.source.kafka.KafkaSource"},
 	Help: "Reads Kafka topics, as a member of a consumer group or from fixed partitions. " +
@@ -38,13 +37,15 @@ type options struct {
 	Headers        map[string]string        `key:"header.*" help:"header.NAME = KEY copies the record's header KEY to the event's header NAME."`
 	Consumer       kafka.ConsumerProperties `key:"kafka.consumer"`
 
-	BackoffIncrement config.NoEffect `key:"backoffSleepIncrement" help:"The source waits on the brokers, and never sleeps."`
-	MaxBackoff       config.NoEffect `key:"maxBackoffSleep" help:"The source waits on the brokers, and never sleeps."`
+	BackoffIncrement flume.NoEffect `key:"backoffSleepIncrement" help:"The source waits on the brokers, and never sleeps."`
+	MaxBackoff       flume.NoEffect `key:"maxBackoffSleep" help:"The source waits on the brokers, and never sleeps."`
 }
 
-func build(o options, env *components.Env) (components.Source, error) {
+func build(o options, env *flume.Env) (flume.Source, error) {
 	o.checkTopics(env.Config)
-	if !o.SetTopicHeader {
+	if o.SetTopicHeader {
+		env.Origins = []flume.HeaderOrigin{{Header: o.TopicHeader, Servers: o.Servers()}}
+	} else {
 		o.TopicHeader = ""
 	}
 	o.Consumer.FetchMaxWait = min(o.Consumer.FetchMaxWait, o.BatchDuration)
@@ -52,13 +53,13 @@ func build(o options, env *components.Env) (components.Source, error) {
 	decoding := kafka.Decoding{FlumeFormat: o.FlumeFormat, Provenance: true, TopicHeader: o.TopicHeader, Headers: o.Headers}
 	connections := kafka.NewConnections(env.Metrics)
 	return &source{
-		cluster: o.Cluster, topicHeader: o.TopicHeader, batchSize: o.BatchSize, metrics: env.Metrics, connections: connections,
+		env: env, batchSize: o.BatchSize, connections: connections,
 		consumer: kafka.NewConsumer(o.Cluster, o.Consumer, subscription, env, connections),
 		decoder:  kafka.NewDecoder(decoding, env),
 	}, nil
 }
 
-func (o options) checkTopics(keys config.Section) {
+func (o options) checkTopics(keys flume.Config) {
 	switch {
 	case o.Partitions != nil && (o.Pattern != nil || o.Topics != nil):
 		keys.Errorf("kafka.partitions", "cannot be combined with kafka.topics or kafka.topics.regex")

@@ -9,17 +9,18 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 	"flume-agent/test/rig"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func start(t *testing.T, spec components.Spec[components.Source], network, keys string) (conn net.Conn, out *componenttest.Output, stop func()) {
-	port, out := rig.FreePort(t), &componenttest.Output{Stream: true}
-	source := componenttest.Open(t, componenttest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", port, keys)), spec)
-	stop = componenttest.Run(t, source, out)
+func start(t *testing.T, spec flume.Spec[flume.Source], network, keys string) (conn net.Conn, out *flumetest.Output, stop func()) {
+	port, out := rig.FreePort(t), &flumetest.Output{Stream: true}
+	source := flumetest.Open(t, flumetest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", port, keys)), spec)
+	stop = flumetest.Run(t, source, out)
 	conn, err := net.Dial(network, rig.Address(port))
 	rig.Must(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
@@ -46,8 +47,8 @@ func TestConversations(t *testing.T) {
 			rig.Must(t, conn.(*net.TCPConn).CloseWrite())
 			answer, err := io.ReadAll(conn)
 			rig.Must(t, err)
-			componenttest.Equal(t, []string{string(answer)}, c.answer)
-			componenttest.Equal(t, componenttest.Bodies(out.Events()), c.bodies...)
+			expect.Equal(t, []string{string(answer)}, c.answer)
+			expect.Equal(t, flumetest.Bodies(out.Events()), c.bodies...)
 		})
 	}
 }
@@ -69,5 +70,5 @@ func TestDatagrams(t *testing.T) {
 		rig.Must(t, err)
 	}
 	from := fmt.Sprintf("{from=/%s} ", conn.LocalAddr())
-	componenttest.Equal(t, componenttest.Texts(out.Await(t, 3)), from+"one", from+"two", from+large)
+	expect.Equal(t, flumetest.Texts(out.Await(t, 3)), from+"one", from+"two", from+large)
 }

@@ -12,22 +12,21 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/compat/charset"
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/framing"
-	"flume-agent/internal/metrics"
-	"flume-agent/internal/tcpserver"
+	"flume-agent/flume"
+	"flume-agent/internal/format/framing"
+	"flume-agent/internal/java/charset"
+	"flume-agent/internal/net/receiver"
+	"flume-agent/internal/net/tcpserver"
 )
 
 // Spec is the netcat source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "netcat",
 	Aliases: []string{"org.apache.flume.source.NetcatSource"},
 	Help:    "Listens on a TCP port, and makes an event of each line. When a channel is full the sender waits.",
-}, func(o options, env *components.Env) (components.Source, error) {
+}, func(o options, env *flume.Env) (flume.Source, error) {
 	s := source{o, env}
-	return &framing.Listener{
+	return &receiver.Listener{
 		Settings: tcpserver.Settings{Options: o.Options, Host: o.Bind, Ports: []int{o.Port}, Log: env.Log, Metrics: env.Metrics},
 		Handle:   s.converse,
 	}, nil
@@ -49,10 +48,10 @@ var errTooLong = errors.New("a line is longer than max-line-length")
 
 type source struct {
 	options
-	env *components.Env
+	env *flume.Env
 }
 
-func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *framing.Stream, feed *framing.Feed) error {
+func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *receiver.Stream, feed *receiver.Feed) error {
 	answers := answerer{ctx: ctx, conn: conn, to: conn}
 	if !s.Encoding.IsUTF8() {
 		stream.Decoder = s.Encoding.Encoding().NewDecoder()
@@ -65,7 +64,7 @@ func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *framing
 	}
 	err := stream.Run(ctx, feed)
 	if errors.Is(err, errTooLong) {
-		s.env.Lose(metrics.Loss{Reason: metrics.TooLarge, Events: 1}, "refused a line that is longer than max-line-length", zap.Stringer("peer", conn.RemoteAddr()))
+		s.env.Lose(flume.Loss{Reason: flume.TooLarge, Events: 1}, "refused a line that is longer than max-line-length", zap.Stringer("peer", conn.RemoteAddr()))
 		answers.send(fmt.Appendf(nil, "FAILED: Event exceeds the maximum length (%d chars, including newline)\n", s.MaxLineLength))
 		if conn.CloseWrite() == nil && conn.SetReadDeadline(time.Now().Add(linger)) == nil {
 			_, _ = io.Copy(io.Discard, conn)
@@ -74,7 +73,7 @@ func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *framing
 	return err
 }
 
-func addLine(batch *event.Batch, line framing.Frame) error {
+func addLine(batch *flume.Batch, line framing.Frame) error {
 	if line.Incomplete {
 		return errTooLong
 	}
@@ -89,12 +88,12 @@ type answerer struct {
 	to   io.Writer
 }
 
-func (a *answerer) acknowledge(lines int, receipt *components.Receipt) error {
+func (a *answerer) acknowledge(lines int, receipt flume.Receipt) error {
 	if a.to == io.Discard {
 		return nil
 	}
 	gaveUp := make(chan struct{})
-	defer framing.AfterStop(a.ctx, func() { close(gaveUp) })()
+	defer receiver.AfterStop(a.ctx, func() { close(gaveUp) })()
 	select {
 	case <-receipt.Accepted():
 	case <-gaveUp:
@@ -110,7 +109,7 @@ func (a *answerer) acknowledge(lines int, receipt *components.Receipt) error {
 }
 
 func (a *answerer) send(text []byte) {
-	defer framing.AfterStop(a.ctx, func() { _ = a.conn.SetWriteDeadline(time.Now()) })()
+	defer receiver.AfterStop(a.ctx, func() { _ = a.conn.SetWriteDeadline(time.Now()) })()
 	if _, err := a.to.Write(text); err != nil {
 		a.to = io.Discard
 	}

@@ -4,18 +4,17 @@ import (
 	"bytes"
 	"net/netip"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/framing"
+	"flume-agent/flume"
+	"flume-agent/internal/net/receiver"
 )
 
 // UDPSpec is the netcatudp source.
-var UDPSpec = components.Define(components.Info{
+var UDPSpec = flume.Define(flume.Info{
 	Name:    "netcatudp",
 	Aliases: []string{"org.apache.flume.source.NetcatUdpSource"},
 	Help:    "Listens on a UDP port, and makes an event of each line of each datagram.",
-}, func(o udpOptions, env *components.Env) (components.Source, error) {
-	return &framing.Datagrams{Host: o.Bind, Port: o.Port, Env: env, Build: o.addLines}, nil
+}, func(o udpOptions, env *flume.Env) (flume.Source, error) {
+	return &receiver.Datagrams{Host: o.Bind, Port: o.Port, Env: env, Build: o.addLines}, nil
 })
 
 type udpOptions struct {
@@ -24,12 +23,12 @@ type udpOptions struct {
 	RemoteAddress string `key:"remoteAddress" alias:"remoteAddressHeader" help:"A header for the sender, written as /192.0.2.1:5140."`
 }
 
-func (o udpOptions) addLines(batch *event.Batch, datagram []byte, from netip.AddrPort) {
-	var headers event.Headers
+func (o udpOptions) addLines(batch *flume.Batch, datagram []byte, from netip.AddrPort) {
+	var headers flume.Headers
 	if o.RemoteAddress != "" {
 		var address [64]byte
 		value := batch.Text(from.AppendTo(append(address[:0], '/')))
-		headers = append(batch.NewHeaders(1), event.Header{Key: o.RemoteAddress, Value: value})
+		headers = append(batch.NewHeaders(1), flume.Header{Key: o.RemoteAddress, Value: value})
 	}
 	newline := []byte{'\n'}
 	for line := range bytes.SplitSeq(bytes.TrimSuffix(datagram, newline), newline) {

@@ -5,35 +5,38 @@ import (
 	"context"
 	"strconv"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // Spec is the seq source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "seq",
 	Aliases: []string{"org.apache.flume.source.SequenceGeneratorSource"},
 	Help:    "Makes events whose bodies count up from 0, as fast as its channels take them.",
-}, func(o options, _ *components.Env) (components.Source, error) { return &source{options: o}, nil })
+}, func(o options, _ *flume.Env) (flume.Source, error) { return &source{options: o}, nil })
 
 type options struct {
 	BatchSize   int `key:"batchSize" default:"1" min:"1" max:"1000000" help:"The events in one put."`
 	TotalEvents int `key:"totalEvents" default:"9223372036854775807" help:"How many events to make."`
-	components.Backoff
+	flume.Backoff
 }
 
 type source struct {
-	components.Stateless
+	flume.Stateless
 	options
 	next int
 }
 
-func (s *source) Poll(ctx context.Context, out components.Output) (bool, error) {
+func (s *source) Run(ctx context.Context, out flume.Output) error {
+	return flume.Poll(ctx, s.Backoff, func() (bool, error) { return s.poll(ctx, out) })
+}
+
+func (s *source) poll(ctx context.Context, out flume.Output) (bool, error) {
 	n := min(s.BatchSize, s.TotalEvents-s.next)
 	if n == 0 {
 		return false, nil
 	}
-	batch := event.NewBatch(n)
+	batch := flume.NewBatch(n)
 	var digits [20]byte
 	for i := range n {
 		batch.Add(nil, batch.Copy(strconv.AppendInt(digits[:0], int64(s.next+i), 10)))

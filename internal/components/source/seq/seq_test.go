@@ -5,14 +5,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	ct "flume-agent/internal/components/componenttest"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestCountsUpToTheTotal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var out ct.Output
-		ct.Run(t, ct.Open(t, ct.NewRig(t, "batchSize = 2\ntotalEvents = 5"), Spec), &out)
+		var out flumetest.Output
+		flumetest.Run(t, flumetest.Open(t, flumetest.NewRig(t, "batchSize = 2\ntotalEvents = 5"), Spec), &out)
 		time.Sleep(time.Minute)
-		ct.Equal(t, ct.Bodies(out.Events()), "0", "1", "2", "3", "4")
+		expect.Equal(t, flumetest.Bodies(out.Events()), "0", "1", "2", "3", "4")
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 	"flume-agent/internal/format/avro"
 )
 
@@ -25,30 +25,30 @@ func (o avroOptions) open(content *snapshot, from position) (decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := avroDecoder{records, event.Header{Key: "flume.avro.schema.hash", Value: records.Schema.Fingerprint()}}
+	d := avroDecoder{records, flume.Header{Key: "flume.avro.schema.hash", Value: records.Schema.Fingerprint()}}
 	if o.SchemaType == "LITERAL" {
 		var literal bytes.Buffer
 		if err := json.Compact(&literal, []byte(records.Meta[avro.SchemaKey])); err != nil {
 			return nil, err
 		}
-		d.schema = event.Header{Key: "flume.avro.schema.literal", Value: literal.String()}
+		d.schema = flume.Header{Key: "flume.avro.schema.literal", Value: literal.String()}
 	}
 	return d, records.Resume(avro.Position{Block: from.Offset, Records: from.Records})
 }
 
 type avroDecoder struct {
 	records *avro.Reader
-	schema  event.Header
+	schema  flume.Header
 }
 
-func (d avroDecoder) headers() event.Headers { return event.Headers{d.schema} }
+func (d avroDecoder) headers() flume.Headers { return flume.Headers{d.schema} }
 
 func (d avroDecoder) position() position {
 	p := d.records.Position()
 	return position{p.Block, p.Records}
 }
 
-func (d avroDecoder) next(batch *event.Batch) ([]byte, error) {
+func (d avroDecoder) next(batch *flume.Batch) ([]byte, error) {
 	record, err := d.records.Next()
 	if err != nil {
 		return nil, err

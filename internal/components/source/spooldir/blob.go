@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"io"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 type blobOptions struct {
@@ -37,10 +37,10 @@ type blobDecoder struct {
 	offset  int64
 }
 
-func (*blobDecoder) headers() event.Headers { return nil }
+func (*blobDecoder) headers() flume.Headers { return nil }
 func (d *blobDecoder) position() position   { return position{Offset: d.offset} }
 
-func (d *blobDecoder) next(batch *event.Batch) ([]byte, error) {
+func (d *blobDecoder) next(batch *flume.Batch) ([]byte, error) {
 	rest := d.content.Size - d.offset
 	if rest <= 0 {
 		return nil, io.EOF

@@ -8,8 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // position is a place between two events: an offset that a decoder can start at, and the events after it to pass over.
@@ -29,9 +28,9 @@ type deserializer interface {
 
 // decoder gives the events of one file.
 type decoder interface {
-	headers() event.Headers
+	headers() flume.Headers
 	// next returns a body that lives as long as batch, or io.EOF.
-	next(batch *event.Batch) ([]byte, error)
+	next(batch *flume.Batch) ([]byte, error)
 	// position follows the last body.
 	position() position
 }
@@ -67,7 +66,7 @@ func (n *deserializerName) UnmarshalText(text []byte) error {
 	return fmt.Errorf("%q is not one of LINE, AVRO, BLOB", text)
 }
 
-func newDeserializer(o options, env *components.Env) deserializer {
+func newDeserializer(o options, env *flume.Env) deserializer {
 	splits := env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split.")
 	split := func(path string) {
 		splits.Add(1)
@@ -86,10 +85,10 @@ func newDeserializer(o options, env *components.Env) deserializer {
 // emptyFile gives one empty event, as Flume does, so that a file whose name is the message is not lost.
 type emptyFile struct{ at position }
 
-func (*emptyFile) headers() event.Headers { return nil }
+func (*emptyFile) headers() flume.Headers { return nil }
 func (e *emptyFile) position() position   { return e.at }
 
-func (e *emptyFile) next(*event.Batch) ([]byte, error) {
+func (e *emptyFile) next(*flume.Batch) ([]byte, error) {
 	if e.at.Records > 0 {
 		return nil, io.EOF
 	}

@@ -12,8 +12,9 @@ import (
 
 	"github.com/linkedin/goavro/v2"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 const blobClass = "org.apache.flume.sink.solr.morphline.BlobDeserializer$Builder"
@@ -44,9 +45,9 @@ func decode(t testing.TB, keys, text string, from position) (bodies []string, af
 		t.Fatal(err)
 	}
 	defer content.close()
-	built, _ := componenttest.Build(t, componenttest.NewRig(t, "spoolDir = /s\n"+keys), Spec).(*source)
+	built, _ := flumetest.Build(t, flumetest.NewRig(t, "spoolDir = /s\n"+keys), Spec).(*source)
 	events, err := built.spool.deserializer.open(content, from)
-	for batch := event.NewBatch(1); err == nil; {
+	for batch := flume.NewBatch(1); err == nil; {
 		var body []byte
 		if body, err = events.next(batch); err == nil {
 			bodies, after = append(bodies, string(body)), append(after, events.position())
@@ -80,7 +81,7 @@ func TestDeserializers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for from, want := (position{}), test.want; ; want = want[1:] {
 				bodies, after, err := decode(t, test.keys, test.text, from)
-				if componenttest.Equal(t, bodies, want...); !errors.Is(err, io.EOF) {
+				if expect.Equal(t, bodies, want...); !errors.Is(err, io.EOF) {
 					t.Fatal(err)
 				}
 				if len(want) == 0 {
@@ -113,7 +114,7 @@ func TestSchemaHeaders(t *testing.T) {
 		f.drop("b", file)
 		f.start("deserializer = AVRO", "deserializer.schemaType = literal")
 		f.expect("B")
-		componenttest.Equal(t, componenttest.Texts(f.out.Events()),
+		expect.Equal(t, flumetest.Texts(f.out.Events()),
 			"{flume.avro.schema.hash=8f5c393f1ad57572} B", `{flume.avro.schema.literal={"type":"int"}} B`)
 	})
 }

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"flume-agent/internal/compat/charset"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/java/charset"
 )
 
 type lineOptions struct {
@@ -73,10 +73,10 @@ type lineDecoder struct {
 	offset  int64
 }
 
-func (*lineDecoder) headers() event.Headers { return nil }
+func (*lineDecoder) headers() flume.Headers { return nil }
 func (d *lineDecoder) position() position   { return position{Offset: d.offset} }
 
-func (d *lineDecoder) next(batch *event.Batch) ([]byte, error) {
+func (d *lineDecoder) next(batch *flume.Batch) ([]byte, error) {
 	start := d.offset
 	if !d.scanner.Scan() {
 		return nil, cmp.Or(d.scanner.Err(), io.EOF)

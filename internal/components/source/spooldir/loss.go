@@ -3,7 +3,7 @@ package spooldir
 import (
 	"go.uber.org/zap"
 
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
 )
 
 // remainder is the part of a file that has not been read.
@@ -30,20 +30,20 @@ func (f *file) remainder() (remainder, bool) {
 	return r, r.bytes > 0
 }
 
-func (s *spool) lose(r remainder, reason metrics.Reason) {
+func (s *spool) lose(r remainder, reason flume.Reason) {
 	message := "a file was deleted, replaced or moved away before it was read to its end"
-	if reason == metrics.Truncated {
+	if reason == flume.Truncated {
 		message = "a file was cut short or written over before it was read to its end"
 	}
-	s.env.Lose(metrics.Loss{Reason: reason, Bytes: r.bytes}, message, zap.String("file", s.path(r.name)))
+	s.env.Lose(flume.Loss{Reason: reason, Bytes: r.bytes}, message, zap.String("file", s.path(r.name)))
 }
 
 // loseTo counts r, whose name is now that of other content.
 func (s *spool) loseTo(r remainder, now version) {
 	if now.Inode == r.Inode {
-		s.lose(r, metrics.Truncated)
+		s.lose(r, flume.Truncated)
 	} else {
-		s.lose(r, metrics.Deleted)
+		s.lose(r, flume.Deleted)
 	}
 }
 
@@ -88,7 +88,7 @@ func (s *scanner) countLosses(missing []remainder, present map[string]version) {
 	}
 	for _, r := range missing {
 		if renamed := byInode[r.Inode] == r.version; !renamed && r.Size > 0 {
-			s.lose(r, metrics.Deleted)
+			s.lose(r, flume.Deleted)
 		}
 	}
 }

@@ -9,8 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // batchBytes ends a batch of large events early.
@@ -18,7 +17,7 @@ const batchBytes = 1 << 20
 
 // take reads a file, unless it has changed since the scan or a writer has it open.
 // Only the failure of a put is its error: a file's troubles are its own.
-func (s *scanner) take(ctx context.Context, c candidate, out components.Output) error {
+func (s *scanner) take(ctx context.Context, c candidate, out flume.Output) error {
 	content, err := openSnapshot(s.path(c.name))
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -44,7 +43,7 @@ func (s *scanner) take(ctx context.Context, c candidate, out components.Output) 
 }
 
 // read puts the rest of a file.
-func (s *spool) read(ctx context.Context, name string, content *snapshot, out components.Output) error {
+func (s *spool) read(ctx context.Context, name string, content *snapshot, out flume.Output) error {
 	f := s.begin(name, content)
 	var cause error
 	defer func() { s.end(f, cause) }()
@@ -54,7 +53,7 @@ func (s *spool) read(ctx context.Context, name string, content *snapshot, out co
 	}
 	headers := s.headers(content.path, events.headers())
 	for cause == nil {
-		batch := event.NewBatch(int(min(int64(s.BatchSize), content.Size+1, batchBytes/64)))
+		batch := flume.NewBatch(int(min(int64(s.BatchSize), content.Size+1, batchBytes/64)))
 		after, stop := s.fill(batch, headers, events)
 		if len(batch.Events) == 0 {
 			batch.Release()
@@ -67,7 +66,7 @@ func (s *spool) read(ctx context.Context, name string, content *snapshot, out co
 }
 
 // fill adds events to batch, and returns the position after them and what, if anything, ends the file there.
-func (s *spool) fill(batch *event.Batch, headers event.Headers, events decoder) (after position, stop error) {
+func (s *spool) fill(batch *flume.Batch, headers flume.Headers, events decoder) (after position, stop error) {
 	for size := 0; len(batch.Events) < s.BatchSize && size < batchBytes; {
 		body, err := events.next(batch)
 		if err != nil {
@@ -79,10 +78,10 @@ func (s *spool) fill(batch *event.Batch, headers event.Headers, events decoder) 
 	return after, nil
 }
 
-func (s *spool) headers(path string, headers event.Headers) event.Headers {
+func (s *spool) headers(path string, headers flume.Headers) flume.Headers {
 	set := func(key, value string) {
-		headers = slices.DeleteFunc(headers, func(h event.Header) bool { return h.Key == key })
-		headers = append(headers, event.Header{Key: key, Value: value})
+		headers = slices.DeleteFunc(headers, func(h flume.Header) bool { return h.Key == key })
+		headers = append(headers, flume.Header{Key: key, Value: value})
 	}
 	if s.FileHeader {
 		set(s.FileHeaderKey, path)

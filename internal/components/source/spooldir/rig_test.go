@@ -1,6 +1,7 @@
 package spooldir
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,8 +12,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) {
@@ -23,10 +25,10 @@ func TestMain(m *testing.M) {
 type fixture struct {
 	t      *testing.T
 	dir    string
-	rig    *componenttest.Rig
-	out    componenttest.Output
-	into   components.Output // out, unless a test puts something before it
-	source components.Source
+	rig    *flumetest.Rig
+	out    flumetest.Output
+	into   flume.Output // out, unless a test puts something before it
+	source flume.Source
 	halt   func()
 	seen   int
 }
@@ -55,19 +57,19 @@ func (f *fixture) start(keys ...string) { f.succeed(nil, keys) }
 
 func (f *fixture) reload(keys ...string) { f.succeed(f.source, keys) }
 
-func (f *fixture) succeed(predecessor components.Source, keys []string) {
+func (f *fixture) succeed(predecessor flume.Source, keys []string) {
 	f.stop()
-	f.rig = componenttest.NewRig(f.t, "spoolDir = "+f.dir+"\n"+strings.Join(keys, "\n"))
-	next, _ := componenttest.Build(f.t, f.rig, Spec).(*source)
-	next.TakeOver(predecessor)
+	f.rig = flumetest.NewRig(f.t, "spoolDir = "+f.dir+"\n"+strings.Join(keys, "\n"))
+	next, _ := flumetest.Build(f.t, f.rig, Spec).(*source)
+	f.rig.Predecessor = predecessor
 	f.must(next.Open(f.t.Context()))
-	f.source, f.halt = next, componenttest.Run(f.t, next, f.into)
+	f.source, f.halt = next, flumetest.Run(f.t, next, f.into)
 }
 
 func (f *fixture) stop() {
 	if f.halt != nil {
 		f.halt()
-		f.must(f.source.Close())
+		f.must(f.source.Close(context.Background()))
 		f.halt = nil
 	}
 }
@@ -100,9 +102,9 @@ func (f *fixture) pass(d time.Duration) {
 func (f *fixture) expect(want ...string) {
 	f.t.Helper()
 	f.pass(2 * time.Second)
-	bodies := componenttest.Bodies(f.out.Events())[f.seen:]
+	bodies := flumetest.Bodies(f.out.Events())[f.seen:]
 	f.seen += len(bodies)
-	componenttest.Equal(f.t, bodies, want...)
+	expect.Equal(f.t, bodies, want...)
 }
 
 // expectFiles checks the names that are not hidden.
@@ -115,7 +117,7 @@ func (f *fixture) expectFiles(want ...string) {
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	componenttest.Equal(f.t, slices.DeleteFunc(names, func(name string) bool { return name[0] == '.' }), want...)
+	expect.Equal(f.t, slices.DeleteFunc(names, func(name string) bool { return name[0] == '.' }), want...)
 }
 
 func (f *fixture) expectMetric(name string, want float64) {

@@ -8,22 +8,23 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
 	"flume-agent/internal/routine"
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // source runs a spool's loops.
 type source struct {
-	spool       *spool
-	predecessor *spool
+	spool *spool
+	env   *flume.Env
 }
 
-func (s *source) TakeOver(predecessor components.Source) {
-	if other, ok := predecessor.(*source); ok && other.spool.Dir == s.spool.Dir {
-		s.predecessor = other.spool
+// predecessor returns the spool that this source goes on from, or nil.
+func (s *source) predecessor() *spool {
+	if other, ok := s.env.Predecessor.(*source); ok && other.spool.Dir == s.spool.Dir {
+		return other.spool
 	}
+	return nil
 }
 
 func (s *source) Open(context.Context) (err error) {
@@ -33,20 +34,19 @@ func (s *source) Open(context.Context) (err error) {
 	if s.spool.owner, err = statefile.Own(s.spool.stateFile + ".lock"); err != nil {
 		return fmt.Errorf("trackerDir: %w", err)
 	}
-	if err := s.spool.resume(s.predecessor); err != nil {
+	if err := s.spool.resume(s.predecessor()); err != nil {
 		return errors.Join(err, s.spool.owner.Close())
 	}
-	s.predecessor = nil
 	s.spool.observe()
 	return nil
 }
 
-func (s *source) Run(ctx context.Context, out components.Output) error {
+func (s *source) Run(ctx context.Context, out flume.Output) error {
 	read := func(ctx context.Context) error { return s.read(ctx, out) }
 	return routine.Run(ctx, read, s.keepSettling)
 }
 
-func (s *source) read(ctx context.Context, out components.Output) error {
+func (s *source) read(ctx context.Context, out flume.Output) error {
 	files := newScanner(s.spool)
 	for ctx.Err() == nil {
 		c, wait := files.next()
@@ -83,10 +83,10 @@ func (s *source) keepSettling(ctx context.Context) error {
 	}
 }
 
-func (s *source) Close() error {
+func (s *source) Close(context.Context) error {
 	s.spool.settle()
 	for _, r := range s.spool.takeMissing() {
-		s.spool.lose(r, metrics.Deleted)
+		s.spool.lose(r, flume.Deleted)
 	}
 	return errors.Join(s.spool.saveLast(), s.spool.owner.Close())
 }

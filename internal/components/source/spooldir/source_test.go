@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
-	"flume-agent/internal/statefile"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/store/statefile"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestChoiceOfFilesAndHeaders(t *testing.T) {
@@ -25,7 +25,7 @@ func TestChoiceOfFilesAndHeaders(t *testing.T) {
 		f.start("recursiveDirectorySearch = true", "includePattern = .*txt.*", "ignorePattern = tmp.*", "fileSuffix = .done",
 			"trackerDir = state", "fileHeader = true", "basenameHeader = true", "basenameHeaderKey = name")
 		f.expect("read")
-		componenttest.Equal(t, componenttest.Texts(f.out.Events()), "{file="+f.path("sub/a.txt")+", name=a.txt} read")
+		expect.Equal(t, flumetest.Texts(f.out.Events()), "{file="+f.path("sub/a.txt")+", name=a.txt} read")
 		_, err := os.Stat(f.path("sub/a.txt.done"))
 		f.must(err)
 	})
@@ -146,11 +146,11 @@ func TestFileBeingCopiedInIsReadWhole(t *testing.T) {
 
 // meddler calls a function before the first put.
 type meddler struct {
-	components.Output
+	flume.Output
 	meddle func()
 }
 
-func (m *meddler) Put(ctx context.Context, batch *event.Batch) (*components.Receipt, error) {
+func (m *meddler) Put(ctx context.Context, batch *flume.Batch) (flume.Receipt, error) {
 	m.meddle()
 	m.meddle = func() {}
 	return m.Output.Put(ctx, batch)
@@ -168,8 +168,8 @@ func TestFileThatChangesWhileBeingRead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			spooling(t, func(f *fixture) {
 				f.drop("a", "one\ntwo\nth")
-				f.rig = componenttest.NewRig(f.t, "batchSize = 1\nspoolDir = "+f.dir)
-				componenttest.Run(f.t, componenttest.Open(f.t, f.rig, Spec), &meddler{&f.out, func() { test.change(f) }})
+				f.rig = flumetest.NewRig(f.t, "batchSize = 1\nspoolDir = "+f.dir)
+				flumetest.Run(f.t, flumetest.Open(f.t, f.rig, Spec), &meddler{&f.out, func() { test.change(f) }})
 				f.expect(test.want...)
 				f.expectFiles("a.COMPLETED")
 			})
@@ -179,11 +179,11 @@ func TestFileThatChangesWhileBeingRead(t *testing.T) {
 
 // narrow takes one batch, and is then full.
 type narrow struct {
-	components.Output
+	flume.Output
 	full bool
 }
 
-func (n *narrow) Put(ctx context.Context, batch *event.Batch) (*components.Receipt, error) {
+func (n *narrow) Put(ctx context.Context, batch *flume.Batch) (flume.Receipt, error) {
 	if n.full {
 		<-ctx.Done()
 	}
@@ -194,10 +194,10 @@ func (n *narrow) Put(ctx context.Context, batch *event.Batch) (*components.Recei
 func TestPositionIsSavedWhileTheChannelIsFull(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		f.drop("a", "1\n2\n3\n")
-		f.rig = componenttest.NewRig(f.t, "batchSize = 2\nspoolDir = "+f.dir)
-		crashing, _ := componenttest.Build(f.t, f.rig, Spec).(*source)
+		f.rig = flumetest.NewRig(f.t, "batchSize = 2\nspoolDir = "+f.dir)
+		crashing, _ := flumetest.Build(f.t, f.rig, Spec).(*source)
 		f.must(crashing.Open(f.t.Context()))
-		halt := componenttest.Run(f.t, crashing, &narrow{Output: &f.out})
+		halt := flumetest.Run(f.t, crashing, &narrow{Output: &f.out})
 		f.expect("1", "2")
 		halt()
 		f.must(crashing.spool.owner.Close())
@@ -245,7 +245,7 @@ func TestMarkers(t *testing.T) {
 func TestOpenRefusals(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		open := func(dir string) error {
-			return componenttest.Build(t, componenttest.NewRig(t, "spoolDir = "+dir), Spec).Open(f.t.Context())
+			return flumetest.Build(t, flumetest.NewRig(t, "spoolDir = "+dir), Spec).Open(f.t.Context())
 		}
 		if err := open(f.path("absent")); !errors.Is(err, fs.ErrNotExist) {
 			t.Error(err)
@@ -279,7 +279,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"fileSuffix = /done":                      "cannot hold a /",
 		"bufferMaxLineLength = 9":                 "write x.deserializer.maxLineLength",
 	} {
-		if got := componenttest.Diagnose(componenttest.NewRig(t, "spoolDir = /s\n"+keys), Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, "spoolDir = /s\n"+keys), Spec); !strings.Contains(got, want) {
 			t.Errorf("%q gave %q, want %q", keys, got, want)
 		}
 	}

@@ -10,13 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
 )
 
 // Spec is the spooldir source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "spooldir",
 	Aliases: []string{"org.apache.flume.source.SpoolDirectorySource"},
 	Help: "Reads the files that are put into a folder, and marks each as done once its events are safe. " +
@@ -42,18 +41,18 @@ type options struct {
 	NameHeaderKey  string             `key:"basenameHeaderKey" default:"basename" help:"The name of that header."`
 	Deserializer   deserializerName   `key:"deserializer" default:"LINE" help:"What an event is: LINE, AVRO (a record of a container file) or BLOB (a whole file). Flume's class names work too."`
 	Lines          lineOptions
-	Avro           avroOptions     `key:"deserializer"`
-	Blobs          blobOptions     `key:"deserializer"`
-	MaxBackoff     config.NoEffect `key:"maxBackoff" help:"The source goes on as soon as a full channel has room."`
-	BufferMaxLines config.NoEffect `key:"bufferMaxLines" help:"Flume does not read it either."`
+	Avro           avroOptions    `key:"deserializer"`
+	Blobs          blobOptions    `key:"deserializer"`
+	MaxBackoff     flume.NoEffect `key:"maxBackoff" help:"The source goes on as soon as a full channel has room."`
+	BufferMaxLines flume.NoEffect `key:"bufferMaxLines" help:"Flume does not read it either."`
 }
 
-func build(o options, env *components.Env) (_ components.Source, err error) {
+func build(o options, env *flume.Env) (_ flume.Source, err error) {
 	if strings.Contains(o.Suffix, "/") {
-		return nil, config.Invalidf("fileSuffix", "cannot hold a /")
+		return nil, flume.Invalidf("fileSuffix", "cannot hold a /")
 	}
 	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
-		return nil, config.Invalidf("spoolDir", "%w", err)
+		return nil, flume.Invalidf("spoolDir", "%w", err)
 	}
 	if !filepath.IsAbs(o.TrackerDir) {
 		o.TrackerDir = filepath.Join(o.Dir, o.TrackerDir)
@@ -61,5 +60,5 @@ func build(o options, env *components.Env) (_ components.Source, err error) {
 	o.TrackerDir = env.StatePath("trackerDir", o.TrackerDir)
 	// Sources with different patterns may share a folder, so each has its own state.
 	stateFile := filepath.Join(o.TrackerDir, "."+url.PathEscape(env.Agent+"."+env.Name)+".json")
-	return &source{spool: newSpool(o, stateFile, env)}, nil
+	return &source{env: env, spool: newSpool(o, stateFile, env)}, nil
 }

@@ -13,10 +13,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // spool is the folder, and the files in it that are begun and not yet marked as done.
@@ -25,9 +25,9 @@ type spool struct {
 	deserializer deserializer
 	stateFile    string
 	owner        *statefile.Owner
-	env          *components.Env
+	env          *flume.Env
 	log          *zap.Logger
-	metrics      *metrics.Set
+	metrics      flume.Metrics
 
 	readFailures, completed *atomic.Int64
 
@@ -42,11 +42,11 @@ type spool struct {
 	closed  bool
 }
 
-func newSpool(o options, stateFile string, env *components.Env) *spool {
-	env.Metrics.Declare(metrics.LostByteCount)
+func newSpool(o options, stateFile string, env *flume.Env) *spool {
+	metrics.Declare(env.Metrics, metrics.LostByteCount)
 	return &spool{
 		options: o, deserializer: newDeserializer(o, env), stateFile: stateFile, env: env, log: env.Log, metrics: env.Metrics,
-		readFailures: env.Metrics.Source().EventReadFail,
+		readFailures: metrics.SourceOf(env.Metrics).EventReadFail,
 		completed:    env.Metrics.Counter("FileCompletedCount", "Files marked as done."),
 		unsettled:    routine.NewSignal(), files: map[string]*file{},
 	}
@@ -68,7 +68,7 @@ const (
 type file struct {
 	bookmark // at the safe position
 	read     position
-	ledger   components.Ledger[position]
+	ledger   flume.Ledger[position]
 
 	stage stage
 	// allRead says that the bookmark's version has been read to its end.
@@ -94,7 +94,7 @@ func (s *spool) advance(f *file) {
 	}
 	if f.stage != reading && f.abandoned() {
 		s.log.Info("reading again the events that never became safe", zap.String("file", s.path(f.Name)))
-		f.read, f.ledger, f.stage, f.allRead = f.Safe, components.Ledger[position]{}, waiting, false
+		f.read, f.ledger, f.stage, f.allRead = f.Safe, flume.Ledger[position]{}, waiting, false
 	}
 }
 
@@ -153,7 +153,7 @@ func (s *spool) begin(name string, content *snapshot) *file {
 }
 
 // delivered records that the channels have taken f up to after, and reports whether to go on.
-func (s *spool) delivered(f *file, receipt *components.Receipt, after position) bool {
+func (s *spool) delivered(f *file, receipt flume.Receipt, after position) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f.read = after

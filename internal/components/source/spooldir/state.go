@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 const stateVersion = 1

@@ -8,9 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/statefile"
+	"flume-agent/flume"
+	"flume-agent/internal/store/statefile"
 )
 
 // openForWriting skips the test where the kernel cannot tell of writers.
@@ -84,11 +83,11 @@ var changes = map[string]struct {
 
 // fullOutput takes nothing until room is closed.
 type fullOutput struct {
-	components.Output
+	flume.Output
 	room chan struct{}
 }
 
-func (o fullOutput) Put(ctx context.Context, batch *event.Batch) (*components.Receipt, error) {
+func (o fullOutput) Put(ctx context.Context, batch *flume.Batch) (flume.Receipt, error) {
 	<-o.room
 	return o.Output.Put(ctx, batch)
 }

@@ -7,16 +7,15 @@ import (
 	"math"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // Spec is the stress source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "stress",
 	Aliases: []string{"org.apache.flume.source.StressSource"},
 	Help:    "Makes events of one size, with no headers, for load tests.",
-}, func(o options, _ *components.Env) (components.Source, error) {
+}, func(o options, _ *flume.Env) (flume.Source, error) {
 	s := &source{options: o, left: math.MaxInt}
 	for _, limit := range []int{o.MaxTotal, o.MaxSuccessful} {
 		if limit >= 0 {
@@ -32,11 +31,11 @@ type options struct {
 	MaxTotal      int `key:"maxTotalEvents" default:"-1" min:"-1" help:"How many events to make; -1 for no end."`
 	MaxSuccessful int `key:"maxSuccessfulEvents" default:"-1" min:"-1" help:"The same as maxTotalEvents, since a full channel makes this source wait."`
 	PerSecond     int `key:"maxEventsPerSecond" default:"0" min:"-1" help:"The rate; 0 for as fast as the channels allow."`
-	components.Backoff
+	flume.Backoff
 }
 
 type source struct {
-	components.Stateless
+	flume.Stateless
 	options
 	body []byte
 	left int
@@ -44,7 +43,11 @@ type source struct {
 	due time.Time
 }
 
-func (s *source) Poll(ctx context.Context, out components.Output) (bool, error) {
+func (s *source) Run(ctx context.Context, out flume.Output) error {
+	return flume.Poll(ctx, s.Backoff, func() (bool, error) { return s.poll(ctx, out) })
+}
+
+func (s *source) poll(ctx context.Context, out flume.Output) (bool, error) {
 	n := min(s.BatchSize, s.left)
 	if n == 0 || !s.awaitTurn(ctx, n) {
 		return false, nil
@@ -52,7 +55,7 @@ func (s *source) Poll(ctx context.Context, out components.Output) (bool, error) 
 	if s.body == nil {
 		s.body = bytes.Repeat([]byte{math.MaxInt8}, s.Size)
 	}
-	batch := event.NewBatch(n)
+	batch := flume.NewBatch(n)
 	for range n {
 		batch.Add(nil, s.body)
 	}

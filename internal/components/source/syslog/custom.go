@@ -3,9 +3,9 @@ package syslog
 import (
 	"time"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/compat/javatime"
-	"flume-agent/internal/config"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
+	"flume-agent/internal/java/javatime"
 )
 
 type formatOptions struct {
@@ -29,7 +29,7 @@ func (o formatOptions) compile() (format *customFormat, err error) {
 	format = &customFormat{formatOptions: o}
 	if o.Search != nil {
 		if format.replacement, err = o.Search.Replacement(o.Replace); err != nil {
-			return nil, config.Invalidf("format.replace", "%w", err)
+			return nil, flume.Invalidf("format.replace", "%w", err)
 		}
 	}
 	return format, nil

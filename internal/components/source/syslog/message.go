@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // absent stands for a field that the sender does not know.
@@ -85,7 +85,7 @@ func (k *keptFields) UnmarshalText(text []byte) error {
 }
 
 // body returns the event body for m, which was read from whole.
-func (k keptFields) body(batch *event.Batch, m *message, whole []byte) []byte {
+func (k keptFields) body(batch *flume.Batch, m *message, whole []byte) []byte {
 	if k.all || len(m.text) == 0 {
 		return whole
 	}

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"flume-agent/internal/event"
-	"flume-agent/internal/framing"
+	"flume-agent/flume"
+	"flume-agent/internal/format/framing"
 )
 
 // The header that marks a faulty message, and its values.
@@ -42,7 +42,7 @@ type parser struct {
 	// isText, if set, tells whether a message is valid in its charset.
 	isText func([]byte) bool
 	// peer is the headers that say where the messages come from.
-	peer event.Headers
+	peer flume.Headers
 	// report is told the status of each faulty message.
 	report func(status string)
 
@@ -53,14 +53,14 @@ type parser struct {
 	lastHeader []byte
 }
 
-func (p *parser) setPeer(peer event.Headers) {
+func (p *parser) setPeer(peer flume.Headers) {
 	if !slices.Equal(peer, p.peer) {
 		p.peer, p.lastHeader = peer, nil
 	}
 }
 
 // add adds the event for one message, unless it is blank.
-func (p *parser) add(batch *event.Batch, frame framing.Frame) {
+func (p *parser) add(batch *flume.Batch, frame framing.Frame) {
 	data := frame.Data
 	if !frame.Incomplete {
 		data = trimLast(trimLast(data, '\n'), '\r')
@@ -90,7 +90,7 @@ func (p *parser) add(batch *event.Batch, frame framing.Frame) {
 // forget lets go of the last batch, which an idle connection would otherwise keep from being collected.
 func (p *parser) forget() { p.last, p.lastHeader = message{}, nil }
 
-func (p *parser) addAfresh(batch *event.Batch, data []byte, status string) {
+func (p *parser) addAfresh(batch *flume.Batch, data []byte, status string) {
 	p.forget()
 	priority, length := readPriority(data)
 	understood := status != invalid && length > 0 && p.read(data, length)
@@ -99,17 +99,17 @@ func (p *parser) addAfresh(batch *event.Batch, data []byte, status string) {
 	}
 
 	const mostHeaders = 7
-	var scratch [mostHeaders]event.Header
+	var scratch [mostHeaders]flume.Header
 	headers, body := scratch[:0], data
 	if understood || !p.strict {
-		headers = append(headers, event.Header{Key: "Facility", Value: strconv.Itoa(priority / 8)},
-			event.Header{Key: "Severity", Value: strconv.Itoa(priority % 8)})
+		headers = append(headers, flume.Header{Key: "Facility", Value: strconv.Itoa(priority / 8)},
+			flume.Header{Key: "Severity", Value: strconv.Itoa(priority % 8)})
 	}
 	if understood {
 		headers, body = p.appendFields(headers, batch), p.keep.body(batch, &p.last, data)
 	}
 	if status != "" {
-		headers, p.lastHeader = append(headers, event.Header{Key: statusHeader, Value: status}), nil
+		headers, p.lastHeader = append(headers, flume.Header{Key: statusHeader, Value: status}), nil
 		p.report(status)
 	}
 	batch.Add(overlay(batch.NewHeaders(len(headers)+len(p.peer)), headers, p.peer), body)
@@ -131,10 +131,10 @@ func (p *parser) read(data []byte, priorityLength int) bool {
 	return true
 }
 
-func (p *parser) appendFields(headers event.Headers, batch *event.Batch) event.Headers {
+func (p *parser) appendFields(headers flume.Headers, batch *flume.Batch) flume.Headers {
 	add := func(key string, value []byte) {
 		if len(value) > 0 {
-			headers = append(headers, event.Header{Key: key, Value: batch.Text(value)})
+			headers = append(headers, flume.Header{Key: key, Value: batch.Text(value)})
 		}
 	}
 	m := &p.last
@@ -153,7 +153,7 @@ func (p *parser) appendFields(headers event.Headers, batch *event.Batch) event.H
 }
 
 // overlay appends both sets of headers to dst. The upper one wins, as in clientHostnameHeader = host.
-func overlay(dst, lower, upper event.Headers) event.Headers {
+func overlay(dst, lower, upper flume.Headers) flume.Headers {
 	for _, header := range lower {
 		if _, replaced := upper.Get(header.Key); !replaced {
 			dst = append(dst, header)

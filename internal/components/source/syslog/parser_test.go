@@ -8,9 +8,10 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
-	"flume-agent/internal/framing"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/format/framing"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -23,13 +24,13 @@ func newTestParser(d dialect, keep string) *parser {
 	return p
 }
 
-func parseAll(p *parser, messages ...string) []event.Event {
-	batch := event.NewBatch(0)
+func parseAll(p *parser, messages ...string) []flume.Event {
+	batch := flume.NewBatch(0)
 	defer batch.Release()
 	for _, m := range messages {
 		p.add(batch, framing.Frame{Data: []byte(m)})
 	}
-	return componenttest.Clone(batch.Events)
+	return flumetest.Clone(batch.Events)
 }
 
 func TestHeadersOfEachDialect(t *testing.T) {
@@ -57,18 +58,18 @@ func TestHeadersOfEachDialect(t *testing.T) {
 		{"<1234>x", "{Facility=0, Severity=0, " + bad + "} <1234>x", "{" + bad + "} <1234>x"},
 	} {
 		// Twice, since a repeat takes the short way.
-		componenttest.Equal(t, componenttest.Texts(parseAll(newTestParser(singlePort, ""), c.message, c.message)), c.single, c.single)
-		componenttest.Equal(t, componenttest.Texts(parseAll(newTestParser(multiport, ""), c.message, c.message)), c.multi, c.multi)
+		expect.Equal(t, flumetest.Texts(parseAll(newTestParser(singlePort, ""), c.message, c.message)), c.single, c.single)
+		expect.Equal(t, flumetest.Texts(parseAll(newTestParser(multiport, ""), c.message, c.message)), c.multi, c.multi)
 	}
 }
 
 func TestAnAbsentTimestamp(t *testing.T) {
 	const message = "<13>1 - web1 hi"
-	componenttest.Equal(t, componenttest.Texts(parseAll(newTestParser(singlePort, ""), message)),
+	expect.Equal(t, flumetest.Texts(parseAll(newTestParser(singlePort, ""), message)),
 		"{Facility=1, Severity=5, host=web1, priority=13, version=1} hi")
 	p := newTestParser(multiport, "")
 	got, _ := parseAll(p, message)[0].Headers.Get("timestamp")
-	componenttest.Equal(t, []string{got}, fmt.Sprint(p.calendar.now.UnixMilli()))
+	expect.Equal(t, []string{got}, fmt.Sprint(p.calendar.now.UnixMilli()))
 }
 
 func TestKeepFields(t *testing.T) {
@@ -79,7 +80,7 @@ func TestKeepFields(t *testing.T) {
 		"hostname, priority": {"<13>web1 hi", "<13>web1 hi"},
 		"version timestamp":  {"1 2021-03-04T05:06:07Z hi", "Mar  4 05:06:07 hi"},
 	} {
-		componenttest.Equal(t, componenttest.Bodies(parseAll(newTestParser(singlePort, keep), modern, old)), want...)
+		expect.Equal(t, flumetest.Bodies(parseAll(newTestParser(singlePort, keep), modern, old)), want...)
 	}
 }
 
@@ -95,14 +96,14 @@ func TestAStampWithoutYearOrZone(t *testing.T) {
 		now, _ := time.Parse(time.DateOnly, c.now)
 		calendar := newCalendar(now, tokyo)
 		got, _ := calendar.read([]byte(c.stamp))
-		componenttest.Equal(t, []string{got.Format(time.RFC3339)}, c.want)
+		expect.Equal(t, []string{got.Format(time.RFC3339)}, c.want)
 	}
 }
 
 func TestThePeersHeadersWin(t *testing.T) {
 	p := newTestParser(singlePort, "")
-	p.setPeer(event.Headers{{Key: "host", Value: "relay"}})
-	componenttest.Equal(t, componenttest.Texts(parseAll(p, "<13>- web1 hi")), "{Facility=1, Severity=5, host=relay, priority=13} hi")
+	p.setPeer(flume.Headers{{Key: "host", Value: "relay"}})
+	expect.Equal(t, flumetest.Texts(parseAll(p, "<13>- web1 hi")), "{Facility=1, Severity=5, host=relay, priority=13} hi")
 }
 
 // FuzzParser checks that nothing is lost, and that a message's event does not depend on the one before.
@@ -111,9 +112,9 @@ func FuzzParser(f *testing.F) {
 	f.Add("<13>1 2021-03-04T05:06:07.1+01:00 h ", "<13>1 - - x")
 	f.Fuzz(func(t *testing.T, first, second string) {
 		p := newTestParser(singlePort, "priority hostname")
-		componenttest.Equal(t, componenttest.Texts(parseAll(p, first, second)),
-			componenttest.Texts(append(parseAll(p, first), parseAll(p, second)...))...)
-		componenttest.Equal(t, componenttest.Bodies(parseAll(newTestParser(multiport, "all"), first+".")), first+".")
+		expect.Equal(t, flumetest.Texts(parseAll(p, first, second)),
+			flumetest.Texts(append(parseAll(p, first), parseAll(p, second)...))...)
+		expect.Equal(t, flumetest.Bodies(parseAll(newTestParser(multiport, "all"), first+".")), first+".")
 	})
 }
 
@@ -130,7 +131,7 @@ func burst(varied bool) (frames []framing.Frame) {
 }
 
 func parseBurst(p *parser, frames []framing.Frame) {
-	batch := event.NewBatch(len(frames))
+	batch := flume.NewBatch(len(frames))
 	for _, frame := range frames {
 		p.add(batch, frame)
 	}

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 type peerOptions struct {
@@ -35,35 +35,35 @@ type peers struct {
 	resolver resolver
 
 	mu      sync.Mutex
-	known   map[netip.Addr]func() event.Headers
+	known   map[netip.Addr]func() flume.Headers
 	expires time.Time
 }
 
 func newPeers(o peerOptions) *peers { return &peers{peerOptions: o, resolver: net.DefaultResolver} }
 
-func (p *peers) headers(address netip.Addr) event.Headers {
+func (p *peers) headers(address netip.Addr) flume.Headers {
 	if p.peerOptions == (peerOptions{}) {
 		return nil
 	}
 	p.mu.Lock()
 	if now := time.Now(); now.After(p.expires) || len(p.known) >= maxPeers {
-		p.known, p.expires = map[netip.Addr]func() event.Headers{}, now.Add(peerLifetime)
+		p.known, p.expires = map[netip.Addr]func() flume.Headers{}, now.Add(peerLifetime)
 	}
 	headers, ok := p.known[address]
 	if !ok {
-		headers = sync.OnceValue(func() event.Headers { return p.describe(address) })
+		headers = sync.OnceValue(func() flume.Headers { return p.describe(address) })
 		p.known[address] = headers
 	}
 	p.mu.Unlock()
 	return headers()
 }
 
-func (p *peers) describe(address netip.Addr) (headers event.Headers) {
+func (p *peers) describe(address netip.Addr) (headers flume.Headers) {
 	if p.IPHeader != "" && p.IPHeader != p.HostnameHeader {
-		headers = append(headers, event.Header{Key: p.IPHeader, Value: address.String()})
+		headers = append(headers, flume.Header{Key: p.IPHeader, Value: address.String()})
 	}
 	if p.HostnameHeader != "" {
-		headers = append(headers, event.Header{Key: p.HostnameHeader, Value: p.name(address)})
+		headers = append(headers, flume.Header{Key: p.HostnameHeader, Value: p.name(address)})
 	}
 	return slices.Clip(headers)
 }

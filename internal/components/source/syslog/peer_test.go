@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/testing/expect"
 )
 
 // fakeDNS gives every address the name web1.example, which belongs to 192.0.2.1.
@@ -27,11 +27,11 @@ func TestPeerNamesAreConfirmedAndRemembered(t *testing.T) {
 		dns := &fakeDNS{}
 		p := &peers{peerOptions: peerOptions{IPHeader: "ip", HostnameHeader: "name"}, resolver: dns}
 		describe := func(address string) string { return string(p.headers(netip.MustParseAddr(address)).AppendText(nil)) }
-		componenttest.Equal(t, []string{describe("192.0.2.1"), describe("192.0.2.2"), describe("192.0.2.1")},
+		expect.Equal(t, []string{describe("192.0.2.1"), describe("192.0.2.2"), describe("192.0.2.1")},
 			"{ip=192.0.2.1, name=web1.example}", "{ip=192.0.2.2, name=192.0.2.2}", "{ip=192.0.2.1, name=web1.example}")
 		before := dns.lookups
 		time.Sleep(peerLifetime + time.Second)
 		describe("192.0.2.1")
-		componenttest.Equal(t, []int{before, dns.lookups}, 2, 3)
+		expect.Equal(t, []int{before, dns.lookups}, 2, 3)
 	})
 }

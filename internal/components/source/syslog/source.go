@@ -12,25 +12,26 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/compat/charset"
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/framing"
-	"flume-agent/internal/tcpserver"
+	"flume-agent/flume"
+	"flume-agent/internal/format/framing"
+	"flume-agent/internal/java/charset"
+	"flume-agent/internal/net/receiver"
+	"flume-agent/internal/net/tcpserver"
+	"flume-agent/internal/observe/metrics"
 )
 
 const minEventSize = 10
 
-func newUDP(o udpOptions, env *components.Env) (components.Source, error) {
+func newUDP(o udpOptions, env *flume.Env) (flume.Source, error) {
 	custom, err := o.Format.compile()
 	p, peers := parser{dialect: singlePort, keep: o.Keep, custom: custom, report: reporter(env)}, newPeers(o.peerOptions)
-	return &framing.Datagrams{Host: o.Host, Port: o.Port, Env: env, Build: func(batch *event.Batch, datagram []byte, from netip.AddrPort) {
+	return &receiver.Datagrams{Host: o.Host, Port: o.Port, Env: env, Build: func(batch *flume.Batch, datagram []byte, from netip.AddrPort) {
 		p.setPeer(peers.headers(from.Addr()))
 		p.add(batch, framing.Frame{Data: datagram})
 	}}, err
 }
 
-func newTCP(o tcpOptions, env *components.Env) (components.Source, error) {
+func newTCP(o tcpOptions, env *flume.Env) (flume.Source, error) {
 	custom, err := o.Format.compile()
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func newTCP(o tcpOptions, env *components.Env) (components.Source, error) {
 	return o.listen(env, o.commonOptions, []int{o.Port}, func(int) parser { return parser{dialect: singlePort, custom: custom} })
 }
 
-func newMultiport(o multiportOptions, env *components.Env) (components.Source, error) {
+func newMultiport(o multiportOptions, env *flume.Env) (flume.Source, error) {
 	for _, port := range slices.Sorted(maps.Keys(o.PortCharsets)) {
 		if number, err := strconv.Atoi(port); err != nil || !slices.Contains(o.Ports, number) {
 			env.Config.Warnf("charset.port."+port, "is not used: %s is not one of the ports", port)
@@ -52,29 +53,29 @@ func newMultiport(o multiportOptions, env *components.Env) (components.Source, e
 		}
 		p := parser{dialect: multiport, isText: validIn(set)}
 		if o.PortHeader != "" {
-			p.peer = event.Headers{{Key: o.PortHeader, Value: strconv.Itoa(port)}}
+			p.peer = flume.Headers{{Key: o.PortHeader, Value: strconv.Itoa(port)}}
 		}
 		return p
 	})
 }
 
 // listen returns a TCP source. forPort starts each connection's parser.
-func (o streamOptions) listen(env *components.Env, common commonOptions, ports []int, forPort func(int) parser) (components.Source, error) {
+func (o streamOptions) listen(env *flume.Env, common commonOptions, ports []int, forPort func(int) parser) (flume.Source, error) {
 	secure, err := o.Config(env)
 	peers, report := newPeers(common.peerOptions), reporter(env)
-	return &framing.Listener{
+	return &receiver.Listener{
 		Settings: tcpserver.Settings{Options: o.Options, Host: common.Host, Ports: ports, Log: env.Log, Metrics: env.Metrics},
 		TLS:      secure,
-		Handle: func(ctx context.Context, conn *net.TCPConn, stream *framing.Stream, feed *framing.Feed) error {
+		Handle: func(ctx context.Context, conn *net.TCPConn, stream *receiver.Stream, feed *receiver.Feed) error {
 			p := forPort(conn.LocalAddr().(*net.TCPAddr).Port)
 			p.keep, p.report = common.Keep, report
 			p.peer = overlay(nil, p.peer, peers.headers(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()))
 			stream.Splitter = framing.Splitter{Limit: max(o.EventSize, minEventSize), OctetCounts: true}
-			stream.Build = func(batch *event.Batch, frame framing.Frame) error {
+			stream.Build = func(batch *flume.Batch, frame framing.Frame) error {
 				p.add(batch, frame)
 				return nil
 			}
-			stream.OnPut = func(int, *components.Receipt) error {
+			stream.OnPut = func(int, flume.Receipt) error {
 				p.forget()
 				return nil
 			}
@@ -91,8 +92,8 @@ func validIn(set charset.Charset) func([]byte) bool {
 }
 
 // reporter counts each faulty message. It logs the 1st, 2nd, 4th, 8th and so on, since some senders send nothing else.
-func reporter(env *components.Env) func(status string) {
-	faults := env.Metrics.Source().EventReadFail
+func reporter(env *flume.Env) func(status string) {
+	faults := metrics.SourceOf(env.Metrics).EventReadFail
 	return func(status string) {
 		switch count := faults.Add(1); {
 		case count&(count-1) != 0:

@@ -7,14 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 	"flume-agent/test/rig"
 )
 
-func start(t *testing.T, spec components.Spec[components.Source], keys string) (*componenttest.Rig, *componenttest.Output) {
-	surroundings, out := componenttest.NewRig(t, "host = 127.0.0.1\n"+keys), &componenttest.Output{Stream: true}
-	componenttest.Run(t, componenttest.Open(t, surroundings, spec), out)
+func start(t *testing.T, spec flume.Spec[flume.Source], keys string) (*flumetest.Rig, *flumetest.Output) {
+	surroundings, out := flumetest.NewRig(t, "host = 127.0.0.1\n"+keys), &flumetest.Output{Stream: true}
+	flumetest.Run(t, flumetest.Open(t, surroundings, spec), out)
 	return surroundings, out
 }
 
@@ -31,10 +32,10 @@ func TestBothFramingsAndLongMessages(t *testing.T) {
 	surroundings, out := start(t, TCPSpec, fmt.Sprintf("port = %d\neventSize = 16\nclientIPHeader = ip", port))
 	send(t, "tcp", port, "<1>- h a\r\n\n10 <1>- h b\nc<1>- h 0123456789\n<1>- h last")
 	const common = "{Facility=0, Severity=1, host=h, ip=127.0.0.1, priority=1} "
-	componenttest.Equal(t, componenttest.Texts(out.Await(t, 5)), common+"a", common+"b\nc",
+	expect.Equal(t, flumetest.Texts(out.Await(t, 5)), common+"a", common+"b\nc",
 		"{Facility=0, Severity=1, flume.syslog.status=Incomplete, host=h, ip=127.0.0.1, priority=1} 012345678",
 		"{Facility=0, Severity=0, flume.syslog.status=Invalid, ip=127.0.0.1} 9", common+"last")
-	componenttest.Equal(t, []float64{surroundings.Metrics.Value("EventReadFail")}, 2)
+	expect.Equal(t, []float64{surroundings.Metrics.Value("EventReadFail")}, 2)
 }
 
 func TestEachPortHasItsCharset(t *testing.T) {
@@ -44,7 +45,7 @@ func TestEachPortHasItsCharset(t *testing.T) {
 	send(t, "tcp", plain, message+"\n")
 	out.Await(t, 1)
 	send(t, "tcp", latin, message+"\n")
-	componenttest.Equal(t, componenttest.Texts(out.Await(t, 2)),
+	expect.Equal(t, flumetest.Texts(out.Await(t, 2)),
 		fmt.Sprintf("{flume.syslog.status=Invalid, via=%d} %s", plain, message),
 		fmt.Sprintf("{Facility=0, Priority=1, Severity=1, host=h, timestamp=1000, via=%d} caf\xe9", latin))
 }
@@ -54,7 +55,7 @@ func TestADatagramIsOneMessage(t *testing.T) {
 	_, out := start(t, UDPSpec, fmt.Sprint("port = ", port))
 	text := "a trace\n" + strings.Repeat("x", 60_000)
 	send(t, "udp", port, "<1>- h "+text+"\n")
-	componenttest.Equal(t, componenttest.Bodies(out.Await(t, 1)), text)
+	expect.Equal(t, flumetest.Bodies(out.Await(t, 1)), text)
 }
 
 func TestAFormatOfTheUsersOwn(t *testing.T) {
@@ -65,7 +66,7 @@ func TestAFormatOfTheUsersOwn(t *testing.T) {
 		format.replace = +0000
 		format.dateFormat = yyyyMMddHHmmssZ`))
 	send(t, "tcp", port, "<9>19700101000002Z@web1 own\n<9>- web2 standard\n")
-	componenttest.Equal(t, componenttest.Texts(out.Await(t, 2)),
+	expect.Equal(t, flumetest.Texts(out.Await(t, 2)),
 		"{Facility=1, Severity=1, host=web1, priority=9, timestamp=2000} own",
 		"{Facility=1, Severity=1, host=web2, priority=9} standard")
 }

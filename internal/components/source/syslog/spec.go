@@ -2,15 +2,14 @@
 package syslog
 
 import (
-	"flume-agent/internal/compat/charset"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/tcpserver"
-	"flume-agent/internal/tlsconf"
+	"flume-agent/flume"
+	"flume-agent/internal/java/charset"
+	"flume-agent/internal/net/tcpserver"
+	"flume-agent/internal/net/tlsconf"
 )
 
 // TCPSpec is the syslogtcp source.
-var TCPSpec = components.Define(components.Info{
+var TCPSpec = flume.Define(flume.Info{
 	Name:    "syslogtcp",
 	Aliases: []string{"org.apache.flume.source.SyslogTcpSource"},
 	Help: "Takes syslog messages on a TCP port, each ended by a line feed or preceded by its length. " +
@@ -18,7 +17,7 @@ var TCPSpec = components.Define(components.Info{
 }, newTCP)
 
 // MultiportSpec is the multiport_syslogtcp source.
-var MultiportSpec = components.Define(components.Info{
+var MultiportSpec = flume.Define(flume.Info{
 	Name:    "multiport_syslogtcp",
 	Aliases: []string{"org.apache.flume.source.MultiportSyslogTCPSource"},
 	Help: "Like syslogtcp, on several ports. As in Flume, it spells two headers Priority and Version, " +
@@ -26,7 +25,7 @@ var MultiportSpec = components.Define(components.Info{
 }, newMultiport)
 
 // UDPSpec is the syslogudp source.
-var UDPSpec = components.Define(components.Info{
+var UDPSpec = flume.Define(flume.Info{
 	Name:    "syslogudp",
 	Aliases: []string{"org.apache.flume.source.SyslogUDPSource"},
 	Help: "Takes each UDP datagram as one syslog message, with the headers of syslogtcp. " +
@@ -68,7 +67,7 @@ type multiportOptions struct {
 	PortCharsets map[string]charset.Charset `key:"charset.port.*" help:"The charset of one port."`
 	commonOptions
 	streamOptions
-	BatchSize       config.NoEffect `key:"batchSize" help:"A batch is whatever has arrived."`
-	ReadBufferBytes config.NoEffect `key:"readBufferBytes" help:"Connections share a few large buffers."`
-	NumProcessors   config.NoEffect `key:"numProcessors" help:"Every core is used."`
+	BatchSize       flume.NoEffect `key:"batchSize" help:"A batch is whatever has arrived."`
+	ReadBufferBytes flume.NoEffect `key:"readBufferBytes" help:"Connections share a few large buffers."`
+	NumProcessors   flume.NoEffect `key:"numProcessors" help:"Every core is used."`
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // ending says what to make of the end of the bytes at hand.
@@ -28,7 +28,7 @@ type cutter struct {
 
 // cut adds the events at the front of data to batch, with their line ends
 // still on. It stops at a hole, and returns the bytes used and the splits made.
-func (c *cutter) cut(batch *event.Batch, headers event.Headers, data []byte, end ending) (used, splits int) {
+func (c *cutter) cut(batch *flume.Batch, headers flume.Headers, data []byte, end ending) (used, splits int) {
 	for len(batch.Events) < c.maxEvents && !startsHole(data[used:]) {
 		n, split := c.line(data[used:], end)
 		if n > 0 && !split && c.Start != nil {
@@ -92,7 +92,7 @@ func trimLineEnd(line []byte) []byte {
 }
 
 // trim turns what cut made into bodies: no line end, and within one only \n.
-func (c *cutter) trim(events []event.Event) {
+func (c *cutter) trim(events []flume.Event) {
 	for i := range events {
 		body := trimLineEnd(events[i].Body)
 		if c.Start != nil && bytes.Contains(body, []byte("\r\n")) {

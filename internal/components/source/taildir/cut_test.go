@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/java/javaregex"
 )
 
 // cutAll cuts data as it arrives step bytes at a time.
@@ -17,9 +17,9 @@ func cutAll(c cutter, data []byte, step int) (pieces []string) {
 		if size = min(size+step, len(data)); size == len(data) {
 			end = finished
 		}
-		batch := event.NewBatch(c.maxEvents)
+		batch := flume.NewBatch(c.maxEvents)
 		used, _ := c.cut(batch, nil, data[at:size], end)
-		pieces = append(pieces, componenttest.Bodies(batch.Events)...)
+		pieces = append(pieces, flumetest.Bodies(batch.Events)...)
 		batch.Release()
 		if at += used; used == 0 && end == finished {
 			return pieces

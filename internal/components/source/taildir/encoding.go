@@ -9,7 +9,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // encoding is what a file's first bytes say of the rest.
@@ -120,7 +120,7 @@ func (t *tailer) detectInGzip(f *file) (encoding, error) {
 
 // cutUTF16 is cutter.cut for UTF-16, of which it makes UTF-8. It returns the bytes
 // of data that it used, and those that each event stands for.
-func (t *tailer) cutUTF16(batch *event.Batch, f *file, data []byte, end ending) (used, splits int, sizes []int) {
+func (t *tailer) cutUTF16(batch *flume.Batch, f *file, data []byte, end ending) (used, splits int, sizes []int) {
 	order := unicode.LittleEndian
 	if f.encoding == utf16BE {
 		order = unicode.BigEndian

@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func (s *stepper) utf16(order unicode.Endianness, text string) string {
@@ -29,7 +30,7 @@ func TestUTF16AByteAtATime(t *testing.T) {
 				s.catchUp()
 			}
 			s.pass(time.Second)
-			componenttest.Equal(t, componenttest.Texts(s.out.Events()),
+			expect.Equal(t, flumetest.Texts(s.out.Events()),
 				"{byteoffset=0} 1 上ਊ\n 😀", "{byteoffset=24} 2 一Ā", "{byteoffset=34} 3")
 		})
 	}
@@ -53,7 +54,7 @@ func FuzzUTF16(f *testing.F) {
 			if slices.ContainsFunc(bodies, func(body string) bool { return !utf8.ValidString(body) }) {
 				t.Fatalf("%q is not UTF-8", bodies)
 			}
-			componenttest.Equal(t, []string{lineEnds.Replace(strings.Join(bodies, ""))}, lineEnds.Replace(want))
+			expect.Equal(t, []string{lineEnds.Replace(strings.Join(bodies, ""))}, lineEnds.Replace(want))
 		})
 	})
 }

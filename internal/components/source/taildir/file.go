@@ -7,8 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // fileID is the half of a file's identity that survives a rename. Its marks are
@@ -43,7 +42,7 @@ type progress struct {
 	read, safe mark
 	// recent is the read marks before the present one, latest first.
 	recent [4]mark
-	ledger components.Ledger[mark]
+	ledger flume.Ledger[mark]
 	// receiptsLost says that an earlier process read beyond the safe mark.
 	receiptsLost bool
 	// unchecked, if set, overrules the marks at the file's next turn.
@@ -131,7 +130,7 @@ type file struct {
 	state
 
 	group   *group
-	headers event.Headers
+	headers flume.Headers
 	// location is where to open it, which differs from path once it has been found elsewhere.
 	location string
 	// formerly is its names before it was seen under others while closed, until its content proves that a rename and not a reused inode.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
 )
 
 // group is one file group: which files it takes, and the headers it gives them.
@@ -21,7 +21,7 @@ type group struct {
 	folder  string
 	wild    bool // folder is a glob
 	pattern *javaregex.Pattern
-	headers event.Headers
+	headers flume.Headers
 }
 
 // newGroup takes the headers of all groups, by GROUP.KEY.
@@ -46,10 +46,10 @@ func newGroup(name, path string, headers map[string]string) (*group, error) {
 	}
 	for key, value := range headers {
 		if key, ok := strings.CutPrefix(key, name+"."); ok {
-			g.headers = append(g.headers, event.Header{Key: key, Value: value})
+			g.headers = append(g.headers, flume.Header{Key: key, Value: value})
 		}
 	}
-	slices.SortFunc(g.headers, func(a, b event.Header) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortFunc(g.headers, func(a, b flume.Header) int { return cmp.Compare(a.Key, b.Key) })
 	return g, nil
 }
 

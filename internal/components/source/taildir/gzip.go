@@ -12,7 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"go.uber.org/zap"
 
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
 )
 
 // gzipInfo is the size and time at which a gzip file was last unpacked to its end, and how that went.
@@ -98,7 +98,7 @@ func (t *tailer) unpack(f *file, now status) error {
 	const leastGap, restPerWork = time.Second, 10
 	f.unpackAfter = time.Now().Add(max(leastGap, restPerWork*time.Since(began)))
 	if !f.gzip.CutShort && !errors.Is(text.stop, io.EOF) {
-		t.env.Lose(metrics.Loss{Reason: metrics.Damaged}, "a gzip file is damaged; reading what comes before the damage",
+		t.env.Lose(flume.Loss{Reason: flume.Damaged}, "a gzip file is damaged; reading what comes before the damage",
 			zap.String("file", f.location), zap.Int64("offset", f.end.Offset), zap.Error(text.stop))
 	}
 	return nil

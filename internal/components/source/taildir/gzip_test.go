@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/compress"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/format/compress"
+	"flume-agent/internal/testing/expect"
 )
 
 func numberedLines(from, to int) (lines []string) {
@@ -102,10 +102,10 @@ func TestGzipThatIsCutShortOrDamaged(t *testing.T) {
 		s.expect()
 		s.pass(2 * time.Second)
 		first := s.news()
-		componenttest.Equal(t, first, numberedLines(0, max(1, len(first)))...)
+		expect.Equal(t, first, numberedLines(0, max(1, len(first)))...)
 		s.append("a.gz", packed[len(packed)/2:]+"and garbage after its end")
 		s.expect(numberedLines(len(first), 9000)...)
-		componenttest.Equal(t, s.rig.Metrics.Losses(), metrics.Loss{Reason: metrics.Damaged})
+		expect.Equal(t, s.rig.Losses(), flume.Loss{Reason: flume.Damaged})
 	})
 }
 

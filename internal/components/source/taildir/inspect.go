@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
 )
 
 // refresh opens f and brings its status up to date. If it returns false it has dealt with the cause.
@@ -76,7 +76,7 @@ func (t *tailer) checkContent(f *file, now status) error {
 	case cut > 0 && f.read.Offset <= f.head.Offset:
 		return errRewritten // The new content starts with the same line.
 	case cut > 0:
-		t.lose(metrics.Truncated, f.path, cut)
+		t.lose(flume.Truncated, f.path, cut)
 		f.end = mark{Offset: now.size}
 	case cut < 0 && !f.zeros.trailing:
 		f.end, t.unsaved = mark{Offset: now.size}, true

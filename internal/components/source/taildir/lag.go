@@ -1,9 +1,9 @@
 package taildir
 
-import "flume-agent/internal/metrics"
+import "flume-agent/flume"
 
 func (t *tailer) observe() {
-	t.metrics.Observe(metrics.Metric{
+	t.metrics.Observe(flume.Metric{
 		Name: "LagBytes", Help: "Bytes in a group's files after their safe positions.",
 		Labels: []string{"group"}, Read: t.lag,
 	})
@@ -36,7 +36,7 @@ type backlog struct {
 	stale bool
 }
 
-func (t *tailer) lag() []metrics.Point {
+func (t *tailer) lag() []flume.Point {
 	sums := map[*group]int64{}
 	for _, b := range t.backlogs() {
 		if b.stale {
@@ -46,9 +46,9 @@ func (t *tailer) lag() []metrics.Point {
 		}
 		sums[b.group] += max(0, b.size-b.safe)
 	}
-	points := make([]metrics.Point, len(t.groups))
+	points := make([]flume.Point, len(t.groups))
 	for i, g := range t.groups {
-		points[i] = metrics.Point{Labels: []string{g.name}, Value: float64(sums[g])}
+		points[i] = flume.Point{Labels: []string{g.name}, Value: float64(sums[g])}
 	}
 	return points
 }

@@ -5,7 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
 )
 
 // measure notes how far f reaches and how it starts, without waiting for its turn. Should it be
@@ -61,9 +61,9 @@ func (t *tailer) measureWritten() {
 }
 
 // lose counts the bytes, if there are any, that a file took with it.
-func (t *tailer) lose(reason metrics.Reason, path string, n int64) {
+func (t *tailer) lose(reason flume.Reason, path string, n int64) {
 	if n > 0 {
-		t.env.Lose(metrics.Loss{Reason: reason, Bytes: n},
+		t.env.Lose(flume.Loss{Reason: reason, Bytes: n},
 			"the end of a file was gone before it could be delivered", zap.String("file", path))
 		t.unsaved = true
 		t.saveSoon.Send() // Lest the next start count them again.
@@ -72,9 +72,9 @@ func (t *tailer) lose(reason metrics.Reason, path string, n int64) {
 
 // countLoss counts what r's file held that is neither safe nor on its way, and sees that it is never counted again.
 func (t *tailer) countLoss(r *absentFile) {
-	reason := metrics.Deleted
+	reason := flume.Deleted
 	if r.cause == truncated {
-		reason = metrics.Truncated
+		reason = flume.Truncated
 	}
 	t.lose(reason, r.path, r.undelivered(0))
 	if r.abandoned() {
@@ -88,7 +88,7 @@ func (t *tailer) reportUncounted(r *vanished) {
 	switch {
 	case r.undelivered(0) > 0:
 	case r.cause != truncated && r.unread() && r.end.Offset == 0 && r.origin.unmeasured:
-		t.env.Lose(metrics.Loss{Reason: metrics.Deleted}, "a file was gone before its length was known", zap.String("file", r.path))
+		t.env.Lose(flume.Loss{Reason: flume.Deleted}, "a file was gone before its length was known", zap.String("file", r.path))
 	default:
 		t.log.Info("a file is gone, with anything written to it since it was last seen",
 			zap.String("file", r.path), zap.String("cause", string(r.cause)), zap.Int64("offset", r.read.Offset))

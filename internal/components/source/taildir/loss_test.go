@@ -6,15 +6,15 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/testing/expect"
 )
 
 // expectLostOnce also checks that the next start counts nothing.
-func (s *stepper) expectLostOnce(reason metrics.Reason, bytes int64) {
+func (s *stepper) expectLostOnce(reason flume.Reason, bytes int64) {
 	s.tb.Helper()
 	s.pass(3 * quietTime)
-	componenttest.Equal(s.tb, s.rig.Metrics.Losses(), metrics.Loss{Reason: reason, Bytes: bytes})
+	expect.Equal(s.tb, s.rig.Losses(), flume.Loss{Reason: reason, Bytes: bytes})
 	s.restart(func() {})
 	s.pass(3 * quietTime)
 	s.expectMetric("LostByteCount", 0)
@@ -33,7 +33,7 @@ func TestFilesDeletedBeforeTheirTurn(t *testing.T) {
 			s.remove(fmt.Sprint(i))
 		}
 		s.expectInTheEnd("log 0", "log 1")
-		s.expectLostOnce(metrics.Deleted, 18)
+		s.expectLostOnce(flume.Deleted, 18)
 	})
 }
 
@@ -44,12 +44,12 @@ func TestLossOfUnknownSizeIsLogged(t *testing.T) {
 		s.start(".*", "maxOpenFiles = 2")
 		s.restart(func() { s.remove("2"); s.append("3", "") })
 		s.expectInTheEnd()
-		componenttest.Equal(t, s.rig.Metrics.Losses())
+		expect.Equal(t, s.rig.Losses())
 		s.gzip("a.gz", "1\n")
 		s.look()
 		s.remove("a.gz")
 		s.expectInTheEnd()
-		componenttest.Equal(t, s.rig.Metrics.Losses(), metrics.Loss{Reason: metrics.Deleted})
+		expect.Equal(t, s.rig.Losses(), flume.Loss{Reason: flume.Deleted})
 	})
 }
 
@@ -65,7 +65,7 @@ func TestDeletedFileStillOpenAtAStop(t *testing.T) {
 		s.expectMetric("LostByteCount", 0)
 		s.restart(func() { s.expectLog("closing before the end of a deleted file") })
 		s.expect("1", "2")
-		s.expectLostOnce(metrics.Deleted, 2)
+		s.expectLostOnce(flume.Deleted, 2)
 	})
 }
 
@@ -78,7 +78,7 @@ func TestTruncationBehindAFullChannel(t *testing.T) {
 		s.look()
 		during(func() { s.write("app.log", "new, and longer than the old\n") })
 		s.expect("1", "new, and longer than the old")
-		s.expectLostOnce(metrics.Truncated, 4)
+		s.expectLostOnce(flume.Truncated, 4)
 	})
 }
 
@@ -96,7 +96,7 @@ func TestEventsThatNeverBecameSafe(t *testing.T) {
 			s.expect()
 			s.expectMetric("LostByteCount", 0)
 			closeChannel(s)
-			s.expectLostOnce(metrics.Truncated, 2)
+			s.expectLostOnce(flume.Truncated, 2)
 		})
 	}
 }
@@ -114,7 +114,7 @@ func TestFileThatVanishesWithItsFolder(t *testing.T) {
 			s.expectLog("out of sight")
 			s.expectMetric("LostByteCount", 0)
 			certainty(s)
-			s.expectLostOnce(metrics.Deleted, 2)
+			s.expectLostOnce(flume.Deleted, 2)
 		})
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // The files beside the position file. Flume's reader rejects fields that it does not know, so marks have their own.

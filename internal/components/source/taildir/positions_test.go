@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 const positionsName = "../positions.json"
@@ -25,7 +26,7 @@ func TestFlumesPositionFile(t *testing.T) {
 		s.start("app.log")
 		s.expect("new")
 		s.stop()
-		componenttest.Equal(t, []string{s.read(positionsName)}, s.flumePosition("app.log", 8))
+		expect.Equal(t, []string{s.read(positionsName)}, s.flumePosition("app.log", 8))
 	})
 }
 
@@ -78,14 +79,14 @@ func TestDamagedPositionFileIsKeptAndSkipsNothing(t *testing.T) {
 		s.start("app.log", "skipToEnd = true")
 		s.expect("1")
 		s.expectLog("damaged state file")
-		componenttest.Equal(t, []string{s.read(positionsName + damagedSuffix)}, `[{"inode":`)
+		expect.Equal(t, []string{s.read(positionsName + damagedSuffix)}, `[{"inode":`)
 	})
 }
 
 func TestLaterFormatIsRefused(t *testing.T) {
 	logs := newFolder(t)
 	logs.write(positionsName+marksSuffix, `{"version":2}`)
-	source := componenttest.Build(t, componenttest.NewRig(t, logs.keys("app.log")), Spec)
+	source := flumetest.Build(t, flumetest.NewRig(t, logs.keys("app.log")), Spec)
 	if err := source.Open(t.Context()); err == nil || !strings.Contains(err.Error(), "format version 2") {
 		t.Fatal(err)
 	}
@@ -123,11 +124,11 @@ func TestSkipToEndIsForAGroupsFirstStart(t *testing.T) {
 func TestSkipToEndAfterAFirstStartWithoutFiles(t *testing.T) {
 	logs := newFolder(t)
 	keys := logs.keys("app.log", "skipToEnd = true")
-	first, _ := componenttest.Build(t, componenttest.NewRig(t, keys), Spec).(*source)
+	first, _ := flumetest.Build(t, flumetest.NewRig(t, keys), Spec).(*source)
 	logs.must(first.Open(t.Context()))
 	logs.must(errors.Join(first.watcher.close(), first.lock.Close())) // A crash.
 	logs.append("app.log", "1\n")
-	componenttest.Equal(t, componenttest.Bodies(run(t, keys).Await(t, 1)), "1")
+	expect.Equal(t, flumetest.Bodies(run(t, keys).Await(t, 1)), "1")
 }
 
 func TestSkipToEndSkipsNothingAfterFlume(t *testing.T) {
@@ -228,7 +229,7 @@ func FuzzSavedState(f *testing.F) {
 			fill := strings.NewReplacer("INODE", fmt.Sprint(s.inode("app.log")), "FILE", s.path("app.log"))
 			s.write(positionsName, fill.Replace(positions))
 			s.write(positionsName+marksSuffix, fill.Replace(marks))
-			built, _ := componenttest.Build(t, componenttest.NewRig(t, s.keys("app.log")), Spec).(*source)
+			built, _ := flumetest.Build(t, flumetest.NewRig(t, s.keys("app.log")), Spec).(*source)
 			if s.tailer = built.tailer; s.resume(nil) != nil {
 				t.Skip("a later format")
 			}

@@ -14,7 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume/flumetest"
 )
 
 // history is a random run of writes, rotations and restarts, and what must come of it.
@@ -206,7 +206,7 @@ func (h *history) check(r *rapid.T) {
 	h.out.Commit()
 	h.pass(3 * quietTime)
 	counts := map[string]int{}
-	for _, line := range componenttest.Bodies(h.out.Events()) {
+	for _, line := range flumetest.Bodies(h.out.Events()) {
 		counts[line]++
 	}
 	for _, line := range h.written {

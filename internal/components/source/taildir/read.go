@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strconv"
 
-	"flume-agent/internal/event"
+	"flume-agent/flume"
 )
 
 // errRewritten says that a file no longer has the content that its marks were taken from.
@@ -21,7 +21,7 @@ const (
 // delivery is a batch on its way to the channels, and the mark that follows it.
 type delivery struct {
 	file   *file
-	batch  *event.Batch
+	batch  *flume.Batch
 	after  mark
 	splits int
 }
@@ -53,7 +53,7 @@ func (t *tailer) readBatch(f *file) (delivery, error) {
 // Its one read starts before the mark, and so proves that the bytes continue what was read.
 func (t *tailer) readSpan(f *file, n int64) (d delivery, hole bool, err error) {
 	from := f.read
-	batch := event.NewBatch(min(t.cutter.maxEvents, int(n)/f.eventBytes+1))
+	batch := flume.NewBatch(min(t.cutter.maxEvents, int(n)/f.eventBytes+1))
 	defer func() {
 		if d.batch == nil {
 			batch.Release()
@@ -91,7 +91,7 @@ func (t *tailer) readSpan(f *file, n int64) (d delivery, hole bool, err error) {
 
 // finish gives the events that were cut at offset their final bodies and headers.
 // Sizes is the bytes that each has in the file, or nil if its body is those bytes.
-func (t *tailer) finish(batch *event.Batch, offset int64, sizes []int) {
+func (t *tailer) finish(batch *flume.Batch, offset int64, sizes []int) {
 	if t.OffsetHeader {
 		var digits [20]byte
 		at := offset

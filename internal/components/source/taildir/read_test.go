@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestLinesAndHeaders(t *testing.T) {
@@ -22,7 +23,7 @@ func TestLinesAndHeaders(t *testing.T) {
 		text := func(offset int, body string) string {
 			return fmt.Sprintf("{a.b=c, byteoffset=%d, from=%s} %s", offset, s.path("app.log"), body)
 		}
-		componenttest.Equal(t, componenttest.Texts(s.out.Events()),
+		expect.Equal(t, flumetest.Texts(s.out.Events()),
 			text(0, "one"), text(8, ""), text(9, "\xff\x00\r"), text(14, "three"))
 	})
 }
@@ -193,7 +194,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"filegroups = a\nfilegroups.a = /l/x\nfilegroups.b = /l/y": "does not list b",
 		"filegroups = a\nfilegroups.a = /l/x\nheaders.topic = t":   "write headers.GROUP.KEY",
 	} {
-		if got := componenttest.Diagnose(componenttest.NewRig(t, keys), Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), Spec); !strings.Contains(got, want) {
 			t.Errorf("%q gave %q, want %q", keys, got, want)
 		}
 	}

@@ -15,8 +15,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/compress"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/format/compress"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) {
@@ -113,8 +114,8 @@ type stepper struct {
 	folder
 	*tailer
 	tb     testing.TB
-	rig    *componenttest.Rig
-	out    componenttest.Output
+	rig    *flumetest.Rig
+	out    flumetest.Output
 	config string
 	seen   int
 }
@@ -135,8 +136,8 @@ func (s *stepper) start(pattern string, more ...string) {
 }
 
 func (s *stepper) succeed(predecessor *tailer) {
-	s.rig = componenttest.NewRig(s.tb, s.config)
-	built, _ := componenttest.Build(s.tb, s.rig, Spec).(*source)
+	s.rig = flumetest.NewRig(s.tb, s.config)
+	built, _ := flumetest.Build(s.tb, s.rig, Spec).(*source)
 	s.tailer = built.tailer
 	s.must(s.resume(predecessor))
 }
@@ -201,21 +202,21 @@ func (s *stepper) pass(d time.Duration) {
 // news returns the bodies put since the last call.
 func (s *stepper) news() []string {
 	s.catchUp()
-	bodies := componenttest.Bodies(s.out.Events())[s.seen:]
+	bodies := flumetest.Bodies(s.out.Events())[s.seen:]
 	s.seen += len(bodies)
 	return bodies
 }
 
 func (s *stepper) expect(want ...string) {
 	s.tb.Helper()
-	componenttest.Equal(s.tb, s.news(), want...)
+	expect.Equal(s.tb, s.news(), want...)
 }
 
 // expectInTheEnd waits out every quiet time, and takes the lines in any order.
 func (s *stepper) expectInTheEnd(want ...string) {
 	s.tb.Helper()
 	s.pass(3 * quietTime)
-	componenttest.Equal(s.tb, slices.Sorted(slices.Values(s.news())), slices.Sorted(slices.Values(want))...)
+	expect.Equal(s.tb, slices.Sorted(slices.Values(s.news())), slices.Sorted(slices.Values(want))...)
 }
 
 func (s *stepper) expectMetric(name string, want float64) {

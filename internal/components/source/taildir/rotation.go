@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
 )
 
 // vanished is a content that has just been truncated or deleted, and may live on in a copy.
@@ -201,7 +201,7 @@ func (t *tailer) continueInCopy(v *vanished, candidates []*file) bool {
 	if best == nil {
 		return false
 	}
-	t.lose(metrics.Truncated, v.path, v.undelivered(best.length()))
+	t.lose(flume.Truncated, v.path, v.undelivered(best.length()))
 	t.handOver(&v.state, best, furthest)
 	t.replaceInOrder(v.origin, v.path, best)
 	return true

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/testing/expect"
 )
 
 // rotations runs a test with the rotated names in the group and out of it, and with the agent up and down.
@@ -188,7 +188,7 @@ func TestClosedFileIsSavedUnderItsNewName(t *testing.T) {
 		s.rename("a", "b")
 		s.expect()
 		s.stop()
-		componenttest.Equal(t, []string{s.read(positionsName)}, s.flumePosition("b", 2))
+		expect.Equal(t, []string{s.read(positionsName)}, s.flumePosition("b", 2))
 	})
 }
 

@@ -8,23 +8,25 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 	"flume-agent/internal/routine"
-	"flume-agent/internal/statefile"
+	"flume-agent/internal/store/statefile"
 )
 
 // source runs a tailer's loops.
 type source struct {
-	tailer      *tailer
-	predecessor *tailer
-	watcher     *watcher
-	lock        *statefile.Owner
+	tailer  *tailer
+	env     *flume.Env
+	watcher *watcher
+	lock    *statefile.Owner
 }
 
-func (s *source) TakeOver(predecessor components.Source) {
-	if other, ok := predecessor.(*source); ok {
-		s.predecessor = other.tailer
+// predecessor returns the tailer that this source goes on from, or nil.
+func (s *source) predecessor() *tailer {
+	if other, ok := s.env.Predecessor.(*source); ok {
+		return other.tailer
 	}
+	return nil
 }
 
 func (s *source) Open(context.Context) (err error) {
@@ -33,10 +35,9 @@ func (s *source) Open(context.Context) (err error) {
 		return fmt.Errorf("positionFile: %w", err)
 	}
 	s.watcher = newWatcher(t)
-	if err := t.resume(s.predecessor); err != nil {
+	if err := t.resume(s.predecessor()); err != nil {
 		return errors.Join(err, s.watcher.close(), s.lock.Close())
 	}
-	s.predecessor = nil
 	if t.observe(); t.SkipToEnd {
 		// A start that is not on record would be the first again after a crash, and skip again.
 		s.saveOrReport()
@@ -44,12 +45,12 @@ func (s *source) Open(context.Context) (err error) {
 	return nil
 }
 
-func (s *source) Run(ctx context.Context, out components.Output) error {
+func (s *source) Run(ctx context.Context, out flume.Output) error {
 	read := func(ctx context.Context) error { return s.read(ctx, out) }
 	return routine.Run(ctx, read, s.watcher.run, s.keepSaving)
 }
 
-func (s *source) read(ctx context.Context, out components.Output) error {
+func (s *source) read(ctx context.Context, out flume.Output) error {
 	for ctx.Err() == nil {
 		d, ok := s.tailer.next()
 		if !ok {
@@ -115,7 +116,7 @@ func (s *source) saveOrReport() {
 	}
 }
 
-func (s *source) Close() error {
+func (s *source) Close(context.Context) error {
 	s.tailer.close()
 	return errors.Join(s.save(), s.watcher.close(), s.lock.Close())
 }

@@ -6,15 +6,16 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/statefile"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/store/statefile"
+	"flume-agent/internal/testing/expect"
 )
 
 const noPolling = "backoffSleepIncrement = 3600000\nmaxBackoffSleep = 3600000"
 
-func run(t testing.TB, keys string) *componenttest.Output {
-	out := new(componenttest.Output)
-	componenttest.Run(t, componenttest.Open(t, componenttest.NewRig(t, keys), Spec), out)
+func run(t testing.TB, keys string) *flumetest.Output {
+	out := new(flumetest.Output)
+	flumetest.Run(t, flumetest.Open(t, flumetest.NewRig(t, keys), Spec), out)
 	return out
 }
 
@@ -39,7 +40,7 @@ func TestChangesAreNoticedWithoutPolling(t *testing.T) {
 		change()
 		out.Await(t, i+1)
 	}
-	componenttest.Equal(t, componenttest.Bodies(out.Events()),
+	expect.Equal(t, flumetest.Bodies(out.Events()),
 		"new folder", "write", "rotation", "late write", "truncation", "link", "write through the link", "new target")
 }
 
@@ -50,14 +51,14 @@ func TestPollingFindsWhatGivesNoNotice(t *testing.T) {
 	out := run(t, logs.keys("app.log", "maxBackoffSleep = 10"))
 	out.Await(t, 1)
 	logs.append("../other-name", "2\n")
-	componenttest.Equal(t, componenttest.Bodies(out.Await(t, 2)), "1", "2")
+	expect.Equal(t, flumetest.Bodies(out.Await(t, 2)), "1", "2")
 }
 
 func TestPositionsAreSavedWhileRunning(t *testing.T) {
 	logs := newFolder(t)
 	logs.append("app.log", "1\n")
 	run(t, logs.keys("app.log", "writePosInterval = 5"))
-	componenttest.Eventually(t, "the position", func() bool {
+	expect.Eventually(t, "the position", func() bool {
 		text, _ := os.ReadFile(logs.positionFile())
 		return strings.Contains(string(text), `"pos":2`)
 	})
@@ -71,15 +72,15 @@ func TestPositionsOutlastTheirFolder(t *testing.T) {
 		text, _ := os.ReadFile(logs.path("state/p.json.marks"))
 		return strings.Contains(string(text), `"pos":2`)
 	}
-	componenttest.Eventually(t, "the position", saved)
+	expect.Eventually(t, "the position", saved)
 	logs.rename("state", "gone")
-	componenttest.Eventually(t, "the position again", saved)
+	expect.Eventually(t, "the position again", saved)
 }
 
 func TestPositionFileIsLocked(t *testing.T) {
 	keys := newFolder(t).keys("app.log")
 	run(t, keys)
-	second := componenttest.Build(t, componenttest.NewRig(t, keys), Spec)
+	second := flumetest.Build(t, flumetest.NewRig(t, keys), Spec)
 	if err := second.Open(t.Context()); !errors.Is(err, statefile.ErrLocked) {
 		t.Fatal(err)
 	}

@@ -9,13 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"flume-agent/internal/compat/javaregex"
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
+	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
 )
 
 // Spec is the TAILDIR source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "TAILDIR",
 	Aliases: []string{"org.apache.flume.source.taildir.TaildirSource"},
 	Help: "Follows growing files, a line to an event, through rotation and restarts. " +
@@ -43,7 +42,7 @@ type options struct {
 	HoleTimeout    time.Duration     `key:"holeTimeout" default:"10000" unit:"ms" help:"How long zeros in front of further lines are given to become data, as they do on NFS."`
 	MaxEventSize   int               `key:"maxEventSize" default:"16777216" min:"4" max:"1073741824" unit:"bytes" help:"A longer line is split into events of this size."`
 	Multiline      multiline         `key:"multiline"`
-	components.Backoff
+	flume.Backoff
 }
 
 type multiline struct {
@@ -52,7 +51,7 @@ type multiline struct {
 	MaxLines int                `key:"maxLines" default:"500" min:"1" help:"The most lines in one event. Further lines start another."`
 }
 
-func build(o options, env *components.Env) (components.Source, error) {
+func build(o options, env *flume.Env) (flume.Source, error) {
 	var groups []*group
 	for _, name := range o.Groups {
 		if _, ok := o.Paths[name]; !ok {
@@ -61,14 +60,14 @@ func build(o options, env *components.Env) (components.Source, error) {
 		}
 		g, err := newGroup(name, o.Paths[name], o.Headers)
 		if err != nil {
-			return nil, config.Invalidf("filegroups."+name, "%w", err)
+			return nil, flume.Invalidf("filegroups."+name, "%w", err)
 		}
 		if findGroup(groups, name) == nil {
 			groups = append(groups, g)
 		}
 	}
 	if len(groups) == 0 {
-		return nil, config.Invalidf("filegroups", "no group has a path")
+		return nil, flume.Invalidf("filegroups", "no group has a path")
 	}
 	for name := range o.Paths {
 		if findGroup(groups, name) == nil {
@@ -81,5 +80,5 @@ func build(o options, env *components.Env) (components.Source, error) {
 		}
 	}
 	o.PositionFile = env.StatePath("positionFile", o.PositionFile)
-	return &source{tailer: newTailer(o, groups, env)}, nil
+	return &source{env: env, tailer: newTailer(o, groups, env)}, nil
 }

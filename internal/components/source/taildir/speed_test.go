@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/internal/testing/expect"
 )
 
 const speedLines, speedLineBytes = 20_000, 200
@@ -27,7 +27,7 @@ func reader(t testing.TB, keys string) (readAll func()) {
 			d.batch.Release()
 			s.delivered(d, nil)
 		}
-		componenttest.Equal(t, []int{lines}, speedLines)
+		expect.Equal(t, []int{lines}, speedLines)
 	}
 }
 

@@ -8,9 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/event"
-	"flume-agent/internal/metrics"
+	"flume-agent/flume"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 )
 
@@ -23,8 +22,8 @@ type tailer struct {
 	groups  []*group
 	cutter  cutter
 	log     *zap.Logger
-	metrics *metrics.Set
-	env     *components.Env
+	metrics flume.Metrics
+	env     *flume.Env
 	timers  routine.Group
 
 	readFailures, splits, truncations *atomic.Int64
@@ -60,15 +59,15 @@ type tailer struct {
 	scratch      [markBytes]byte
 }
 
-func newTailer(o options, groups []*group, env *components.Env) *tailer {
-	env.Metrics.Declare(metrics.LostByteCount)
+func newTailer(o options, groups []*group, env *flume.Env) *tailer {
+	metrics.Declare(env.Metrics, metrics.LostByteCount)
 	return &tailer{
 		options: o, groups: groups, log: env.Log, metrics: env.Metrics, env: env,
 		timers:       routine.Group{OnPanic: env.Crash},
 		absent:       newAbsentFiles(),
 		started:      map[string]bool{},
 		cutter:       cutter{o.Multiline, o.BatchSize, o.MaxEventSize},
-		readFailures: env.Metrics.Source().EventReadFail,
+		readFailures: metrics.SourceOf(env.Metrics).EventReadFail,
 		splits:       env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split."),
 		truncations:  env.Metrics.Counter("FileTruncatedCount", "Times that a file was truncated or rewritten."),
 		work:         routine.NewSignal(), sweepSoon: routine.NewSignal(), saveSoon: routine.NewSignal(),
@@ -98,8 +97,8 @@ func (t *tailer) name(f *file, g *group, path string) {
 	f.group, f.path, f.location, f.departed, f.unlinked, f.headers = g, path, path, false, false, g.headers
 	delete(t.departures, f)
 	if t.FileHeader {
-		f.headers = slices.DeleteFunc(slices.Clone(g.headers), func(h event.Header) bool { return h.Key == t.FileHeaderKey })
-		f.headers = append(f.headers, event.Header{Key: t.FileHeaderKey, Value: path})
+		f.headers = slices.DeleteFunc(slices.Clone(g.headers), func(h flume.Header) bool { return h.Key == t.FileHeaderKey })
+		f.headers = append(f.headers, flume.Header{Key: t.FileHeaderKey, Value: path})
 	}
 	t.unsaved = true
 	t.saveSoon.Send()
@@ -157,7 +156,7 @@ func (t *tailer) wake(f *file) {
 }
 
 // record moves f's read mark, and has the safe mark follow once receipt is safe.
-func (t *tailer) record(f *file, receipt *components.Receipt, after mark) {
+func (t *tailer) record(f *file, receipt flume.Receipt, after mark) {
 	copy(f.recent[1:], f.recent[:])
 	f.recent[0], f.read, f.hold = f.read, after, nil
 	f.ledger.Add(receipt, after)

@@ -5,7 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 )
 
 const (
@@ -68,7 +68,7 @@ func (t *tailer) step() (d delivery, more bool) {
 }
 
 // delivered records that the channels have taken d.
-func (t *tailer) delivered(d delivery, receipt *components.Receipt) {
+func (t *tailer) delivered(d delivery, receipt flume.Receipt) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	f := d.file

@@ -2,19 +2,18 @@
 package thrift
 
 import (
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
-	"flume-agent/internal/rpc"
-	"flume-agent/internal/rpc/thrift"
+	"flume-agent/flume"
+	"flume-agent/internal/net/rpc"
+	"flume-agent/internal/net/rpc/thrift"
 )
 
 // Spec is the thrift source.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name:    "thrift",
 	Aliases: []string{"org.apache.flume.source.ThriftSource"},
 	Help: "Takes events from thrift sinks and from clients generated from Flume's IDL, over framed Thrift. " +
 		"A call is answered OK once the channels have its events, and FAILED if they have no room within their keep-alive.",
-}, func(o options, env *components.Env) (components.Source, error) {
+}, func(o options, env *flume.Env) (flume.Source, error) {
 	const deflate = false
 	return rpc.NewServer(o.ServerOptions, o.Thrift.Protocol(), deflate, env)
 })
@@ -22,7 +21,7 @@ var Spec = components.Define(components.Info{
 type options struct {
 	rpc.ServerOptions
 	Thrift    thrift.Options
-	Kerberos  config.Unsupported `key:"kerberos" default:"false" help:"RPC has no Kerberos; use ssl = true with require-client-cert = true."`
-	Principal config.NoEffect    `key:"agent-principal" help:"It matters only with kerberos = true."`
-	Keytab    config.NoEffect    `key:"agent-keytab" help:"It matters only with kerberos = true."`
+	Kerberos  flume.Unsupported `key:"kerberos" default:"false" help:"RPC has no Kerberos; use ssl = true with require-client-cert = true."`
+	Principal flume.NoEffect    `key:"agent-principal" help:"It matters only with kerberos = true."`
+	Keytab    flume.NoEffect    `key:"agent-keytab" help:"It matters only with kerberos = true."`
 }

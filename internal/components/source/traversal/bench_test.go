@@ -6,18 +6,19 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/components/componenttest"
-	"flume-agent/internal/event"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/store/queue"
 )
 
 // discard makes every put safe at once.
-type discard struct{ components.Output }
+type discard struct{ flume.Output }
 
-func (discard) Put(_ context.Context, batch *event.Batch) (*components.Receipt, error) {
+func (discard) Put(_ context.Context, batch *flume.Batch) (flume.Receipt, error) {
 	batch.Release()
-	receipt := components.NewReceipt()
+	receipt := queue.NewReceipt()
 	receipt.Seal()
 	return receipt, nil
 }
@@ -61,15 +62,17 @@ func fillFolder(b *testing.B, files int) string {
 }
 
 func catchUp(b *testing.B, root, stateDir string, wantSent int) {
-	rig := componenttest.NewRig(b, "connector = filesystem\nconnector.root = "+root+"\nstateDir = "+stateDir)
-	source, _ := componenttest.Build(b, rig, Spec).(components.Pollable)
-	err := source.Open(b.Context())
-	for err == nil && rig.Metrics.Value("CaughtUpTime") == 0 {
-		_, err = source.Poll(b.Context(), discard{})
+	rig := flumetest.NewRig(b, "connector = filesystem\nconnector.root = "+root+"\nstateDir = "+stateDir)
+	source := flumetest.Build(b, rig, Spec)
+	if err := source.Open(b.Context()); err != nil {
+		b.Fatal(err)
 	}
-	if err == nil {
-		err = source.Close()
+	stop := flumetest.Run(b, source, discard{})
+	for rig.Metrics.Value("CaughtUpTime") == 0 {
+		time.Sleep(time.Millisecond)
 	}
+	stop()
+	err := source.Close(b.Context())
 	if sent := int(rig.Metrics.Value("DocumentAddCount")); err != nil || sent != wantSent {
 		b.Fatalf("sent %d documents, want %d: %v", sent, wantSent, err)
 	}

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"flume-agent/internal/components"
+	"flume-agent/flume"
 	"flume-agent/internal/config"
 	"flume-agent/internal/traversal"
 )
 
 // StateDirs returns the state folders of an agent's traversal sources: those named, or else all.
-func StateDirs(documents []config.Document, agentName string, system config.System, named []string) ([]string, error) {
+func StateDirs(documents []config.Document, agentName string, system flume.System, named []string) ([]string, error) {
 	report := config.NewReport()
 	agent, ok := config.Load(documents, agentName, system, report)
 	if !ok {
@@ -28,7 +28,7 @@ func StateDirs(documents []config.Document, agentName string, system config.Syst
 		if names = append(names, source.Name()); len(named) == 0 || slices.Contains(named, source.Name()) {
 			var l location
 			source.Decode(&l)
-			dirs = append(dirs, l.resolve(&components.Env{Agent: agent.Name(), Name: source.Name(), Config: source, System: system}))
+			dirs = append(dirs, l.resolve(&flume.Env{Agent: agent.Name(), Name: source.Name(), Config: source.View(), System: system}))
 		}
 	}
 	if len(names) == 0 {

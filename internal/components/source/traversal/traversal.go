@@ -6,15 +6,15 @@ import (
 	"reflect"
 	"strings"
 
-	"flume-agent/internal/components"
-	"flume-agent/internal/config"
+	"flume-agent/flume"
+	"flume-agent/internal/format/option"
 	"flume-agent/internal/traversal"
 	"flume-agent/internal/traversal/filesystem"
 	"flume-agent/internal/traversal/sqldb"
 )
 
 // Spec describes the type.
-var Spec = components.Define(components.Info{
+var Spec = flume.Define(flume.Info{
 	Name: "traversal",
 	Help: "Sends the new, changed and deleted documents of a folder tree or an SQL query, in batches. " +
 		"Its checkpoint moves only when the events are safe, so a crash loses nothing on any channel. " +
@@ -37,14 +37,14 @@ type location struct {
 	StateDir string `key:"stateDir" help:"The folder of the checkpoint; ~/.flume/traversal/AGENT/SOURCE if unset. Each source needs its own."`
 }
 
-func (l location) resolve(env *components.Env) string {
+func (l location) resolve(env *flume.Env) string {
 	if l.StateDir == "" {
 		l.StateDir = filepath.Join("~/.flume/traversal", env.Agent, env.Name)
 	}
 	return env.StatePath("stateDir", l.StateDir)
 }
 
-func build(o options, env *components.Env) (components.Source, error) {
+func build(o options, env *flume.Env) (flume.Source, error) {
 	settings := traversal.Settings{Pacing: o.Pacing, StateDir: o.resolve(env), Log: env.Log, Metrics: env.Metrics, Crash: env.Crash}
 	settings.Limits = traversal.Limits{MaxDocumentSize: o.MaxDocumentSize, ExcludedTypes: mimeTypes(o.ExcludeMIMETypes, env.Config)}
 	keys := env.Config.Sub("connector")
@@ -55,10 +55,11 @@ func build(o options, env *components.Env) (components.Source, error) {
 		settings.Repository = sqldb.New(o.SQL, keys)
 		warnOfKeys[filesystem.Options](keys, "filesystem")
 	}
+	settings.Predecessor = func() flume.Source { return env.Predecessor }
 	return traversal.NewCoordinator(settings), nil
 }
 
-func mimeTypes(words []string, keys config.Section) []string {
+func mimeTypes(words []string, keys flume.Config) []string {
 	types := strings.Fields(strings.ReplaceAll(strings.Join(words, " "), ",", " "))
 	for _, t := range types {
 		if family, subtype, _ := strings.Cut(t, "/"); family == "" || family == "*" || subtype == "" {
@@ -69,8 +70,8 @@ func mimeTypes(words []string, keys config.Section) []string {
 }
 
 // warnOfKeys names the keys that are set for the connector not in use.
-func warnOfKeys[O any](keys config.Section, connector string) {
-	for _, option := range config.Describe(reflect.TypeFor[O]()) {
+func warnOfKeys[O any](keys flume.Config, connector string) {
+	for _, option := range option.Describe(reflect.TypeFor[O]()) {
 		if keys.Has(option.Key) {
 			keys.Warnf(option.Key, "is ignored: it belongs to connector = %s", connector)
 		}

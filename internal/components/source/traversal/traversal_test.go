@@ -9,8 +9,10 @@ import (
 
 	"go.uber.org/goleak"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/config"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -24,14 +26,14 @@ func TestFilesBecomeEvents(t *testing.T) {
 	if err := os.Chtimes(file, time.Time{}, time.UnixMilli(1700000000123)); err != nil {
 		t.Fatal(err)
 	}
-	rig := componenttest.NewRig(t, "connector = FileSystem\npollDelay = 5\nconnector.root = "+root)
-	var out componenttest.Output
-	componenttest.Run(t, componenttest.Open(t, rig, Spec), &out)
+	rig := flumetest.NewRig(t, "connector = FileSystem\npollDelay = 5\nconnector.root = "+root)
+	var out flumetest.Output
+	flumetest.Run(t, flumetest.Open(t, rig, Spec), &out)
 	out.Await(t, 1)
 	if err := os.Remove(file); err != nil {
 		t.Fatal(err)
 	}
-	componenttest.Equal(t, componenttest.Texts(out.Await(t, 2)),
+	expect.Equal(t, flumetest.Texts(out.Await(t, 2)),
 		"{action=add, docid=a.html, mimetype=text/html, timestamp=1700000000123, url=file://"+file+"} hello",
 		"{action=delete, docid=a.html, url=file://"+file+"} ")
 }
@@ -52,7 +54,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		query + "connector.driver = postgres\nconnector.dsn = postgres://u:hunter2%@127.0.0.1:x/db": "is not of the form postgres://",
 		query + "connector.driver = mysql\nconnector.dsn = mysql://u:hunter2@127.0.0.1/db":          "is not of the form user:password@tcp",
 	} {
-		if got := componenttest.Diagnose(componenttest.NewRig(t, keys), Spec); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), Spec); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s\ngave %s\nwant %s", keys, got, want)
 		}
 	}
@@ -65,12 +67,12 @@ a1.sources.rows.type = TRAVERSAL
 a1.sources.rows.stateDir = /var/lib/rows
 a1.sources.log.type = seq
 `)}}
-	system := config.System{"user.home": "/home/flume"}
+	system := flume.System{"user.home": "/home/flume"}
 	dirs, err := StateDirs(documents, "", system, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	componenttest.Equal(t, dirs, "/home/flume/.flume/traversal/a1/docs", "/var/lib/rows")
+	expect.Equal(t, dirs, "/home/flume/.flume/traversal/a1/docs", "/var/lib/rows")
 	if err := Reset(new(strings.Builder), dirs); err == nil {
 		t.Error("reset two sources at once")
 	}

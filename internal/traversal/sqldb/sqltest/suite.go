@@ -9,7 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"flume-agent/internal/components/componenttest"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
 	"flume-agent/internal/traversal/sqldb"
 	"flume-agent/internal/traversal/traversaltest"
 )
@@ -32,12 +33,12 @@ type Table struct {
 // Create makes the table anew. keys add to, or replace, those of a connector for all of it, by updated_at id.
 func (db Database) Create(t *testing.T, columns, keys string) *Table {
 	t.Helper()
-	rig := componenttest.NewRig(t, "query = SELECT * FROM docs -- all of it\norderBy = updated_at id\n"+
+	rig := flumetest.NewRig(t, "query = SELECT * FROM docs -- all of it\norderBy = updated_at id\n"+
 		"driver = "+db.Driver+"\ndsn = "+db.DSN+"\n"+keys)
 	var options sqldb.Options
 	rig.Config.Decode(&options)
 	table := &Table{traversaltest.New(t, sqldb.New(options, rig.Config), 2), db, t}
-	if err := rig.Report.Err(); err != nil {
+	if err := rig.Err(); err != nil {
 		t.Fatal(err)
 	}
 	table.Exec("DROP TABLE IF EXISTS docs")
@@ -60,7 +61,7 @@ func (tb *Table) Exec(statement string) {
 // Want catches up, and checks the ids as traversaltest.IDs gives them.
 func (tb *Table) Want(ids ...string) {
 	tb.t.Helper()
-	componenttest.Equal(tb.t, traversaltest.IDs(tb.CatchUp()), ids...)
+	expect.Equal(tb.t, traversaltest.IDs(tb.CatchUp()), ids...)
 }
 
 // WantBodies catches up, and checks the bodies.
@@ -70,7 +71,7 @@ func (tb *Table) WantBodies(want ...string) {
 	for _, d := range tb.CatchUp() {
 		got = append(got, string(d.Body))
 	}
-	componenttest.Equal(tb.t, got, want...)
+	expect.Equal(tb.t, got, want...)
 }
 
 // WantError checks that catching up fails with text in its error.
@@ -96,7 +97,7 @@ func (db Database) PagesBy(t *testing.T, columnType string, literals ...string) 
 			got = append(got, traversaltest.IDs(tb.Next())...)
 			tb.Restart()
 		}
-		componenttest.Equal(t, got, want...)
+		expect.Equal(t, got, want...)
 	})
 }
 
@@ -128,7 +129,7 @@ func (db Database) changes(t *testing.T) {
 	tb.Want()
 	tb.insert("03:04:05", 5, 4, 3, 2, 1)
 	first := tb.Next()[0]
-	componenttest.Equal(t, []string{first.ID, first.MIMEType, first.Modified.UTC().String()}, "1", "application/json", "2026-01-02 03:04:05 +0000 UTC")
+	expect.Equal(t, []string{first.ID, first.MIMEType, first.Modified.UTC().String()}, "1", "application/json", "2026-01-02 03:04:05 +0000 UTC")
 	tb.Want("3", "4", "5")
 	tb.Exec("UPDATE docs SET updated_at = '2026-01-02 03:04:06', gone = (id = 2) WHERE id <= 2")
 	tb.Restart()
@@ -186,7 +187,7 @@ func (db Database) lookBack(t *testing.T) {
 	tb.insert("03:20:00", 7)
 	tb.Want("7")
 	tb.Want()
-	componenttest.Equal(t, []int{len(tb.Checkpoint.Marks)}, 1)
+	expect.Equal(t, []int{len(tb.Checkpoint.Marks)}, 1)
 }
 
 func (db Database) longPass(t *testing.T) {
@@ -197,7 +198,7 @@ func (db Database) longPass(t *testing.T) {
 	tb.insert("04:00:00", 5)
 	tb.Restart()
 	got = slices.Concat(got, tb.CatchUp(), tb.CatchUp())
-	componenttest.Equal(t, traversaltest.IDs(got), "1", "2", "3", "5", "4")
+	expect.Equal(t, traversaltest.IDs(got), "1", "2", "3", "5", "4")
 }
 
 func (db Database) lookBackOnNumbers(t *testing.T) {

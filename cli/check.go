@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"flume-agent/internal/agent"
+	"flume-agent/internal/config"
+)
+
+func newCheckCommand(g *globals) *cobra.Command {
+	var conf confFlags
+	var strict bool
+	cmd := &cobra.Command{
+		Use:   "check -f FILE [-n NAME]",
+		Short: "Report every problem in a configuration, and start nothing",
+		Long:  "Report every problem in a configuration, and start nothing. Without -n, every agent in it is checked.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return check(cmd, g, &conf, strict) },
+	}
+	conf.register(cmd)
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	return cmd
+}
+
+func check(cmd *cobra.Command, g *globals, conf *confFlags, strict bool) error {
+	log, err := g.openLog()
+	if err != nil {
+		return err
+	}
+	log.Close()
+	layers, err := conf.layers(g.system())
+	if err != nil {
+		return err
+	}
+	documents, err := layers.Fetch(cmd.Context())
+	if err != nil {
+		return err
+	}
+	names := config.Agents(documents)
+	if conf.name != "" || names == nil {
+		names = []string{conf.name}
+	}
+	for _, name := range names {
+		a := agent.New(agent.Options{Name: name, System: g.system(), Types: g.types, Log: zap.NewNop()})
+		plan, report := a.Plan(cmd.Context(), documents)
+		for _, d := range report.Diagnostics() {
+			fmt.Fprintln(cmd.OutOrStdout(), d)
+		}
+		if plan == nil {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s: the agent would not start\n", report.Summary())
+		} else {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s: agent %s is ready to start\n", report.Summary(), name)
+		}
+		if plan == nil || strict && report.Count(config.Warning) > 0 {
+			err = errReported
+		}
+	}
+	return err
+}

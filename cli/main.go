@@ -1,0 +1,42 @@
+// Package cli is the flume-agent command line. A module with component types of
+// its own calls [Main] with them, and so builds an agent that has both those and
+// the built-in ones.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"flume-agent/flume"
+	"flume-agent/internal/agent"
+	"flume-agent/internal/components/catalog"
+	"flume-agent/internal/config/registry"
+)
+
+// errReported is a failure that the command has already explained.
+var errReported = errors.New("failed")
+
+// Main runs the command that the process's arguments name, and exits with 1 if
+// it fails. The extra types are used like built-in ones, and need names of their own.
+func Main(extra ...flume.Type) {
+	if err := run(os.Args[1:], extra); err != nil {
+		if !errors.Is(err, errReported) {
+			fmt.Fprintln(os.Stderr, "flume-agent:", err)
+		}
+		os.Exit(1)
+	}
+}
+
+func run(args []string, extra []flume.Type) error {
+	types, err := registry.Extend(builtInTypes(), extra)
+	if err != nil {
+		return err
+	}
+	root := newRootCommand(types)
+	root.SetArgs(translateFlumeArgs(root, args))
+	return root.Execute()
+}
+
+func builtInTypes() []flume.Type { return slices.Concat(catalog.All(), agent.SinkProcessors) }

@@ -1,0 +1,45 @@
+package flume
+
+import (
+	"errors"
+	"fmt"
+)
+
+// EventErrors is a verdict on single events of a batch, in any order. The others succeeded.
+type EventErrors []EventError
+
+// EventError is the fate of one event.
+type EventError struct {
+	// Index is the event's place in the slice of events.
+	Index int
+	Err   error
+	// Rejected says that no retry can help, so a sink's event goes to the dead-letter channel.
+	Rejected bool
+}
+
+func (e EventErrors) Error() string {
+	if len(e) == 0 {
+		return "no event failed"
+	}
+	return fmt.Sprintf("%d not delivered, the first because: %v", len(e), e[0].Err)
+}
+
+// OrNil returns e as an error, or nil if it is empty.
+func (e EventErrors) OrNil() error {
+	if len(e) == 0 {
+		return nil
+	}
+	return e
+}
+
+// Verdicts turns the result of a call on events[start:end] into verdicts on events.
+func Verdicts(err error, start, end int) EventErrors {
+	verdicts, each := errors.AsType[EventErrors](err)
+	for i := range verdicts {
+		verdicts[i].Index += start
+	}
+	for i := start; i < end && err != nil && !each; i++ {
+		verdicts = append(verdicts, EventError{Index: i, Err: err})
+	}
+	return verdicts
+}

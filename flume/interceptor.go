@@ -1,0 +1,16 @@
+package flume
+
+import "context"
+
+// Interceptor changes or drops events between a source and its selector.
+type Interceptor interface {
+	Lifecycle
+	// Intercept edits batch.Events in place. It gives an event new headers or a
+	// new body, and never writes into the old. It is called concurrently.
+	//
+	// An [EventErrors] names the events that it failed on, by their places in
+	// batch.Events as it leaves them, and the interceptor's onError key decides
+	// what becomes of those. Any other error says that the interceptor is
+	// unavailable and has changed nothing: the batch waits, and is offered again.
+	Intercept(ctx context.Context, batch *Batch) error
+}

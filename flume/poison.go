@@ -1,0 +1,5 @@
+//go:build !race
+
+package flume
+
+func poison([]byte) {}

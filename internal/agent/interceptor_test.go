@@ -1,0 +1,103 @@
+package agent_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/observe/status"
+	"flume-agent/internal/testing/expect"
+)
+
+// chain gives r1 an interceptor for each letter, which adds that letter to the bodies.
+func chain(letters string, keys ...string) []string {
+	const prefix = "sources.r1.interceptors"
+	all := []string{prefix + " = " + strings.Join(strings.Split(letters, ""), " ")}
+	for _, name := range strings.Split(letters, "") {
+		all = append(all, prefix+"."+name+".type = fake", prefix+"."+name+".version = "+name)
+	}
+	for _, key := range keys {
+		all = append(all, prefix+"."+key)
+	}
+	return all
+}
+
+func TestInterceptorsAreOpenedAndClosedWithTheirPipeline(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 c1>k1", chain("a")...)
+		w.wantHistory("+k1 +ia +r1")
+		if w.tryApply("r1>c1 c1>k1", chain("bc", "c.broken = true")...) == nil {
+			w.Fatal("it started")
+		}
+		w.wantHistory("-ia +ib -ib +ia")
+		w.agent.Stop()
+		w.wantHistory("-ia -k1 -r1")
+	})
+}
+
+func TestABatchWaitsForAnInterceptorThatIsUnavailable(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.behave("ib", down)
+		w.apply("r1>c1 c1>k1", chain("abc")...)
+		if w.offer("r1", numbered(0, 1)...) == nil {
+			w.Fatal("a caller was not refused")
+		}
+		defer w.putUntil("r1", numbered(1, 2)...)()
+		pass(time.Minute)
+		expect.Equal(w, []status.State{w.component("r1").State()}, status.Failing)
+		w.behave("ib", nil)
+		pass(time.Minute)
+		expect.Equal(w, flumetest.Bodies(w.events("k1")), "0001abc")
+		expect.Equal(w, []status.State{w.component("r1").State()}, status.Running)
+	})
+}
+
+func TestAReloadFreesABatchThatWaitsForAnInterceptor(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.behave("ib", hung)
+		w.apply("r1>c1 c1>k1", chain("ab")...)
+		defer w.putUntil("r1", numbered(0, 1)...)()
+		w.apply("r1>c1 c1>k1", chain("ac")...)
+		pass(time.Minute)
+		expect.Equal(w, flumetest.Bodies(w.events("k1")), "0000ac")
+	})
+}
+
+func TestOnErrorDecidesWhatBecomesOfAFailedEvent(t *testing.T) {
+	for onError, want := range map[string][]string{
+		"pass":  {"{} 0000ab", "{} 0001b", "{} 0002ab"},
+		"drop":  {"{} 0000ab", "{} 0002ab"},
+		"tag":   {"{} 0000ab", "{flume.error=too large} 0001b", "{} 0002ab"},
+		"retry": {"{} 0000ab", "{} 0001ab", "{} 0002ab"},
+	} {
+		inWorld(t, func(w *world) {
+			w.behave("ia", failing("0001", false))
+			w.apply("r1>c1 c1>k1", chain("ab", "a.onError = "+onError)...)
+			defer w.putUntil("r1", numbered(0, 3)...)()
+			pass(time.Minute)
+			w.behave("ia", nil)
+			pass(time.Minute)
+			expect.Equal(w, flumetest.Texts(w.events("k1")), want...)
+			w.wantMetric("r1", "InterceptorFailCount", 1)
+			w.wantMetric("r1", "EventFilteredCount", 0)
+			w.wantLost(3 - len(want))
+		})
+	}
+}
+
+func TestAnInterceptorThatCrashesIsReplaced(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 c1>k1", chain("a")...)
+		w.wantHistory("+k1 +ia +r1")
+		w.crash("ia")
+		defer w.putUntil("r1", numbered(0, 1)...)()
+		<-w.agent.Crashed()
+		if err := w.agent.Restore(); err != nil {
+			w.Fatal(err)
+		}
+		pass(time.Minute)
+		w.wantHistory("-ia +ia")
+		expect.Equal(w, flumetest.Bodies(w.events("k1")), "0000a")
+	})
+}

@@ -1,0 +1,201 @@
+// Package service is the life of an agent's process: start, reloads, signals, systemd and stop.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"flume-agent/internal/agent"
+	"flume-agent/internal/config"
+	"flume-agent/internal/config/provider"
+	"flume-agent/internal/observe/control"
+	"flume-agent/internal/observe/logging"
+	"flume-agent/internal/observe/monitor"
+	"flume-agent/internal/routine"
+)
+
+// Options is the agent command's flags.
+type Options struct {
+	Agent   agent.Options
+	Log     *logging.Log
+	Version string
+	Layers  provider.Layers
+	// Backup is unused if it has no folder.
+	Backup provider.Backup
+	// Watch turns on reloads by file change and poll. SIGHUP always reloads.
+	Watch        bool
+	PollInterval time.Duration
+}
+
+type service struct {
+	Options
+	agent   *agent.Agent
+	monitor *monitor.Monitor
+	// tried is the configuration that was last loaded, whether or not it ran.
+	tried provider.Snapshot
+}
+
+// Run runs an agent until ctx ends, then drains it.
+func Run(ctx context.Context, o Options) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	s := &service{Options: o, agent: agent.New(o.Agent)}
+	s.monitor = monitor.New(s.agent.Status, s.agent.Metrics(), o.Version)
+	plan, documents, err := s.firstPlan(ctx)
+	if err != nil {
+		return err
+	}
+	stopMonitor, err := s.monitor.Serve(o.Agent.System, o.Log.Logger)
+	if err != nil {
+		return err
+	}
+	defer stopMonitor()
+	if err := s.apply(plan, documents); err != nil {
+		return err
+	}
+	if stopControl, err := control.Serve(o.Agent.System, s.agent.Status); err != nil {
+		o.Log.Warn("tap and profiles are not available", zap.Error(err))
+	} else {
+		defer stopControl()
+	}
+	defer feedWatchdog(s.monitor.Probe)()
+
+	s.monitor.SetPhase(monitor.Running)
+	s.notify(ready)
+	o.Log.Info("agent started", zap.String("agent", plan.Agent), zap.String("version", o.Version))
+	beginStop := sync.OnceFunc(s.beginStop)
+	defer context.AfterFunc(ctx, beginStop)()
+	err = s.serve(ctx, hangups)
+
+	beginStop()
+	s.agent.Stop()
+	o.Log.Info("agent stopped")
+	return err
+}
+
+// beginStop does not wait for a reload, so that the two share one drain time.
+func (s *service) beginStop() {
+	s.agent.BeginStop()
+	s.monitor.SetPhase(monitor.Stopping)
+	s.notify(stopping)
+	s.Log.Info("stopping", zap.Duration("drainTimeout", s.Agent.DrainTimeout))
+}
+
+func (s *service) firstPlan(ctx context.Context) (*agent.Plan, []config.Document, error) {
+	s.tried = s.Layers.Snapshot(ctx)
+	plan, err := s.plan(ctx, s.tried)
+	if err == nil || s.Backup.Folder == "" {
+		return plan, s.tried.Documents, err
+	}
+	s.Log.Warn("starting from the backup of the configuration", zap.String("folder", s.Backup.Folder), zap.Error(err))
+	s.monitor.Reloaded(err)
+	saved := s.Backup.Of(s.Layers).Snapshot(ctx)
+	plan, backupErr := s.plan(ctx, saved)
+	if backupErr != nil {
+		return nil, nil, fmt.Errorf("%w; and as for its backup: %w", err, backupErr)
+	}
+	return plan, saved.Documents, nil
+}
+
+// plan checks a configuration, and logs the findings as check prints them.
+func (s *service) plan(ctx context.Context, snapshot provider.Snapshot) (*agent.Plan, error) {
+	if snapshot.Err != nil {
+		return nil, snapshot.Err
+	}
+	plan, report := s.agent.Plan(ctx, snapshot.Documents)
+	for _, d := range report.Diagnostics() {
+		s.Log.Log(levels[d.Severity], d.String())
+	}
+	return plan, report.Err()
+}
+
+func (s *service) apply(plan *agent.Plan, documents []config.Document) error {
+	s.Log.Hide(plan.Secrets)
+	if err := s.agent.Apply(plan); err != nil {
+		return plan.Secrets.RedactError(err)
+	}
+	if s.Backup.Folder != "" {
+		if err := s.Backup.Save(documents); err != nil {
+			s.Log.Warn("cannot back up the configuration", zap.Error(err))
+		}
+	}
+	return nil
+}
+
+// serve reloads until ctx ends, or a reload leaves nothing that can run.
+func (s *service) serve(ctx context.Context, hangups <-chan os.Signal) error {
+	watching := routine.Group{OnPanic: func(err error) { routine.LogPanic(s.Log.Logger, err) }}
+	defer watching.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changes := make(chan provider.Snapshot)
+	if first := s.tried; s.Watch {
+		watching.Go(func() { s.Layers.Watch(ctx, first, s.PollInterval, logging.Throttle(s.Log.Logger), changes) })
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.agent.Crashed():
+			if err := s.restore(ctx); err != nil {
+				return err
+			}
+			continue
+		case <-hangups:
+			if err := s.Log.Reopen(); err != nil {
+				s.Log.Error("goes on with the old log file", zap.Error(err))
+			}
+			s.tried = s.Layers.Snapshot(ctx)
+		case snapshot := <-changes:
+			if snapshot.Same(s.tried) {
+				continue
+			}
+			s.tried = snapshot
+		}
+		if err := s.reload(ctx); errors.Is(err, agent.ErrCannotRestore) {
+			return err
+		}
+	}
+	return nil
+}
+
+// restore replaces a channel that has panicked, after a pause in case it does so again at once.
+func (s *service) restore(ctx context.Context) error {
+	if !routine.Sleep(ctx, time.Second) {
+		return nil
+	}
+	return s.agent.Restore()
+}
+
+func (s *service) reload(ctx context.Context) error {
+	s.notify(reloading())
+	plan, err := s.plan(ctx, s.tried)
+	if err == nil {
+		err = s.apply(plan, s.tried.Documents)
+	}
+	s.monitor.Reloaded(err)
+	state := ready
+	if err != nil {
+		s.Log.Error("reload failed; the previous configuration stays", zap.Error(err))
+		state = readyAfterFailure
+	} else {
+		s.Log.Info("configuration reloaded")
+	}
+	if ctx.Err() == nil {
+		s.notify(state)
+	}
+	return err
+}
+
+var levels = map[config.Severity]zapcore.Level{config.Note: zap.InfoLevel, config.Warning: zap.WarnLevel, config.Error: zap.ErrorLevel}

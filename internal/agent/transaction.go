@@ -1,0 +1,190 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/flume"
+	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
+)
+
+// transaction is one batch on its way into the channels.
+type transaction struct {
+	*processor
+	pipeline *pipeline
+	receipt  *queue.Receipt
+	wait     queue.Wait
+	backup   queue.Backup
+	// refusable says that the source can cope with an error. If not, a wait that is cut short goes past capacity.
+	refusable bool
+	// left counts the events that are in no channel yet.
+	left int
+}
+
+// run takes over the reference to batch.
+func (t *transaction) run(ctx context.Context, batch *flume.Batch) error {
+	defer t.receipt.Seal()
+	t.left = len(batch.Events)
+	t.counters.EventReceived.Add(int64(t.left))
+	patient := ctx
+	if !t.refusable {
+		patient = t.abort
+	}
+	progress := interception{batch: batch}
+	for failures := 1; ; failures++ {
+		unavailable, err := t.attempt(ctx, patient, &progress)
+		if !unavailable {
+			if failures > 1 {
+				t.Metrics.Recover()
+			}
+			return err
+		}
+		// A caller is refused at once, since it has a timeout and retries of its own.
+		if t.backup != queue.UntilAccepted {
+			t.Metrics.Fail(err)
+			t.log.Warn("events wait for an interceptor", zap.Int("events", t.left), zap.Error(err))
+		}
+		if t.backup == queue.UntilAccepted || !routine.Sleep(patient, retryBackoff.After(failures)) {
+			batch.Release()
+			return cmp.Or(patient.Err(), err)
+		}
+	}
+}
+
+// attempt takes the batch through the pipeline of the moment. If an interceptor is unavailable the caller still has the batch.
+func (t *transaction) attempt(ctx, patient context.Context, progress *interception) (unavailable bool, err error) {
+	batch := progress.batch
+	if t.pipeline, err = t.enter(patient); err != nil {
+		batch.Release()
+		return false, err
+	}
+	defer t.pipeline.puts.Done()
+	err = routine.Guard(func() error {
+		if err := t.intercept(progress); err != nil {
+			unavailable = true
+			return err
+		}
+		t.Tap.Pass(batch.Events)
+		size := queue.SizeOf(batch.Events)
+		if limit := t.pipeline.capacity(); t.wait == queue.WaitForever && !size.Within(limit) {
+			return t.putInPieces(ctx, batch, limit)
+		}
+		return t.put(ctx, batch, size)
+	})
+	routine.LogPanic(t.log, err)
+	return unavailable, err
+}
+
+func (t *transaction) intercept(progress *interception) error {
+	err := progress.advance(t.pipeline.active, t.pipeline.interceptors)
+	if filtered := t.left - len(progress.batch.Events) - progress.dropped; filtered > 0 {
+		t.counters.EventFiltered.Add(int64(filtered))
+	}
+	t.left, progress.dropped = len(progress.batch.Events), 0
+	return err
+}
+
+func (t *transaction) putInPieces(ctx context.Context, batch *flume.Batch, limit queue.Size) error {
+	defer batch.Release()
+	for rest := batch.Events; len(rest) > 0; {
+		size := queue.Fit(rest, limit)
+		if size.Events == 0 {
+			size = queue.SizeOf(rest[:1])
+		}
+		piece := batch.View(size.Events)
+		piece.Events = append(piece.Events, rest[:size.Events]...)
+		if err := t.put(ctx, piece, size); err != nil {
+			return err
+		}
+		// Giving up midway would have the source repeat the pieces that are in.
+		rest, t.refusable = rest[size.Events:], false
+	}
+	return nil
+}
+
+// put puts batch into all of its required channels or into none. It takes over the reference.
+func (t *transaction) put(ctx context.Context, batch *flume.Batch, size queue.Size) error {
+	if size.Events == 0 {
+		batch.Release()
+		return nil
+	}
+	shares, unrouted := t.pipeline.divide(make([]share, 0, 4), batch, size)
+	if err := t.reserveRequired(ctx, shares); err != nil {
+		for _, s := range shares {
+			s.batch.Release()
+		}
+		return err
+	}
+	for _, s := range shares {
+		if !s.optional {
+			s.channel.append(s.batch, s.size, t.receipt, t.backup)
+		}
+	}
+	t.left -= size.Events
+	for _, s := range shares {
+		if s.optional {
+			t.putOptional(ctx, s)
+		}
+	}
+	if unrouted > 0 {
+		t.Metrics.Lose(t.log, flume.Loss{Reason: flume.Unrouted, Events: int64(unrouted)},
+			"dropped events that the selector gives no channel; selector.default would keep them")
+	}
+	return nil
+}
+
+func (t *transaction) reserveRequired(ctx context.Context, shares []share) error {
+	t.WaitingSince.Store(time.Now().UnixNano())
+	defer t.WaitingSince.Store(0)
+	for i, s := range shares {
+		if s.optional {
+			continue
+		}
+		if err := t.reserve(ctx, s, t.wait, t.refusable); err != nil {
+			for _, reserved := range shares[:i] {
+				if !reserved.optional {
+					reserved.channel.queue.Unreserve(reserved.size)
+				}
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// reserve waits for room. If a stop or reload cuts the wait short, a caller is refused and
+// a replayable source that is stopping gives up. Other events go in past the capacity.
+func (t *transaction) reserve(ctx context.Context, s share, wait queue.Wait, refusable bool) error {
+	s.channel.counters.PutAttempt.Add(int64(s.size.Events))
+	err := s.channel.reserve(ctx, t.pipeline.active, s.size, wait)
+	switch {
+	case err == nil, errors.Is(err, flume.ErrFull), errors.Is(err, queue.ErrClosed), refusable && ctx.Err() != nil:
+		return err
+	case refusable && t.backup == queue.UntilAccepted:
+		return fmt.Errorf("channel %s: %w", s.channel.Name, flume.ErrFull)
+	default:
+		return s.channel.queue.Reserve(ctx, s.size, queue.PastCapacity)
+	}
+}
+
+func (t *transaction) putOptional(ctx context.Context, s share) {
+	wait := queue.WaitKeepAlive
+	if s.dropping.Load() {
+		wait = queue.NoWait
+	}
+	err := t.reserve(ctx, s, wait, false)
+	s.dropping.Store(err != nil)
+	if err == nil {
+		s.channel.append(s.batch, s.size, nil, queue.NoBackup)
+		return
+	}
+	s.batch.Release()
+	t.Metrics.Lose(t.log, flume.Loss{Reason: flume.OptionalFull, Events: int64(s.size.Events)},
+		"dropped the copies for an optional channel", zap.Error(err))
+}

@@ -1,0 +1,119 @@
+// Package registry finds component types by name, and builds them from their keys.
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"flume-agent/flume"
+	"flume-agent/internal/config"
+	"flume-agent/internal/format/spelling"
+	"flume-agent/internal/routine"
+)
+
+// Of returns the types whose instances are a T.
+func Of[T any](types []flume.Type) (specs []flume.Spec[T]) {
+	for _, t := range types {
+		if spec, ok := t.(flume.Spec[T]); ok {
+			specs = append(specs, spec)
+		}
+	}
+	return specs
+}
+
+// Find returns the type that name stands for.
+func Find[T any](types []flume.Type, name string) (flume.Spec[T], error) {
+	var names []string
+	for _, spec := range Of[T](types) {
+		if spec.Is(name) {
+			return spec, nil
+		}
+		names = append(names, spec.Name)
+	}
+	hint := "the types are " + strings.Join(names, ", ")
+	if nearest, ok := spelling.Nearest(name, names); ok {
+		hint = fmt.Sprintf("did you mean %q?", nearest)
+	} else if strings.Contains(name, ".") {
+		if reflect.TypeFor[T]() == reflect.TypeFor[flume.Interceptor]() {
+			hint = "the json and expr interceptors do what most such classes do; docs/migrating.md has recipes"
+		}
+		hint = "Java classes cannot be loaded; " + hint
+	}
+	return flume.Spec[T]{}, fmt.Errorf("unknown type %q; %s", name, hint)
+}
+
+// Build makes a component from keys, where it also reports any problem, a panic
+// included. It completes env with the keys, and with the serializers among types.
+func Build[T any](spec flume.Spec[T], env *flume.Env, keys config.Section, types []flume.Type) (T, bool) {
+	env.Config = keys.View()
+	env.Serializer = func(option flume.Config) (flume.Serializer, bool) {
+		serializer, err := Find[flume.Serializer](types, option.Value())
+		if err != nil {
+			option.Fail(err)
+			option.Skip()
+			return flume.Serializer{}, false
+		}
+		inner := *env
+		inner.Config = option
+		return construct(serializer, &inner, keys.ErrorCount)
+	}
+	return construct(spec, env, keys.ErrorCount)
+}
+
+func construct[T any](spec flume.Spec[T], env *flume.Env, errorCount func() int) (component T, ok bool) {
+	before := errorCount()
+	err := routine.Guard(func() error {
+		component, ok = spec.New(env)
+		return nil
+	})
+	if err != nil {
+		routine.LogPanic(env.Log, err)
+		env.Config.Fail(err)
+	}
+	return component, ok && errorCount() == before
+}
+
+// Extend adds another module's types. Each must be of a public kind, and have names that no other of its kind has.
+func Extend(types, extra []flume.Type) ([]flume.Type, error) {
+	types = slices.Clone(types)
+	for _, t := range extra {
+		var err error
+		switch spec := t.(type) {
+		case flume.Spec[flume.Source]:
+			err = checkNames(spec, types)
+		case flume.Spec[flume.Sink]:
+			err = checkNames(spec, types)
+		case flume.Spec[flume.Interceptor]:
+			err = checkNames(spec, types)
+		case flume.Spec[flume.Selector]:
+			err = checkNames(spec, types)
+		case flume.Spec[flume.Serializer]:
+			err = checkNames(spec, types)
+		default:
+			err = errors.New("its constructor must return flume.Source, Sink, Interceptor, Selector or Serializer")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot add a %T: %w", t, err)
+		}
+		types = append(types, t)
+	}
+	return types, nil
+}
+
+func checkNames[T any](spec flume.Spec[T], types []flume.Type) error {
+	if spec.Name == "" {
+		return errors.New("it has no name")
+	}
+	if spec.Options().Kind() != reflect.Struct {
+		return fmt.Errorf("the options of %s are a %s, and must be a struct", spec.Name, spec.Options())
+	}
+	for _, name := range append([]string{spec.Name}, spec.Aliases...) {
+		if other, err := Find[T](types, name); err == nil {
+			return fmt.Errorf("the name %q is taken by the type %s", name, other.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+// Package kerberos logs in from a keytab, finding its settings where Java would.
+package kerberos
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/jcmturner/gokrb5/v8/client"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+
+	"flume-agent/flume"
+	"flume-agent/internal/java/localhost"
+)
+
+// Account is a principal and the keytab that holds its key.
+type Account struct {
+	// Principal is name or name@REALM. In name/_HOST, that stands for this machine's full name.
+	Principal, Keytab string
+	System            flume.System
+}
+
+const anyHost = "/_HOST"
+
+// Check reports what is wrong with the keytab or krb5.conf. It opens no socket.
+func (a Account) Check() error {
+	_, err := a.client()
+	return err
+}
+
+// Client reads the keytab and krb5.conf afresh. Once it has logged in, the client renews its ticket until Destroy.
+func (a Account) Client() (*client.Client, error) {
+	if strings.Contains(a.Principal, anyHost) {
+		host, err := localhost.CanonicalName(context.Background(), net.DefaultResolver)
+		if err != nil {
+			return nil, err
+		}
+		a.Principal = strings.Replace(a.Principal, anyHost, "/"+strings.ToLower(host), 1)
+	}
+	return a.client()
+}
+
+func (a Account) client() (*client.Client, error) {
+	settings, path, err := loadSettings(a.System)
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(a.Keytab)
+	if err != nil {
+		return nil, err
+	}
+	keys := keytab.New()
+	if keys.Unmarshal(data) != nil {
+		// The library's message quotes the file, keys and all.
+		return nil, fmt.Errorf("%s is not a keytab", a.Keytab)
+	}
+	name, realm, _ := strings.Cut(a.Principal, "@")
+	if realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm); realm == "" {
+		return nil, fmt.Errorf("%s names no realm, and %s has no default_realm", a.Principal, path)
+	}
+	for _, entry := range keys.Entries {
+		parts := entry.Principal.Components
+		if entry.Principal.Realm == realm && (name == strings.Join(parts, "/") || len(parts) == 2 && name == parts[0]+anyHost) {
+			return client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(true)), nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no key for %s@%s", a.Keytab, name, realm)
+}

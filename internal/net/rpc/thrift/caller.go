@@ -1,0 +1,71 @@
+package thrift
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"flume-agent/flume"
+	"flume-agent/internal/net/rpc"
+)
+
+type caller struct {
+	codec
+	sequence int32
+}
+
+func (c *caller) AppendCall(dst []byte, events []flume.Event) []byte {
+	c.sequence++
+	return c.appendMessage(dst, envelope{"appendBatch", thrift.CALL, c.sequence}, func(ctx context.Context) error {
+		return c.writeStruct(ctx, field{thrift.LIST, argumentField}, func() error {
+			err := c.values.WriteListBegin(ctx, thrift.STRUCT, len(events))
+			c.frame.out = appendEvents(c.encoding, c.frame.out, events)
+			return err
+		})
+	})
+}
+
+var errNoStatus = errors.New("the peer's answer has no status")
+
+func (c *caller) ReadReply(in *rpc.Inbox) error {
+	answer, r, err := c.readEnvelope(in)
+	if err != nil {
+		return err
+	}
+	if answer.sequence != c.sequence {
+		return fmt.Errorf("call %d got the answer to call %d", c.sequence, answer.sequence)
+	}
+	ctx, outcome := context.Background(), errNoStatus
+	switch answer.kind {
+	case thrift.EXCEPTION:
+		raised := thrift.NewTApplicationException(thrift.UNKNOWN_APPLICATION_EXCEPTION, "")
+		c.check(raised.Read(ctx, c.values))
+		outcome = fmt.Errorf("the peer raised an error: %q", raised.Error())
+	case thrift.REPLY:
+		c.readStruct(func(f field) bool {
+			if f != (field{thrift.I32, resultField}) {
+				return false
+			}
+			status, err := c.values.ReadI32(ctx)
+			c.check(err)
+			outcome = statusError(status)
+			return true
+		})
+	}
+	if r.Err() != nil {
+		return fmt.Errorf("not a Flume Thrift answer: %w", r.Err())
+	}
+	return outcome
+}
+
+func statusError(status int32) error {
+	switch status {
+	case statusOK:
+		return nil
+	case statusFailed:
+		return rpc.ErrRefused
+	}
+	return errors.New("the peer answered ERROR or UNKNOWN")
+}

@@ -1,0 +1,56 @@
+// Package control serves what only the agent's own user may see, event contents
+// and profiles, on a Unix socket. It is also the client of that socket.
+package control
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"flume-agent/flume"
+)
+
+// serviceFolder is the RuntimeDirectory of the systemd unit.
+const serviceFolder = "/run/flume-agent"
+
+// ownFolder returns where this process, as an agent, keeps its socket.
+func ownFolder(system flume.System) (string, error) {
+	if folders := filepath.SplitList(os.Getenv("RUNTIME_DIRECTORY")); len(folders) > 0 {
+		return folders[0], nil
+	}
+	home, err := system.Home()
+	return filepath.Join(home, ".flume", "run"), err
+}
+
+// viaFolder calls use with another name for path, since a socket's address is at most 107 bytes long.
+func viaFolder[T any](path string, use func(network, address string) (T, error)) (result T, err error) {
+	folder, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return result, err
+	}
+	defer folder.Close()
+	return use("unix", fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(path)))
+}
+
+// liveSockets returns the sockets in folder that an agent listens on, and removes those of killed agents.
+func liveSockets(folder string) []string {
+	var live []string
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if entry.Type() != os.ModeSocket || !strings.HasSuffix(entry.Name(), ".sock") {
+			continue
+		}
+		path := filepath.Join(folder, entry.Name())
+		if conn, err := viaFolder(path, net.Dial); err == nil {
+			live = append(live, path)
+			_ = conn.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			_ = os.Remove(path)
+		}
+	}
+	return live
+}

@@ -1,0 +1,86 @@
+package control
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"flume-agent/flume"
+	"flume-agent/internal/observe/logging"
+	"flume-agent/internal/observe/tap"
+)
+
+// Find returns the socket of the one running agent, of that name unless it is empty.
+func Find(system flume.System, name string) (string, error) {
+	folder, err := ownFolder(system)
+	if err != nil {
+		return "", err
+	}
+	sockets := liveSockets(folder)
+	if len(sockets) == 0 {
+		sockets = liveSockets(serviceFolder)
+	}
+	sockets = slices.DeleteFunc(sockets, func(path string) bool {
+		return name != "" && !strings.HasPrefix(filepath.Base(path), url.PathEscape(name)+".")
+	})
+	switch len(sockets) {
+	case 0:
+		return "", fmt.Errorf("found no such agent in %s or %s; run this as the agent's user, or give --socket", folder, serviceFolder)
+	case 1:
+		return sockets[0], nil
+	default:
+		return "", fmt.Errorf("several agents run; choose one with -n or --socket: %s", strings.Join(sockets, ", "))
+	}
+}
+
+// Tap is a request for samples.
+type Tap struct {
+	Socket, Component string
+	// Rate is the most samples a second. Count is how many to print, or 0 for no end.
+	Rate, Count int
+}
+
+// Print writes samples to w, one to a line, until it has enough or ctx ends.
+func (t Tap) Print(ctx context.Context, w io.Writer) error {
+	query := url.Values{"component": {t.Component}, "rate": {strconv.Itoa(t.Rate)}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://agent/tap?"+query.Encode(), nil)
+	if err != nil {
+		return err
+	}
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
+		return viaFolder(t.Socket, net.Dial)
+	}}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.Socket, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		reason, _ := io.ReadAll(response.Body)
+		return errors.New(strings.TrimSpace(string(reason)))
+	}
+	decoder := json.NewDecoder(response.Body)
+	for printed := 0; printed < t.Count || t.Count == 0; printed++ {
+		var sample tap.Sample
+		if err := decoder.Decode(&sample); err != nil {
+			return fmt.Errorf("the agent stopped, or no longer has %s", t.Component)
+		}
+		line := logging.Printable(append(append(sample.Headers.AppendText(nil), ' '), sample.Body...))
+		if sample.Cut > 0 {
+			line += fmt.Sprintf("… (%d more bytes)", sample.Cut)
+		}
+		if _, err := fmt.Fprintln(w, line); err != nil {
+			return err
+		}
+	}
+	return nil
+}

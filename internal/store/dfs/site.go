@@ -1,0 +1,103 @@
+package dfs
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/colinmarc/hdfs/v2/hadoopconf"
+
+	"flume-agent/flume"
+)
+
+// loadSite reads core-site.xml and hdfs-site.xml from the agent's --conf folder,
+// which is first on Flume's classpath, and from where Hadoop's own commands look.
+func loadSite(system flume.System) (hadoopconf.HadoopConf, error) {
+	var site hadoopconf.HadoopConf
+	var err error
+	if dir := system["flume.conf.dir"]; dir != "" {
+		site, err = hadoopconf.Load(dir)
+	}
+	if site == nil && err == nil {
+		site, err = hadoopconf.LoadFromEnvironment()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read Hadoop's settings: %w", err)
+	}
+	tidy := hadoopconf.HadoopConf{}
+	for name, value := range site {
+		tidy[strings.TrimSpace(name)] = strings.TrimSpace(value)
+	}
+	substitute(tidy, system)
+	return tidy, nil
+}
+
+// substitute resolves ${name} and ${env.NAME} as Hadoop does, leaving unknown ones as written.
+func substitute(site hadoopconf.HadoopConf, system flume.System) {
+	const deepest, longest = 8, 64 << 10
+	reference := regexp.MustCompile(`\$\{[^}$ ]+\}`)
+	resolve := func(written string) string {
+		name := written[2 : len(written)-1]
+		if variable, ok := strings.CutPrefix(name, "env."); ok {
+			variable, fallback, _ := strings.Cut(variable, ":-")
+			return cmp.Or(os.Getenv(variable), fallback, written)
+		}
+		return cmp.Or(system[name], site[name], written)
+	}
+	for range deepest {
+		for name, value := range site {
+			if resolved := reference.ReplaceAllStringFunc(value, resolve); len(resolved) < longest {
+				site[name] = resolved
+			}
+		}
+	}
+}
+
+// namenodes returns the addresses behind a nameservice, host, or host:port.
+func namenodes(site hadoopconf.HadoopConf, authority string) []string {
+	name := strings.TrimSuffix(authority, ":"+defaultPort)
+	if addresses := site.NamenodesForNameservice(name); addresses != nil {
+		return addresses
+	}
+	if _, _, err := net.SplitHostPort(authority); err != nil {
+		authority += ":" + defaultPort
+	}
+	return []string{authority}
+}
+
+const defaultPort = "8020"
+
+// fileSettings is how new files are made. A zero stands for the namenode's default.
+type fileSettings struct {
+	replication int
+	blockSize   int64
+	umask       fs.FileMode
+}
+
+func readFileSettings(site hadoopconf.HadoopConf) (s fileSettings, err error) {
+	bad := func(key string) error {
+		return fmt.Errorf("cannot use %s = %q from Hadoop's settings", key, site[key])
+	}
+	if s.replication, err = strconv.Atoi(cmp.Or(site["dfs.replication"], "0")); err != nil {
+		return s, bad("dfs.replication")
+	}
+	size, shift := strings.ToLower(cmp.Or(site["dfs.blocksize"], site["dfs.block.size"], "0")), 0
+	if unit := strings.IndexByte("kmgt", size[len(size)-1]); unit >= 0 {
+		size, shift = size[:len(size)-1], 10*(unit+1)
+	}
+	if s.blockSize, err = strconv.ParseInt(size, 10, 64); err != nil {
+		return s, bad("dfs.blocksize")
+	}
+	s.blockSize <<= shift
+	umask, err := strconv.ParseUint(cmp.Or(site["fs.permissions.umask-mode"], "022"), 8, 9)
+	if err != nil {
+		return s, fmt.Errorf("%w; write it in octal", bad("fs.permissions.umask-mode"))
+	}
+	s.umask = fs.FileMode(umask)
+	return s, nil
+}

@@ -1,0 +1,29 @@
+// Package expect holds the assertions that tests share.
+package expect
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+// Equal fails the test unless the slices are equal.
+func Equal[T comparable](t testing.TB, got []T, want ...T) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Fatalf("got  %#v\nwant %#v", got, want)
+	}
+}
+
+// Patience is how long a test waits for what must happen. It is long, since machines are busy.
+const Patience = time.Minute
+
+// Eventually waits until done returns true, for tests whose real I/O rules out fake time.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !done(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
