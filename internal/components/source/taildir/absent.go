@@ -172,7 +172,7 @@ func (r *absentFile) mayContinueIn(f *file, justGone bool) bool {
 	case (f.gzip == nil) != (r.gzip == nil):
 		return r.mayRotateTo(f.location)
 	case r.cause == truncated:
-		return !sameInode && f.location != r.path && strings.HasPrefix(f.location, r.path)
+		return r.read.Offset > r.head.Offset && !sameInode && f.location != r.path && strings.HasPrefix(f.location, r.path)
 	case r.cause == renamed:
 		return sameInode
 	case !sameInode && !strings.HasPrefix(f.path, r.path):

@@ -102,6 +102,10 @@ func (t *tailer) verify(f *file) (err error) {
 	if same {
 		same, err = f.content.has(f.read, &t.scratch)
 	}
+	// A first line alone does not tell a renamed file from another that got its inode.
+	if same && f.formerly != nil && f.gzip == nil && f.read.Offset <= f.head.Offset {
+		same, err = f.content.has(f.end, &t.scratch)
+	}
 	switch {
 	case err != nil:
 		return err

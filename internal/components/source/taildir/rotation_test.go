@@ -192,6 +192,20 @@ func TestClosedFileIsSavedUnderItsNewName(t *testing.T) {
 	})
 }
 
+func TestReusedInodeWithTheSameFirstLine(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("a.csv", "id\n1\n")
+		s.start(".*csv", "batchSize = 1")
+		s.put()
+		s.restart(func() {
+			s.rename("a.csv", "b.csv")
+			s.write("b.csv", "id\n2\n")
+		})
+		s.expect("id", "id", "2")
+		s.expectMetric("LostByteCount", 2)
+	})
+}
+
 func TestSameTextInANewFileIsSentAgain(t *testing.T) {
 	stepped(t, func(s *stepper) {
 		s.start(".*csv")
