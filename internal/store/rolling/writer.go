@@ -62,7 +62,7 @@ func (w *Writer) Write(events []flume.Event) error {
 	}
 	failed, err := w.sorter.sort(events)
 	if err != nil {
-		w.sorter.gather(nil)
+		_ = w.sorter.gather(nil) // No bucket has a verdict yet.
 		return err
 	}
 	inParallel(w.sorter.touched, w.makeRoom(), w.env.Crash, w.writeBucket)
