@@ -21,7 +21,8 @@ import (
 // before Build, and an Env.Crash fails the test unless it is replaced.
 type Rig struct {
 	*flume.Env
-	// Types holds the serializers that a sink's keys may name.
+	// Types holds the serializers that a sink's keys may name. It starts with one
+	// named text, which has no keys and writes each body as a line.
 	Types []flume.Type
 	Logs  *observer.ObservedLogs
 
@@ -40,7 +41,7 @@ func NewRig(t testing.TB, keys string) *Rig {
 		}
 	}
 	core, logs := observer.New(zap.DebugLevel)
-	r := &Rig{Logs: logs, report: config.NewReport(), metrics: metrics.NewSet()}
+	r := &Rig{Types: []flume.Type{plainText}, Logs: logs, report: config.NewReport(), metrics: metrics.NewSet()}
 	r.keys = config.Parse([]config.Document{{Name: "test.conf", Text: []byte(text.String())}}, r.report).Section("x", r.report)
 	r.Env = &flume.Env{
 		Agent: "a1", Name: "x", Config: r.keys.View(), System: flume.System{"user.home": t.TempDir()},
