@@ -10,7 +10,7 @@ import (
 	"runtime/pprof"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,10 +27,13 @@ type suite[T any] struct {
 	// label is on every goroutine that runs the component's code, and passes to those
 	// that it starts. That tells them from those of other tests, and of the test's own servers.
 	label string
+	// calls counts those under way, and hung says that the suite has given up on one.
+	calls atomic.Int32
+	hung  bool
 }
 
 func newSuite[T any](t testing.TB, rig *Rig, spec flume.Spec[T]) *suite[T] {
-	return &suite[T]{t, rig, spec, rand.Text()}
+	return &suite[T]{TB: t, rig: rig, spec: spec, label: rand.Text()}
 }
 
 func (s *suite[T]) labelled(f func()) {
@@ -40,7 +43,13 @@ func (s *suite[T]) labelled(f func()) {
 // start calls the component in a goroutine.
 func (s *suite[T]) start(f func() error) <-chan error {
 	result := make(chan error, 1)
-	s.labelled(func() { go func() { result <- routine.Guard(f) }() })
+	s.calls.Add(1)
+	s.labelled(func() {
+		go func() {
+			defer s.calls.Add(-1)
+			result <- routine.Guard(f)
+		}()
+	})
 	return result
 }
 
@@ -54,6 +63,7 @@ func (s *suite[T]) wait(what string, result <-chan error) error {
 		}
 		return err
 	case <-time.After(expect.Patience):
+		s.hung = true
 		s.Fatalf("%s did not return", what)
 		return nil
 	}
@@ -128,21 +138,18 @@ func (s *suite[T]) open(component flume.Lifecycle) (closeIt func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel() // The context covers the call alone.
 	s.must("Open", func() error { return component.Open(ctx) })
-	closing := sync.OnceValue(func() <-chan error {
-		return s.start(func() error { return component.Close(context.Background()) })
-	})
+	closeNow := func() error { return component.Close(context.Background()) }
 	closed := false
 	s.Cleanup(func() {
-		if !closed {
-			_ = s.wait("Close", closing()) // The test has failed already.
+		// The test has failed already, and Close must not overlap a call that is still under way.
+		if !closed && !s.hung && eventually(func() bool { return s.calls.Load() == 0 }) {
+			_ = s.wait("Close", s.start(closeNow))
 		}
 	})
 	return func() {
 		s.Helper()
 		closed = true
-		if err := s.wait("Close", closing()); err != nil {
-			s.Fatalf("Close: %v", err)
-		}
+		s.must("Close", closeNow)
 		s.checkGoroutines("Close")
 	}
 }
@@ -166,7 +173,7 @@ func (s *suite[T]) checkGoroutines(after string) {
 
 func eventually(done func() bool) bool {
 	deadline := time.Now().Add(expect.Patience)
-	for pause := time.Millisecond; !done(); pause = min(2*pause, time.Second/4) {
+	for pause := time.Millisecond; !done(); pause = min(2*pause, 2*time.Second) {
 		if time.Now().After(deadline) {
 			return false
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -71,11 +72,15 @@ func (s *source) poll(ctx context.Context, out flume.Output) (bool, error) {
 		batch.Add(nil, e.Body)
 	case "sets a key twice":
 		batch.Events[0].Headers = flume.Headers{{Key: "k"}, {Key: "k"}}
-	case "reuses a buffer":
+	case "reuses a buffer", "offers a buffer that it reuses":
 		s.scratch = append(s.scratch[:0], e.Body...)
 		batch.Events[0].Body = s.scratch
 	case "releases what it put":
 		defer batch.Release()
+	}
+	if strings.HasPrefix(s.name, "offers") {
+		s.next++
+		return true, out.Offer(ctx, batch, flume.Append)
 	}
 	receipt, err := out.Put(ctx, batch)
 	if err == nil || s.is("goes past a failed put") {
@@ -115,7 +120,11 @@ func TestTheSourceSuiteFindsEachFlawOfAStream(t *testing.T) {
 		"sets a key twice":          `the header "k" twice`,
 		"reuses a buffer":           "events changed after they were put",
 		"releases what it put":      "events changed after they were put",
-		"never saves":               "",
+
+		"offers a buffer that it reuses": "events changed after they were put",
+		// These two are no flaws in a stream.
+		"offers":      "",
+		"never saves": "",
 	})
 }
 
