@@ -6,7 +6,7 @@ BUILD = $(STATIC) $(GO) build -ldflags '-s -w -X flume-agent/cli.version=$(VERSI
 # The race detector needs a C compiler, and the tests must pass without one.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run test lint interop torture bench soak docs clean help
+.PHONY: build run test lint interop torture bench soak docs api clean help
 
 build: ## Build bin/flume-agent
 	$(BUILD) -o bin/flume-agent ./cmd/flume-agent
@@ -22,6 +22,7 @@ lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 lint: ## Run go vet and golangci-lint
 	$(STATIC) $(GO) vet -tags interop,torture ./...
 	$(STATIC) golangci-lint run
+	cd examples/custom && $(STATIC) golangci-lint run
 
 interop: ## Test against real peers
 	$(STATIC) $(GO) test -tags interop -timeout 20m ./test/interop/...
@@ -38,6 +39,10 @@ soak: build ## Run 20 minutes of rotation, reloads and restarts, and check that 
 
 docs: ## Regenerate docs/reference
 	$(GO) test ./cli -run TestReferenceIsCurrent -update
+
+api: ## Accept a change to the public Go API, and bring the example's go.mod up to date
+	UPDATE_API=1 $(GO) test -count 1 ./cli -run TestPublicSurfaceIsCurrent
+	cd examples/custom && $(GO) mod tidy
 
 clean: ## Remove what the other targets made
 	rm -rf bin dist .cache
