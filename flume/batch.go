@@ -59,7 +59,8 @@ func (b *Batch) Retain() *Batch {
 	return b
 }
 
-// Release drops a reference.
+// Release drops a reference. [Output.Put] and [Output.Offer] take over the
+// caller's, and an interceptor is given none, so few components call it.
 func (b *Batch) Release() {
 	switch refs := b.refs.Add(-1); {
 	case refs > 0:

@@ -55,7 +55,9 @@ type NoEffect struct{}
 // Unsupported is an option that is an error when set to anything but its default. Its help is the message.
 type Unsupported struct{}
 
-// Secret is an option that never prints. Convert it to a string to use it.
+// Secret is an option that package fmt prints as [secret]. Convert it to a string
+// to use it, and keep that string out of errors and logs. Encoders such as JSON's
+// show the value, and so does fmt for an unexported field of a struct.
 type Secret string
 
 func (Secret) String() string { return "[secret]" }

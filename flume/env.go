@@ -21,12 +21,13 @@ type Env struct {
 	Metrics Metrics
 	// Crash has this instance closed and replaced, as after a panic in one of its
 	// methods. It is for a failure in a goroutine of its own, and never blocks.
+	// Such a goroutine must recover its own panic, which would end the process.
 	Crash func(error)
 
 	// Predecessor is set for a source's Open, to the closed instance that this one
 	// replaces, if any. It may be of another type. A replayable source goes on from
 	// its read position and open receipts, so that a reload repeats nothing. If Open
-	// fails, the next attempt is offered the same predecessor.
+	// fails, the next attempt is offered the same predecessor. It is nil again after Open.
 	Predecessor Source
 	// Channels names a source's channels, for its selector.
 	Channels []string
@@ -50,7 +51,8 @@ func (e *Env) Lose(loss Loss, message string, details ...zap.Field) {
 }
 
 // StatePath resolves the path that key gave for the component's own state,
-// and has check and the start-up log print it.
+// and has check and the start-up log print it. It expands a leading ~/, returns an
+// absolute path, and makes no folder. It is for use during the constructor only.
 func (e *Env) StatePath(key, path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		home, err := e.System.Home()

@@ -6,13 +6,17 @@ import (
 )
 
 // EventErrors is a verdict on single events of a batch, in any order. The others succeeded.
+//
+// That holds even if it is wrapped, or joined with another error. So when the
+// whole batch has failed as well, as by a failed flush, return that error alone.
 type EventErrors []EventError
 
 // EventError is the fate of one event.
 type EventError struct {
 	// Index is the event's place in the slice of events.
 	Index int
-	Err   error
+	// Err says why it failed, and must not be nil.
+	Err error
 	// Rejected says that no retry can help, so a sink's event goes to the dead-letter channel.
 	Rejected bool
 }
@@ -33,6 +37,8 @@ func (e EventErrors) OrNil() error {
 }
 
 // Verdicts turns the result of a call on events[start:end] into verdicts on events.
+// If err holds an [EventErrors], that is renumbered in place and returned. Any other
+// error becomes a verdict on each of those events.
 func Verdicts(err error, start, end int) EventErrors {
 	verdicts, each := errors.AsType[EventErrors](err)
 	for i := range verdicts {

@@ -3,7 +3,9 @@ package flume
 // Selector chooses each event's channels, from those in [Env.Channels].
 type Selector interface {
 	Lifecycle
-	// Routes lists every outcome. It is asked once, before Open. With only one, Select is not called.
+	// Routes lists every outcome, and at least one. It is asked of an instance that is
+	// not open, and must be the same for every instance with the same options. With
+	// only one, Select is not called.
 	Routes() []Route
 	// Select returns an index into Routes. It is called concurrently.
 	Select(e *Event) int

@@ -40,9 +40,9 @@ type Type interface{ isSpec() }
 func (Spec[T]) isSpec() {}
 
 // Define declares a type. T is [Source], [Sink], [Interceptor], [Selector] or
-// [Serializer], and O is a struct of options. build runs only on options that
-// decoded. For what the tags cannot express it returns an error, best from
-// [Invalidf], or reports several through [Env.Config].
+// [Serializer] itself, not a type that implements it. O is a struct of options.
+// build runs only on options that decoded. For what the tags cannot express it
+// returns an error, best from [Invalidf], or reports several through [Env.Config].
 //
 // Each exported field of O is a key, described by its tags:
 //
@@ -51,7 +51,7 @@ func (Spec[T]) isSpec() {}
 //	default   its value when unset, as a user would write it
 //	required  "true" if it must be set
 //	min, max  limits of a number or duration; it is at least 0 unless min says otherwise
-//	unit      of a duration: "ms" or "s"; of a number, for the reference only
+//	unit      of a duration: "ms", if left out, or "s"; of a number, for the reference only
 //	oneof     the values allowed, in any letter case; the field gets the spelling listed
 //	sep       of a []string: "," for commas in place of white space
 //	alias     other spellings of the key
