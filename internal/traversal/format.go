@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// docs/traversal.md describes the format.
+// docs/formats/traversal.md describes the format.
 const (
 	formatName    = "flume-agent traversal checkpoint"
 	formatVersion = "1"
