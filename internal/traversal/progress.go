@@ -9,16 +9,18 @@ import (
 
 // progress is the checkpoint that reading has reached, and the batches between it and the stored one.
 type progress struct {
-	read            Checkpoint
+	read Checkpoint
+	// ledger's position is a number of steps, as are safe and stored.
+	ledger          flume.Ledger[int]
+	safe, stored    int
 	unstored        []step
 	unsafeDocuments int
 	// changing counts the unstored changes of each mark.
 	changing map[string]int
 }
 
-// step is one batch's move of the checkpoint. Its receipt is nil if it had no documents.
+// step is one batch's move of the checkpoint.
 type step struct {
-	receipt   flume.Receipt
 	documents int
 	cursor    string
 	marks     []Mark
@@ -28,24 +30,26 @@ func newProgress(from Checkpoint) *progress {
 	return &progress{read: from, changing: map[string]int{}}
 }
 
+// add takes a nil receipt for a batch without documents.
 func (p *progress) add(batch *Batch, receipt flume.Receipt) {
 	if receipt == nil && batch.Cursor == p.read.Cursor && len(batch.Marks) == 0 {
 		return
 	}
 	p.read.Advance(batch.Cursor, batch.Marks)
-	p.unstored = append(p.unstored, step{receipt, len(batch.Documents), batch.Cursor, batch.Marks})
+	p.unstored = append(p.unstored, step{len(batch.Documents), batch.Cursor, batch.Marks})
+	p.ledger.Add(receipt, p.stored+len(p.unstored))
 	p.unsafeDocuments += len(batch.Documents)
 	for _, m := range batch.Marks {
 		p.changing[m.Key]++
 	}
 }
 
-// storeSafe writes the leading batches that are safe as one record. It changes nothing if that fails.
+// storeSafe writes the leading batches that are safe as one record. If that fails, they wait for the next call.
 func (p *progress) storeSafe(j *journal) error {
-	safe := slices.IndexFunc(p.unstored, func(s step) bool { return s.receipt != nil && !s.receipt.IsSafe() })
-	if safe < 0 {
-		safe = len(p.unstored)
+	if steps, moved := p.ledger.Advance(); moved {
+		p.safe = steps
 	}
+	safe := p.safe - p.stored
 	if safe == 0 {
 		return nil
 	}
@@ -69,23 +73,23 @@ func (p *progress) storeSafe(j *journal) error {
 			delete(p.changing, key)
 		}
 	}
-	p.unstored = slices.Delete(p.unstored, 0, safe)
+	p.unstored, p.stored = slices.Delete(p.unstored, 0, safe), p.safe
 	p.unsafeDocuments -= documents
 	return j.compactIfLong()
 }
 
 // oldestSettled is closed when the batch that holds up the stored checkpoint is safe or abandoned. Call storeSafe first.
 func (p *progress) oldestSettled() <-chan struct{} {
-	if len(p.unstored) == 0 {
-		return nil
+	if oldest := p.ledger.Oldest(); oldest != nil {
+		return oldest.Safe()
 	}
-	return p.unstored[0].receipt.Safe()
+	return nil
 }
 
 // abandoned returns why that batch will never be safe, or nil. Call storeSafe first.
 func (p *progress) abandoned() error {
-	if len(p.unstored) == 0 {
-		return nil
+	if oldest := p.ledger.Oldest(); oldest != nil {
+		return oldest.Err()
 	}
-	return p.unstored[0].receipt.Err()
+	return nil
 }
