@@ -16,6 +16,11 @@ var groups = []string{
 
 func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
 
+// servesTests reports whether a package is one such as queuetest, which is as free of the rules as a test is.
+func servesTests(path string) bool {
+	return within(path, "internal") && strings.HasSuffix(path, "test")
+}
+
 func rank(path string) int {
 	return slices.IndexFunc(groups, func(group string) bool { return within(path, group) })
 }
@@ -48,8 +53,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	for line := range strings.Lines(string(listing)) {
 		paths := strings.Fields(line)
 		from := strings.TrimPrefix(paths[0], "flume-agent/")
-		// A package such as queuetest serves tests alone, which may import anything.
-		if within(from, "internal") && strings.HasSuffix(from, "test") {
+		if servesTests(from) {
 			continue
 		}
 		for _, path := range paths[1:] {

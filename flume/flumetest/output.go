@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"flume-agent/flume"
+	"flume-agent/internal/routine"
 	"flume-agent/internal/store/queue"
 	"flume-agent/internal/testing/expect"
 )
@@ -95,7 +96,7 @@ func Run(t testing.TB, source flume.Source, out flume.Output) (stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
-	go func() { done <- source.Run(ctx, out) }()
+	new(routine.Group).Go(func() { done <- source.Run(ctx, out) })
 	stop = sync.OnceFunc(func() {
 		cancel()
 		if err := <-done; err != nil && !errors.Is(err, context.Canceled) {

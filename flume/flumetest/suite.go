@@ -45,10 +45,10 @@ func (s *suite[T]) start(f func() error) <-chan error {
 	result := make(chan error, 1)
 	s.calls.Add(1)
 	s.labelled(func() {
-		go func() {
+		new(routine.Group).Go(func() {
 			defer s.calls.Add(-1)
 			result <- routine.Guard(f)
-		}()
+		})
 	})
 	return result
 }

@@ -69,7 +69,7 @@ func Run(ctx context.Context, o Options) error {
 	} else {
 		defer stopControl()
 	}
-	defer feedWatchdog(s.monitor.Probe)()
+	defer s.feedWatchdog()()
 
 	s.monitor.SetPhase(monitor.Running)
 	s.notify(ready)
@@ -133,9 +133,11 @@ func (s *service) apply(plan *agent.Plan, documents []config.Document) error {
 	return nil
 }
 
+func (s *service) logPanic(err error) { routine.LogPanic(s.Log.Logger, err) }
+
 // serve reloads until ctx ends, or a reload leaves nothing that can run.
 func (s *service) serve(ctx context.Context, hangups <-chan os.Signal) error {
-	watching := routine.Group{OnPanic: func(err error) { routine.LogPanic(s.Log.Logger, err) }}
+	watching := routine.Group{OnPanic: s.logPanic}
 	defer watching.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -3,12 +3,13 @@ package service
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 	"go.uber.org/zap"
 	"golang.org/x/sys/unix"
+
+	"flume-agent/internal/routine"
 )
 
 // Messages to systemd.
@@ -32,17 +33,17 @@ func (s *service) notify(message string) {
 	}
 }
 
-// feedWatchdog tells systemd that the agent is alive for as long as probe keeps returning.
-func feedWatchdog(probe func()) (stop func()) {
+// feedWatchdog tells systemd that the agent is alive for as long as the monitor's probe keeps returning.
+func (s *service) feedWatchdog() (stop func()) {
 	timeout, _ := daemon.SdWatchdogEnabled(false)
 	ctx, cancel := context.WithCancel(context.Background())
-	var feeding sync.WaitGroup
+	feeding := routine.Group{OnPanic: s.logPanic}
 	feeding.Go(func() {
 		// Without a watchdog the timeout is 0, and there are no ticks.
 		for tick := time.Tick(timeout / 3); ; {
 			select {
 			case <-tick:
-				probe()
+				s.monitor.Probe()
 				_, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog) // systemd acts on the silence.
 			case <-ctx.Done():
 				return

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"flume-agent/internal/config"
+	"flume-agent/internal/routine"
 )
 
 // settleTime is how long a change must stand, since a script may write a file in several steps.
@@ -37,35 +37,32 @@ func (s Snapshot) Same(other Snapshot) bool {
 // Watch sends a snapshot whenever the layers have come to rest in a state other than last, until ctx ends.
 // Files and ZooKeeper are watched, and all layers are polled. An interval of 0 is Flume's default.
 func (layers Layers) Watch(ctx context.Context, last Snapshot, interval time.Duration, log *zap.Logger, changes chan<- Snapshot) {
-	signal := make(chan struct{}, 1)
-	changed := func() {
-		select {
-		case signal <- struct{}{}:
-		default:
-		}
-	}
-	var watchers sync.WaitGroup
+	changed := routine.NewSignal()
+	// Polling goes on if a watcher panics.
+	watchers := routine.Group{OnPanic: func(err error) { routine.LogPanic(log, err) }}
 	defer watchers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	files, defaultInterval := newFileWatcher(log), 30*time.Second
 	for _, layer := range layers {
 		switch layer := layer.(type) {
 		case File:
 			files.add(string(layer))
-			changed()
+			changed.Send()
 		case znode:
-			watchers.Go(func() { layer.watch(ctx, changed) })
+			watchers.Go(func() { layer.watch(ctx, changed.Send) })
 		default:
 			defaultInterval = 5 * time.Minute
 		}
 	}
-	watchers.Go(func() { files.run(ctx, changed) })
+	watchers.Go(func() { files.run(ctx, changed.Send) })
 	if interval == 0 {
 		interval = defaultInterval
 	}
 
 	for poll := time.Tick(interval); ; {
 		select {
-		case <-signal:
+		case <-changed:
 		case <-poll:
 		case <-ctx.Done():
 			return
@@ -75,13 +72,11 @@ func (layers Layers) Watch(ctx context.Context, last Snapshot, interval time.Dur
 		if next.Same(last) {
 			continue
 		}
-		select {
-		case <-time.After(settleTime):
-		case <-ctx.Done():
+		if !routine.Sleep(ctx, settleTime) {
 			return
 		}
 		if !next.Same(layers.Snapshot(ctx)) {
-			changed()
+			changed.Send()
 			continue
 		}
 		if files.beingWritten() {

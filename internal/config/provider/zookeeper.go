@@ -11,6 +11,7 @@ import (
 
 	"flume-agent/internal/config"
 	"flume-agent/internal/net/zookeeper"
+	"flume-agent/internal/routine"
 )
 
 // ZooKeeper returns the provider of the node that is named after the agent, below base.
@@ -50,9 +51,6 @@ func (z znode) watch(ctx context.Context, changed func()) {
 				<-events
 			}
 		})
-		select {
-		case <-time.After(5 * time.Second):
-		case <-ctx.Done():
-		}
+		routine.Sleep(ctx, 5*time.Second)
 	}
 }

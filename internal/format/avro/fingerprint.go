@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/linkedin/goavro/v2"
+
+	"flume-agent/internal/routine"
 )
 
 // maxCheckCost bounds a schema's length times its depth, which is what goavro copies.
@@ -59,13 +61,15 @@ func (s *Schema) compile() (codec *goavro.Codec, err error) {
 	if int64(len(text))*int64(depth) > maxCheckCost {
 		return nil, errNotChecked
 	}
-	defer func() {
-		// It takes a type named bytes.decimal for the logical type.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("goavro failed on the schema: %v", cause)
-		}
-	}()
-	return goavro.NewCodec(text)
+	// It panics on a type named bytes.decimal, which it takes for the logical type.
+	err = routine.Guard(func() (err error) {
+		codec, err = goavro.NewCodec(text)
+		return err
+	})
+	if p, ok := errors.AsType[*routine.Panic](err); ok {
+		return nil, fmt.Errorf("goavro failed on the schema: %s", p.Value)
+	}
+	return codec, err
 }
 
 func (s *Schema) print(quote func(string) string) (text string, depth int) {

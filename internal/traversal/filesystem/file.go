@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"flume-agent/internal/routine"
 	"flume-agent/internal/traversal"
 )
 
@@ -105,10 +106,7 @@ func outwaitClockTick(ctx context.Context, changed time.Time) error {
 		tick = 2 * time.Second
 	}
 	if age := time.Since(changed); age.Abs() < tick {
-		select {
-		case <-time.After(tick - age):
-		case <-ctx.Done():
-		}
+		routine.Sleep(ctx, tick-age)
 	}
 	return ctx.Err()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"flume-agent/internal/routine"
 	"flume-agent/internal/store/queue"
 	"flume-agent/internal/store/room"
 )
@@ -12,7 +13,7 @@ import (
 type Channel struct {
 	room *room.Room
 	// ready holds a token while events may be queued. A taker that leaves some puts it back for the next.
-	ready  chan struct{}
+	ready  routine.Signal
 	closed chan struct{}
 
 	mu       sync.Mutex
@@ -30,7 +31,7 @@ var putCost = queue.Size{Bytes: 768}
 func New(s Settings) *Channel {
 	return &Channel{
 		room:    room.New(room.Limits{Capacity: queue.Size{Events: s.Capacity, Bytes: s.byteLimit()}, KeepAlive: s.KeepAlive}),
-		ready:   make(chan struct{}, 1),
+		ready:   routine.NewSignal(),
 		closed:  make(chan struct{}),
 		maxTake: s.TransactionCapacity,
 	}
@@ -96,10 +97,7 @@ func (c *Channel) queued() {
 		s.abandon()
 	}
 	if c.queue.first != nil {
-		select {
-		case c.ready <- struct{}{}:
-		default:
-		}
+		c.ready.Send()
 	}
 }
 

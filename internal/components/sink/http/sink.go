@@ -14,6 +14,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/net/httpclient"
 	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/routine"
 )
 
 // Spec is the http sink.
@@ -126,10 +127,7 @@ func (s *sink) deliver(ctx context.Context, body []byte) (rejected bool, err err
 // post sends body, and again for as long as the rules ask for a retry without backoff.
 func (s *sink) post(ctx context.Context, body []byte) (httpclient.Reply, verdict, error) {
 	if wait := time.Until(s.resume); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		routine.Sleep(ctx, wait)
 	}
 	for attempt := 1; ; attempt++ {
 		reply, err := s.client.Post(ctx, s.Endpoint, s.header, body)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/routine"
 )
 
 // Spec is the stress source.
@@ -72,11 +73,9 @@ func (s *source) awaitTurn(ctx context.Context, events int) bool {
 	if now := time.Now(); now.Sub(s.due) > 100*time.Millisecond {
 		s.due = now
 	}
-	select {
-	case <-time.After(time.Until(s.due)):
-		s.due = s.due.Add(time.Duration(events) * time.Second / time.Duration(s.PerSecond))
-		return true
-	case <-ctx.Done():
+	if !routine.Sleep(ctx, time.Until(s.due)) {
 		return false
 	}
+	s.due = s.due.Add(time.Duration(events) * time.Second / time.Duration(s.PerSecond))
+	return true
 }
