@@ -55,12 +55,15 @@ type NoEffect struct{}
 // Unsupported is an option that is an error when set to anything but its default. Its help is the message.
 type Unsupported struct{}
 
-// Secret is an option that package fmt prints as [secret]. Convert it to a string
-// to use it, and keep that string out of errors and logs. Encoders such as JSON's
-// show the value, and so does fmt for an unexported field of a struct.
+// Secret is an option that fmt, JSON and the log show as [secret]. Convert it to a
+// string to use it, and keep that string out of errors and logs. The value still shows
+// where fmt prints an unexported field of a struct, and where JSON has it as a map's key.
 type Secret string
 
 func (Secret) String() string { return "[secret]" }
 
 // GoString hides the value from %#v.
 func (s Secret) GoString() string { return s.String() }
+
+// MarshalText hides the value from encoders.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.uber.org/zap"
+
+	"flume-agent/internal/routine"
 )
 
 // Env is what a constructor is given besides its options. The component may keep it.
@@ -21,7 +23,7 @@ type Env struct {
 	Metrics Metrics
 	// Crash has this instance closed and replaced, as after a panic in one of its
 	// methods. It is for a failure in a goroutine of its own, and never blocks.
-	// Such a goroutine must recover its own panic, which would end the process.
+	// [Env.Guard] passes it that goroutine's panic.
 	Crash func(error)
 
 	// Predecessor is set for a source's Open, to the closed instance that this one
@@ -44,6 +46,10 @@ type Env struct {
 	// A sink that has one sets it before it calls Serializer. It may be nil.
 	OpenURL func(url string) (io.ReadCloser, error)
 }
+
+// Guard calls f, and passes its panic to Crash. Wrap it around the whole of each goroutine
+// and timer callback that the component starts, where a panic would otherwise end the process.
+func (e *Env) Guard(f func()) { (&routine.Group{OnPanic: e.Crash}).Call(f) }
 
 // Lose counts and logs data that the component has lost.
 func (e *Env) Lose(loss Loss, message string, details ...zap.Field) {

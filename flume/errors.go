@@ -37,14 +37,21 @@ func (e EventErrors) OrNil() error {
 }
 
 // Verdicts turns the result of a call on events[start:end] into verdicts on events.
-// If err holds an [EventErrors], that is renumbered in place and returned. Any other
+// If err holds an [EventErrors], a renumbered copy is returned. Any other
 // error becomes a verdict on each of those events.
 func Verdicts(err error, start, end int) EventErrors {
-	verdicts, each := errors.AsType[EventErrors](err)
-	for i := range verdicts {
-		verdicts[i].Index += start
+	if err == nil {
+		return nil
 	}
-	for i := start; i < end && err != nil && !each; i++ {
+	var verdicts EventErrors
+	if each, ok := errors.AsType[EventErrors](err); ok {
+		for _, verdict := range each {
+			verdict.Index += start
+			verdicts = append(verdicts, verdict)
+		}
+		return verdicts
+	}
+	for i := start; i < end; i++ {
 		verdicts = append(verdicts, EventError{Index: i, Err: err})
 	}
 	return verdicts

@@ -2,7 +2,10 @@ package flumetest
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
+	"testing"
 
 	"flume-agent/flume"
 )
@@ -51,4 +54,18 @@ func Texts(events []flume.Event) []string {
 		texts[i] = string(e.Headers.AppendText(nil)) + " " + string(e.Body)
 	}
 	return texts
+}
+
+// Verdicts returns a Write's verdicts, sorted, as "INDEX retry" or "INDEX rejected". Any other error fails the test.
+func Verdicts(t testing.TB, err error) (verdicts []string) {
+	t.Helper()
+	failed, ok := errors.AsType[flume.EventErrors](err)
+	if err != nil && !ok {
+		t.Fatal(err)
+	}
+	for _, f := range failed {
+		verdicts = append(verdicts, fmt.Sprint(f.Index, map[bool]string{false: " retry", true: " rejected"}[f.Rejected]))
+	}
+	slices.Sort(verdicts)
+	return verdicts
 }

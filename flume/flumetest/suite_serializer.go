@@ -24,9 +24,6 @@ func TestSerializer(t testing.TB, rig *Rig, spec flume.Spec[flume.Serializer], e
 	t.Helper()
 	s := newSuite(t, rig, spec)
 	serializer := s.checkConstructor()
-	if serializer.NewEncoder == nil {
-		t.Fatalf("the serializer has no NewEncoder")
-	}
 	var stages [callers][]fileStage
 	s.concurrently("encoding", func(caller int) error {
 		for _, group := range byRecordType(serializer, events) {

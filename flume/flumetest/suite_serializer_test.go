@@ -99,7 +99,7 @@ func TestTheSerializerSuiteFindsEachFlaw(t *testing.T) {
 			return events
 		})
 	}, storeFlaws, map[string]string{
-		"has no encoder":                 "no NewEncoder",
+		"has no encoder":                 "neither a component nor an error",
 		"holds events back":              "after Encode: 1 of 1 events are missing",
 		"keeps events":                   "#####",
 		"reorders":                       "out of order",

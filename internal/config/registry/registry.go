@@ -73,25 +73,37 @@ func construct[T any](spec flume.Spec[T], env *flume.Env, errorCount func() int)
 		routine.LogPanic(env.Log, err)
 		env.Config.Fail(err)
 	}
+	if ok && errorCount() == before && isNil(component) {
+		env.Config.Errorf("", "the constructor of the type %s returned neither a component nor an error", spec.Name)
+	}
 	return component, ok && errorCount() == before
 }
 
-// Extend adds another module's types. Each must be of a public kind, and have names that no other of its kind has.
+func isNil[T any](component T) bool {
+	if serializer, ok := any(component).(flume.Serializer); ok {
+		return serializer.NewEncoder == nil
+	}
+	v := reflect.ValueOf(component)
+	return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil()
+}
+
+// Extend adds another module's types. Each must be of a public kind,
+// and have options that can be decoded and names that no other of its kind has.
 func Extend(types, extra []flume.Type) ([]flume.Type, error) {
 	types = slices.Clone(types)
 	for _, t := range extra {
 		var err error
 		switch spec := t.(type) {
 		case flume.Spec[flume.Source]:
-			err = checkNames(spec, types)
+			err = checkSpec(spec, types)
 		case flume.Spec[flume.Sink]:
-			err = checkNames(spec, types)
+			err = checkSpec(spec, types)
 		case flume.Spec[flume.Interceptor]:
-			err = checkNames(spec, types)
+			err = checkSpec(spec, types)
 		case flume.Spec[flume.Selector]:
-			err = checkNames(spec, types)
+			err = checkSpec(spec, types)
 		case flume.Spec[flume.Serializer]:
-			err = checkNames(spec, types)
+			err = checkSpec(spec, types)
 		default:
 			err = errors.New("its constructor must return flume.Source, Sink, Interceptor, Selector or Serializer")
 		}
@@ -103,12 +115,12 @@ func Extend(types, extra []flume.Type) ([]flume.Type, error) {
 	return types, nil
 }
 
-func checkNames[T any](spec flume.Spec[T], types []flume.Type) error {
+func checkSpec[T any](spec flume.Spec[T], types []flume.Type) error {
 	if spec.Name == "" {
 		return errors.New("it has no name")
 	}
-	if spec.Options().Kind() != reflect.Struct {
-		return fmt.Errorf("the options of %s are a %s, and must be a struct", spec.Name, spec.Options())
+	if err := config.CheckOptions(spec.Options()); err != nil {
+		return fmt.Errorf("the options of %s: %w", spec.Name, err)
 	}
 	for _, name := range append([]string{spec.Name}, spec.Aliases...) {
 		if other, err := Find[T](types, name); err == nil {

@@ -3,6 +3,7 @@ package registry_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -77,6 +78,58 @@ func TestExtendRefusesWhatCannotWork(t *testing.T) {
 	}
 }
 
+func sinkWith[O any]() flume.Type {
+	return flume.Define(flume.Info{Name: "own"}, func(O, *flume.Env) (flume.Sink, error) { return nil, io.EOF })
+}
+
+type tree struct {
+	Branches map[string]tree `key:"branches.*"`
+}
+
+func TestExtendRefusesOptionsThatCannotBeDecoded(t *testing.T) {
+	for want, extra := range map[string]flume.Type{
+		"the options of own: field Port: it has no key tag": sinkWith[struct{ Port int }](),
+		"field Peer: field Port: it has no key tag":         sinkWith[struct{ Peer struct{ Port int } }](),
+		"field Port: an option cannot be a uint16": sinkWith[struct {
+			Port uint16 `key:"port"`
+		}](),
+		"field Ports: an option cannot be a [][]int": sinkWith[struct {
+			Ports [][]int `key:"ports"`
+		}](),
+		"field Ports: an option cannot be a map[int]int": sinkWith[struct {
+			Ports map[int]int `key:"ports.*"`
+		}](),
+		`field Ports: the key of a map must end in ".*"`: sinkWith[struct {
+			Ports map[string]int `key:"ports"`
+		}](),
+		`field Port: a key that ends in ".*" needs a map`: sinkWith[struct {
+			Port int `key:"port.*"`
+		}](),
+		`field Port: bad default: "http" is not a whole number`: sinkWith[struct {
+			Port int `key:"port" default:"http"`
+		}](),
+		"field Port: bad default: must be at most 9": sinkWith[struct {
+			Port *int `key:"port" default:"10" max:"9"`
+		}](),
+		`field Port: the limit "64k" is not a number`: sinkWith[struct {
+			Port int `key:"port" max:"64k"`
+		}](),
+		"field Branches: registry_test.tree contains itself": sinkWith[tree](),
+	} {
+		_, err := registry.Extend(builtIn, []flume.Type{extra})
+		expectPhrase(t, err, want)
+	}
+}
+
+func TestAConstructorMustReturnSomething(t *testing.T) {
+	const want = "error: x: the constructor of the type own returned neither a component nor an error"
+	type sink struct{ flume.Sink }
+	nilPointer := flume.Define(flume.Info{Name: "own"}, func(struct{}, *flume.Env) (flume.Sink, error) { return (*sink)(nil), nil })
+	expectPhrase(t, flumetest.Diagnose(flumetest.NewRig(t, ""), nilPointer), want)
+	expectPhrase(t, flumetest.Diagnose(flumetest.NewRig(t, ""), named[flume.Source]("own")), want)
+	expectPhrase(t, flumetest.Diagnose(flumetest.NewRig(t, ""), named[flume.Serializer]("own")), want)
+}
+
 func TestBuildReportsEveryWayThatAConstructorFails(t *testing.T) {
 	for want, construct := range map[string]func(*flume.Env) error{
 		"panic: oops":     func(*flume.Env) error { panic("oops") },
@@ -107,7 +160,7 @@ func TestASerializerGetsTheKeysBelowItsOption(t *testing.T) {
 		rig := flumetest.NewRig(t, keys)
 		rig.Types = []flume.Type{flume.Define(flume.Info{Name: "table"}, func(o tableOptions, _ *flume.Env) (flume.Serializer, error) {
 			width = o.Width
-			return flume.Serializer{}, nil
+			return flume.Serializer{NewEncoder: func(io.Writer) (flume.Encoder, error) { return nil, io.EOF }}, nil
 		})}
 		findings := flumetest.Diagnose(rig, flume.Define(flume.Info{}, func(o sinkOptions, env *flume.Env) (flume.Sink, error) {
 			_, built = env.Serializer(o.Format)

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"flume-agent/flume"
-	"flume-agent/flume/flumetest"
 	"flume-agent/internal/testing/expect"
 	"flume-agent/internal/testing/smalldisk"
 )
@@ -52,7 +51,7 @@ func TestMovedOrFinishedFileIsNoLoss(t *testing.T) {
 		w.expectMetric("EventLostCount", 0)
 		w.expectMetric("ConnectionClosedCount", 3)
 		at.expect("f.N=5\n")
-		if moved := flumetest.Files(t, at.dir+".away"); len(moved) != 1 || !strings.HasSuffix(moved[0], "=3\n4\n") {
+		if moved := expect.Files(t, at.dir+".away"); len(moved) != 1 || !strings.HasSuffix(moved[0], "=3\n4\n") {
 			t.Errorf("got %q", moved)
 		}
 	})
@@ -148,7 +147,7 @@ func TestFilesHoldWhatWasDelivered(t *testing.T) {
 				w.system.fail()
 				w.close()
 				var got []string
-				for _, file := range flumetest.Files(t, at.dir) {
+				for _, file := range expect.Files(t, at.dir) {
 					bucket, text, _ := strings.Cut(file, ".N=")
 					for body := range strings.FieldsSeq(text) {
 						got = append(got, bucket+":"+body)

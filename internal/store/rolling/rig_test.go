@@ -126,7 +126,7 @@ func (at site) name(bucket string, renamed bool) Name {
 
 func (at site) expect(want ...string) {
 	at.t.Helper()
-	expect.Equal(at.t, flumetest.Files(at.t, at.dir), want...)
+	expect.Equal(at.t, expect.Files(at.t, at.dir), want...)
 }
 
 func (at site) put(name, text string) {

@@ -55,7 +55,7 @@ func (at site) open(keys string) *sink {
 	return s
 }
 
-func (at site) files() []string { return flumetest.Files(at.t, at.dir) }
+func (at site) files() []string { return expect.Files(at.t, at.dir) }
 
 func (at site) expect(want ...string) {
 	at.t.Helper()

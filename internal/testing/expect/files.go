@@ -1,15 +1,10 @@
-package flumetest
+package expect
 
 import (
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"regexp"
-	"slices"
 	"testing"
-
-	"flume-agent/flume"
 )
 
 var longNumber = regexp.MustCompile(`\d{12,}`)
@@ -30,18 +25,4 @@ func Files(t testing.TB, dir string) (files []string) {
 		t.Fatal(err)
 	}
 	return files
-}
-
-// Verdicts returns a Write's verdicts, sorted, as "INDEX retry" or "INDEX rejected". Any other error fails the test.
-func Verdicts(t testing.TB, err error) (verdicts []string) {
-	t.Helper()
-	failed, ok := errors.AsType[flume.EventErrors](err)
-	if err != nil && !ok {
-		t.Fatal(err)
-	}
-	for _, f := range failed {
-		verdicts = append(verdicts, fmt.Sprint(f.Index, map[bool]string{false: " retry", true: " rejected"}[f.Rejected]))
-	}
-	slices.Sort(verdicts)
-	return verdicts
 }
