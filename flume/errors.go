@@ -7,8 +7,7 @@ import (
 
 // EventErrors is a verdict on single events of a batch, in any order. The others succeeded.
 //
-// That holds even if it is wrapped, or joined with another error. So when the
-// whole batch has failed as well, as by a failed flush, return that error alone.
+// It may be wrapped. Joined with another error, it counts as an error of the whole batch.
 type EventErrors []EventError
 
 // EventError is the fate of one event.

@@ -132,13 +132,24 @@ func (a *Agent) converge(plan *Plan, restoring bool) error {
 		hurry()
 	})()
 
-	next := change{plan, findSuccessors(a.plan, plan)}
-	a.stopChanged(next, deadline, writeDeadline)
-	added, err := a.open(plan, restoring)
-	if err == nil {
-		a.start(next, added)
+	step := func(next change, restoring bool) error {
+		a.stopChanged(next, deadline, writeDeadline)
+		added, err := a.open(plan, restoring)
+		if err == nil {
+			a.start(next, added)
+		}
+		return err
 	}
-	return err
+	next := change{plan: plan, successors: findSuccessors(a.plan, plan)}
+	next.later = selectFrom(a.channels, func(c *channelUnit) bool { return a.canDrainLater(c, next) })
+	if err := step(next, restoring); err != nil || len(next.later) == 0 {
+		return err
+	}
+	rest := change{plan: plan, successors: findSuccessors(plan, plan)}
+	for _, c := range next.later {
+		rest.successors[c.Name] = next.successors[c.Name]
+	}
+	return step(rest, true)
 }
 
 // change is a plan, and how it follows from the one that runs.
@@ -146,4 +157,6 @@ type change struct {
 	plan *Plan
 	// successors is by the name of a running channel.
 	successors map[string]successor
+	// later is the channels that plan lacks, and that drain, with their sinks, once it runs.
+	later []*channelUnit
 }

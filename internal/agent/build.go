@@ -135,12 +135,26 @@ func (b *builder) buildSource(wiring sourceWiring) {
 	source.selector = newPart[flume.Selector](b, shared, wiring.keys.Sub("selector"), env, "replicating")
 	if source.selector != nil {
 		source.routes = source.selector.checked.component.Routes()
+		checkRoutes(source.routes, wiring)
 	}
 	for _, channel := range wiring.channels {
 		b.origins[channel] = append(b.origins[channel], env.Origins...)
 	}
 	if source.factory != nil {
 		b.plan.sources = append(b.plan.sources, source)
+	}
+}
+
+func checkRoutes(routes []flume.Route, source sourceWiring) {
+	if len(routes) == 0 {
+		source.keys.Errorf("selector.type", "the selector has no routes")
+	}
+	for _, route := range routes {
+		for _, name := range slices.Concat(route.Required, route.Optional) {
+			if !slices.Contains(source.channels, name) {
+				source.keys.Errorf("selector.type", "the selector has a route to %s, which is not one of this source's channels", name)
+			}
+		}
 	}
 }
 

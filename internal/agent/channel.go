@@ -30,6 +30,9 @@ type channelUnit struct {
 	abandoned abandoned
 	forwarded forwarded
 
+	// overfilled is the bytes that went past the capacity since a put last found room.
+	overfilled atomic.Int64
+
 	asideMu sync.Mutex
 	aside   queue.Size
 }
@@ -67,7 +70,7 @@ func (c *channelUnit) adopt(plan *channelPlan, next successor) bool {
 	case plan == nil, plan.ID != c.ID, c.crashed():
 		return false
 	case next.name != c.Name && !stats.Durable:
-		return false // Its sinks have moved to another channel, and its events follow them.
+		return false // The name now stands for another flow, and the events follow their own.
 	case stats.Shared && (old.fed != plan.fed || old.drained != plan.drained):
 		return false
 	}
@@ -105,7 +108,22 @@ func (c *channelUnit) reserve(ctx, other context.Context, size queue.Size, wait 
 	if err != nil {
 		return fmt.Errorf("channel %s: %w", c.Name, err)
 	}
+	if c.overfilled.Load() > 0 {
+		c.overfilled.Store(0)
+	}
 	return nil
+}
+
+// maxOverfill bounds the memory that stop after stop can take in one outage, behind senders that never pause.
+const maxOverfill = 128 << 20
+
+// overfill gets room at once, for events that have nowhere else to go.
+func (c *channelUnit) overfill(size queue.Size) error {
+	before := c.overfilled.Add(int64(size.Bytes)) - int64(size.Bytes)
+	if onDisk := c.queue.Stats().Durable && !c.Metrics.Failing(); before > maxOverfill && !onDisk {
+		return fmt.Errorf("channel %s: %w, and %d MiB past its capacity", c.Name, flume.ErrFull, maxOverfill>>20)
+	}
+	return c.queue.Reserve(context.Background(), size, queue.PastCapacity)
 }
 
 // append takes over the reference to batch.

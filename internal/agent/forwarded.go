@@ -32,13 +32,14 @@ func (c *channelUnit) commitWhenSafe(d *delivery, copies *queue.Receipt) {
 	})
 }
 
-// endForwarded ends the leases whose copies are settled, while the channel can still record that.
+// endForwarded ends leases while the channel can still record that. A durable
+// channel takes back the events whose copies are not safe yet, and will repeat them.
 func (c *channelUnit) endForwarded() {
 	f := &c.forwarded
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for copies := range f.pending {
-		if isClosed(copies.Safe()) {
+		if isClosed(copies.Safe()) || c.queue.Stats().Durable {
 			c.settleForwarded(copies)
 		}
 	}

@@ -18,6 +18,8 @@ type abandoned struct {
 	// decided says that successor, which may be nil, is known. A lease that is rolled back later goes straight there.
 	decided   bool
 	successor *channelUnit
+	// replica says that with no successor the events are given up, even those that their sources could read again.
+	replica bool
 }
 
 func (c *channelUnit) takeBack(put queue.Put) {
@@ -30,10 +32,10 @@ func (c *channelUnit) takeBack(put queue.Put) {
 }
 
 // handOver gives the events of a closed channel to its successor. With none, it counts those that are lost.
-func (c *channelUnit) handOver(successor *channelUnit) {
+func (c *channelUnit) handOver(successor *channelUnit, replica bool) {
 	c.abandoned.mu.Lock()
 	defer c.abandoned.mu.Unlock()
-	c.abandoned.decided, c.abandoned.successor = true, successor
+	c.abandoned.decided, c.abandoned.successor, c.abandoned.replica = true, successor, replica
 	c.passOn()
 }
 
@@ -42,12 +44,18 @@ func (c *channelUnit) passOn() {
 	successor := c.abandoned.successor
 	for _, put := range c.abandoned.puts {
 		events := int64(put.Size.Events)
-		if successor != nil {
+		switch {
+		case successor != nil:
 			successor.inherit(put)
 			moved += events
-		} else if isLost := put.Fail(); isLost {
+		case c.abandoned.replica && put.Backup == queue.UntilSafe:
+			put.Discard()
 			lost += events
-		} else {
+		case put.IsOnlyCopy():
+			put.Fail()
+			lost += events
+		default:
+			put.Fail()
 			repeatable += events
 		}
 	}
@@ -63,7 +71,7 @@ func (c *channelUnit) passOn() {
 		c.Metrics.Lose(c.log, flume.Loss{Reason: flume.Stopped, Events: lost}, "events are lost: they were left undelivered in memory")
 	}
 	if repeatable > 0 {
-		c.log.Warn("events are left undelivered in memory, and will be read or sent again", zap.Int64("events", repeatable))
+		c.log.Warn("events are left undelivered in memory, and their sources will read or send them again if they still can", zap.Int64("events", repeatable))
 	}
 }
 

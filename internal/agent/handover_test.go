@@ -42,6 +42,84 @@ func TestABacklogGoesToTheChannelThatTakesItsPlace(t *testing.T) {
 	}
 }
 
+func TestBacklogsFollowTheirFlowsAndNotTheirNames(t *testing.T) {
+	keys := func(one, two string) []string {
+		return []string{"sources.r" + one + ".version = a", "sinks.k" + one + ".version = a", "sources.r" + two + ".version = b", "sinks.k" + two + ".version = b"}
+	}
+	for name, edit := range map[string]struct {
+		links string
+		keys  []string
+		sizes map[string]int
+	}{
+		"swapped":                  {"r1>c2 c2>k1 r2>c1 c1>k2", keys("1", "2"), map[string]int{"c2": 10, "c1": 7}},
+		"shifted":                  {"r1>c2 c2>k1 r2>c3 c3>k2", keys("1", "2"), map[string]int{"c2": 10, "c3": 7}},
+		"all swapped":              {"r1>c1 c1>k1 r2>c2 c2>k2", keys("2", "1"), map[string]int{"c2": 10, "c1": 7}},
+		"sinks rewired":            {"r1>c1 c1>k2 r2>c2 c2>k1", keys("1", "2"), map[string]int{"c1": 10, "c2": 7}},
+		"split":                    {"r1>c1 r1>c3 c3>k1 c1>k3 r2>c2 c2>k2", keys("1", "2"), map[string]int{"c3": 10, "c1": 0, "c2": 7}},
+		"merged":                   {"r1>c1 r2>c1 c1>k1", keys("1", "2")[:3], map[string]int{"c1": 17}},
+		"merged into a new":        {"r1>c3 r2>c3 c3>k1", keys("1", "2")[:3], map[string]int{"c3": 17}},
+		"one gone, one renumbered": {"r1>c1 c1>k1", keys("2", "1")[2:], map[string]int{"c1": 7}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				for _, sink := range []string{"k1", "k2", "k3"} {
+					w.behave(sink, down)
+				}
+				w.apply("r1>c1 c1>k1 r2>c2 c2>k2", keys("1", "2")...)
+				w.put("r1", numbered(0, 10)...)
+				w.put("r2", numbered(10, 17)...)
+				w.apply(edit.links, edit.keys...)
+				lost := 17
+				for channel, size := range edit.sizes {
+					w.wantMetric(channel, "ChannelSize", size)
+					lost -= size
+				}
+				w.wantLost(lost)
+			})
+		})
+	}
+}
+
+func TestRemovingADeadReplicaNeitherPausesNorRepeatsTheOthers(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const replayable = "sources.r1.type = replayable"
+		w.behave("k2", down)
+		w.apply("r1>c1 r1>c2 c1>k1 c2>k2", replayable)
+		receipt := w.put("r1", numbered(0, 10)...)
+		var duringTheDrain int
+		time.AfterFunc(time.Second, func() {
+			_ = w.output("r1").Offer(w.Context(), flumetest.Batch(numbered(10, 11)...), flume.Append)
+			time.Sleep(time.Second)
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			duringTheDrain = len(w.delivered["k1"])
+		})
+		began := time.Now()
+		w.apply("r1>c1 c1>k1", replayable)
+		w.wantHistory("+k1 +k2 +r1 -k2")
+		if time.Since(began) != drainTimeout || duringTheDrain != 11 || !receipt.IsSafe() {
+			w.Fatalf("after %v, %d events had arrived, and the receipt has %v", time.Since(began), duringTheDrain, receipt.Err())
+		}
+		w.wantLost(10)
+	})
+}
+
+func TestStopAfterStopTakesBoundedMemory(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1", "channels.c1.capacity = 1")
+		stopped, stop := context.WithCancel(w.Context())
+		stop()
+		large := []flume.Event{{Body: make([]byte, 16<<20)}}
+		for range 12 {
+			batch := flume.NewBatch(1)
+			batch.Events = append(batch.Events, large...)
+			_, _ = w.output("r1").Put(stopped, batch)
+		}
+		w.wantMetric("c1", "ChannelSize", 1+8)
+		w.wantLost(3)
+	})
+}
+
 func TestReplicatedChannelsKeepTheirOwnBacklogs(t *testing.T) {
 	inWorld(t, func(w *world) {
 		for _, sink := range []string{"k1", "k2", "k3"} {

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -124,7 +123,7 @@ func (i interceptorUnit) call(ctx context.Context, batch *flume.Batch) (flume.Ev
 		return nil, context.Cause(i.current.alive)
 	}
 	err := i.current.component.Intercept(ctx, batch)
-	verdicts, each := errors.AsType[flume.EventErrors](err)
+	verdicts, each := verdictsIn(err)
 	if !each {
 		return nil, err
 	}

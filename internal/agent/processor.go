@@ -46,7 +46,11 @@ func (p *processor) Put(ctx context.Context, batch *flume.Batch) (flume.Receipt,
 	}
 	if err := t.run(ctx, batch); err != nil {
 		if !p.replayable {
-			p.Metrics.Lose(p.log, flume.Loss{Reason: flume.Failed, Events: int64(t.left)}, "events are lost: they could not be put", zap.Error(err))
+			reason := flume.Stopped
+			if isPanic(err) {
+				reason = flume.Failed
+			}
+			p.Metrics.Lose(p.log, flume.Loss{Reason: reason, Events: int64(t.left)}, "events are lost: they could not be put", zap.Error(err))
 		}
 		return nil, err
 	}

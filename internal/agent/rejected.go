@@ -78,12 +78,16 @@ func (r *rejected) add(s *sinkUnit, d *delivery, verdicts flume.EventErrors) {
 	}
 }
 
-// forwardAll runs until no letters wait, or the runner stops while there is no room.
+// forwardAll runs until no letters wait. When the runner stops, they go in past the capacity.
 func (r *rejected) forwardAll(next letters) {
 	for more := true; more; next, more = r.dropOldestLetters() {
 		to, size := next.sink.deadLetters, queue.SizeOf(next.copies.Events)
 		to.counters.PutAttempt.Add(int64(size.Events))
-		if to.reserve(r.task.stop, r.task.stop, size, queue.WaitForever) != nil {
+		err := to.reserve(r.task.stop, r.task.stop, size, queue.WaitForever)
+		if err != nil {
+			err = to.overfill(size)
+		}
+		if err != nil {
 			return
 		}
 		receipt := queue.NewReceipt()
@@ -135,6 +139,12 @@ func (r *rejected) full() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return !r.size.Within(maxRejected)
+}
+
+func (r *rejected) events() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.size.Events
 }
 
 func (r *rejected) stuckEvents() int {

@@ -95,6 +95,28 @@ func TestAFullDeadLetterChannelHoldsOnlyTheLetters(t *testing.T) {
 	})
 }
 
+func TestLettersThatWaitForRoomGoInWhenTheirSinkStops(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.behave("k1", rejectEveryTenth)
+		w.apply("r1>c1 c1>k1", "channels = c1 c2", "channels.c2.type = memory", "channels.c2.capacity = 3", "sinks.k1.deadLetterChannel = c2")
+		w.put("r1", numbered(0, 100)...)
+		w.wantMetric("c2", "ChannelSize", 3)
+		w.agent.Stop()
+		expect.Equal(w, []bool{w.wantLog("will read or send them again").ContextMap()["events"] == int64(10)}, true)
+	})
+}
+
+func TestVerdictsJoinedWithAnotherErrorCommitNothing(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.behave("k1", func(ctx context.Context, events []flume.Event) error {
+			return errors.Join(rejectEveryTenth(ctx, events), errors.New("the flush failed"))
+		})
+		w.apply("r1>c1 c1>k1")
+		w.put("r1", numbered(0, 10)...)
+		w.wantMetric("c1", "EventTakeSuccessCount", 0)
+	})
+}
+
 func TestARejectedEventIsOfferedToTheGroupsOtherSink(t *testing.T) {
 	inWorld(t, func(w *world) {
 		e := numbered(0, 3)

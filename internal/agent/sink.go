@@ -2,9 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -106,7 +103,7 @@ func (s *sinkUnit) write(ctx context.Context, events []flume.Event) (verdicts fl
 	s.WaitingSince.Store(time.Now().UnixNano())
 	defer s.WaitingSince.Store(0)
 	err = s.guard(func() error { return s.current.component.Write(ctx, events) })
-	verdicts, partial := errors.AsType[flume.EventErrors](err)
+	verdicts, partial := verdictsIn(err)
 	if partial {
 		verdicts, err = checkVerdicts(verdicts, len(events))
 	}
@@ -114,19 +111,4 @@ func (s *sinkUnit) write(ctx context.Context, events []flume.Event) (verdicts fl
 		s.closeInstance()
 	}
 	return verdicts, err
-}
-
-// checkVerdicts trusts none of the verdicts if one is wrong, since there is no telling which event it meant.
-func checkVerdicts(verdicts flume.EventErrors, events int) (flume.EventErrors, error) {
-	for _, v := range verdicts {
-		if v.Index < 0 || v.Index >= events {
-			return nil, fmt.Errorf("a verdict is on event %d of a batch of %d", v.Index, events)
-		}
-		if v.Err == nil {
-			return nil, fmt.Errorf("the verdict on event %d has no error", v.Index)
-		}
-	}
-	verdicts = slices.Clone(verdicts)
-	slices.SortStableFunc(verdicts, func(a, b flume.EventError) int { return a.Index - b.Index })
-	return slices.CompactFunc(verdicts, func(a, b flume.EventError) bool { return a.Index == b.Index }), nil
 }

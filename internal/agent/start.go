@@ -70,7 +70,7 @@ func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
 // predecessor returns the instance that was last closed of the source that p continues, or nil.
 func (a *Agent) predecessor(p *sourcePlan, plan *Plan) flume.Source {
 	for _, closed := range slices.Backward(a.closedSources) {
-		if counterpart(closed.sourcePlan, []*sourcePlan{closed.sourcePlan}, plan.sources) == p {
+		if counterpart(closed.sourcePlan, a.plan.sources, plan.sources) == p {
 			return closed.previous
 		}
 	}
@@ -105,7 +105,8 @@ func (a *Agent) start(next change, added opened) {
 	}
 	// Events move over before any source runs, so that they stay ahead of new ones.
 	for _, c := range a.closedChannels {
-		c.handOver(find(a.channels, next.successors[c.Name].name))
+		to := next.successors[c.Name]
+		c.handOver(find(a.channels, to.name), to.replica)
 	}
 	for _, group := range plan.groups {
 		if !slices.ContainsFunc(a.runners, func(r *runner) bool { return r.plan.equal(group) }) {

@@ -15,12 +15,13 @@ const drainPoll = 5 * time.Millisecond
 // drain until deadline, and sinks have until writeDeadline to finish their writes.
 func (a *Agent) stopChanged(next change, deadline, writeDeadline context.Context) {
 	channels := extract(&a.channels, func(c *channelUnit) bool {
-		return !c.adopt(find(next.plan.channels, c.Name), next.successors[c.Name])
+		return !slices.Contains(next.later, c) && !c.adopt(find(next.plan.channels, c.Name), next.successors[c.Name])
 	})
 	closes := func(c *channelUnit) bool { return slices.Contains(channels, c) }
 	sinks := extract(&a.sinks, func(s *sinkUnit) bool {
 		plan := find(next.plan.sinks, s.Name)
-		return plan == nil || !s.sameKeys(plan.factory) || closes(s.from) || closes(s.deadLetters)
+		changed := plan == nil || !s.sameKeys(plan.factory) || closes(s.from) || closes(s.deadLetters)
+		return changed && !slices.Contains(next.later, s.from)
 	})
 
 	sources := a.stopSources(deadline, next.plan, closes)
@@ -29,7 +30,7 @@ func (a *Agent) stopChanged(next change, deadline, writeDeadline context.Context
 			break
 		}
 	}
-	a.stopRunners(writeDeadline, next.plan, sinks)
+	a.stopRunners(writeDeadline, next, sinks)
 
 	for _, s := range sinks {
 		s.closeInstance()
@@ -43,6 +44,20 @@ func (a *Agent) stopChanged(next change, deadline, writeDeadline context.Context
 		s.closeInstance()
 	}
 	a.closedChannels, a.closedSources = append(a.closedChannels, channels...), append(a.closedSources, sources...)
+}
+
+// canDrainLater reports whether a channel that the change removes can go on draining beside the new
+// plan. Its sources then need not wait for it, and neither need the other channels that they feed.
+func (a *Agent) canDrainLater(c *channelUnit, next change) bool {
+	opensChannel := slices.ContainsFunc(next.plan.channels, func(p *channelPlan) bool {
+		running := find(a.channels, p.Name)
+		return running == nil || !running.plan.sameKeys(p.factory)
+	})
+	// A new channel might want a durable one's folders.
+	return next.successors[c.Name].replica && find(next.plan.channels, c.Name) == nil && (!opensChannel || !c.queue.Stats().Durable) &&
+		!slices.ContainsFunc(a.sinks, func(s *sinkUnit) bool {
+			return s.from == c && (s.deadLetters != nil || find(next.plan.sinks, s.Name) != nil)
+		})
 }
 
 // stopSources returns the sources that it stopped. One whose own settings stay
@@ -71,11 +86,12 @@ func (a *Agent) stopSources(deadline context.Context, next *Plan, closes func(*c
 	return stopped
 }
 
-func (a *Agent) stopRunners(deadline context.Context, next *Plan, closing []*sinkUnit) {
+func (a *Agent) stopRunners(deadline context.Context, next change, closing []*sinkUnit) {
 	var tasks []*task
 	stopped := extract(&a.runners, func(r *runner) bool {
-		return !slices.ContainsFunc(next.groups, r.plan.equal) ||
+		changed := !slices.ContainsFunc(next.plan.groups, r.plan.equal) ||
 			slices.ContainsFunc(r.sinks, func(s *sinkUnit) bool { return slices.Contains(closing, s) })
+		return changed && !slices.Contains(next.later, r.channel)
 	})
 	for _, r := range stopped {
 		tasks = append(tasks, r.task)
@@ -101,7 +117,7 @@ func (a *Agent) draining(c *channelUnit, next successor) bool {
 	kept, waiting, served := stats.Durable || replaced, stats.Held, false
 	for _, r := range a.runners {
 		if r.channel == c {
-			waiting -= r.rejected.stuckEvents()
+			waiting -= r.rejected.events()
 			served = served || !kept || !r.down()
 		}
 	}

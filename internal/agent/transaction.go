@@ -169,7 +169,7 @@ func (t *transaction) reserve(ctx context.Context, s share, wait queue.Wait, ref
 	case refusable && t.backup == queue.UntilAccepted:
 		return fmt.Errorf("channel %s: %w", s.channel.Name, flume.ErrFull)
 	default:
-		return s.channel.queue.Reserve(ctx, s.size, queue.PastCapacity)
+		return s.channel.overfill(s.size)
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
-	"time"
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/tcpserver"
+	"flume-agent/internal/routine"
 )
 
 // Listener is a source that reads a stream from each TCP connection.
@@ -76,16 +76,14 @@ func (c *redirectedConn) Read(p []byte) (int, error) { return c.from.Read(p) }
 
 // AfterStop calls giveUp a moment after ctx ends, unless cancel is called first.
 func AfterStop(ctx context.Context, giveUp func()) (cancel func()) {
-	cancelled := make(chan struct{})
+	waiting, stopWaiting := context.WithCancel(context.Background())
 	forget := context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(stopGrace):
+		if routine.Sleep(waiting, stopGrace) {
 			giveUp()
-		case <-cancelled:
 		}
 	})
 	return func() {
 		forget()
-		close(cancelled)
+		stopWaiting()
 	}
 }

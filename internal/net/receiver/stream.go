@@ -28,9 +28,10 @@ const (
 	stopGrace = time.Second
 	// stopPause is the silence after which a stop takes a busy sender to have finished.
 	stopPause = 250 * time.Millisecond
-	// stopBytes is how much a stop reads from a source's senders beyond what had
-	// arrived. Its puts no longer wait for room, so nothing else bounds their memory.
-	stopBytes = 32 << 20
+	// A stop's puts no longer wait for room, so it reads only this much beyond what had arrived:
+	// from one sender, what Linux lets it have written already, and from all of a source's, a few times that.
+	senderStopBytes = 4 << 20
+	stopBytes       = 32 << 20
 )
 
 var errStillSending = errors.New("the source stopped while the sender was still sending")
@@ -89,6 +90,9 @@ func (s *Stream) Run(ctx context.Context, feed *Feed) error {
 	if s.midFrame() {
 		err = cmp.Or(step(0), err)
 	}
+	if errors.Is(err, errStillSending) || errors.Is(err, flume.ErrFull) {
+		return s.cutOff(feed)
+	}
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -103,14 +107,15 @@ func (s *Stream) drain(feed *Feed, step func(size int) error) error {
 	deadline := enough
 	for {
 		size, now, before := bufferSize, time.Now(), s.Input.taken
-		reading := s.Input.taken < owed || now.Before(enough) && feed.lateBytes.Load() < stopBytes
+		allowed := s.Input.taken < owed+senderStopBytes && feed.lateBytes.Load() < stopBytes
+		reading := s.Input.taken < owed || allowed && now.Before(enough)
 		switch {
 		case reading:
 			deadline = now.Add(stopGrace)
 		case s.midFrame() && now.Before(deadline):
 			size = 1 // Any more could reach into the next frame.
 		default:
-			return s.cutOff(feed)
+			return errStillSending
 		}
 		err := step(size)
 		feed.lateBytes.Add(int64(max(s.Input.taken-max(before, owed), 0)))

@@ -113,7 +113,7 @@ func TestAStopCutsOffASenderThatNeverPausesAndCountsTheRest(t *testing.T) {
 	stop()
 	out, set := &refilling{sender: w}, metrics.NewSet()
 	err = stream.Run(stopped, NewFeed(out, zap.NewNop(), set))
-	if !errors.Is(err, errStillSending) || out.bytes > stopBytes+bufferSize || set.Value("LostByteCount") != 32<<10 {
+	if !errors.Is(err, errStillSending) || out.bytes > senderStopBytes+bufferSize || set.Value("LostByteCount") != 32<<10 {
 		t.Fatalf("got %v after %d bytes, with %v counted as lost", err, out.bytes, set.Value("LostByteCount"))
 	}
 }

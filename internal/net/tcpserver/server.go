@@ -96,15 +96,19 @@ func (s *Server) Serve(ctx context.Context, handle Handler) error {
 		first.Do(func() { failure = err })
 		stop()
 	}}
+	start := func(socket *net.TCPConn) { group.Go(func() { s.serve(ctx, socket, handle) }) }
 	for _, listener := range s.listeners {
-		group.Go(func() {
-			s.accept(ctx, listener, func(socket *net.TCPConn) {
-				group.Go(func() { s.serve(ctx, socket, handle) })
-			})
-		})
+		group.Go(func() { s.accept(ctx, listener, start) })
 	}
 	<-ctx.Done()
+	var queued []*net.TCPConn
+	for _, listener := range s.listeners {
+		queued = append(queued, acceptQueued(listener)...)
+	}
 	err := s.Close()
+	for _, socket := range queued {
+		s.admit(socket, start)
+	}
 	group.Wait()
 	return cmp.Or(failure, err)
 }

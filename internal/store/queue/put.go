@@ -70,9 +70,19 @@ func (p *Put) Abandon() {
 	}
 }
 
-// Fail ends an abandoned put that no channel takes, and reports whether that loses its events.
-func (p *Put) Fail() (lost bool) {
+// Fail ends an abandoned put that no channel takes, and has its source go back to before it.
+func (p *Put) Fail() {
 	p.Batch.Release()
 	p.receipt.adjust(-p.unaccepted(), -1, ErrClosed)
+}
+
+// Discard ends an abandoned put that no channel takes, and lets its source go on as if it were safe.
+func (p *Put) Discard() {
+	p.Batch.Release()
+	p.receipt.adjust(-p.unaccepted(), -1, nil)
+}
+
+// IsOnlyCopy reports whether the events are lost if the put fails.
+func (p *Put) IsOnlyCopy() bool {
 	return p.Backup == NoBackup || p.Backup == UntilAccepted && p.accepted
 }

@@ -94,10 +94,15 @@ func (a *answerer) acknowledge(lines int, receipt flume.Receipt) error {
 	}
 	gaveUp := make(chan struct{})
 	defer receiver.AfterStop(a.ctx, func() { close(gaveUp) })()
+	settled := receipt.Accepted()
+	if a.ctx.Err() != nil {
+		// In a stop the lines went in whether or not there was room, and memory is about to be given up.
+		settled = receipt.Safe()
+	}
 	select {
-	case <-receipt.Accepted():
+	case <-settled:
 	case <-gaveUp:
-		// The lines get no answer, but their channel goes on trying to store them.
+		// The lines get no answer, but their channel goes on trying to store or deliver them.
 		a.to = io.Discard
 		return nil
 	}
