@@ -123,8 +123,8 @@ func (s *Stream) drain(feed *Feed, step func(size int) error) error {
 		case !errors.Is(err, errIdle):
 		case s.midFrame():
 			err = s.Input.waitUntil(deadline)
-		case reading && s.Input.taken > before:
-			// A sender that a full channel held up has more on its way, which it takes for delivered too.
+		case reading && (s.Input.taken > before || s.Input.taken == 0):
+			// A sender that a full channel held up, or that has only just connected, has more on its way.
 			err = s.Input.waitUntil(time.Now().Add(stopPause))
 		default:
 			return nil
