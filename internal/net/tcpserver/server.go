@@ -60,8 +60,10 @@ type Server struct {
 // Listen claims the ports. It belongs in a source's Open.
 func Listen(ctx context.Context, settings Settings) (*Server, error) {
 	s := &Server{settings: settings, counters: metrics.SourceOf(settings.Metrics)}
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // Such a listener takes no filter, which refuseNew needs.
 	for _, port := range settings.Ports {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(settings.Host, strconv.Itoa(port)))
+		listener, err := config.Listen(ctx, "tcp", net.JoinHostPort(settings.Host, strconv.Itoa(port)))
 		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
@@ -101,6 +103,12 @@ func (s *Server) Serve(ctx context.Context, handle Handler) error {
 		group.Go(func() { s.accept(ctx, listener, start) })
 	}
 	<-ctx.Done()
+	if s.settings.Bare { // Senders that wait for an answer notice a reset, and send again.
+		for _, listener := range s.listeners {
+			refuseNew(listener)
+		}
+		routine.Sleep(context.Background(), handshakeGrace)
+	}
 	var queued []*net.TCPConn
 	for _, listener := range s.listeners {
 		queued = append(queued, acceptQueued(listener)...)
