@@ -22,7 +22,8 @@ func eachContender(b *testing.B, measure func(b *testing.B, s *site)) {
 			measure(b, newSite(b, isFlume))
 		})
 	}
-	if run("agent", false); *withFlume {
+	run("agent", false)
+	if *withFlume {
 		run("flume", true)
 	}
 }

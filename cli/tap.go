@@ -16,8 +16,10 @@ func newTapCommand(g *globals) *cobra.Command {
 			"Run it as the agent's user. Write SINK.name for a sink that shares its name with a source.",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if tap.Component = args[0]; tap.Socket == "" {
-				if tap.Socket, err = control.Find(g.system(), name); err != nil {
+			tap.Component = args[0]
+			if tap.Socket == "" {
+				tap.Socket, err = control.Find(g.system(), name)
+				if err != nil {
 					return err
 				}
 			}

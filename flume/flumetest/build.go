@@ -36,7 +36,8 @@ func NewRig(t testing.TB, keys string) *Rig {
 	t.Helper()
 	var text strings.Builder
 	for line := range strings.Lines(keys) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			text.WriteString("x." + line + "\n")
 		}
 	}

@@ -43,7 +43,8 @@ func TestDecode(t *testing.T) {
 		Host: "h", Port: 41, Wait: 3 * time.Second, Mode: "Safe", On: new(false), Dirs: []string{"a b", "c"},
 		Address: netip.IPv6Loopback(), Headers: map[string]string{"a.b": "1"}, Password: "p",
 	}
-	if want.Roll.Size = 9; !reflect.DeepEqual(got, want) {
+	want.Roll.Size = 9
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 	wantDiagnostic(t, report, "")

@@ -79,7 +79,8 @@ func (s *substituter) expand(text string, depth int) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if out.WriteString(before + value); out.Len() > maxValueLength {
+		out.WriteString(before + value)
+		if out.Len() > maxValueLength {
 			return "", errors.New("grows past 1 MiB as its references are resolved")
 		}
 		text = after[end+1:]
@@ -93,7 +94,8 @@ func closingBrace(text string) int {
 		if strings.HasPrefix(text[i:], "${") {
 			open++
 		} else if text[i] == '}' {
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return i
 			}
 		}
@@ -148,7 +150,8 @@ func (s *substituter) lookup(name string) (value string, ok bool, err error) {
 		value, err = formatDate(cmp.Or(argument, "M/d/yy, h:mm a"), s.now)
 		ok = true
 	default:
-		if ok = s.root.lookup(name) != nil; ok {
+		ok = s.root.lookup(name) != nil
+		if ok {
 			value = s.key(name)
 		} else if ok = s.root.properties.blank[name]; !ok && bareNamesReadEnvironment(s.system) {
 			value, ok = os.LookupEnv(name)

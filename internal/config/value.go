@@ -100,7 +100,8 @@ func parseList(v reflect.Value, text string, o option.Option) error {
 	}
 	v.SetZero()
 	for _, item := range items {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		element := reflect.New(v.Type().Elem()).Elem()

@@ -109,7 +109,8 @@ func (j *journal) append(r record) error {
 		return j.broken
 	}
 	line := r.appendTo(nil)
-	if _, j.broken = j.file.Write(line); j.broken == nil {
+	_, j.broken = j.file.Write(line)
+	if j.broken == nil {
 		j.broken = j.file.Sync()
 	}
 	if j.broken == nil {

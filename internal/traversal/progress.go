@@ -59,7 +59,8 @@ func (p *progress) storeSafe(j *journal) error {
 		documents += s.documents
 		for _, m := range s.marks {
 			// A mark that a later batch changes again stays in doubt.
-			if settled[m.Key]++; settled[m.Key] == p.changing[m.Key] {
+			settled[m.Key]++
+			if settled[m.Key] == p.changing[m.Key] {
 				next.marks = append(next.marks, m)
 			}
 		}
@@ -69,7 +70,8 @@ func (p *progress) storeSafe(j *journal) error {
 		return err
 	}
 	for key, n := range settled {
-		if p.changing[key] -= n; p.changing[key] == 0 {
+		p.changing[key] -= n
+		if p.changing[key] == 0 {
 			delete(p.changing, key)
 		}
 	}

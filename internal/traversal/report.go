@@ -47,7 +47,8 @@ func (c *Coordinator) publish() {
 func (c *Coordinator) succeeded(began time.Time, batch *Batch) {
 	c.load.succeeded(began, batch)
 	c.counters.batches.Add(1)
-	if c.Metrics.Recover() {
+	recovered := c.Metrics.Recover()
+	if recovered {
 		c.Log.Info("can read the repository again")
 	}
 	if len(batch.Documents) == 0 && !batch.More {

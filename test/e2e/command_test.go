@@ -100,7 +100,8 @@ func TestATakenPortEndsTheStart(t *testing.T) {
 	conf := writeFile(t, rig.ConfPath(home), rig.Flow(rig.Listen("avro", port), "type = memory", "type = null"))
 	for want, args := range map[string][]string{"a1.sources.r1 cannot start": nil, "monitoring cannot start": rig.Monitoring(port)} {
 		output, code := rig.Run(t, home, append([]string{"agent", "-f", conf}, args...)...)
-		if wantText(t, output, want, "address already in use"); code != 1 {
+		wantText(t, output, want, "address already in use")
+		if code != 1 {
 			t.Fatal(code)
 		}
 	}

@@ -25,7 +25,8 @@ func TestMonitoringShowsAStuckPipeline(t *testing.T) {
 		return strings.Contains(status, `["Sink k1 cannot deliver.","Source r1 is held up by a full channel."]`)
 	})
 	for _, text := range []string{status, agent.Log()} {
-		if wantText(t, text, "connection refused"); strings.Contains(text, rig.Address(dead)) {
+		wantText(t, text, "connection refused")
+		if strings.Contains(text, rig.Address(dead)) {
 			t.Errorf("the secret shows in %s", text)
 		}
 	}

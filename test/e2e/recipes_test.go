@@ -36,7 +36,8 @@ func runInterceptorRecipe(t *testing.T, recipe string) {
 	}
 	var input, want strings.Builder
 	for _, row := range rows {
-		if input.WriteString(row[1] + "\n"); row[2] != "" {
+		input.WriteString(row[1] + "\n")
+		if row[2] != "" {
 			want.WriteString(row[2] + " " + row[1] + "\n")
 		}
 	}

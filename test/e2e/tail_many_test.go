@@ -22,7 +22,8 @@ func TestMoreFilesThanDescriptors(t *testing.T) {
 	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 64 && exec "$0" "$@"`}, cmd.Args...)
 	agent := rig.Spawn(t, cmd)
 	agent.Await("the lines", func() bool { return rig.Size(out) == len(tailLines(0, files)) })
-	if tailStop(t, agent); strings.Contains(agent.Log(), "too many open files") {
+	tailStop(t, agent)
+	if strings.Contains(agent.Log(), "too many open files") {
 		t.Fatal("the agent ran out of descriptors")
 	}
 }

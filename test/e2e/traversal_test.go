@@ -173,7 +173,8 @@ func killRepeatedly(t *testing.T, source string, index *searchIndex, set func(id
 	for round := range 15 {
 		for range 60 {
 			id := fmt.Sprint(random.IntN(200))
-			if want[id] = fmt.Sprint("round ", round); random.IntN(3) == 0 {
+			want[id] = fmt.Sprint("round ", round)
+			if random.IntN(3) == 0 {
 				delete(want, id)
 			}
 			set(id, want[id])
@@ -192,7 +193,8 @@ func TestTraversalOfAFolderSurvivesSIGKILL(t *testing.T) {
 	t.Parallel()
 	root := t.TempDir()
 	killRepeatedly(t, "connector = filesystem\nconnector.root = "+root, startSearchIndex(t, "message"), func(id, content string) {
-		if writeTraversed(t, root, id, content); content == "" {
+		writeTraversed(t, root, id, content)
+		if content == "" {
 			rig.Must(t, os.Remove(filepath.Join(root, id)))
 		}
 	})

@@ -77,7 +77,8 @@ func Start(t testing.TB, home, conf string, args ...string) *Process {
 func Keys(prefix, text string) string {
 	var keys strings.Builder
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			keys.WriteString(prefix + "." + line + "\n")
 		}
 	}

@@ -39,14 +39,16 @@ func (s sender) sendLines(ctx context.Context, name string, input io.Reader) err
 	accepted := 0
 	flush := func() {
 		if failure == nil {
-			if failure = s.sink.Write(ctx, pending); failure == nil {
+			failure = s.sink.Write(ctx, pending)
+			if failure == nil {
 				accepted += len(pending)
 			}
 		}
 		pending = pending[:0]
 	}
 	lines := bufio.NewScanner(withoutBOM(bufio.NewReaderSize(readerFunc(func(p []byte) (int, error) {
-		if flush(); failure != nil {
+		flush()
+		if failure != nil {
 			return 0, failure
 		}
 		return input.Read(p)
@@ -54,11 +56,13 @@ func (s sender) sendLines(ctx context.Context, name string, input io.Reader) err
 	lines.Buffer(nil, maxLineLength+len("\r\n"))
 	lines.Split(new(splitter).split)
 	for failure == nil && lines.Scan() {
-		if pending = append(pending, flume.Event{Headers: s.headers, Body: bytes.Clone(lines.Bytes())}); len(pending) == s.sink.Batching().Size {
+		pending = append(pending, flume.Event{Headers: s.headers, Body: bytes.Clone(lines.Bytes())})
+		if len(pending) == s.sink.Batching().Size {
 			flush()
 		}
 	}
-	if flush(); failure == nil {
+	flush()
+	if failure == nil {
 		failure = lines.Err()
 	}
 	if errors.Is(failure, bufio.ErrTooLong) {

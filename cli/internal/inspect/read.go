@@ -69,7 +69,8 @@ func Dump(ctx context.Context, out, notes io.Writer, c *file.Stopped, how Dumpin
 			if err := write(e); err != nil {
 				return err
 			}
-			if written++; written == how.Limit {
+			written++
+			if written == how.Limit {
 				return errEnough
 			}
 		}
@@ -102,7 +103,8 @@ func read(ctx context.Context, findings, notes io.Writer, c *file.Stopped, visit
 	var verdict error
 	done, total, noted := 0, c.Queued(), time.Now()
 	err := c.Read(ctx, func(events []flume.Event) error {
-		if done += len(events); time.Since(noted) >= progressInterval {
+		done += len(events)
+		if time.Since(noted) >= progressInterval {
 			noted = time.Now()
 			fmt.Fprintf(notes, "read %d of %d events (%d%%)\n", done, total, 100*done/total)
 		}

@@ -26,7 +26,8 @@ func (r Reference) Show(w io.Writer, name string) error {
 	var pages, names []string
 	for _, k := range r {
 		for _, e := range k.types {
-			if names = append(names, e.Name); e.Is(name) {
+			names = append(names, e.Name)
+			if e.Is(name) {
 				pages = append(pages, e.text(k))
 			}
 		}

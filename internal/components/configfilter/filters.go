@@ -59,7 +59,8 @@ func (e external) Lookup(ctx context.Context, key string) (string, error) {
 		return "", fmt.Errorf("%s: %w", e.Command[0], err)
 	}
 	line, _, _ := strings.Cut(string(e.Charset.Decode(output)), "\n")
-	if line = strings.TrimSuffix(line, "\r"); line == "" {
+	line = strings.TrimSuffix(line, "\r")
+	if line == "" {
 		return "", fmt.Errorf("%s printed nothing", e.Command[0])
 	}
 	return line, nil

@@ -76,7 +76,8 @@ type evaluation struct {
 func (r *evaluation) apply(e *flume.Event) (keep bool, err error) {
 	r.enter(e)
 	if r.keep != nil {
-		if keep, err = r.keep.condition(&r.machine, &r.scope); !keep {
+		keep, err = r.keep.condition(&r.machine, &r.scope)
+		if !keep {
 			return false, err
 		}
 	}

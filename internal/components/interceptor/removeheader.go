@@ -23,7 +23,8 @@ var RemoveHeader = flume.Define(flume.Info{
 	r := &remover{matching: o.Matching}
 	if o.List != "" {
 		var err error
-		if r.names, err = o.Separator.Split(o.List); err != nil {
+		r.names, err = o.Separator.Split(o.List)
+		if err != nil {
 			return nil, flume.Invalidf("fromListSeparator", "%w", err)
 		}
 	}

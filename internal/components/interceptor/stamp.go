@@ -34,7 +34,8 @@ func (s *stamp) Intercept(_ context.Context, batch *flume.Batch) error {
 			}
 		}
 		if value == "" || s.unique {
-			if value = s.value(); value == "" {
+			value = s.value()
+			if value == "" {
 				return nil
 			}
 		}

@@ -24,7 +24,8 @@ func (f *timeFormat) UnmarshalText(text []byte) (err error) {
 	case "seconds":
 		f.unit = time.Second
 	default:
-		if f.layout, err = javatime.CompileLayout(string(text)); err != nil {
+		f.layout, err = javatime.CompileLayout(string(text))
+		if err != nil {
 			return fmt.Errorf("must be millis, seconds or a pattern: %w", err)
 		}
 	}

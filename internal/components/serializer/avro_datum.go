@@ -65,7 +65,8 @@ func (*datumEncoder) Close() error { return nil }
 func (d *datumEncoder) Encode(events []flume.Event) (err error) {
 	if d.schema == nil && len(events) > 0 {
 		source := d.source(&events[0])
-		if d.schema, err = d.schemas.get(source); err != nil {
+		d.schema, err = d.schemas.get(source)
+		if err != nil {
 			return failAll(len(events), err, source)
 		}
 	}
@@ -82,7 +83,8 @@ func (d *datumEncoder) Encode(events []flume.Event) (err error) {
 		return refused.OrNil()
 	}
 	if d.file == nil {
-		if d.file, err = d.start(d.w, d.schema.text); err != nil {
+		d.file, err = d.start(d.w, d.schema.text)
+		if err != nil {
 			return err
 		}
 	}

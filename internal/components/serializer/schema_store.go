@@ -62,7 +62,8 @@ func (s *schemaStore) get(source schemaSource) (*schema, error) {
 	text := []byte(source.text)
 	if source.isURL {
 		var err error
-		if text, err = s.fetch(source.text); err != nil {
+		text, err = s.fetch(source.text)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -33,7 +33,8 @@ type subject struct {
 func newFileWatcher(log *zap.Logger) *fileWatcher {
 	w := new(fileWatcher)
 	var err error
-	if w.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); err != nil {
+	w.fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
 		log.Warn("cannot watch the configuration, and polls it instead", zap.Error(err))
 		return w
 	}
@@ -102,7 +103,8 @@ func (w *fileWatcher) run(ctx context.Context, changed func()) {
 			header, _ := binary.Decode(rest, binary.NativeEndian, &e) // The kernel writes whole events.
 			name := bytes.TrimRight(rest[header:][:e.Len], "\x00")
 			rest = rest[header+int(e.Len):]
-			if w.note(subject{e.Wd, string(name)}, e.Mask) {
+			matters := w.note(subject{e.Wd, string(name)}, e.Mask)
+			if matters {
 				changed()
 			}
 		}

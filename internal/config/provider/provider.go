@@ -33,7 +33,8 @@ func (layers Layers) Fetch(ctx context.Context) ([]config.Document, error) {
 	documents := make([]config.Document, len(layers))
 	for i, layer := range layers {
 		var err error
-		if documents[i], err = layer.Fetch(ctx); err != nil {
+		documents[i], err = layer.Fetch(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("cannot read the configuration: %w", err)
 		}
 	}

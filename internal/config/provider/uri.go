@@ -73,7 +73,8 @@ func (r remote) get(ctx context.Context) (*http.Response, error) {
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: new(tls.Config)}
 	if r.access.Truststore.Path != "" && r.address.Scheme == "https" {
-		if transport.TLSClientConfig.RootCAs, err = r.access.Truststore.Authorities(); err != nil {
+		transport.TLSClientConfig.RootCAs, err = r.access.Truststore.Authorities()
+		if err != nil {
 			return nil, err
 		}
 	}

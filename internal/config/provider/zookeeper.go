@@ -45,7 +45,8 @@ func (z znode) watch(ctx context.Context, changed func()) {
 		_ = z.ensemble.Session(ctx, func(conn *zk.Conn) error {
 			for {
 				_, _, events, err := conn.ExistsW(z.path)
-				if changed(); err != nil {
+				changed()
+				if err != nil {
 					return err
 				}
 				<-events

@@ -29,7 +29,8 @@ type Codec struct {
 
 func (c *Codec) build() {
 	var err error
-	if c.parsed, err = ParseSchema([]byte(c.Schema)); err == nil {
+	c.parsed, err = ParseSchema([]byte(c.Schema))
+	if err == nil {
 		c.goavro, err = goavro.NewCodec(c.Schema)
 	}
 	if err != nil {

@@ -139,7 +139,8 @@ func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
 				}
 				batch := flume.NewBatch(len(events))
 				for rest := records; len(rest) > 0; {
-					if rest, err = c.decode(batch, rest); err != nil {
+					rest, err = c.decode(batch, rest)
+					if err != nil {
 						b.Fatal(err)
 					}
 				}

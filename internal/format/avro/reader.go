@@ -136,7 +136,8 @@ func (r *Reader) readBlock() error {
 	if sync != r.sync {
 		return errors.New("the sync marker is wrong")
 	}
-	if r.block, err = r.decompress(stored); err != nil {
+	r.block, err = r.decompress(stored)
+	if err != nil {
 		return err
 	}
 	if count < 0 || count > int64(len(r.block))+spareValues || count == 0 && len(r.block) > 0 {

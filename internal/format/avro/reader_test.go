@@ -78,7 +78,8 @@ func read(file []byte, from Position) (records []string, after []Position, err e
 	}
 	for err == nil {
 		var record []byte
-		if record, err = r.Next(); err == nil {
+		record, err = r.Next()
+		if err == nil {
 			records, after = append(records, string(record)), append(after, r.Position())
 		}
 	}

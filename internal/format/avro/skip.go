@@ -75,7 +75,10 @@ func (c *skipper) bytes(n int64) bool {
 // sized passes over a length and that many bytes.
 func (c *skipper) sized() bool {
 	n, ok := c.long()
-	return ok && c.bytes(n)
+	if !ok {
+		return false
+	}
+	return c.bytes(n)
 }
 
 func (c *skipper) value(s *Schema, depth int) bool {
@@ -124,7 +127,10 @@ func (c *skipper) value(s *Schema, depth int) bool {
 		}
 		ok = false
 	}
-	return ok || c.fail(errMismatch)
+	if !ok {
+		return c.fail(errMismatch)
+	}
+	return true
 }
 
 // blocks passes over an array or a map. A negative count is followed by its block's size in bytes.
@@ -138,7 +144,9 @@ func (c *skipper) blocks(s *Schema, depth int) bool {
 			ok = c.items(s, uint64(count), depth)
 		case c.strict:
 			_, ok = c.long()
-			ok = ok && c.items(s, uint64(-count), depth)
+			if ok {
+				ok = c.items(s, uint64(-count), depth)
+			}
 		default:
 			ok = c.sized()
 		}
@@ -150,7 +158,14 @@ func (c *skipper) blocks(s *Schema, depth int) bool {
 
 func (c *skipper) items(s *Schema, count uint64, depth int) bool {
 	for range count {
-		if s.Kind == Map && !c.sized() || !c.value(s.Parts[0], depth) {
+		ok := true
+		if s.Kind == Map {
+			ok = c.sized()
+		}
+		if ok {
+			ok = c.value(s.Parts[0], depth)
+		}
+		if !ok {
 			return false
 		}
 	}

@@ -134,7 +134,8 @@ func (t *Template) Expand(headers flume.Headers) (string, error) {
 	var millis int64
 	if t.timed {
 		var err error
-		if millis, err = t.Clock.millis(headers); err != nil {
+		millis, err = t.Clock.millis(headers)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -149,7 +150,8 @@ func (t *Template) Expand(headers flume.Headers) (string, error) {
 			}
 		case p.kind == hostFact && p.value == "":
 			var err error
-			if p.value, err = lookUpHost(p.text); err != nil {
+			p.value, err = lookUpHost(p.text)
+			if err != nil {
 				return "", fmt.Errorf("%%[%s]: %w", p.text, err)
 			}
 		}

@@ -18,7 +18,8 @@ func frames(s Splitter, text []byte, piece int) (all []string) {
 	take := func(end bool) {
 		for {
 			frame, rest, ok := s.Next(pending, end)
-			if pending = rest; !ok {
+			pending = rest
+			if !ok {
 				return
 			}
 			shown := string(frame.Data)

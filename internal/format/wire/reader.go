@@ -112,8 +112,11 @@ func (r *Reader) Count(n int64, cost int) int {
 		return 0
 	}
 	r.allowance -= int(n) * cost
-	if r.allowance < 0 && !r.extend() {
-		return 0
+	if r.allowance < 0 {
+		extended := r.extend()
+		if !extended {
+			return 0
+		}
 	}
 	return int(n)
 }

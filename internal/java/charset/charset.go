@@ -117,7 +117,8 @@ func (c Charset) Encode(text []byte) []byte {
 	for encoder := c.encoding.NewEncoder(); ; {
 		var done int
 		var err error
-		if encoded, done, err = transform.Append(encoder, encoded, text); err == nil {
+		encoded, done, err = transform.Append(encoder, encoded, text)
+		if err == nil {
 			return encoded
 		}
 		_, width := utf8.DecodeRune(text[done:])

@@ -98,7 +98,8 @@ func (b *Backlog) Batches(ctx context.Context) iter.Seq2[*flume.Batch, error] {
 func (b *Backlog) fetch(readers map[uint32]*reader, p pointer) (rec record, err error) {
 	in := readers[p.log()]
 	if in == nil {
-		if in, err = openReader(b.paths[p.log()]); err != nil {
+		in, err = openReader(b.paths[p.log()])
+		if err != nil {
 			return rec, err
 		}
 		readers[p.log()] = in

@@ -138,7 +138,8 @@ func (r *reader) recordAt(offset int64) (rec record, ok bool, err error) {
 	}
 	op, length := p[0], int64(binary.BigEndian.Uint32(p[1:]))
 	data, err := r.peek(offset+prefixSize, length)
-	if rec, ok = parseRecord(data); op == opErased {
+	rec, ok = parseRecord(data)
+	if op == opErased {
 		// What was erased is broken, but its length leads to the next record.
 		rec.kind, ok = erased, rec.order != 0
 	}

@@ -59,10 +59,10 @@ func (b *budget) giveUp() { b.fuel, b.refuelled, b.err = -1, true, ErrTooExpensi
 
 func (m *Matcher) remembers(in *instruction) bool { return len(m.visited) > 0 && in.row > 0 }
 
-// revisits marks a state and reports whether it was marked before, in which
+// visit marks a state and reports whether it was marked before, in which
 // case it has failed. A loop's round that has matched nothing yet ends
 // differently from one that has, so its states are left out.
-func (m *Matcher) revisits(in *instruction, pos int) bool {
+func (m *Matcher) visit(in *instruction, pos int) bool {
 	if in.loop > 0 && m.registers[in.loop] == pos {
 		return false
 	}

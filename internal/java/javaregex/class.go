@@ -10,18 +10,25 @@ func (p *parser) class(depth int) runeSet {
 	if depth > maxNesting {
 		p.failf("classes are nested more than %d deep", maxNesting)
 	}
-	negated := p.lookRaw(0) == '^' && p.accept('^')
+	negated := p.lookRaw(0) == '^'
+	if negated {
+		p.next()
+	}
 	all := runeSet{}.inverse()
 	var operand []runeSet
 	for first := true; p.err == nil; first = false {
-		closes := !first && p.accept(']')
+		closes := !first && p.peek() == ']'
+		if closes {
+			p.next()
+		}
 		switch {
 		case closes, p.peek() == '&' && p.lookRaw(1) == '&':
 			if operand == nil {
 				p.failf("&& needs characters on both sides")
 				return nil
 			}
-			if all, operand = all.intersect(union(operand...)), nil; closes && negated {
+			all, operand = all.intersect(union(operand...)), nil
+			if closes && negated {
 				return all.inverse()
 			} else if closes {
 				return all
@@ -59,7 +66,8 @@ func (p *parser) classItem() runeSet {
 	if high == '\\' {
 		high = p.characterEscape(p.nextRaw())
 	}
-	if high &^= quoted; high < low {
+	high &^= quoted
+	if high < low {
 		p.failf("a range runs backwards")
 	}
 	return p.cased(low, high)

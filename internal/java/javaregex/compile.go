@@ -185,7 +185,8 @@ func (c *compiler) repeat(n *node, exit *instruction) *instruction {
 		return c.node(wrap(kindAtomic, &node{kind: kindRepeat, subs: []*node{wrap(kindAtomic, body)}, min: n.min, max: n.max}), exit)
 	}
 	optional := func(fork, round *instruction) *instruction {
-		if fork.next, fork.other = round, exit; n.greed == lazy {
+		fork.next, fork.other = round, exit
+		if n.greed == lazy {
 			fork.next, fork.other = exit, round
 		}
 		return fork
@@ -194,7 +195,8 @@ func (c *compiler) repeat(n *node, exit *instruction) *instruction {
 	if n.max == unbounded {
 		entry = c.emit(instruction{op: opFork})
 		round := c.round(body, entry, exit)
-		if optional(entry, round); required > 0 {
+		optional(entry, round)
+		if required > 0 {
 			entry, required = round, required-1
 		}
 	}

@@ -22,7 +22,8 @@ func (p *parser) escape() *node {
 			group = group*10 + int(p.next()-'0')
 		}
 		return p.backref(group)
-	case r == 'k' && p.accept('<'):
+	case r == 'k' && p.peek() == '<':
+		p.next()
 		name := p.groupName()
 		if p.names[name] == 0 {
 			p.failf("no group before this is named %s", name)
@@ -106,8 +107,10 @@ func (p *parser) characterEscape(r rune) rune {
 			limit = 2
 		}
 		return p.code(8, 1, limit)
-	case r == 'x' && p.accept('{'):
-		if r = p.code(16, 1, unbounded); !p.accept('}') {
+	case r == 'x' && p.peek() == '{':
+		p.next()
+		r = p.code(16, 1, unbounded)
+		if !p.accept('}') {
 			p.failf(`a \x{ is not closed`)
 		}
 	case r == 'x':

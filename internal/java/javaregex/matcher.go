@@ -84,13 +84,17 @@ func (m *Matcher) search(pos int) bool {
 	p, text := m.pattern, m.text
 	m.beginSearch()
 	if p.anchored {
-		return pos == 0 && m.attempt(0, anywhere)
+		if pos > 0 {
+			return false
+		}
+		return m.attempt(0, anywhere)
 	}
 	if p.required != nil && !bytes.Contains(text[pos:], p.required) {
 		return false
 	}
 	for ; pos <= len(text) && m.err == nil; pos = after(text, pos) {
-		if pos = p.nextStart(text, pos); pos < 0 {
+		pos = p.nextStart(text, pos)
+		if pos < 0 {
 			break
 		}
 		if m.attempt(pos, anywhere) {

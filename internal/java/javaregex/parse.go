@@ -118,7 +118,8 @@ func (p *parser) counts() (least, most int) {
 	high := low
 	if p.accept(',') {
 		var digits int
-		if high, digits = p.number(10, unbounded); digits == 0 {
+		high, digits = p.number(10, unbounded)
+		if digits == 0 {
 			high = unbounded
 		}
 	}
@@ -137,7 +138,8 @@ func (p *parser) group() *node {
 	if n == nil {
 		return nil
 	}
-	if p.open = append(p.open, n.group); len(p.open) > maxNesting {
+	p.open = append(p.open, n.group)
+	if len(p.open) > maxNesting {
 		p.failf("groups are nested more than %d deep", maxNesting)
 	}
 	body := p.choice()
@@ -214,7 +216,8 @@ func (p *parser) inlineFlags() *node {
 			if flag == unicodeClasses {
 				flag |= unicodeCase
 			}
-			if p.flags |= flag; off {
+			p.flags |= flag
+			if off {
 				p.flags &^= flag
 			}
 		}

@@ -27,8 +27,12 @@ type frame struct {
 func (m *Matcher) run(in *instruction, pos, mustEnd int) int {
 	text, base := m.text, len(m.stack)
 	for {
-		if m.fuel--; m.fuel < 0 && !m.refuel() {
-			return failed
+		m.fuel--
+		if m.fuel < 0 {
+			refuelled := m.refuel()
+			if !refuelled {
+				return failed
+			}
 		}
 		next := in.next
 		switch in.op {
@@ -48,8 +52,12 @@ func (m *Matcher) run(in *instruction, pos, mustEnd int) int {
 		case opSpan:
 			pos = m.span(in, pos)
 		case opFork:
+			seen := false
+			if m.remembers(in) {
+				seen = m.visit(in, pos)
+			}
 			switch {
-			case m.remembers(in) && m.revisits(in, pos):
+			case seen:
 				pos = failed
 			case !next.first.admits(text, pos):
 				next = in.other
@@ -78,8 +86,10 @@ func (m *Matcher) run(in *instruction, pos, mustEnd int) int {
 		default:
 			pos = m.enclosed(in, pos)
 		}
-		if in = next; pos == failed {
-			if in, pos = m.backtrack(base); in == nil {
+		in = next
+		if pos == failed {
+			in, pos = m.backtrack(base)
+			if in == nil {
 				return failed
 			}
 		}
@@ -95,7 +105,8 @@ func skipText(text []byte, pos int, want string) int {
 }
 
 func (m *Matcher) push(f frame) {
-	if m.stack = append(m.stack, f); len(m.stack) > maxFrames {
+	m.stack = append(m.stack, f)
+	if len(m.stack) > maxFrames {
 		m.giveUp()
 	}
 }
@@ -154,7 +165,11 @@ func (m *Matcher) enclosed(in *instruction, pos int) int {
 func (m *Matcher) behind(in *instruction, pos int) int {
 	for start, length := pos, 0; start >= 0 && length <= in.max && m.err == nil; start, length = before(m.text, start), length+1 {
 		m.fuel--
-		if length >= in.min && in.other.first.admits(m.text, start) && m.run(in.other, start, pos) != failed {
+		if length < in.min || !in.other.first.admits(m.text, start) {
+			continue
+		}
+		end := m.run(in.other, start, pos)
+		if end != failed {
 			return pos
 		}
 	}

@@ -64,7 +64,8 @@ func (p *Pattern) nextStart(text []byte, pos int) int {
 			if i < 0 {
 				break
 			}
-			if from += i; p.fitsShape(text[from+p.offset:], len(p.landmark)-p.offset) {
+			from += i
+			if p.fitsShape(text[from+p.offset:], len(p.landmark)-p.offset) {
 				return from + p.offset
 			}
 		}
@@ -72,7 +73,8 @@ func (p *Pattern) nextStart(text []byte, pos int) int {
 		// Bit i of fits says that the last i+1 bytes fit the start of the shape.
 		fits, whole := uint8(0), uint8(1)<<(p.shapeLength-1)
 		for i, b := range text[pos:] {
-			if fits = (fits<<1 | 1) & p.shape[b]; fits >= whole {
+			fits = (fits<<1 | 1) & p.shape[b]
+			if fits >= whole {
 				return pos + i + 1 - p.shapeLength
 			}
 		}
@@ -144,7 +146,8 @@ func shapeOf(n *node) (shape []byteSet, exact bool) {
 		}
 		return shape, exact
 	case kindRepeat:
-		if shape, exact = shapeOf(subs[0]); !exact && n.min > 0 {
+		shape, exact = shapeOf(subs[0])
+		if !exact && n.min > 0 {
 			return shape, false
 		}
 		shape = slices.Repeat(shape, min(n.min, maxShape))
@@ -152,7 +155,8 @@ func shapeOf(n *node) (shape []byteSet, exact bool) {
 	}
 	for _, sub := range subs {
 		more, exact := shapeOf(sub)
-		if shape = append(shape, more...); !exact || len(shape) >= maxShape {
+		shape = append(shape, more...)
+		if !exact || len(shape) >= maxShape {
 			return shape[:min(len(shape), maxShape)], false
 		}
 	}

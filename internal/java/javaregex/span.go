@@ -82,8 +82,11 @@ func (c *class) skipAll(text []byte, pos int) int {
 // span matches a repeated class, and leaves one frame for all its other lengths.
 func (m *Matcher) span(in *instruction, pos int) int {
 	remembers := m.remembers(in)
-	if remembers && in.max != unbounded && m.revisits(in, pos) {
-		return failed
+	if remembers && in.max != unbounded {
+		seen := m.visit(in, pos)
+		if seen {
+			return failed
+		}
 	}
 	low, count := in.class.skipUpTo(m.text, pos, in.min)
 	m.fuel -= int64(count)
@@ -112,7 +115,11 @@ func (m *Matcher) span(in *instruction, pos int) int {
 // skipUnvisited is skipAll, short of the ends that have failed before.
 func (m *Matcher) skipUnvisited(in *instruction, pos int) int {
 	end := failed
-	for ; pos != failed && !m.revisits(in, pos); pos = in.class.skipOne(m.text, pos) {
+	for ; pos != failed; pos = in.class.skipOne(m.text, pos) {
+		seen := m.visit(in, pos)
+		if seen {
+			break
+		}
 		end = pos
 	}
 	if pos != failed && in.greed == possessive {
@@ -143,12 +150,19 @@ func (m *Matcher) giveBack(in *instruction, pos, low int) int {
 func (m *Matcher) takeFewest(in *instruction, pos, limit int) int {
 	text, rest := m.text, &in.next.first
 	remembers := m.remembers(in) && in.max == unbounded
-	for ; pos != failed && limit >= 0 && (!remembers || !m.revisits(in, pos)); pos, limit = in.class.skipOne(text, pos), limit-1 {
+	for ; pos != failed && limit >= 0; pos, limit = in.class.skipOne(text, pos), limit-1 {
+		if remembers {
+			seen := m.visit(in, pos)
+			if seen {
+				break
+			}
+		}
 		from := pos
 		for !remembers && in.max == unbounded && pos < len(text) && in.class.whole[text[pos]] && !rest.has(int(text[pos])) {
 			pos++
 		}
-		if m.fuel -= int64(pos - from + 1); rest.admits(text, pos) {
+		m.fuel -= int64(pos - from + 1)
+		if rest.admits(text, pos) {
 			m.push(frame{in, pos, limit})
 			return pos
 		}

@@ -65,7 +65,11 @@ func (r *reading) read(p part, abuts bool) bool {
 	case zoneID:
 		return r.readZoneID()
 	case zoneName, offsetRFC822, offsetColon, offsetISO:
-		return r.readOffset() || r.readZoneName()
+		ok := r.readOffset()
+		if !ok {
+			ok = r.readZoneName()
+		}
+		return ok
 	default:
 		return r.readNumber(p, abuts)
 	}
@@ -82,7 +86,12 @@ func (r *reading) skip(text string, anyCase bool) bool {
 
 func (r *reading) readName(f field, count int, name func(int) string) bool {
 	for n := 1; n <= count; n++ {
-		if full := name(n); r.skip(full, true) || r.skip(full[:3], true) {
+		full := name(n)
+		found := r.skip(full, true)
+		if !found {
+			found = r.skip(full[:3], true)
+		}
+		if found {
 			r.set(f, n)
 			return true
 		}

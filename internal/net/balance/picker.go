@@ -71,7 +71,8 @@ func (p *Picker) Pick(usable func(member int) bool) (int, bool) {
 		if !usable(i) || resting(p.members[i]) && !allResting {
 			continue
 		}
-		if candidates++; candidates == 1 || p.policy == Random && rand.IntN(candidates) == 0 {
+		candidates++
+		if candidates == 1 || p.policy == Random && rand.IntN(candidates) == 0 {
 			chosen = i
 		}
 	}

@@ -60,14 +60,16 @@ type client struct {
 func (c *connector) connect(ctx context.Context) (_ *client, err error) {
 	seeds := c.seeds
 	if len(seeds) == 0 {
-		if seeds, err = c.zooKeeper.brokers(ctx, c.properties.Protocol); err != nil {
+		seeds, err = c.zooKeeper.brokers(ctx, c.properties.Protocol)
+		if err != nil {
 			return nil, err
 		}
 	}
 	life, abort := context.WithCancel(context.Background())
 	cl := &client{abort: abort, background: routine.Group{OnPanic: c.crash}, unreachable: routine.NewSignal()}
 	own := []kgo.Opt{kgo.SeedBrokers(seeds...), kgo.WithContext(life), kgo.WithHooks(connectHook{c.connections, cl.unreachable})}
-	if cl.Client, err = kgo.NewClient(append(own, c.options...)...); err != nil {
+	cl.Client, err = kgo.NewClient(append(own, c.options...)...)
+	if err != nil {
 		abort()
 		return nil, err
 	}

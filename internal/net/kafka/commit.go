@@ -82,7 +82,8 @@ func (c *Consumer) storeAsMember(ctx context.Context, positions map[*Partition]P
 		put(byTopic, p.id, position)
 	}
 	c.client.CommitOffsetsSync(ctx, byTopic, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
-		if failure = err; err != nil {
+		failure = err
+		if err != nil {
 			return
 		}
 		for _, t := range response.Topics {

@@ -68,7 +68,8 @@ func (c *Connections) Open() (total int) {
 func (c *Connections) adjust(address string, by int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.open[address] += by; c.open[address] == 0 {
+	c.open[address] += by
+	if c.open[address] == 0 {
 		delete(c.open, address)
 	}
 }
@@ -101,7 +102,8 @@ type connectHook struct {
 // OnBrokerConnect marks the component as failing while it reaches no broker at all.
 func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
 	if err == nil {
-		if h.cutOff.Swap(false) {
+		wasDown := h.cutOff.Swap(false)
+		if wasDown {
 			h.set.Recover()
 		}
 		return

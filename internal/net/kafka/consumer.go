@@ -86,7 +86,8 @@ type Handler func(ctx context.Context, from *Partition, records []*kgo.Record) e
 func (c *Consumer) Run(ctx context.Context, handle Handler) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if c.retry(ctx, c.start) {
+	started := c.retry(ctx, c.start)
+	if started {
 		c.background.Go(func() { c.keepCommitting(stop) })
 		for ctx.Err() == nil {
 			if err := c.poll(ctx, handle); err != nil {
@@ -119,7 +120,8 @@ func (c *Consumer) trouble(err error) {
 
 // start makes a new client for each attempt: to fetch offsets, franz-go goes on asking a coordinator that has died.
 func (c *Consumer) start(ctx context.Context) (err error) {
-	if c.client, err = c.connector.connect(ctx); err != nil {
+	c.client, err = c.connector.connect(ctx)
+	if err != nil {
 		return err
 	}
 	if err = c.subscribe(ctx); err != nil {

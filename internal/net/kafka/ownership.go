@@ -81,8 +81,11 @@ func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) 
 func (c *Consumer) begin(p *Partition, firsts map[PartitionID]int64) kgo.Offset {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	earlier := c.former[p.id]
-	if first, ok := firsts[p.id]; (earlier == nil || !p.resume(earlier)) && ok {
+	resumed := false
+	if earlier := c.former[p.id]; earlier != nil {
+		resumed = p.resume(earlier)
+	}
+	if first, ok := firsts[p.id]; ok && !resumed {
 		p.safe, p.read = at(first), at(first)
 	}
 	delete(c.former, p.id)
@@ -103,7 +106,8 @@ func (c *Consumer) firstOffsets(ctx context.Context, ids []PartitionID) (firsts 
 	firsts = map[PartitionID]int64{}
 	ids = slices.DeleteFunc(ids, c.isNew)
 	if len(ids) > 0 && group.Migrate && c.cluster.ZooKeeper != nil {
-		if firsts, err = c.cluster.ZooKeeper.offsets(ctx, group.ID, ids); err != nil {
+		firsts, err = c.cluster.ZooKeeper.offsets(ctx, group.ID, ids)
+		if err != nil {
 			return nil, fmt.Errorf("looking for old offsets, which migrateZookeeperOffsets = false would skip: %w", err)
 		}
 		ids = slices.DeleteFunc(ids, func(id PartitionID) bool { _, ok := firsts[id]; return ok })

@@ -68,7 +68,8 @@ func (p *Producer) Send(ctx context.Context, events []flume.Event, placement Pla
 	for start := 0; start < len(events); {
 		count, bytes := wire.Fit(events[start:], p.roundBytes)
 		end := start + count
-		if d.sendSplit(ctx, p.indexes[start:end]) {
+		tooMany := d.sendSplit(ctx, p.indexes[start:end])
+		if tooMany {
 			const smallest = 16 << 10
 			p.roundBytes = max(bytes/2, smallest)
 		}
@@ -83,7 +84,8 @@ func (p *Producer) connect(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.maxBlock)
 	defer cancel()
-	if p.client, err = p.connector.connect(ctx); err == nil {
+	p.client, err = p.connector.connect(ctx)
+	if err == nil {
 		err = p.client.Ping(ctx)
 	}
 	if err != nil {

@@ -56,7 +56,8 @@ func (s Security) tlsConfig(keys flume.Config, system flume.System) *tls.Config 
 		return nil
 	}
 	if store := orGlobal(s.Truststore, s.TruststorePassword, tlsconf.GlobalTruststore(system)); store.Path != "" {
-		if c.RootCAs, err = store.Authorities(); err != nil {
+		c.RootCAs, err = store.Authorities()
+		if err != nil {
 			keys.Errorf("ssl.truststore.location", "%v", err)
 		}
 	}

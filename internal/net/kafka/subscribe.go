@@ -18,7 +18,8 @@ import (
 
 // subscribe notes which partitions there are to begin with, and only then asks for records.
 func (c *Consumer) subscribe(ctx context.Context) (err error) {
-	if c.initialCounts, err = c.countPartitions(ctx); err != nil {
+	c.initialCounts, err = c.countPartitions(ctx)
+	if err != nil {
 		return fmt.Errorf("listing topics: %w", err)
 	}
 	switch s := c.subscription; {

@@ -58,7 +58,8 @@ func (a Account) client() (*client.Client, error) {
 		return nil, fmt.Errorf("%s is not a keytab", a.Keytab)
 	}
 	name, realm, _ := strings.Cut(a.Principal, "@")
-	if realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm); realm == "" {
+	realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm)
+	if realm == "" {
 		return nil, fmt.Errorf("%s names no realm, and %s has no default_realm", a.Principal, path)
 	}
 	for _, entry := range keys.Entries {

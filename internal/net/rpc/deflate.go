@@ -36,7 +36,8 @@ func newDeflateConn(conn net.Conn, level int) (*deflateConn, error) {
 func (c *deflateConn) Read(p []byte) (n int, err error) {
 	if c.reader == nil {
 		// This reads the stream's header, which the peer sends only with its first message.
-		if c.reader, err = zlib.NewReader(c.Conn); err != nil {
+		c.reader, err = zlib.NewReader(c.Conn)
+		if err != nil {
 			c.reader = nil
 			return 0, explainInflate(err)
 		}

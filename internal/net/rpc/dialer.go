@@ -70,7 +70,8 @@ func (d *Dialer) wrap(ctx context.Context, conn net.Conn, address string) (_ net
 		if d.TLS != nil {
 			level = zlib.NoCompression // Ciphertext does not compress.
 		}
-		if conn, err = newDeflateConn(conn, level); err != nil {
+		conn, err = newDeflateConn(conn, level)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -143,7 +143,8 @@ func (in *Inbox) grow(guess int) error {
 func (in *Inbox) fill(p []byte) error {
 	for len(p) > 0 {
 		n, err := in.in.Read(p)
-		if p = p[n:]; err == nil {
+		p = p[n:]
+		if err == nil {
 			err = in.meter.Received(n)
 		}
 		switch {

@@ -44,7 +44,8 @@ type peer struct {
 func (f *IPFilter) UnmarshalText(text []byte) error {
 	*f = IPFilter{resolver: net.DefaultResolver}
 	for item := range strings.SplitSeq(string(text), ",") {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		rule, err := parseIPRule(item)

@@ -85,7 +85,8 @@ func (c *collector) awaitWarning(text string) {
 	}()
 	expect.Eventually(c.t, "a log line with "+text, func() bool {
 		for _, line := range c.Logs.All() {
-			if last = fmt.Sprint(line.Message, line.ContextMap()); strings.Contains(last, text) && strings.Contains(last, "peer:127.0.0.1") {
+			last = fmt.Sprint(line.Message, line.ContextMap())
+			if strings.Contains(last, text) && strings.Contains(last, "peer:127.0.0.1") {
 				return true
 			}
 		}

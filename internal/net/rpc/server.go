@@ -108,7 +108,10 @@ func (s *Server) serve(ctx context.Context, socket net.Conn, out flume.Output) e
 			return err
 		}
 		in.Discard()
-		accepted := request.Batch != nil && s.offer(ctx, request, out, conn.RemoteAddr())
+		accepted := false
+		if request.Batch != nil {
+			accepted = s.offer(ctx, request, out, conn.RemoteAddr())
+		}
 		claim.Release()
 		reply = responder.AppendReply(reply[:0], accepted)
 		if err := conn.SetWriteDeadline(time.Now().Add(s.options.ReadTimeout)); err != nil {

@@ -29,7 +29,8 @@ func (f storeFiles) load() (m material, err error) {
 		m.identity = []tls.Certificate{identity}
 	}
 	if f.trust.Path != "" {
-		if m.authorities, err = f.trust.Authorities(); err != nil {
+		m.authorities, err = f.trust.Authorities()
+		if err != nil {
 			return m, &flume.KeyError{Key: "truststore", Err: err}
 		}
 	}

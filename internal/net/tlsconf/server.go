@@ -37,7 +37,8 @@ func (o Server) Config(env *flume.Env) (*tls.Config, error) {
 	switch {
 	case o.RequireClientCert:
 		base.ClientAuth = tls.RequireAndVerifyClientCert
-		if files.trust = o.truststore(env.System); files.trust.Path == "" {
+		files.trust = o.truststore(env.System)
+		if files.trust.Path == "" {
 			return nil, flume.Invalidf("truststore", "is required with require-client-cert = true")
 		}
 	case o.Truststore != "":

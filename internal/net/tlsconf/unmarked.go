@@ -66,7 +66,11 @@ var errUnmarked = errors.New("its certificates lack Java's trust mark, and are n
 func decodeUnmarked(data []byte, password string) (certificates [][]byte, err error) {
 	var store pfx
 	var safes []encryptedSafe
-	if !unmarshal(data, &store) || !unmarshal(store.AuthSafe.Content, &safes) || len(safes) != 1 {
+	ok := unmarshal(data, &store)
+	if ok {
+		ok = unmarshal(store.AuthSafe.Content, &safes)
+	}
+	if !ok || len(safes) != 1 {
 		return nil, errUnmarked
 	}
 	content := safes[0].Data.Content

@@ -41,11 +41,13 @@ func serve(t *testing.T, system flume.System, name string) *agent {
 	channel := &status.Activity{ID: status.ID{Kind: status.Channel, Name: "c1"}}
 	a.topology.Store(&status.Topology{Agent: name, Components: []status.Component{{Activity: a.source}, {Activity: channel}, {Activity: a.sink}}})
 	var err error
-	if a.stop, err = control.Serve(system, a.topology.Load); err != nil {
+	a.stop, err = control.Serve(system, a.topology.Load)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(a.stop)
-	if a.socket, err = control.Find(system, name); err != nil {
+	a.socket, err = control.Find(system, name)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return a

@@ -92,7 +92,8 @@ func findPoint(topology *status.Topology, name string) (*tap.Point, error) {
 		if c.Kind == status.Channel {
 			continue
 		}
-		if names = append(names, c.Name); name == c.Name || name == string(c.Kind)+"."+c.Name {
+		names = append(names, c.Name)
+		if name == c.Name || name == string(c.Kind)+"."+c.Name {
 			return &c.Tap, nil
 		}
 	}

@@ -113,7 +113,8 @@ func (o *output) writeAll() {
 	var lines []byte
 	for {
 		var w io.Writer
-		if w, lines = o.next(lines[:0]); w == nil {
+		w, lines = o.next(lines[:0])
+		if w == nil {
 			return
 		}
 		n, err := w.Write(lines)

@@ -89,7 +89,8 @@ func TestASlowReaderMissesNothing(t *testing.T) {
 		r := &reader{delay: stallTime / 2}
 		log := flood(t, r)
 		start := time.Now()
-		if log.Close(); time.Since(start) > flushTime {
+		log.Close()
+		if time.Since(start) > flushTime {
 			t.Errorf("the last flush took %v", time.Since(start))
 		}
 		time.Sleep(time.Hour)
@@ -102,7 +103,8 @@ func TestASlowReaderMissesNothing(t *testing.T) {
 func TestAClosedPipeDelaysNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		if flood(t, &reader{failure: syscall.EPIPE}).Close(); time.Since(start) > 0 {
+		flood(t, &reader{failure: syscall.EPIPE}).Close()
+		if time.Since(start) > 0 {
 			t.Errorf("took %v", time.Since(start))
 		}
 		time.Sleep(retryDelay)

@@ -27,7 +27,12 @@ func (h *Health) Fail(err error) {
 func (h *Health) Note(err error) { h.last.Store(&Fault{err.Error(), time.Now()}) }
 
 // Recover clears the mark, and reports whether it was set.
-func (h *Health) Recover() bool { return h.failing.Load() && h.failing.Swap(false) }
+func (h *Health) Recover() bool {
+	if !h.failing.Load() {
+		return false
+	}
+	return h.failing.Swap(false)
+}
 
 // Failing reports whether Fail was called since the last Recover.
 func (h *Health) Failing() bool { return h.failing.Load() }

@@ -14,7 +14,8 @@ func (m *Monitor) flumeMetrics() map[string]map[string]string {
 		for _, metric := range s.metrics.All() {
 			sum := 0.0
 			for _, point := range metric.Read() {
-				if sum += point.Value; len(point.Labels) > 0 {
+				sum += point.Value
+				if len(point.Labels) > 0 {
 					values[metric.Name+"."+strings.Join(point.Labels, ".")] = asFlume(metric.Name, point.Value)
 				}
 			}

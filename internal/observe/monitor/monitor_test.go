@@ -161,7 +161,8 @@ func TestServeListensOnlyWhenAsked(t *testing.T) {
 	var stop func()
 	for _, kind := range []string{"", "ganglia", "HTTP"} {
 		var err error
-		if stop, err = serve(kind, "0"); err != nil {
+		stop, err = serve(kind, "0")
+		if err != nil {
 			t.Fatal(err)
 		}
 		defer stop()

@@ -23,7 +23,8 @@ func TestSamplesAreLimitedCopies(t *testing.T) {
 		// A reader that does not keep up holds nothing up.
 		time.Sleep(time.Minute)
 		point.Pass(events)
-		if stop(); len(samples) != 5 || point.observed.Load() {
+		stop()
+		if len(samples) != 5 || point.observed.Load() {
 			t.Fatal(len(samples))
 		}
 	})

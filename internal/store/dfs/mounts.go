@@ -76,7 +76,8 @@ func (m *Mounts) Resolve(location string) (at Location, err error) {
 			return at, err
 		}
 		usual, usualAuthority, _ := split(cmp.Or(site["fs.defaultFS"], site["fs.default.name"], "file:///"))
-		if scheme = cmp.Or(scheme, usual); scheme == usual {
+		scheme = cmp.Or(scheme, usual)
+		if scheme == usual {
 			authority = cmp.Or(authority, usualAuthority)
 		}
 	}

@@ -53,10 +53,12 @@ type session struct {
 
 func newCluster(authority string, site hadoopconf.HadoopConf, settings Settings) (c *cluster, err error) {
 	c = &cluster{options: hdfs.ClientOptionsFromConf(site), account: settings.Kerberos, timeout: settings.Timeout}
-	if c.files, err = readFileSettings(site); err != nil {
+	c.files, err = readFileSettings(site)
+	if err != nil {
 		return nil, err
 	}
-	if c.options.User, err = settings.userName(); err != nil {
+	c.options.User, err = settings.userName()
+	if err != nil {
 		return nil, err
 	}
 	switch {
@@ -111,7 +113,8 @@ func (c *cluster) acquire() (*session, error) {
 	// One failed attempt answers for all the calls that waited behind it.
 	if c.current == nil && time.Since(c.failedAt) > time.Second/2 {
 		for range c.options.Addresses {
-			if c.current, c.failure = c.connect(); c.failure == nil {
+			c.current, c.failure = c.connect()
+			if c.failure == nil {
 				break
 			}
 			// A namenode that accepts and never answers must not be first for ever.
@@ -131,7 +134,8 @@ func (c *cluster) connect() (s *session, err error) {
 	s.users.Store(1)
 	options := c.options
 	if c.account != nil {
-		if s.login, err = c.account.Client(); err == nil {
+		s.login, err = c.account.Client()
+		if err == nil {
 			err = s.login.Login()
 		}
 		if err != nil {
@@ -140,7 +144,8 @@ func (c *cluster) connect() (s *session, err error) {
 		}
 		options.KerberosClient = s.login
 	}
-	if s.Client, err = hdfs.NewClient(options); err == nil {
+	s.Client, err = hdfs.NewClient(options)
+	if err == nil {
 		s.defaults, err = s.ServerDefaults()
 	}
 	if err != nil {
@@ -153,7 +158,8 @@ func (c *cluster) connect() (s *session, err error) {
 }
 
 func (s *session) release() {
-	if s.users.Add(-1) > 0 {
+	users := s.users.Add(-1)
+	if users > 0 {
 		return
 	}
 	if s.Client != nil {

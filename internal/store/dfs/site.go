@@ -83,14 +83,16 @@ func readFileSettings(site hadoopconf.HadoopConf) (s fileSettings, err error) {
 	bad := func(key string) error {
 		return fmt.Errorf("cannot use %s = %q from Hadoop's settings", key, site[key])
 	}
-	if s.replication, err = strconv.Atoi(cmp.Or(site["dfs.replication"], "0")); err != nil {
+	s.replication, err = strconv.Atoi(cmp.Or(site["dfs.replication"], "0"))
+	if err != nil {
 		return s, bad("dfs.replication")
 	}
 	size, shift := strings.ToLower(cmp.Or(site["dfs.blocksize"], site["dfs.block.size"], "0")), 0
 	if unit := strings.IndexByte("kmgt", size[len(size)-1]); unit >= 0 {
 		size, shift = size[:len(size)-1], 10*(unit+1)
 	}
-	if s.blockSize, err = strconv.ParseInt(size, 10, 64); err != nil {
+	s.blockSize, err = strconv.ParseInt(size, 10, 64)
+	if err != nil {
 		return s, bad("dfs.blocksize")
 	}
 	s.blockSize <<= shift

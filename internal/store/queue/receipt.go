@@ -49,10 +49,12 @@ func (r *Receipt) adjust(unaccepted, unsafe int, cause error) {
 	if r.err == nil {
 		r.err = cause
 	}
-	if r.unaccepted += unaccepted; unaccepted < 0 && r.unaccepted == 0 {
+	r.unaccepted += unaccepted
+	if unaccepted < 0 && r.unaccepted == 0 {
 		close(r.accepted)
 	}
-	if r.unsafe += unsafe; unsafe < 0 && r.unsafe == 0 {
+	r.unsafe += unsafe
+	if unsafe < 0 && r.unsafe == 0 {
 		close(r.safe)
 	}
 }

@@ -17,7 +17,8 @@ func (j *journal) open() (found []entry, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.lock == nil || !j.lock.Held() {
-		if found, err = j.takeSlot(); err != nil {
+		found, err = j.takeSlot()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -48,7 +49,8 @@ func (j *journal) takeSlot() (found []entry, err error) {
 	_ = j.unlock() // Its file is gone.
 	for slot := 1; j.lock == nil; slot++ {
 		j.path = filepath.Join(j.dir, fmt.Sprintf("%d.journal", slot))
-		if j.lock, err = statefile.Own(j.path + ".lock"); err != nil && !errors.Is(err, statefile.ErrLocked) {
+		j.lock, err = statefile.Own(j.path + ".lock")
+		if err != nil && !errors.Is(err, statefile.ErrLocked) {
 			return nil, err
 		}
 	}

@@ -160,7 +160,7 @@ func (r *recovery) drain(ctx context.Context) {
 		all, _ := r.take(time.Now().Add(never))
 		var busy atomic.Bool
 		inParallel(all, r.threads, r.background.OnPanic, func(l *leftover) {
-			if errors.Is(r.finish(l), dfs.ErrBusy) {
+			if err := r.finish(l); errors.Is(err, dfs.ErrBusy) {
 				busy.Store(true)
 				r.requeue(l)
 			}

@@ -89,7 +89,7 @@ func (r *renamer) finish(e entry, out dfs.File) (deleted bool) {
 func (r *renamer) abandon(e entry, out dfs.File) (deleted bool) {
 	_ = r.journal.update(e) // If it fails, a crash may repeat the failed batch.
 	r.counters.ConnectionFailed.Add(1)
-	if errors.Is(out.Close(), dfs.ErrDeleted) {
+	if err := out.Close(); errors.Is(err, dfs.ErrDeleted) {
 		r.journal.forget(e)
 		return true
 	}

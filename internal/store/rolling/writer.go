@@ -42,7 +42,8 @@ func openWithin(descriptors *budget, config Config, env *flume.Env) (*Writer, er
 	w.finisher = inPlace{config.FileSystem, w.counters, env.Log}
 	if config.Journal != nil {
 		var err error
-		if w.finisher, err = openRenamer(config, env, &w.progress); err != nil {
+		w.finisher, err = openRenamer(config, env, &w.progress)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -127,7 +127,8 @@ func (a *appender) create(limits Limits) error {
 		}
 	}
 	s := newSegment(dir, a.number, a.origin)
-	if a.file, s.id, err = openWithID(a.fs, s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL); err != nil {
+	a.file, s.id, err = openWithID(a.fs, s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if err != nil {
 		return err
 	}
 	a.segment, a.synced, a.full = s, firstRecord, false
@@ -178,7 +179,8 @@ func (a *appender) write(puts []put, limit int64, step queue.Size) (end position
 
 func (a *appender) flush(end position) error {
 	_, err := a.file.WriteAt(a.buffer, end.offset-int64(len(a.buffer)))
-	if a.buffer = a.buffer[:0]; cap(a.buffer) > 4*maxRecordBytes {
+	a.buffer = a.buffer[:0]
+	if cap(a.buffer) > 4*maxRecordBytes {
 		a.buffer = nil
 	}
 	return err

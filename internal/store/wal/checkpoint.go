@@ -162,7 +162,8 @@ func (c *checkpoint) makeRoom() error {
 		}
 	} else {
 		var err error
-		if pages, err = c.writePages(c.all); err != nil {
+		pages, err = c.writePages(c.all)
+		if err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,8 @@ func (l *life) runUntilCrash() {
 	left, failOneIn := l.dice.IntN(150), []int{8, 40, 1 << 30}[l.dice.IntN(3)]
 	stopped := make(chan struct{})
 	l.disk.setFault(func(op operation, _ string) error {
-		switch left--; {
+		left--
+		switch {
 		case left < -1:
 			return errStopped
 		case left == -1:

@@ -159,7 +159,8 @@ func (l *Log) saveDeleted(cached []run) {
 	l.locked(func() { segments = slices.Collect(maps.Keys(l.segments)) })
 	var deleted []*segment
 	for _, s := range segments {
-		if l.dropIfDeleted(s) {
+		dropped := l.dropIfDeleted(s)
+		if dropped {
 			deleted = append(deleted, s)
 		}
 	}

@@ -108,7 +108,8 @@ func dirWithSpace(fs fileSystem, dirs []string, start int, need int64) (dir stri
 	for i := range dirs {
 		dir = dirs[(start+i)%len(dirs)]
 		var free int64
-		if free, err = fs.Free(dir); err != nil {
+		free, err = fs.Free(dir)
+		if err != nil {
 			continue
 		} else if free > need {
 			return dir, nil

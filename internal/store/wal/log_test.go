@@ -60,7 +60,8 @@ func TestABacklogBeyondTheCacheComesBackInOrder(t *testing.T) {
 				lease.Commit()
 			}
 		}
-		if synctest.Wait(); s.cache.size.Bytes > cacheBytes+maxRecordBytes || len(s.unread) == 0 {
+		synctest.Wait()
+		if s.cache.size.Bytes > cacheBytes+maxRecordBytes || len(s.unread) == 0 {
 			t.Fatalf("%+v is cached, and %d segments are unread", s.cache.size, len(s.unread))
 		}
 		equal(t, "events", append(got, s.drain()...), want)

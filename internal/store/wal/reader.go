@@ -50,8 +50,11 @@ func (r *reader) loadRecord() (more bool, err error) {
 	if err == nil && step.damaged() {
 		err = r.writeOff(step)
 	}
-	if err == nil && r.enqueue(step) {
-		r.release()
+	if err == nil {
+		finished := r.enqueue(step)
+		if finished {
+			r.release()
+		}
 	}
 	if step.batch != nil {
 		step.batch.Release()
@@ -87,7 +90,8 @@ func (r *reader) open(s *segment) error {
 	var f file
 	var writtenOff bool
 	l.locked(func() {
-		if f = s.file; f != nil {
+		f = s.file
+		if f != nil {
 			s.users++
 		}
 		writtenOff = f == nil && s.deleted

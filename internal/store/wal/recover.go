@@ -30,7 +30,8 @@ func examine(fs fileSystem, s *segment, newest bool) (finding, error) {
 		return found, err
 	}
 	defer f.Close()
-	if found.size, err = f.Size(); err != nil || found.size < preambleSize {
+	found.size, err = f.Size()
+	if err != nil || found.size < preambleSize {
 		return found, err
 	}
 	scan := &scanner{file: f, key: s.key(), at: firstRecord, end: position{found.size, math.MaxUint32}}
@@ -75,7 +76,8 @@ func (f *finding) findTail(scan *scanner, newest bool) error {
 		if err != nil {
 			return err
 		}
-		if unreadable = unreadable || step.unreadable; step.offset+step.skipped < f.size {
+		unreadable = unreadable || step.unreadable
+		if step.offset+step.skipped < f.size {
 			f.end = scan.at
 		}
 	}
@@ -141,7 +143,8 @@ func examineAll(fs fileSystem, dirs []string, known progress) ([]finding, error)
 	}
 	findings := make([]finding, len(segments))
 	for i, s := range segments {
-		if findings[i], err = examine(fs, s, i == len(segments)-1); err != nil {
+		findings[i], err = examine(fs, s, i == len(segments)-1)
+		if err != nil {
 			return nil, err
 		}
 		s.done, s.loaded = slices.Clone(known[s.key()].done), slices.Clone(known[s.key()].done)

@@ -59,7 +59,8 @@ func (s *scanner) next(wanted func(interval) bool) (step, error) {
 		ok = ok && f.events.from >= s.at.event && after.event <= s.end.event && after.offset <= s.end.offset
 		var batch *flume.Batch
 		if ok && f.events.len() > 0 && wanted(f.events) {
-			if batch, err = s.load(f, offset+frameSize); err != nil {
+			batch, err = s.load(f, offset+frameSize)
+			if err != nil {
 				return step{}, err
 			}
 			ok = batch != nil
@@ -67,7 +68,8 @@ func (s *scanner) next(wanted func(interval) bool) (step, error) {
 		if ok {
 			return s.advance(offset, f.events, batch, after), nil
 		}
-		if offset, err = s.findMagic(offset + 1); err != nil {
+		offset, err = s.findMagic(offset + 1)
+		if err != nil {
 			return step{}, err
 		}
 	}
@@ -97,8 +99,11 @@ func (s *scanner) load(f frame, offset int64) (*flume.Batch, error) {
 		p, err = s.peek(offset, f.length)
 		copy(payload, p)
 	}
-	if err == nil && checksum(0, payload) == f.payloadSum && decodePayload(batch, payload) && len(batch.Events) == f.events.len() {
-		return batch, nil
+	if err == nil && checksum(0, payload) == f.payloadSum {
+		decoded := decodePayload(batch, payload)
+		if decoded && len(batch.Events) == f.events.len() {
+			return batch, nil
+		}
 	}
 	batch.Release()
 	return nil, err

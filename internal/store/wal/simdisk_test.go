@@ -105,7 +105,8 @@ func (d *simDisk) losePower() {
 }
 
 func (d *simDisk) persistName(path string) {
-	if d.durable[path] = d.names[path]; d.names[path] == nil {
+	d.durable[path] = d.names[path]
+	if d.names[path] == nil {
 		delete(d.durable, path)
 	}
 }
@@ -222,7 +223,8 @@ type simFile struct {
 
 func (f simFile) ReadAt(p []byte, offset int64) (n int, err error) {
 	err = f.disk.do(opRead, f.path, func() error {
-		if n = copy(p, f.inode.cached[min(int(offset), len(f.inode.cached)):]); n < len(p) {
+		n = copy(p, f.inode.cached[min(int(offset), len(f.inode.cached)):])
+		if n < len(p) {
 			return io.EOF
 		}
 		return nil

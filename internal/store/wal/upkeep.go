@@ -104,7 +104,8 @@ func (l *Log) deleteSpent() {
 
 // remove spares a file that was counted as deleted. If it has come back, the next start delivers it.
 func (l *Log) remove(s *segment) error {
-	if l.dropIfDeleted(s) {
+	dropped := l.dropIfDeleted(s)
+	if dropped {
 		return nil
 	}
 	if err := l.fs.Remove(s.path); !isDeleted(err) {

@@ -41,7 +41,8 @@ func (w *writer) run() {
 		}
 		w.locked(func() { group, w.waiting = w.waiting, group[:0] })
 		w.puts = group
-		if !w.storeAll() {
+		stored := w.storeAll()
+		if !stored {
 			return
 		}
 		if cap(group) > maxStep.Events {

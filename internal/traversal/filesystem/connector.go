@@ -32,13 +32,15 @@ func (c *connector) Fetch(ctx context.Context, from traversal.Checkpoint, hint t
 	}
 	defer root.Close()
 	if c.scan == nil {
-		if c.scan, err = newScan(c, root, from); err != nil {
+		c.scan, err = newScan(c, root, from)
+		if err != nil {
 			return batch, err
 		}
 	}
 	w := walker{scan: c.scan, root: root, marks: from.Marks, batch: &batch}
 	defer w.closeFolder()
-	if batch.More, err = w.fill(ctx, hint); err != nil {
+	batch.More, err = w.fill(ctx, hint)
+	if err != nil {
 		return batch, err
 	}
 	batch.Cursor = c.scan.volumes.cursor()

@@ -50,7 +50,8 @@ func (w *walker) visitFile(ctx context.Context, f file) error {
 	unwanted := w.limits.Check(f.info.Size(), d.MIMEType)
 	if unwanted == nil {
 		var err error
-		if d.Body, err = f.read(ctx, w.limits.MaxDocumentSize); err != nil {
+		d.Body, err = f.read(ctx, w.limits.MaxDocumentSize)
+		if err != nil {
 			return w.trouble(f.id, err)
 		}
 		if d.MIMEType == "" {

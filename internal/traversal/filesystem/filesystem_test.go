@@ -233,7 +233,8 @@ func TestMirrorFollowsRandomChanges(t *testing.T) {
 	files, mirror := map[string]string{"anchor": "anchor"}, map[string]string{}
 	apply := func(documents []traversal.Document) {
 		for _, d := range documents {
-			if mirror[d.ID] = string(d.Body); d.Deleted {
+			mirror[d.ID] = string(d.Body)
+			if d.Deleted {
 				delete(mirror, d.ID)
 			}
 		}

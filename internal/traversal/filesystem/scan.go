@@ -40,7 +40,8 @@ func newScan(c *connector, root *os.Root, from traversal.Checkpoint) (*scan, err
 		s.unseen[file] = struct{}{}
 	}
 	var err error
-	if s.volumes, err = parseVolumes(from.Cursor); err != nil {
+	s.volumes, err = parseVolumes(from.Cursor)
+	if err != nil {
 		return nil, err
 	}
 	return s, s.checkVolumes(root, from.Marks)
@@ -114,7 +115,8 @@ func (w *walker) closeFolder() {
 
 func (w *walker) visit(ctx context.Context, name string) (err error) {
 	if w.folder == nil {
-		if w.folder, err = w.root.OpenRoot(w.current); err != nil {
+		w.folder, err = w.root.OpenRoot(w.current)
+		if err != nil {
 			w.names = nil
 			return w.trouble(w.current, err)
 		}

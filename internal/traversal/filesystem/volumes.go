@@ -63,7 +63,8 @@ func (s *scan) checkVolumes(root *os.Root, marks map[string]string) error {
 			return fmt.Errorf("%s looks unmounted: none of its %d known files is there. Nothing is deleted; "+
 				"if they are gone for good, set connector.allowMassDelete", filepath.Join(s.Root, folder), lost)
 		}
-		if s.volumes[folder] = now; now == (identity{}) && folder != "." {
+		s.volumes[folder] = now
+		if now == (identity{}) && folder != "." {
 			delete(s.volumes, folder)
 		}
 	}

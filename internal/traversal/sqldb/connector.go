@@ -79,12 +79,14 @@ func (c *connector) fill(ctx context.Context, batch *traversal.Batch, from trave
 
 func (c *connector) beginPass(ctx context.Context, at *cursor, marks map[string]string) (err error) {
 	if c.db == nil {
-		if c.db, err = c.database.open(); err != nil {
+		c.db, err = c.database.open()
+		if err != nil {
 			return err
 		}
 	}
 	c.pass = &pass{lookBack: lookBack{amount: c.LookBack}}
-	if c.pass.shape, err = c.describe(ctx, c.db); err != nil {
+	c.pass.shape, err = c.describe(ctx, c.db)
+	if err != nil {
 		return err
 	}
 	if len(at.after) > 0 && len(at.after) != len(c.keys) {
@@ -115,14 +117,17 @@ func (c *connector) readPage(ctx context.Context, batch *traversal.Batch, at *cu
 		if err != nil {
 			return err
 		}
-		if batch.More = read == limit || read > 0 && batch.Full(hint); batch.More {
+		batch.More = read == limit || read > 0 && batch.Full(hint)
+		if batch.More {
 			if key == lastKey {
 				return fmt.Errorf("connector.orderBy is not unique: several rows have %s; add a column that tells them apart", key)
 			}
 			break
 		}
 		lastKey = key
-		if d := r.document(); c.pass.isNews(batch, marks, key, d.Body, r.inWindow.isSet()) {
+		d := r.document()
+		changed := c.pass.track(batch, marks, key, d.Body, r.inWindow.isSet())
+		if changed {
 			c.offer(batch, d, key)
 		}
 	}
@@ -160,7 +165,8 @@ func (c *connector) reportUnordered(ctx context.Context, batch *traversal.Batch)
 			return err
 		}
 		id := cell.id()
-		if found[id] = true; !c.unordered[id] {
+		found[id] = true
+		if !c.unordered[id] {
 			batch.Skip(id, errUnordered)
 		}
 	}

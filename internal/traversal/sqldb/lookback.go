@@ -54,8 +54,8 @@ func (l *lookBack) window(at *cursor) []value {
 	return at.floor
 }
 
-// isNews reports whether a row differs from what was sent, and keeps its mark.
-func (l *lookBack) isNews(batch *traversal.Batch, marks map[string]string, key string, body []byte, inWindow bool) bool {
+// track keeps a row's mark, and reports whether the row differs from what was sent.
+func (l *lookBack) track(batch *traversal.Batch, marks map[string]string, key string, body []byte, inWindow bool) bool {
 	sent, marked := marks[key]
 	if !marked && !inWindow {
 		return true

@@ -61,7 +61,8 @@ func New(options Options, keys flume.Config) *Repository {
 	}
 	if r.dialect != nil && r.DSN != "" {
 		var err error
-		if r.database, err = r.dialect.parseDSN(string(r.DSN)); err != nil {
+		r.database, err = r.dialect.parseDSN(string(r.DSN))
+		if err != nil {
 			keys.Errorf("dsn", "%v", err)
 		}
 	}

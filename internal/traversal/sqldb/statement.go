@@ -43,12 +43,14 @@ func (r *Repository) describe(ctx context.Context, db *sql.DB) (*shape, error) {
 		if s.columns[at].key == "" {
 			return nil, fmt.Errorf("column %s has a type that cannot be paged by; cast it in connector.query", name)
 		}
-		if s.keys = append(s.keys, s.columns[at]); strings.EqualFold(name, r.IDColumn) {
+		s.keys = append(s.keys, s.columns[at])
+		if strings.EqualFold(name, r.IDColumn) {
 			s.id = i
 		}
 	}
 	if r.DeletedColumn != "" {
-		if s.deleted, err = s.find(r.DeletedColumn); err != nil {
+		s.deleted, err = s.find(r.DeletedColumn)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -97,7 +97,8 @@ func (d *Driver) CatchUp() []traversal.Document {
 func IDs(documents []traversal.Document) []string {
 	ids := make([]string, len(documents))
 	for i, d := range documents {
-		if ids[i] = d.ID; d.Deleted {
+		ids[i] = d.ID
+		if d.Deleted {
 			ids[i] = "-" + d.ID
 		}
 	}

@@ -81,7 +81,8 @@ func avroSpool(t *testing.T) string {
 	rig.Must(t, err)
 	var block []any
 	for i := range 270 {
-		if block = append(block, map[string]any{"at": int64(1e12), "page": goavro.Union("string", fmt.Sprintf("page%03d", i))}); len(block) == 30 {
+		block = append(block, map[string]any{"at": int64(1e12), "page": goavro.Union("string", fmt.Sprintf("page%03d", i))})
+		if len(block) == 30 {
 			rig.Must(t, writer.Append(block))
 			block = nil
 		}

@@ -67,7 +67,8 @@ func startCluster(t *testing.T, namenodes, datanodes int, extra map[string]strin
 			site[fmt.Sprintf("dfs.namenode.rpc-address.warehouse.nn%d", i)] = rig.Address(port)
 		}
 	}
-	if site["fs.defaultFS"] = "hdfs://" + addresses[0]; namenodes > 1 {
+	site["fs.defaultFS"] = "hdfs://" + addresses[0]
+	if namenodes > 1 {
 		site["fs.defaultFS"], site["dfs.nameservices"], site["dfs.ha.namenodes.warehouse"] = "hdfs://warehouse", "warehouse", "nn0,nn1"
 		site["dfs.client.failover.proxy.provider.warehouse"] = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
 	}

@@ -66,7 +66,8 @@ func (h *hadoop) testFormats(t *testing.T) {
 	}
 	check := func(reader *hadoop, root string, closed bool) (count int) {
 		for _, file := range reader.read(t, root) {
-			if count++; file.closed != closed || strings.HasSuffix(file.path, ".tmp") == closed || file.owner != "flume" {
+			count++
+			if file.closed != closed || strings.HasSuffix(file.path, ".tmp") == closed || file.owner != "flume" {
 				t.Errorf("%s of %s: closed is %v", file.path, file.owner, file.closed)
 			}
 			f.expect(file.path, file.records)

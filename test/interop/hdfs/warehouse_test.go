@@ -66,7 +66,8 @@ func (h *hadoop) testWarehouse(t *testing.T) {
 
 	got := map[string][]string{}
 	for _, f := range h.read(t, "/warehouse") {
-		if got[path.Dir(f.path)] = append(got[path.Dir(f.path)], f.records...); !f.closed || !strings.HasSuffix(f.path, ".gz") {
+		got[path.Dir(f.path)] = append(got[path.Dir(f.path)], f.records...)
+		if !f.closed || !strings.HasSuffix(f.path, ".gz") {
 			t.Errorf("%s is not finished", f.path)
 		}
 	}

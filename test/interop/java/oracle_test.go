@@ -46,13 +46,15 @@ func (e *exam) mark(t *testing.T) {
 		theirs, err := base64.StdEncoding.DecodeString(line)
 		rig.Must(t, err)
 		if ours := e.answers[answered]; ours != string(theirs) {
-			if wrong++; wrong <= 30 {
+			wrong++
+			if wrong <= 30 {
 				t.Errorf("%q\nours %q\nJava %q", e.questions[answered], ours, theirs)
 			}
 		}
 		answered++
 	}
-	if t.Logf("%d of %d answers differ", wrong, answered); answered != len(e.questions) {
+	t.Logf("%d of %d answers differ", wrong, answered)
+	if answered != len(e.questions) {
 		t.Errorf("%d questions were asked", len(e.questions))
 	}
 }

@@ -76,7 +76,8 @@ func (n node) writer(t *testing.T, keys string) func(want string, events ...flum
 		failed, ok := errors.AsType[flume.EventErrors](err)
 		fates := []byte(strings.Repeat("d", len(events)))
 		for _, f := range failed {
-			if fates[f.Index] = 'r'; f.Rejected {
+			fates[f.Index] = 'r'
+			if f.Rejected {
 				fates[f.Index] = 'X'
 			}
 		}

@@ -44,7 +44,8 @@ func readAdoption(dirs []string) (adoption, []flumelog.Log, error) {
 		} else if err != nil {
 			return a, nil, err
 		}
-		if a.path = path; json.Unmarshal(data, &a) != nil || a.Version != adoptionVersion {
+		a.path = path
+		if json.Unmarshal(data, &a) != nil || a.Version != adoptionVersion {
 			return a, nil, fmt.Errorf("%s is damaged or of a later version; without it, Flume's backlog is delivered again", path)
 		}
 		break

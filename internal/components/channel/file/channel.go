@@ -64,7 +64,8 @@ func (c *Channel) Folders() wal.Folders { return c.folders }
 
 // Open implements queue.Channel.
 func (c *Channel) Open(ctx context.Context) (err error) {
-	if c.locks, err = claimAll(c.folders); err != nil {
+	c.locks, err = claimAll(c.folders)
+	if err != nil {
 		return err
 	}
 	var queued int
@@ -72,7 +73,8 @@ func (c *Channel) Open(ctx context.Context) (err error) {
 		Folders: c.folders, Limits: c.limits, Log: c.logger, Metrics: c.metrics,
 		Removed: c.remove, Claim: c.locks.claim, Crash: c.crash,
 	}
-	if options.Imported, err = c.adopt(ctx); err == nil {
+	options.Imported, err = c.adopt(ctx)
+	if err == nil {
 		c.log, queued, err = wal.Open(options)
 	}
 	if err != nil {

@@ -65,7 +65,8 @@ func (s Settings) folders(env *flume.Env) (wal.Folders, error) {
 	}
 	folders := wal.Folders{Checkpoint: env.StatePath("checkpointDir", s.CheckpointDir)}
 	for _, dir := range s.DataDirs {
-		if dir = env.StatePath("dataDirs", dir); !slices.Contains(folders.Data, dir) {
+		dir = env.StatePath("dataDirs", dir)
+		if !slices.Contains(folders.Data, dir) {
 			folders.Data = append(folders.Data, dir)
 		}
 	}

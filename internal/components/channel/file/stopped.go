@@ -46,7 +46,8 @@ func (s *Stopped) load(ctx context.Context, folders wal.Folders, progress flumel
 	if err != nil {
 		return err
 	}
-	if s.Snapshot, err = wal.Inspect(folders); err != nil {
+	s.Snapshot, err = wal.Inspect(folders)
+	if err != nil {
 		return err
 	}
 	if len(logs) > 0 {

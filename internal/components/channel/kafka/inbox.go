@@ -136,7 +136,8 @@ func (in *inbox) TryTake(limit queue.Size) queue.Lease {
 func (in *inbox) lease(limit queue.Size) queue.Lease {
 	limit.Events = min(limit.Events, in.takeLimit)
 	l, before := &lease{inbox: in}, in.queued
-	if in.fill(l, &in.returned, limit) {
+	emptied := in.fill(l, &in.returned, limit)
+	if emptied {
 		in.fill(l, &in.fresh, limit)
 	}
 	if in.queued != before {

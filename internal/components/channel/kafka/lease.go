@@ -50,7 +50,8 @@ func (l *lease) Split(picked queue.Mask) queue.Lease {
 
 func (l *lease) Commit() {
 	for _, s := range l.spans {
-		if s.loan.events.Add(-int64(len(s.events))) == 0 {
+		left := s.loan.events.Add(-int64(len(s.events)))
+		if left == 0 {
 			s.loan.receipt.Seal()
 		}
 		s.batch.Release()

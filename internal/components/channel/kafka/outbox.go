@@ -134,7 +134,8 @@ func (o *outbox) store(events []flume.Event) bool {
 	backoff := balance.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}
 	for failures := 1; ; failures++ {
 		var err error
-		if events, err = o.send(events, o.placement); err == nil {
+		events, err = o.send(events, o.placement)
+		if err == nil {
 			if failures > 1 {
 				o.metrics.Recover()
 			}

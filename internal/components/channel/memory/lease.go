@@ -40,7 +40,8 @@ func (l *lease) Split(picked queue.Mask) queue.Lease {
 				continue
 			}
 			other.add(s.copy())
-			if !s.settle() {
+			last := s.settle()
+			if !last {
 				c.room.Occupy(putCost)
 			}
 		}
@@ -52,7 +53,8 @@ func (l *lease) Commit() {
 	c, freed := l.channel, l.size
 	c.mu.Lock()
 	for l.spans.first != nil {
-		if l.spans.pop().settle() {
+		last := l.spans.pop().settle()
+		if last {
 			freed = freed.Plus(putCost)
 		}
 	}

@@ -43,7 +43,8 @@ func (s *span) before(other *span) bool {
 // settle ends the span, and reports whether it was the last of its entry, whose put is then safe.
 func (s *span) settle() (last bool) {
 	e := s.entry
-	if e.open -= s.size.Events; e.open > 0 {
+	e.open -= s.size.Events
+	if e.open > 0 {
 		return false
 	}
 	e.put.Safe()
@@ -82,7 +83,8 @@ func (l *spans) push(s *span) {
 
 func (l *spans) pop() *span {
 	s := l.first
-	if l.first, s.next = s.next, nil; l.first == nil {
+	l.first, s.next = s.next, nil
+	if l.first == nil {
 		l.last = nil
 	}
 	return s
@@ -117,7 +119,8 @@ func (l *spans) merge(back spans) {
 		for *link != nil && (*link).before(s) {
 			link = &(*link).next
 		}
-		if s.next, *link = *link, s; s.next == nil {
+		s.next, *link = *link, s
+		if s.next == nil {
 			l.last = s
 		}
 	}

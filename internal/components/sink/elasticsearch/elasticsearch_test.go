@@ -73,7 +73,8 @@ func fates(t *testing.T, s flume.Sink, events ...flume.Event) (string, error) {
 		t.Fatal(err)
 	}
 	for _, f := range failed {
-		if letters[f.Index] = 'r'; f.Rejected {
+		letters[f.Index] = 'r'
+		if f.Rejected {
 			letters[f.Index] = 'X'
 		}
 	}

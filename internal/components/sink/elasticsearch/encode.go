@@ -64,7 +64,8 @@ func (s *sink) encode(e flume.Event) item {
 	if s.Pipeline != "" && !deletes {
 		body = jsontext.AppendString(append(body, `,"pipeline":`...), s.Pipeline)
 	}
-	if body = append(body, "}}\n"...); !deletes {
+	body = append(body, "}}\n"...)
+	if !deletes {
 		body = append(s.appendDocument(body, d, e.Headers), '\n')
 	}
 	it := item{key: documentKey{index, d.ID}, start: len(s.body), end: len(body)}

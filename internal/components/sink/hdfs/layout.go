@@ -47,7 +47,8 @@ func newLayout(at dfs.Location, fs dfs.FileSystem, o settings, extension string,
 	fixed, _ := path.Split(beforeEscapes)
 	l.folder = at.Base + fixed
 	var err error
-	if l.template, err = escape.Compile(pattern[len(fixed):]); err != nil {
+	l.template, err = escape.Compile(pattern[len(fixed):])
+	if err != nil {
 		return nil, &flume.KeyError{Key: "hdfs.path", Err: err}
 	}
 	// What the pattern itself gets wrong would have every event rejected. %c has colons.

@@ -87,7 +87,8 @@ func (e *sequenceEncoder) Encode(events []flume.Event) error {
 		key, body := now, events[i].Body
 		if _, timed := events[i].Headers.Get("timestamp"); timed {
 			var err error
-			if key, err = escape.Timestamp(events[i].Headers); err != nil {
+			key, err = escape.Timestamp(events[i].Headers)
+			if err != nil {
 				refused = append(refused, flume.EventError{Index: i, Err: err, Rejected: true})
 				continue
 			}

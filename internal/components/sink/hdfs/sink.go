@@ -51,14 +51,16 @@ func (s *sink) watch(ctx context.Context) (end func()) {
 	forget := context.AfterFunc(ctx, func() {
 		defer close(watched)
 		s.watcher.Call(func() {
-			if s.disconnectIfStuck(writing) {
+			stuck := s.disconnectIfStuck(writing)
+			if stuck {
 				s.stuckAt = time.Now()
 			}
 		})
 	})
 	return func() {
 		written()
-		if !forget() {
+		prevented := forget()
+		if !prevented {
 			<-watched
 			s.mounts.Reopen()
 		}

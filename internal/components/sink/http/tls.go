@@ -11,7 +11,8 @@ import (
 func clientTLS(system flume.System) (secure *tls.Config, err error) {
 	secure = &tls.Config{}
 	if store := tlsconf.GlobalTruststore(system); store.Path != "" {
-		if secure.RootCAs, err = store.Authorities(); err != nil {
+		secure.RootCAs, err = store.Authorities()
+		if err != nil {
 			return nil, flume.Invalidf("endpoint", "the truststore of javax.net.ssl.trustStore: %w", err)
 		}
 	}

@@ -180,7 +180,8 @@ func TestStalledWriteEndsAndTheNextSucceeds(t *testing.T) {
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
 	outage := c.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.NotEnoughReplicas, Count: -1})
 	err := open(t, c, "kafka.topic = logs\nkafka.producer.delivery.timeout.ms = 50").Write(t.Context(), queuetest.Numbered(0, 1))
-	if expect.Equal(t, verdicts(t, err), "0 retry"); !strings.Contains(err.Error(), "delivery.timeout.ms") {
+	expect.Equal(t, verdicts(t, err), "0 retry")
+	if !strings.Contains(err.Error(), "delivery.timeout.ms") {
 		t.Fatal(err)
 	}
 

@@ -92,7 +92,8 @@ func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 // add appends a record, and posts those before it if it does not fit with them.
 func (s *sink) add(ctx context.Context, e flume.Event) error {
 	before := len(s.records)
-	if s.records = s.appendRecord(s.records, e); before == 0 || len(s.records) <= s.MaxFeedSize {
+	s.records = s.appendRecord(s.records, e)
+	if before == 0 || len(s.records) <= s.MaxFeedSize {
 		return nil
 	}
 	if err := s.post(ctx, s.records[:before]); err != nil {

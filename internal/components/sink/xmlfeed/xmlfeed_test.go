@@ -34,7 +34,8 @@ func (a *appliance) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.forms = append(a.forms, r.URL.Path+" "+r.FormValue("datasource")+" "+r.FormValue("feedtype"))
-	if a.feeds = append(a.feeds, r.FormValue("data")); strings.Contains(r.FormValue("data"), "refuse") {
+	a.feeds = append(a.feeds, r.FormValue("data"))
+	if strings.Contains(r.FormValue("data"), "refuse") {
 		fmt.Fprint(w, "Error - Unauthorized Request")
 	} else {
 		fmt.Fprint(w, "Success\n")
@@ -118,7 +119,8 @@ func TestFeedsAreSplitAndStopAtTheFirstFailure(t *testing.T) {
 		at("a"), flumetest.Event("no address"), at("b"), at("c"), at("refuse"), flumetest.Event("large", "url", "d"), at("e"), at("f"))
 	fates := []byte("dddddddd")
 	for _, f := range failed {
-		if fates[f.Index] = 'r'; f.Rejected {
+		fates[f.Index] = 'r'
+		if f.Rejected {
 			fates[f.Index] = 'X'
 		} else if !strings.Contains(f.Err.Error(), "Unauthorized Request") {
 			t.Error(f.Err)

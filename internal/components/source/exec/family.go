@@ -96,11 +96,14 @@ func (f *family) arm(fd uintptr) error {
 func (f *family) end() error {
 	defer f.lifeline.Close()
 	f.signal(unix.SIGTERM)
-	if !f.signalUntilGone(0) && !f.signalUntilGone(unix.SIGKILL) {
-		close(f.reap)
-		return errors.New("some of its processes cannot be killed")
+	gone := f.signalUntilGone(0)
+	if !gone {
+		gone = f.signalUntilGone(unix.SIGKILL)
 	}
 	close(f.reap)
+	if !gone {
+		return errors.New("some of its processes cannot be killed")
+	}
 	return <-f.outcome
 }
 

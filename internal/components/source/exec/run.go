@@ -105,7 +105,8 @@ func (s *source) readErrors(stderr io.Reader) (last string) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		if last = string(line); s.LogStderr {
+		last = string(line)
+		if s.LogStderr {
 			s.env.Log.Info("the command's standard error", zap.String("line", last))
 		}
 	}

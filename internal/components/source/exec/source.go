@@ -51,7 +51,8 @@ func newSource(o options, env *flume.Env) (flume.Source, error) {
 	if len(o.Shell) > 0 {
 		return s, nil
 	}
-	if s.args = strings.Fields(o.Command); len(s.args) == 0 {
+	s.args = strings.Fields(o.Command)
+	if len(s.args) == 0 {
 		return nil, flume.Invalidf("command", "is blank")
 	}
 	isOperator := func(word string) bool {

@@ -77,7 +77,8 @@ func TestNoProcessOutlivesAStop(t *testing.T) {
 			if err != nil || isZombie(pid) {
 				t.Fatalf("process %d is not running: %v", pid, err)
 			}
-			if stop(); !isZombie(pid) {
+			stop()
+			if !isZombie(pid) {
 				t.Fatalf("process %d still runs", pid)
 			}
 		})

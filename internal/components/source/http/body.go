@@ -70,7 +70,8 @@ func (m *meter) readBody(batch *flume.Batch, r *http.Request, most limit) (body 
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); {
 	case encoding == "gzip" || encoding == "x-gzip":
 		var plain io.Reader
-		if plain, err = gzip.NewReader(r.Body); err == nil {
+		plain, err = gzip.NewReader(r.Body)
+		if err == nil {
 			body, err = m.readToEnd(batch, plain, most)
 		}
 	case encoding != "" && encoding != "identity":

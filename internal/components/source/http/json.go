@@ -64,8 +64,16 @@ func (r *jsonReader) list(brackets, what string, element func()) {
 	if !r.take(brackets[0]) {
 		r.expected(what)
 	}
-	for first := true; r.err == nil && !r.take(brackets[1]); first = false {
-		if !first && !r.take(',') && !r.take(';') {
+	for first := true; r.err == nil; first = false {
+		next := r.peek()
+		switch {
+		case next == brackets[1]:
+			r.at++
+			return
+		case first:
+		case next == ',' || next == ';':
+			r.at++
+		default:
 			r.expected(`"," or "` + brackets[1:] + `"`)
 			return
 		}
@@ -110,7 +118,8 @@ func (r *jsonReader) scalar(what string) []byte {
 		return r.quoted(quote)
 	}
 	word := r.word()
-	if r.at += len(word); len(word) == 0 {
+	r.at += len(word)
+	if len(word) == 0 {
 		r.expected(what)
 	}
 	return word
@@ -120,7 +129,8 @@ func (r *jsonReader) quoted(quote byte) []byte {
 	value, end := r.text[r.at:r.at], -1
 	for {
 		if end < r.at {
-			if end = r.at + bytes.IndexByte(r.text[r.at:], quote); end < r.at {
+			end = r.at + bytes.IndexByte(r.text[r.at:], quote)
+			if end < r.at {
 				r.expected("the string to end")
 				return nil
 			}
@@ -175,7 +185,8 @@ func (r *jsonReader) skipValue(depth int) {
 }
 
 func (r *jsonReader) end() {
-	if r.peek(); r.at < len(r.text) {
+	r.peek()
+	if r.at < len(r.text) {
 		r.expected("nothing more")
 	}
 }

@@ -58,7 +58,8 @@ func (h jsonHandler) parseWide(batch *flume.Batch, body []byte, meter *meter, fr
 	encoder := to.NewEncoder()
 	for i := range batch.Events {
 		if e := &batch.Events[i]; len(e.Body) > 0 {
-			if e.Body, err = encoder.Bytes(e.Body); err != nil {
+			e.Body, err = encoder.Bytes(e.Body)
+			if err != nil {
 				return err
 			}
 		}

@@ -60,7 +60,8 @@ func startInto(t *testing.T, c *kafkatest.Fake, keys string, out *flumetest.Outp
 		must(t, r.source.Close(context.Background()))
 	})
 	t.Cleanup(func() {
-		if r.shut(); t.Failed() {
+		r.shut()
+		if t.Failed() {
 			for _, entry := range r.Logs.All() {
 				t.Log(entry.Message, entry.ContextMap())
 			}

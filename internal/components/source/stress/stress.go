@@ -50,7 +50,10 @@ func (s *source) Run(ctx context.Context, out flume.Output) error {
 
 func (s *source) poll(ctx context.Context, out flume.Output) (bool, error) {
 	n := min(s.BatchSize, s.left)
-	if n == 0 || !s.awaitTurn(ctx, n) {
+	if n == 0 {
+		return false, nil
+	}
+	if !s.awaitTurn(ctx, n) {
 		return false, nil
 	}
 	if s.body == nil {

@@ -28,7 +28,8 @@ func (o formatOptions) compile() (format *customFormat, err error) {
 	}
 	format = &customFormat{formatOptions: o}
 	if o.Search != nil {
-		if format.replacement, err = o.Search.Replacement(o.Replace); err != nil {
+		format.replacement, err = o.Search.Replacement(o.Replace)
+		if err != nil {
 			return nil, flume.Invalidf("format.replace", "%w", err)
 		}
 	}

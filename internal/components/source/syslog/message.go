@@ -26,7 +26,8 @@ func readPriority(data []byte) (value, length int) {
 	s := scanner{rest: data}
 	s.expect('<')
 	value = s.number(1, 3, 999)
-	if s.expect('>'); s.failed {
+	s.expect('>')
+	if s.failed {
 		return 0, 0
 	}
 	return value, len(data) - len(s.rest)
@@ -34,9 +35,12 @@ func readPriority(data []byte) (value, length int) {
 
 // readHeader reads what follows the priority.
 func (m *message) readHeader(data []byte, c *calendar) bool {
-	if len(data) > 1 && isDigit(data[0]) && m.readFromStamp(data[1:], c) {
-		m.version = data[:1]
-		return true
+	if len(data) > 1 && isDigit(data[0]) {
+		versioned := m.readFromStamp(data[1:], c)
+		if versioned {
+			m.version = data[:1]
+			return true
+		}
 	}
 	return m.readFromStamp(data, c)
 }

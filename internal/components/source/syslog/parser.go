@@ -93,7 +93,10 @@ func (p *parser) forget() { p.last, p.lastHeader = message{}, nil }
 func (p *parser) addAfresh(batch *flume.Batch, data []byte, status string) {
 	p.forget()
 	priority, length := readPriority(data)
-	understood := status != invalid && length > 0 && p.read(data, length)
+	understood := false
+	if status != invalid && length > 0 {
+		understood = p.read(data, length)
+	}
 	if status == invalid || length == 0 || p.strict && !understood {
 		status, priority = invalid, 0
 	}
@@ -117,12 +120,16 @@ func (p *parser) addAfresh(batch *flume.Batch, data []byte, status string) {
 
 // read fills p.last from a message whose priority has that length.
 func (p *parser) read(data []byte, priorityLength int) bool {
-	if p.custom != nil && p.custom.read(&p.last, data) {
-		return true
+	if p.custom != nil {
+		matched := p.custom.read(&p.last, data)
+		if matched {
+			return true
+		}
 	}
 	m := &p.last
 	m.priority = data[1 : priorityLength-1]
-	if !m.readHeader(data[priorityLength:], &p.calendar) || !p.strict && !isHost(m.host) {
+	ok := m.readHeader(data[priorityLength:], &p.calendar)
+	if !ok || !p.strict && !isHost(m.host) {
 		return false
 	}
 	if p.custom == nil {

@@ -25,7 +25,8 @@ func StateDirs(documents []config.Document, agentName string, system flume.Syste
 		if !Spec.Is(source.Sub("type").Value()) {
 			continue
 		}
-		if names = append(names, source.Name()); len(named) == 0 || slices.Contains(named, source.Name()) {
+		names = append(names, source.Name())
+		if len(named) == 0 || slices.Contains(named, source.Name()) {
 			var l location
 			source.Decode(&l)
 			dirs = append(dirs, l.resolve(&flume.Env{Agent: agent.Name(), Name: source.Name(), Config: source.View(), System: system}))

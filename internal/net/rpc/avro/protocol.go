@@ -67,7 +67,8 @@ func (p *Protocol) learn(h hash) {
 
 // readPack reads a message: a serial number, a count of buffers, and the buffers, which may end anywhere.
 func readPack(in *rpc.Inbox) (serial int32, message *wire.Reader, err error) {
-	if serial, err = in.Int32(); err != nil {
+	serial, err = in.Int32()
+	if err != nil {
 		return 0, nil, err
 	}
 	count, err := in.Int32()

@@ -30,7 +30,8 @@ const (
 
 func (s *responder) ReadRequest(in *rpc.Inbox) (request rpc.Request, err error) {
 	var r *wire.Reader
-	if s.serial, r, err = readPack(in); err != nil {
+	s.serial, r, err = readPack(in)
+	if err != nil {
 		return request, err
 	}
 	s.handshake, s.outcome = nil, handshakeOnly

@@ -45,7 +45,8 @@ func (o Options) build(dialer *rpc.Dialer, env *flume.Env) (_ *Sink, err error) 
 		hosts = append(hosts, rpc.NewHost(string(address), dialer, o.MaxConnections))
 	}
 	dialer.ConnectTimeout, dialer.RequestTimeout, dialer.Counters = o.ConnectTimeout, o.RequestTimeout, metrics.SinkOf(env.Metrics)
-	if dialer.TLS, err = o.TLS.Config(env); err != nil {
+	dialer.TLS, err = o.TLS.Config(env)
+	if err != nil {
 		return nil, err
 	}
 	sink := &Sink{batchSize: o.BatchSize, resetInterval: o.ResetInterval}

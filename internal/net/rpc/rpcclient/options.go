@@ -87,7 +87,8 @@ type Address string
 func (a *Address) UnmarshalText(text []byte) error {
 	host, port, err := net.SplitHostPort(string(text))
 	number, portErr := strconv.ParseUint(strings.TrimSpace(port), 10, 16)
-	if host = strings.TrimSpace(host); errors.Join(err, portErr) != nil || host == "" || number == 0 {
+	host = strings.TrimSpace(host)
+	if errors.Join(err, portErr) != nil || host == "" || number == 0 {
 		return fmt.Errorf("%q is not host:port", text)
 	}
 	*a = joinAddress(host, int(number))
