@@ -49,7 +49,7 @@ func compareAll(b *testing.B, workloads []workload) (results []result) {
 	return results
 }
 
-// compare alternates between the contenders, so that a slow spell of the machine hits them alike.
+// compare alternates between the contenders, so that a slow period of the machine hits them alike.
 func compare(b *testing.B, w workload) result {
 	first, in := writeInput(b, w.line, 0, 1), writeInput(b, w.line, 1, 1+int(*scale*float64(w.lines)))
 	run := func(isFlume bool) figures {

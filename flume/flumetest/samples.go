@@ -35,8 +35,8 @@ func Samples(pairs ...string) []flume.Event {
 	return events
 }
 
-// loan is a copy of events to hand to a component, in memory that the suite watches.
-type loan struct {
+// watchedEvents is a copy of events to hand to a component, in memory that the suite watches.
+type watchedEvents struct {
 	// events is what the component gets. memory is the same headers and bodies with
 	// the spare room after each, where the agent may have those of a neighbour.
 	events, memory []flume.Event
@@ -44,8 +44,8 @@ type loan struct {
 	wantEvents, wantMemory []flume.Event
 }
 
-func lend(events []flume.Event) *loan {
-	l := &loan{wantEvents: events}
+func watchEvents(events []flume.Event) *watchedEvents {
+	l := &watchedEvents{wantEvents: events}
 	for _, e := range events {
 		headers := append(slices.Clone(e.Headers), flume.Header{Key: "neighbour"})
 		body := append(slices.Clone(e.Body), "neighbour"...)
@@ -56,7 +56,7 @@ func lend(events []flume.Event) *loan {
 	return l
 }
 
-func (l *loan) checkUnchanged() error {
+func (l *watchedEvents) checkUnchanged() error {
 	if !sameEvents(l.memory, l.wantMemory) {
 		return errors.New("it wrote into the headers or the body of an event, or appended to them")
 	}
@@ -67,7 +67,7 @@ func (l *loan) checkUnchanged() error {
 }
 
 // recycle overwrites the events, as the agent does once they are delivered.
-func (l *loan) recycle() {
+func (l *watchedEvents) recycle() {
 	for _, e := range l.memory {
 		clear(e.Headers)
 		for i := range e.Body {
@@ -83,10 +83,10 @@ func sameEvents(a, b []flume.Event) bool {
 	})
 }
 
-// writeLoan has write take a copy of events, which is then recycled. It returns the
+// writeWatched has write take a copy of events, which is then recycled. It returns the
 // events that succeeded and the verdicts on the others, or how write broke its contract.
-func writeLoan(events []flume.Event, write func([]flume.Event) error) (written []flume.Event, verdicts flume.EventErrors, breach error) {
-	l := lend(events)
+func writeWatched(events []flume.Event, write func([]flume.Event) error) (written []flume.Event, verdicts flume.EventErrors, breach error) {
+	l := watchEvents(events)
 	defer l.recycle()
 	verdicts, breach = checkVerdicts(write(l.events), len(events))
 	for i, e := range events {

@@ -40,7 +40,7 @@ func TestInterceptor(t testing.TB, rig *Rig, spec flume.Spec[flume.Interceptor],
 
 // intercepted is a batch after Intercept, with a copy of what it then held.
 type intercepted struct {
-	input  *loan
+	input  *watchedEvents
 	batch  *flume.Batch
 	result []flume.Event
 }
@@ -69,7 +69,7 @@ func interceptTwice(interceptor flume.Interceptor, events []flume.Event) error {
 }
 
 func intercept(ctx context.Context, interceptor flume.Interceptor, events []flume.Event) (intercepted, error) {
-	input, batch := lend(events), flume.NewBatch(len(events))
+	input, batch := watchEvents(events), flume.NewBatch(len(events))
 	batch.Events = append(batch.Events, input.events...)
 	result := interceptor.Intercept(ctx, batch)
 	_, breach := checkVerdicts(result, len(batch.Events))

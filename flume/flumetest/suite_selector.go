@@ -37,7 +37,7 @@ func TestSelector(t testing.TB, rig *Rig, spec flume.Spec[flume.Selector], event
 	closeSelector := s.open(selector)
 	if len(routes) > 1 {
 		s.concurrently("Select", func(int) error {
-			input := lend(events)
+			input := watchEvents(events)
 			for i := range input.events {
 				if route := selector.Select(&input.events[i]); route < 0 || route >= len(routes) {
 					return fmt.Errorf("it chose route %d of %d", route, len(routes))

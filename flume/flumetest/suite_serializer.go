@@ -84,7 +84,7 @@ func encodeFile(serializer flume.Serializer, events []flume.Event, batchSize int
 	}
 	var want []flume.Event
 	for batch := range slices.Chunk(events, batchSize) {
-		written, verdicts, breach := writeLoan(batch, encoder.Encode)
+		written, verdicts, breach := writeWatched(batch, encoder.Encode)
 		if err := errors.Join(breach, firstRetry(verdicts)); err != nil {
 			return nil, errors.Join(fmt.Errorf("Encode: %w", err), encoder.Close())
 		}
@@ -113,7 +113,7 @@ func encodeOnFullDisk(serializer flume.Serializer, events []flume.Event) error {
 		return fmt.Errorf("NewEncoder: %w", err)
 	}
 	d.full = true
-	written, verdicts, breach := writeLoan(events, encoder.Encode)
+	written, verdicts, breach := writeWatched(events, encoder.Encode)
 	_ = encoder.Close() // It may fail too, but must return.
 	switch {
 	case breach != nil:

@@ -45,7 +45,7 @@ func TestSink(t testing.TB, rig *Rig, spec flume.Spec[flume.Sink], events []flum
 	write := func(ctx context.Context, batch []flume.Event) {
 		t.Helper()
 		s.must("Write", func() error {
-			written, verdicts, breach := writeLoan(batch, func(lent []flume.Event) error { return sink.Write(ctx, lent) })
+			written, verdicts, breach := writeWatched(batch, func(lent []flume.Event) error { return sink.Write(ctx, lent) })
 			want = append(want, Texts(written)...)
 			if ctx.Err() != nil {
 				doubtful = without(Texts(batch), Texts(written))

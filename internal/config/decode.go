@@ -119,8 +119,8 @@ func (s Section) decodeValue(v reflect.Value, o option.Option) bool {
 			text = bare
 		}
 	}
-	if e.swallowed != "" && v.Type() != reflect.TypeFor[flume.Secret]() {
-		s.Warnf(key, `the properties format drops the backslash of \%s; write \\%[1]s to keep it`, e.swallowed)
+	if e.droppedEscape != "" && v.Type() != reflect.TypeFor[flume.Secret]() {
+		s.Warnf(key, `the properties format drops the backslash of \%s; write \\%[1]s to keep it`, e.droppedEscape)
 	}
 	if err := parse(v, text, o); err != nil {
 		s.Errorf(key, "%v", err)

@@ -23,8 +23,8 @@ type Properties struct {
 type entry struct {
 	value  string
 	origin Origin
-	// swallowed is the first character that lost its backslash, in what may be a regex.
-	swallowed string
+	// droppedEscape is the first character that lost its backslash, in what may be a regex.
+	droppedEscape string
 }
 
 // Document is the text of one properties file.

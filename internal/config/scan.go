@@ -36,7 +36,7 @@ func parseDocument(document Document, report *Report) map[string]*entry {
 			report.Add(Diagnostic{Warning, origin, key,
 				fmt.Sprintf("duplicate key; this replaces the value on line %d", earlier.origin.Line)})
 		}
-		entries[key] = &entry{value, origin, swallowedEscape(line)}
+		entries[key] = &entry{value, origin, firstDroppedEscape(line)}
 	}
 	return entries
 }
@@ -101,8 +101,8 @@ func joinSurrogates(line string) string {
 	})
 }
 
-// swallowedEscape returns the first character whose backslash means something in a regex and nothing in a properties file.
-func swallowedEscape(line string) string {
+// firstDroppedEscape returns the first character whose backslash means something in a regex and nothing in a properties file.
+func firstDroppedEscape(line string) string {
 	for _, escape := range escapes.FindAllString(line, -1) {
 		if strings.ContainsAny(escape[1:2], `dDsSwWbBhHvVpPQEAZzRx.[](){}|*+?^$123456789`) {
 			return escape[1:2]

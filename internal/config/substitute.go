@@ -150,10 +150,12 @@ func (s *substituter) lookup(name string) (value string, ok bool, err error) {
 		value, err = formatDate(cmp.Or(argument, "M/d/yy, h:mm a"), s.now)
 		ok = true
 	default:
-		ok = s.root.lookup(name) != nil
-		if ok {
-			value = s.key(name)
-		} else if ok = s.root.properties.blank[name]; !ok && bareNamesReadEnvironment(s.system) {
+		switch {
+		case s.root.lookup(name) != nil:
+			value, ok = s.key(name), true
+		case s.root.properties.blank[name]:
+			ok = true
+		case bareNamesReadEnvironment(s.system):
 			value, ok = os.LookupEnv(name)
 		}
 	}

@@ -139,7 +139,7 @@ func (c *Coordinator) awaitTurn(ctx context.Context) error {
 func (c *Coordinator) emit(ctx context.Context, out flume.Output, batch *Batch) error {
 	var receipt flume.Receipt
 	if len(batch.Documents) > 0 {
-		err := c.journal.doubt(batch.Marks)
+		err := c.journal.markInDoubt(batch.Marks)
 		if err == nil {
 			receipt, err = out.Put(ctx, eventsOf(batch.Documents))
 		}

@@ -87,9 +87,9 @@ func (j *journal) restore() (restored bool, err error) {
 	return true, j.compact()
 }
 
-// doubt is written before a batch's events leave. Without it, a file that was
+// markInDoubt is written before a batch's events leave. Without it, a file that was
 // sent just before a crash and deleted before the restart would stay in the index.
-func (j *journal) doubt(marks []Mark) error {
+func (j *journal) markInDoubt(marks []Mark) error {
 	if len(marks) == 0 {
 		return nil
 	}

@@ -76,7 +76,7 @@ func (c *collector) down() bool {
 
 func (c *collector) serve(conn net.Conn) {
 	defer conn.Close()
-	in, responder := rpc.NewInbox(conn, 64<<20, nil), new(avro.Protocol).NewResponder()
+	in, responder := rpc.NewMessageReader(conn, 64<<20, nil), new(avro.Protocol).NewResponder()
 	defer in.Discard()
 	for in.Await() == nil {
 		request, err := responder.ReadRequest(in)

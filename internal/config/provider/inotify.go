@@ -21,11 +21,11 @@ type fileWatcher struct {
 
 	mu sync.Mutex
 	// watched holds the subjects that are config files. The value says that a writer has written and not closed.
-	watched map[subject]bool
+	watched map[watchTarget]bool
 }
 
-// subject is what an event is about: a name in a watched folder, or with no name a watched file.
-type subject struct {
+// watchTarget is what an event is about: a name in a watched folder, or with no name a watched file.
+type watchTarget struct {
 	watch int32
 	name  string
 }
@@ -53,10 +53,10 @@ func (w *fileWatcher) follow() {
 	if w.events == nil {
 		return
 	}
-	watched := map[subject]bool{}
+	watched := map[watchTarget]bool{}
 	watch := func(path, name string) {
 		if id, err := unix.InotifyAddWatch(w.fd, path, mask); err == nil {
-			s := subject{int32(id), name}
+			s := watchTarget{int32(id), name}
 			watched[s] = w.watched[s]
 		}
 	}
@@ -103,7 +103,7 @@ func (w *fileWatcher) run(ctx context.Context, changed func()) {
 			header, _ := binary.Decode(rest, binary.NativeEndian, &e) // The kernel writes whole events.
 			name := bytes.TrimRight(rest[header:][:e.Len], "\x00")
 			rest = rest[header+int(e.Len):]
-			matters := w.note(subject{e.Wd, string(name)}, e.Mask)
+			matters := w.note(watchTarget{e.Wd, string(name)}, e.Mask)
 			if matters {
 				changed()
 			}
@@ -112,7 +112,7 @@ func (w *fileWatcher) run(ctx context.Context, changed func()) {
 }
 
 // note reports whether the event may have left a config file with new contents.
-func (w *fileWatcher) note(s subject, mask uint32) bool {
+func (w *fileWatcher) note(s watchTarget, mask uint32) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if mask&unix.IN_Q_OVERFLOW != 0 {

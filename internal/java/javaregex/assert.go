@@ -67,7 +67,7 @@ func (m *Matcher) inWord(pos int, f flags) bool {
 		return unicodeWord().has(r)
 	}
 	for pos > 0 && unicode.Is(unicode.Mn, r) {
-		m.fuel--
+		m.steps--
 		pos = before(m.text, pos)
 		r, _ = utf8.DecodeRune(m.text[pos:])
 	}

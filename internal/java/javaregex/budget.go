@@ -10,52 +10,52 @@ const (
 	maxStates    = 32 << 20 * 8
 )
 
-// budget meters a search. It gets a little fuel at first, which is enough for
+// budget meters a search. It gets a few steps at first, which is enough for
 // any ordinary text, and the rest together with the record of visited states.
 type budget struct {
-	fuel, reserve int64
-	refuelled     bool
+	steps, reserve int64
+	reserveUsed    bool
 	// visited has a bit for each row of the program at each position. It is empty until it is needed.
 	visited []uint64
 	err     error
 }
 
 func (b *budget) fill(length int) {
-	b.fuel, b.reserve, b.err = 0, baseSteps+stepsPerByte*int64(length), nil
+	b.steps, b.reserve, b.err = 0, baseSteps+stepsPerByte*int64(length), nil
 }
 
 // beginSearch forgets the visited states, since those on the way to a match did not fail.
 func (m *Matcher) beginSearch() {
-	total := m.fuel + m.reserve
-	m.fuel = min(total, m.pattern.patience(len(m.text)))
-	m.reserve, m.refuelled, m.visited = total-m.fuel, false, m.visited[:0]
+	total := m.steps + m.reserve
+	m.steps = min(total, m.pattern.stepsBeforeRecording(len(m.text)))
+	m.reserve, m.reserveUsed, m.visited = total-m.steps, false, m.visited[:0]
 }
 
-// patience is the steps that a search takes before it starts to record states.
-func (p *Pattern) patience(length int) int64 {
-	if p.impatient {
+// stepsBeforeRecording is the steps that a search takes before it starts to record states.
+func (p *Pattern) stepsBeforeRecording(length int) int64 {
+	if p.alwaysRecords {
 		return 0
 	}
 	return 4096 + 32*int64(length)
 }
 
-// refuel reports whether the search may go on.
-func (m *Matcher) refuel() bool {
-	if m.refuelled {
+// useReserve reports whether the search may go on.
+func (m *Matcher) useReserve() bool {
+	if m.reserveUsed {
 		m.giveUp()
 		return false
 	}
-	m.fuel, m.reserve, m.refuelled = m.fuel+m.reserve, 0, true
+	m.steps, m.reserve, m.reserveUsed = m.steps+m.reserve, 0, true
 	if states := int64(m.pattern.rows) * int64(len(m.text)+1); states <= maxStates {
 		words := int(states+63) / 64
 		m.visited = slices.Grow(m.visited, words)[:words]
 		clear(m.visited)
-		m.fuel -= int64(words)
+		m.steps -= int64(words)
 	}
 	return true
 }
 
-func (b *budget) giveUp() { b.fuel, b.refuelled, b.err = -1, true, ErrTooExpensive }
+func (b *budget) giveUp() { b.steps, b.reserveUsed, b.err = -1, true, ErrTooExpensive }
 
 func (m *Matcher) remembers(in *instruction) bool { return len(m.visited) > 0 && in.row > 0 }
 

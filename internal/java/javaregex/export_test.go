@@ -1,8 +1,8 @@
 package javaregex
 
-// Impatient returns a copy of p that records states from its first step.
-func (p Pattern) Impatient() *Pattern {
-	p.impatient = true
+// AlwaysRecording returns a copy of p that records states from its first step.
+func (p Pattern) AlwaysRecording() *Pattern {
+	p.alwaysRecords = true
 	return &p
 }
 

@@ -24,8 +24,8 @@ type Pattern struct {
 	names  map[string]int
 	program
 	shortcuts
-	// impatient makes searches record states from their first step, for tests.
-	impatient bool
+	// alwaysRecords makes searches record states from their first step, for tests.
+	alwaysRecords bool
 }
 
 // Compile parses a regex. It refuses what Java refuses, and what it could not match as Java does.

@@ -156,7 +156,7 @@ func agree(t *testing.T, p *javaregex.Pattern, text string) {
 	if err != nil {
 		return
 	}
-	for _, variant := range []*javaregex.Pattern{p, p.Impatient()} {
+	for _, variant := range []*javaregex.Pattern{p, p.AlwaysRecording()} {
 		if got, err := regextest.Describe(variant, text); got != want {
 			t.Fatalf("%q on %q: got %q, %v, want %q", p, text, got, err, want)
 		}

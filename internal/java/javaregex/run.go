@@ -27,10 +27,10 @@ type frame struct {
 func (m *Matcher) run(in *instruction, pos, mustEnd int) int {
 	text, base := m.text, len(m.stack)
 	for {
-		m.fuel--
-		if m.fuel < 0 {
-			refuelled := m.refuel()
-			if !refuelled {
+		m.steps--
+		if m.steps < 0 {
+			goesOn := m.useReserve()
+			if !goesOn {
 				return failed
 			}
 		}
@@ -164,7 +164,7 @@ func (m *Matcher) enclosed(in *instruction, pos int) int {
 // behind tries the shortest match that ends at pos first.
 func (m *Matcher) behind(in *instruction, pos int) int {
 	for start, length := pos, 0; start >= 0 && length <= in.max && m.err == nil; start, length = before(m.text, start), length+1 {
-		m.fuel--
+		m.steps--
 		if length < in.min || !in.other.first.admits(m.text, start) {
 			continue
 		}
@@ -178,7 +178,7 @@ func (m *Matcher) behind(in *instruction, pos int) int {
 
 func (m *Matcher) backref(in *instruction, pos int) int {
 	captured, ok := m.Group(in.register / 2)
-	m.fuel -= int64(len(captured))
+	m.steps -= int64(len(captured))
 	switch {
 	case !ok:
 		return failed

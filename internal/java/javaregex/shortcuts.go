@@ -8,9 +8,9 @@ import (
 // shortcuts is what lets a search skip positions where no match can start.
 type shortcuts struct {
 	anchored bool
-	// Every match starts offset bytes into landmark, and holds required. Either may be empty.
-	landmark, required []byte
-	offset             int
+	// Every match starts offset bytes into searchText, and holds required. Either may be empty.
+	searchText, required []byte
+	offset               int
 	// shape has bit i set for each byte that a match may have at offset i, up to shapeLength.
 	shape       [256]uint8
 	shapeLength int
@@ -42,14 +42,14 @@ func findShortcuts(tree *node, p *program) shortcuts {
 	case in.op == opAssert:
 		s.anchored = in.assert == atTextStart
 	case in.op == opLiteral:
-		s.landmark = []byte(in.text)
+		s.searchText = []byte(in.text)
 	case in.op == opBehind && !in.negated && in.other.op == opLiteral && in.other.next.op == opMatch:
-		s.landmark, s.offset = []byte(in.other.text), len(in.other.text)
+		s.searchText, s.offset = []byte(in.other.text), len(in.other.text)
 	case in.op == opSpan && in.max == unbounded && in.loop == 0:
 		s.leading = in
 	}
 	// An anchored regex mostly fails sooner than a look through the whole text would.
-	if required := requiredText(tree); len(required) > len(s.landmark) && !s.anchored {
+	if required := requiredText(tree); len(required) > len(s.searchText) && !s.anchored {
 		s.required = []byte(required)
 	}
 	return s
@@ -58,14 +58,14 @@ func findShortcuts(tree *node, p *program) shortcuts {
 // nextStart returns the first position from pos on at which a match may start, or -1.
 func (p *Pattern) nextStart(text []byte, pos int) int {
 	switch {
-	case p.landmark != nil:
+	case p.searchText != nil:
 		for from := max(pos-p.offset, 0); ; from++ {
-			i := bytes.Index(text[from:], p.landmark)
+			i := bytes.Index(text[from:], p.searchText)
 			if i < 0 {
 				break
 			}
 			from += i
-			if p.fitsShape(text[from+p.offset:], len(p.landmark)-p.offset) {
+			if p.fitsShape(text[from+p.offset:], len(p.searchText)-p.offset) {
 				return from + p.offset
 			}
 		}

@@ -89,7 +89,7 @@ func (m *Matcher) span(in *instruction, pos int) int {
 		}
 	}
 	low, count := in.class.skipUpTo(m.text, pos, in.min)
-	m.fuel -= int64(count)
+	m.steps -= int64(count)
 	var end int
 	switch {
 	case count < in.min:
@@ -105,7 +105,7 @@ func (m *Matcher) span(in *instruction, pos int) int {
 	default:
 		end = in.class.skipAll(m.text, low)
 	}
-	m.fuel -= int64(max(end-low, 0))
+	m.steps -= int64(max(end-low, 0))
 	if in.greed == possessive {
 		return end
 	}
@@ -161,7 +161,7 @@ func (m *Matcher) takeFewest(in *instruction, pos, limit int) int {
 		for !remembers && in.max == unbounded && pos < len(text) && in.class.whole[text[pos]] && !rest.has(int(text[pos])) {
 			pos++
 		}
-		m.fuel -= int64(pos - from + 1)
+		m.steps -= int64(pos - from + 1)
 		if rest.admits(text, pos) {
 			m.push(frame{in, pos, limit})
 			return pos

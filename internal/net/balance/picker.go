@@ -47,8 +47,8 @@ type Picker struct {
 }
 
 type member struct {
-	failures  int
-	restUntil time.Time
+	failures     int
+	backoffUntil time.Time
 }
 
 // New returns a picker of n members. A failed member rests for up to maxPenalty; 0 turns that off.
@@ -63,7 +63,7 @@ func (p *Picker) Pick(usable func(member int) bool) (int, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
-	resting := func(m member) bool { return now.Before(m.restUntil) }
+	resting := func(m member) bool { return now.Before(m.backoffUntil) }
 	allResting := !slices.ContainsFunc(p.members, func(m member) bool { return !resting(m) })
 	chosen, candidates := 0, 0
 	for step := range p.members {
@@ -88,7 +88,7 @@ func (p *Picker) Failed(i int) {
 	defer p.mu.Unlock()
 	m := &p.members[i]
 	m.failures++
-	m.restUntil = time.Now().Add(p.backoff.After(m.failures))
+	m.backoffUntil = time.Now().Add(p.backoff.After(m.failures))
 }
 
 // Succeeded ends a member's rest and forgets its failures.

@@ -23,14 +23,14 @@ const (
 )
 
 // keepCommitting commits until Close, and sleeps while there is nothing to wait for.
-// If events are abandoned it stops the reading, so that a successor reads them again.
+// If events are abandoned it stops the reading, so that the next consumer reads them again.
 func (c *Consumer) keepCommitting(stop context.CancelCauseFunc) {
 	for await(c.life, c.progress) {
 		for busy, listed := true, time.Now(); busy && routine.Sleep(c.life, commitInterval); {
 			c.commit(c.life)
 			busy = false
 			for _, p := range c.partitions() {
-				s := p.standing()
+				s := p.state()
 				if s.abandoned != nil {
 					stop(fmt.Errorf("events from %s never became safe: %w", p.id, s.abandoned))
 				}
@@ -50,7 +50,7 @@ func (c *Consumer) commit(ctx context.Context) {
 	defer c.committing.Unlock()
 	moved := map[*Partition]Position{}
 	for _, p := range c.partitions() {
-		if s := p.standing(); s.safe.Offset != s.committed {
+		if s := p.state(); s.safe.Offset != s.committed {
 			moved[p] = s.safe
 		}
 	}

@@ -21,8 +21,8 @@ import (
 type Connections struct {
 	set                     flume.Metrics
 	created, closed, failed *atomic.Int64
-	// cutOff says that the last attempt failed with no connection open.
-	cutOff atomic.Bool
+	// disconnected says that the last attempt failed with no connection open.
+	disconnected atomic.Bool
 
 	mu   sync.Mutex
 	open map[string]int
@@ -102,7 +102,7 @@ type connectHook struct {
 // OnBrokerConnect marks the component as failing while it reaches no broker at all.
 func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
 	if err == nil {
-		wasDown := h.cutOff.Swap(false)
+		wasDown := h.disconnected.Swap(false)
 		if wasDown {
 			h.set.Recover()
 		}
@@ -115,7 +115,7 @@ func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration,
 	h.unreachable.Send()
 	err = fmt.Errorf("connecting to the broker at %s:%d: %w", broker.Host, broker.Port, err)
 	if h.Open() == 0 {
-		h.cutOff.Store(true)
+		h.disconnected.Store(true)
 		h.set.Fail(err)
 	} else {
 		h.set.Note(err)

@@ -71,8 +71,8 @@ func NewConsumer(cluster Cluster, p ConsumerProperties, s Subscription, env *flu
 	return c
 }
 
-// TakeOver has c, before it runs, go on from the positions and open receipts of a closed consumer.
-func (c *Consumer) TakeOver(predecessor *Consumer) {
+// ResumeFrom has c, before it runs, go on from the positions and open receipts of a closed consumer.
+func (c *Consumer) ResumeFrom(predecessor *Consumer) {
 	if c.subscription.Group.ID == predecessor.subscription.Group.ID && c.cluster.Overlaps(predecessor.cluster) {
 		c.former = maps.Clone(predecessor.former)
 	}
@@ -107,12 +107,12 @@ func (c *Consumer) retry(ctx context.Context, step func(context.Context) error) 
 		if err == nil || ctx.Err() != nil {
 			return err == nil
 		}
-		c.trouble(err)
+		c.readFailed(err)
 		routine.Sleep(ctx, c.properties.backoff().After(failures))
 	}
 }
 
-func (c *Consumer) trouble(err error) {
+func (c *Consumer) readFailed(err error) {
 	c.readFailures.Add(1)
 	c.metrics.Fail(err)
 	c.log.Warn("cannot read from Kafka; trying again", zap.Error(err))
@@ -158,7 +158,7 @@ func (c *Consumer) poll(ctx context.Context, handle Handler) error {
 			return
 		}
 		healthy = false
-		c.trouble(err)
+		c.readFailed(err)
 	})
 	if len(fetches) == 0 {
 		routine.Sleep(ctx, c.properties.backoff().First)

@@ -11,10 +11,10 @@ import (
 // Publish adds the figures of each partition to the component's metrics, when it opens.
 func (c *Consumer) Publish() {
 	c.observe("KafkaPartitionLag", "Records in the partition that are not yet safe, read or not.", func(p *Partition) int64 {
-		return p.standing().lag()
+		return p.state().lag()
 	})
 	c.observe("KafkaPartitionUnsafe", "Records read from the partition that a crash would repeat.", func(p *Partition) int64 {
-		s := p.standing()
+		s := p.state()
 		return max(s.read-s.safe.Offset, 0)
 	})
 	c.observe("KafkaPartitionLeader", "The id of the broker that the partition is read from, or -1.", func(p *Partition) int64 {
@@ -35,12 +35,12 @@ func (c *Consumer) observe(name, help string, value func(*Partition) int64) {
 // Lag returns how many records of the partitions owned now are not yet safe.
 func (c *Consumer) Lag() (total int) {
 	for _, p := range c.partitions() {
-		total += int(p.standing().lag())
+		total += int(p.state().lag())
 	}
 	return total
 }
 
-func (s standing) lag() int64 {
+func (s partitionState) lag() int64 {
 	if s.safe == unknown {
 		return 0
 	}

@@ -27,7 +27,7 @@ func (c *Consumer) rebalanceOptions() []kgo.Opt {
 		}),
 		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { c.metrics.Recover() }),
 		kgo.OnPartitionsRevoked(func(ctx context.Context, _ *kgo.Client, topics map[string][]int32) {
-			c.background.Call(func() { c.giveUp(ctx, c.ownedOf(topics)) })
+			c.background.Call(func() { c.revoke(ctx, c.ownedOf(topics)) })
 		}),
 		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
 			c.background.Call(func() { c.forget(c.ownedOf(topics)) })
@@ -149,15 +149,15 @@ func (c *Consumer) listEnds(ctx context.Context, ids []PartitionID, found func(P
 	return failure
 }
 
-// handoverPatience is how long a rebalance waits for events to become safe. The next owner repeats the rest.
-const handoverPatience = 5 * time.Second
+// revokeTimeout is how long a rebalance waits for events to become safe. The next owner repeats the rest.
+const revokeTimeout = 5 * time.Second
 
-// giveUp commits as much as it can of partitions that the group is taking back.
-func (c *Consumer) giveUp(ctx context.Context, partitions []*Partition) {
+// revoke commits as much as it can of partitions that the group is taking back.
+func (c *Consumer) revoke(ctx context.Context, partitions []*Partition) {
 	for _, p := range partitions {
-		p.update(func() { p.leaving = true })
+		p.update(func() { p.revoking = true })
 	}
-	patience, cancel := context.WithTimeout(c.life, handoverPatience)
+	patience, cancel := context.WithTimeout(c.life, revokeTimeout)
 	defer cancel()
 	for slices.ContainsFunc(partitions, isOpen) {
 		if !routine.Sleep(patience, 5*time.Millisecond) {
@@ -168,7 +168,7 @@ func (c *Consumer) giveUp(ctx context.Context, partitions []*Partition) {
 	c.forget(partitions)
 }
 
-func isOpen(p *Partition) bool { return p.standing().open }
+func isOpen(p *Partition) bool { return p.state().open }
 
 // forget ends the assignments.
 func (c *Consumer) forget(partitions []*Partition) {
@@ -177,7 +177,7 @@ func (c *Consumer) forget(partitions []*Partition) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, p := range partitions {
-		p.update(func() { p.leaving, p.gone = true, true })
+		p.update(func() { p.revoking, p.revoked = true, true })
 		delete(c.owned, p.id)
 		if c.subscription.Resume {
 			c.former[p.id] = p

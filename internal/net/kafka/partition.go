@@ -44,30 +44,30 @@ type Partition struct {
 
 	mu     sync.Mutex
 	ledger flume.Ledger[Position]
-	// handing counts the calls of Hand under way.
-	handing int
-	// leaving says that no more is handed over; gone, that the assignment is over.
-	leaving, gone bool
+	// delivering counts the calls of Deliver under way.
+	delivering int
+	// revoking says that no more is delivered; revoked, that the assignment is over.
+	revoking, revoked bool
 
 	committed, end int64
 	safe, read     Position
 }
 
-// Hand has deliver pass on the records up to after, whose offsets are then
+// Deliver has deliver pass on the records up to after, whose offsets are then
 // committed once the receipt and all before it are safe. Calls must follow the
 // order of the records. If the partition is being given up, deliver is not
-// called and Hand returns false: the rest is for its next owner.
-func (p *Partition) Hand(after Position, deliver func() (flume.Receipt, error)) (bool, error) {
+// called and Deliver returns false: the rest is for its next owner.
+func (p *Partition) Deliver(after Position, deliver func() (flume.Receipt, error)) (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.leaving {
+	if p.revoking {
 		return false, nil
 	}
-	p.handing++
+	p.delivering++
 	p.progress.Send()
 	receipt, err := p.unlocked(deliver)
-	p.handing--
-	if err == nil && !p.gone {
+	p.delivering--
+	if err == nil && !p.revoked {
 		p.ledger.Add(receipt, after)
 		p.read = after
 	}
@@ -80,11 +80,11 @@ func (p *Partition) unlocked(deliver func() (flume.Receipt, error)) (flume.Recei
 	return deliver()
 }
 
-// Gone reports whether the partition has been given up.
-func (p *Partition) Gone() bool {
+// Revoked reports whether the partition has been given up.
+func (p *Partition) Revoked() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.gone
+	return p.revoked
 }
 
 // fetched notes the first offset of a fetch, and the partition's start and end at that time.
@@ -99,28 +99,28 @@ func (p *Partition) fetched(first, start, end int64) (missed int64) {
 		p.read = at(first)
 	}
 	p.end = end
-	if p.leaving || p.read.Offset >= start {
+	if p.revoking || p.read.Offset >= start {
 		return 0
 	}
 	return first - p.read.Offset
 }
 
-// standing is a partition's state at one moment.
-type standing struct {
+// partitionState is a partition's state at one moment.
+type partitionState struct {
 	safe                 Position
 	committed, read, end int64
-	// open says that records are handed over and not yet safe; abandoned, why they never will be.
+	// open says that records are delivered and not yet safe; abandoned, why they never will be.
 	open      bool
 	abandoned error
 }
 
-func (p *Partition) standing() standing {
+func (p *Partition) state() partitionState {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if position, moved := p.ledger.Advance(); moved {
 		p.safe = position
 	}
-	s := standing{safe: p.safe, committed: p.committed, read: p.read.Offset, end: p.end, open: p.handing > 0 || !p.ledger.Empty()}
+	s := partitionState{safe: p.safe, committed: p.committed, read: p.read.Offset, end: p.end, open: p.delivering > 0 || !p.ledger.Empty()}
 	if oldest := p.ledger.Oldest(); oldest != nil {
 		s.abandoned = oldest.Err()
 	}
@@ -136,7 +136,7 @@ func (p *Partition) update(change func()) {
 // resume goes on from where an earlier assignment stopped, if the group's offset lies
 // in what that one read: the records in between are then safe, or on their way.
 func (p *Partition) resume(earlier *Partition) bool {
-	s := earlier.standing()
+	s := earlier.state()
 	if s.read < 0 || p.committed < s.committed || p.committed > s.read {
 		return false
 	}

@@ -24,7 +24,7 @@ func (c *Consumer) subscribe(ctx context.Context) (err error) {
 	}
 	switch s := c.subscription; {
 	case s.Fixed != nil:
-		return c.claim(ctx, s.Fixed)
+		return c.assignFixed(ctx, s.Fixed)
 	case s.Pattern != nil:
 		c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.initialCounts))...)
 		c.background.Go(c.followPattern)
@@ -95,8 +95,8 @@ func keysNotIn(these, those map[string]int32) (keys []string) {
 	return keys
 }
 
-// claim reads fixed partitions from the group's offsets, without joining it.
-func (c *Consumer) claim(ctx context.Context, ids []PartitionID) error {
+// assignFixed reads fixed partitions from the group's offsets, without joining it.
+func (c *Consumer) assignFixed(ctx context.Context, ids []PartitionID) error {
 	stored, err := kadm.NewClient(c.client.Client).FetchOffsets(ctx, c.subscription.Group.ID)
 	if err == nil {
 		err = stored.Error()

@@ -114,7 +114,7 @@ func TestAStalledTLSSenderDelaysNoOther(t *testing.T) {
 }
 
 func TestADeclaredLengthIsNotAllocatedOnTrust(t *testing.T) {
-	in := rpc.NewInbox(strings.NewReader(ints(60<<20)+"few bytes"), 64<<20, nil)
+	in := rpc.NewMessageReader(strings.NewReader(ints(60<<20)+"few bytes"), 64<<20, nil)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	mustFail(t, in.ReadPiece(0), "left in the middle")
@@ -133,13 +133,13 @@ func FuzzRequests(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		for _, protocol := range protocols {
-			in, responder := rpc.NewInbox(bytes.NewReader(stream), 1<<16, nil), protocol.NewResponder()
+			in, responder := rpc.NewMessageReader(bytes.NewReader(stream), 1<<16, nil), protocol.NewResponder()
 			for request, err := responder.ReadRequest(in); err == nil; request, err = responder.ReadRequest(in) {
 				in.Discard()
 				responder.AppendReply(nil, true)
 				if request.Batch != nil {
 					call := protocol.NewCaller().AppendCall(nil, request.Batch.Events)
-					again, err := protocol.NewResponder().ReadRequest(rpc.NewInbox(bytes.NewReader(call), 1<<20, nil))
+					again, err := protocol.NewResponder().ReadRequest(rpc.NewMessageReader(bytes.NewReader(call), 1<<20, nil))
 					must(t, err)
 					expect.Equal(t, flumetest.Texts(again.Batch.Events), flumetest.Texts(request.Batch.Events)...)
 				}
@@ -158,7 +158,7 @@ func FuzzReplies(f *testing.F) {
 			isOK := func(n int) bool {
 				caller := protocol.NewCaller()
 				caller.AppendCall(nil, nil)
-				return caller.ReadReply(rpc.NewInbox(bytes.NewReader(stream[:n]), 1<<16, nil)) == nil
+				return caller.ReadReply(rpc.NewMessageReader(bytes.NewReader(stream[:n]), 1<<16, nil)) == nil
 			}
 			if isOK(len(stream)) && isOK(8) {
 				t.Fatal("eight bytes were taken for a whole answer")

@@ -38,7 +38,7 @@ type clientConn struct {
 	// stream is socket under its layers.
 	socket, stream net.Conn
 	caller         Caller
-	in             *Inbox
+	in             *MessageReader
 	out            []byte
 }
 
@@ -60,7 +60,7 @@ func (d *Dialer) dial(ctx context.Context, address string) (_ *clientConn, err e
 		return nil, err
 	}
 	d.Counters.ConnectionCreated.Add(1)
-	return &clientConn{dialer: d, socket: socket, stream: stream, caller: d.Protocol.NewCaller(), in: NewInbox(stream, maxReply, nil)}, nil
+	return &clientConn{dialer: d, socket: socket, stream: stream, caller: d.Protocol.NewCaller(), in: NewMessageReader(stream, maxReply, nil)}, nil
 }
 
 // wrap adds the layers in Flume 1.11's order, with zlib outside TLS.
@@ -119,7 +119,7 @@ func (c *clientConn) exchange(events []flume.Event) error {
 	return c.caller.ReadReply(c.in)
 }
 
-// close drops the socket without the layers' farewells, which could block on a hung peer.
+// close drops the socket without the closing messages of TLS and zlib, which could block on a hung peer.
 func (c *clientConn) close() {
 	_ = c.socket.Close()
 	c.dialer.Counters.ConnectionClosed.Add(1)

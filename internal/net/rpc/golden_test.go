@@ -87,7 +87,7 @@ func TestClientsCallAsFlumeDoes(t *testing.T) {
 	for _, r := range recordings {
 		t.Run(r.name, func(t *testing.T) {
 			caller := r.protocol.NewCaller()
-			in := rpc.NewInbox(bytes.NewReader(inflated(t, r.name, recorded(t, r.name, "server"))), 1024, nil)
+			in := rpc.NewMessageReader(bytes.NewReader(inflated(t, r.name, recorded(t, r.name, "server"))), 1024, nil)
 			var sent []byte
 			for _, events := range recordedCalls {
 				sent = caller.AppendCall(sent, events)

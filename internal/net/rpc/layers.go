@@ -15,17 +15,17 @@ import (
 	"flume-agent/internal/net/tcpserver"
 )
 
-// opening is the first bytes of a stream, which tell what it is.
-type opening [4]byte
+// streamPrefix is the first bytes of a stream, which tell what it is.
+type streamPrefix [4]byte
 
-func (o opening) isTLS() bool { return o[0] == 0x16 && o[1] == 3 }
+func (o streamPrefix) isTLS() bool { return o[0] == 0x16 && o[1] == 3 }
 
-func (o opening) isZlib() bool {
+func (o streamPrefix) isZlib() bool {
 	const deflateMethod, largestWindow = 8, 7
 	return o[0]&0xf == deflateMethod && o[0]>>4 <= largestWindow && (int(o[0])<<8|int(o[1]))%31 == 0
 }
 
-func (o opening) isHTTP() bool {
+func (o streamPrefix) isHTTP() bool {
 	return slices.Contains([]string{"GET ", "POST", "PUT ", "HEAD"}, string(o[:]))
 }
 
@@ -33,7 +33,7 @@ func (o opening) isHTTP() bool {
 // mismatch. With both, Flume 1.11 puts zlib outside TLS; the other order is as good.
 func unwrap(conn net.Conn, secure *tls.Config, deflate bool, timeout time.Duration) (net.Conn, error) {
 	for {
-		start, err := readOpening(conn, timeout)
+		start, err := readPrefix(conn, timeout)
 		if err != nil {
 			return nil, err
 		}
@@ -65,8 +65,8 @@ func unwrap(conn net.Conn, secure *tls.Config, deflate bool, timeout time.Durati
 	}
 }
 
-// readOpening waits for the first byte without a deadline, since clients connect long before they have events.
-func readOpening(conn net.Conn, timeout time.Duration) (start opening, err error) {
+// readPrefix waits for the first byte without a deadline, since clients connect long before they have events.
+func readPrefix(conn net.Conn, timeout time.Duration) (start streamPrefix, err error) {
 	n, err := io.ReadAtLeast(conn, start[:], 1)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return start, io.EOF // Peers close without ending their zlib stream.

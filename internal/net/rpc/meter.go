@@ -22,7 +22,7 @@ type requestMeter struct {
 }
 
 // awaitRequest waits, for as long as it takes, until a request starts.
-func (m *requestMeter) awaitRequest(in *Inbox) error {
+func (m *requestMeter) awaitRequest(in *MessageReader) error {
 	if err := m.conn.SetDeadline(time.Time{}); err != nil {
 		return err
 	}

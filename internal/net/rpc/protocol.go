@@ -18,7 +18,7 @@ type Protocol interface {
 // Responder is the server's end of one connection.
 type Responder interface {
 	// ReadRequest reads and decodes the next request. An error ends the connection.
-	ReadRequest(in *Inbox) (Request, error)
+	ReadRequest(in *MessageReader) (Request, error)
 	// AppendReply encodes the answer to the request just read.
 	AppendReply(dst []byte, accepted bool) []byte
 }
@@ -35,7 +35,7 @@ type Caller interface {
 	// AppendCall encodes an appendBatch call.
 	AppendCall(dst []byte, events []flume.Event) []byte
 	// ReadReply reads the answer to that call, and returns nil if it is OK.
-	ReadReply(in *Inbox) error
+	ReadReply(in *MessageReader) error
 }
 
 // Errors of ReadReply after which the connection is still good.

@@ -96,7 +96,7 @@ func (s *Server) serve(ctx context.Context, socket net.Conn, out flume.Output) e
 		return err
 	}
 	meter := &requestMeter{ctx: ctx, conn: conn, claim: claim, timeout: s.options.ReadTimeout}
-	in, responder := NewInbox(conn, s.options.MaxRequestSize, meter), s.protocol.NewResponder()
+	in, responder := NewMessageReader(conn, s.options.MaxRequestSize, meter), s.protocol.NewResponder()
 	defer claim.Release()
 	defer in.Discard()
 	for reply := []byte(nil); ; {

@@ -17,7 +17,7 @@ func roundTrip(t testing.TB, protocol rpc.Protocol, headers ...string) func() {
 	caller, responder := protocol.NewCaller(), protocol.NewResponder()
 	var pipe bytes.Reader
 	var out []byte
-	in := rpc.NewInbox(&pipe, 1<<20, nil)
+	in := rpc.NewMessageReader(&pipe, 1<<20, nil)
 	return func() {
 		out = caller.AppendCall(out[:0], events)
 		pipe.Reset(out)

@@ -42,7 +42,7 @@ func (o Client) Config(env *flume.Env) (current func() *tls.Config, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return files.follow(env.Log, func(m material) *tls.Config {
+	return files.follow(env.Log, func(m credentials) *tls.Config {
 		c := base.Clone()
 		c.Certificates, c.RootCAs, c.InsecureSkipVerify = m.identity, m.authorities, o.TrustAll
 		if !o.TrustAll && !checkName {

@@ -21,14 +21,14 @@ func (o Negotiation) Config(keys flume.Config, system flume.System) (*tls.Config
 	suites := filter{names(o.IncludeCipherSuites, system, "flume.ssl.include.cipherSuites"), names(o.ExcludeCipherSuites, system, "flume.ssl.exclude.cipherSuites")}
 	use12, use13 := protocols.allows("TLSv1.2"), protocols.allows("TLSv1.3")
 	if !use12 && !use13 {
-		return nil, flume.Invalidf(blame(protocols, "protocols"), "the protocol lists leave neither TLSv1.2 nor TLSv1.3")
+		return nil, flume.Invalidf(keyOf(protocols, "protocols"), "the protocol lists leave neither TLSv1.2 nor TLSv1.3")
 	}
 	allowed12, allowed13, all13 := suites.split()
 	use12 = use12 && len(allowed12) > 0
 	// crypto/tls offers all of TLS 1.3's suites or none.
 	partial13 := use13 && len(allowed13) > 0 && len(allowed13) < len(all13)
 	use13 = use13 && len(allowed13) == len(all13)
-	switch key := blame(suites, "cipher-suites"); {
+	switch key := keyOf(suites, "cipher-suites"); {
 	case !use12 && !use13:
 		return nil, flume.Invalidf(key, "the lists leave no usable cipher suite; allow one for TLSv1.2, or all of %s", strings.Join(all13, " "))
 	case partial13:
@@ -65,7 +65,7 @@ func (f filter) split() (allowed12 []uint16, allowed13, all13 []string) {
 	return allowed12, allowed13, all13
 }
 
-func blame(f filter, what string) string {
+func keyOf(f filter, what string) string {
 	if len(f.include) > 0 {
 		return "include-" + what
 	}

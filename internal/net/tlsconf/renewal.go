@@ -14,13 +14,13 @@ import (
 // storeFiles is the stores of one component. Either may have no Path.
 type storeFiles struct{ identity, trust Store }
 
-// material is what the stores hold.
-type material struct {
+// credentials is what the stores hold.
+type credentials struct {
 	identity    []tls.Certificate
 	authorities *x509.CertPool
 }
 
-func (f storeFiles) load() (m material, err error) {
+func (f storeFiles) load() (m credentials, err error) {
 	if f.identity.Path != "" {
 		identity, err := f.identity.Identity()
 		if err != nil {
@@ -37,21 +37,21 @@ func (f storeFiles) load() (m material, err error) {
 	return m, nil
 }
 
-// stamps changes when one of the files does.
-func (f storeFiles) stamps() (stamps [3]struct{ modified, size int64 }) {
+// versions changes when one of the files does.
+func (f storeFiles) versions() (versions [3]struct{ modified, size int64 }) {
 	for i, path := range []string{f.identity.Path, f.identity.KeyPath, f.trust.Path} {
 		if info, err := os.Stat(path); err == nil {
-			stamps[i].modified, stamps[i].size = info.ModTime().UnixNano(), info.Size()
+			versions[i].modified, versions[i].size = info.ModTime().UnixNano(), info.Size()
 		}
 	}
-	return stamps
+	return versions
 }
 
 // follow builds a configuration from the stores, and returns a function that
 // gives it, built anew if they have changed. Flume reads them for each
 // connection, so people renew certificates without a restart.
-func (f storeFiles) follow(log *zap.Logger, build func(material) *tls.Config) (func() *tls.Config, error) {
-	seen := f.stamps()
+func (f storeFiles) follow(log *zap.Logger, build func(credentials) *tls.Config) (func() *tls.Config, error) {
+	seen := f.versions()
 	m, err := f.load()
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func (f storeFiles) follow(log *zap.Logger, build func(material) *tls.Config) (f
 	return func() *tls.Config {
 		mu.Lock()
 		defer mu.Unlock()
-		if now := f.stamps(); now != seen {
+		if now := f.versions(); now != seen {
 			seen = now
 			if m, err := f.load(); err != nil {
 				log.Warn("a changed TLS store cannot be read; keeping the old one", zap.Error(err))

@@ -44,7 +44,7 @@ func (o Server) Config(env *flume.Env) (*tls.Config, error) {
 	case o.Truststore != "":
 		env.Config.Warnf("truststore", "is not used, and any client is let in, without require-client-cert = true")
 	}
-	current, err := files.follow(env.Log, func(m material) *tls.Config {
+	current, err := files.follow(env.Log, func(m credentials) *tls.Config {
 		c := base.Clone()
 		c.Certificates, c.ClientCAs = m.identity, m.authorities
 		return c

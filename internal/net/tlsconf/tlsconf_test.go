@@ -72,7 +72,7 @@ func jks(t *testing.T, id tlstest.Identity) string {
 
 func TestWhoIsAccepted(t *testing.T) {
 	const password = "\nkeystore-password = changeit\n"
-	ca, stranger := tlstest.NewAuthority(t), tlstest.NewAuthority(t)
+	ca, otherCA := tlstest.NewAuthority(t), tlstest.NewAuthority(t)
 	right, misnamed := ca.Issue("collector"), ca.Issue("elsewhere")
 	trustPEM := "truststore = " + tlstest.File(t, ca.CertificatePEM()) + "\n"
 	savedOnWindows := append([]byte("\ufeff"), bytes.ReplaceAll(append(right.CertificatePEM(), right.KeyPEM()...), []byte("\n"), []byte("\r\n"))...)
@@ -83,16 +83,16 @@ func TestWhoIsAccepted(t *testing.T) {
 		"a keystore as truststore":    {right.KeystoreKeys(), "truststore-password = changeit\ntruststore = " + right.Keystore(), ""},
 		"PEM in two files":            {"keystore = " + tlstest.File(t, right.CertificatePEM()) + "\nkeystore-key = " + tlstest.File(t, right.KeyPEM()), trustPEM, ""},
 		"PEM with BOM and CRLF":       {"keystore = " + tlstest.File(t, savedOnWindows), trustPEM, ""},
-		"another authority":           {stranger.Issue("collector").KeystoreKeys(), ca.TruststoreKeys(), "unknown authority"},
+		"another authority":           {otherCA.Issue("collector").KeystoreKeys(), ca.TruststoreKeys(), "unknown authority"},
 		"the system's authorities":    {right.KeystoreKeys(), "", "unknown authority"},
-		"trust-all-certs":             {stranger.KeystoreKeys(), "trust-all-certs = true", ""},
+		"trust-all-certs":             {otherCA.KeystoreKeys(), "trust-all-certs = true", ""},
 		"another name, as in Flume":   {misnamed.KeystoreKeys(), ca.TruststoreKeys(), ""},
 		"another name, verified":      {misnamed.KeystoreKeys(), ca.TruststoreKeys() + "verify-hostname = true", "not collector"},
 		"another name, with PEM":      {misnamed.KeystoreKeys(), trustPEM, "not collector"},
 		"another name, PEM, unheeded": {misnamed.KeystoreKeys(), trustPEM + "verify-hostname = false", ""},
 		"a client certificate":        {mutual, trustPEM + ca.Issue("web1").KeystoreKeys(), ""},
 		"no client certificate":       {mutual, trustPEM, "didn't provide a certificate"},
-		"a stranger's certificate":    {mutual, trustPEM + stranger.Issue("web1").KeystoreKeys(), "certificate"},
+		"an untrusted certificate":    {mutual, trustPEM + otherCA.Issue("web1").KeystoreKeys(), "certificate"},
 		"no protocol in common":       {right.KeystoreKeys() + "exclude-protocols = SSLv3 TLSv1.2", trustPEM + "include-protocols = TLSv1.2", "unsupported versions"},
 	} {
 		t.Run(name, func(t *testing.T) {

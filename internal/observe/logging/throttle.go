@@ -51,8 +51,8 @@ type limiter struct {
 }
 
 type allowance struct {
-	// paidUntil runs ahead of the clock by one interval for each recent line.
-	paidUntil  time.Time
+	// refilledAt runs ahead of the clock by one interval for each recent line.
+	refilledAt time.Time
 	suppressed int
 }
 
@@ -68,14 +68,14 @@ func (l *limiter) admit(message string, now time.Time) (suppressed int, ok bool)
 		a = new(allowance)
 		l.messages[message] = a
 	}
-	if a.paidUntil.Before(now) {
-		a.paidUntil = now
+	if a.refilledAt.Before(now) {
+		a.refilledAt = now
 	}
-	if a.paidUntil.Sub(now) > (burst-1)*interval {
+	if a.refilledAt.Sub(now) > (burst-1)*interval {
 		a.suppressed++
 		return 0, false
 	}
-	a.paidUntil = a.paidUntil.Add(interval)
+	a.refilledAt = a.refilledAt.Add(interval)
 	suppressed, a.suppressed = a.suppressed, 0
 	return suppressed, true
 }

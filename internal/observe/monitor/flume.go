@@ -9,7 +9,7 @@ import (
 // string. A metric with labels is its sum, and each point is under Name.label.label too.
 func (m *Monitor) flumeMetrics() map[string]map[string]string {
 	all := map[string]map[string]string{}
-	for _, s := range m.subjects() {
+	for _, s := range m.metricOwners() {
 		values := map[string]string{"Type": string(s.Kind)}
 		for _, metric := range s.metrics.All() {
 			sum := 0.0

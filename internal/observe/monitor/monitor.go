@@ -30,9 +30,9 @@ type Monitor struct {
 	phase    atomic.Int32
 
 	// own is the metrics of the agent as a whole.
-	own                          *metrics.Set
-	succeeded, failed, lastWrong *atomic.Int64
-	lastReload                   atomic.Pointer[reload]
+	own                           *metrics.Set
+	succeeded, failed, lastFailed *atomic.Int64
+	lastReload                    atomic.Pointer[reload]
 }
 
 type reload struct {
@@ -44,9 +44,9 @@ type reload struct {
 func New(topology func() *status.Topology, own *metrics.Set, version string) *Monitor {
 	m := &Monitor{
 		topology: topology, version: version, started: time.Now(), own: own,
-		succeeded: own.Counter("ReloadSuccessCount", "Reloads that took effect."),
-		failed:    own.Counter("ReloadFailCount", "Reloads that left the previous configuration running."),
-		lastWrong: own.Gauge("LastReloadFailed", "1 while the configuration that runs is not the one that is saved."),
+		succeeded:  own.Counter("ReloadSuccessCount", "Reloads that took effect."),
+		failed:     own.Counter("ReloadFailCount", "Reloads that left the previous configuration running."),
+		lastFailed: own.Gauge("LastReloadFailed", "1 while the configuration that runs is not the one that is saved."),
 	}
 	own.Gauge("StartTime", "When the agent started, in Unix milliseconds.").Store(m.started.UnixMilli())
 	return m
@@ -59,11 +59,11 @@ func (m *Monitor) SetPhase(p Phase) { m.phase.Store(int32(p)) }
 func (m *Monitor) Reloaded(err error) {
 	result := reload{At: time.Now()}
 	if err == nil {
-		m.lastWrong.Store(0)
+		m.lastFailed.Store(0)
 		m.succeeded.Add(1)
 	} else {
 		result.Error = err.Error()
-		m.lastWrong.Store(1)
+		m.lastFailed.Store(1)
 		m.failed.Add(1)
 	}
 	m.lastReload.Store(&result)
@@ -90,17 +90,17 @@ func (m *Monitor) readiness() error {
 	return nil
 }
 
-// subject is the agent or a component, as the metrics name it.
-type subject struct {
+// metricOwner is the agent or a component, as the metrics name it.
+type metricOwner struct {
 	status.ID
 	metrics *metrics.Set
 }
 
-func (m *Monitor) subjects() []subject {
+func (m *Monitor) metricOwners() []metricOwner {
 	topology := m.topology()
-	all := []subject{{status.ID{Kind: "AGENT", Name: topology.Agent, Type: "agent"}, m.own}}
+	all := []metricOwner{{status.ID{Kind: "AGENT", Name: topology.Agent, Type: "agent"}, m.own}}
 	for _, c := range topology.Components {
-		all = append(all, subject{c.ID, c.Metrics})
+		all = append(all, metricOwner{c.ID, c.Metrics})
 	}
 	return all
 }

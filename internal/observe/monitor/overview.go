@@ -11,17 +11,17 @@ import (
 
 // overview is what the status page shows.
 type overview struct {
-	Agent      string    `json:"agent"`
-	Version    string    `json:"version"`
-	Phase      string    `json:"phase"`
-	Started    time.Time `json:"started"`
-	Now        time.Time `json:"now"`
-	Reload     *reload   `json:"reload,omitempty"`
-	Troubles   []string  `json:"troubles,omitempty"`
-	Components []card    `json:"components,omitempty"`
+	Agent      string          `json:"agent"`
+	Version    string          `json:"version"`
+	Phase      string          `json:"phase"`
+	Started    time.Time       `json:"started"`
+	Now        time.Time       `json:"now"`
+	Reload     *reload         `json:"reload,omitempty"`
+	Troubles   []string        `json:"troubles,omitempty"`
+	Components []componentView `json:"components,omitempty"`
 }
 
-type card struct {
+type componentView struct {
 	Kind       status.Kind        `json:"kind"`
 	Name       string             `json:"name"`
 	Type       string             `json:"type"`
@@ -40,7 +40,7 @@ func (m *Monitor) overview() overview {
 		Started: m.started, Now: time.Now(), Reload: m.lastReload.Load(),
 	}
 	for _, c := range topology.Components {
-		next := card{c.Kind, c.Name, c.Type, c.State(), c.Channels, c.Group, c.DeadLetter, nil, map[string]float64{}}
+		next := componentView{c.Kind, c.Name, c.Type, c.State(), c.Channels, c.Group, c.DeadLetter, nil, map[string]float64{}}
 		if fault := c.Metrics.LastFault(); fault != nil {
 			next.Fault = &metrics.Fault{Message: topology.Secrets.Redact(fault.Message), At: fault.At}
 		}
@@ -58,8 +58,8 @@ func (m *Monitor) overview() overview {
 	return o
 }
 
-func (c card) trouble(all []card) string {
-	drains := func(sink card) bool { return sink.Kind == status.Sink && sink.Channels[0] == c.Name }
+func (c componentView) trouble(all []componentView) string {
+	drains := func(sink componentView) bool { return sink.Kind == status.Sink && sink.Channels[0] == c.Name }
 	switch {
 	case c.Kind == status.Sink && c.State == status.Failing:
 		return fmt.Sprintf("Sink %s cannot deliver.", c.Name)

@@ -33,7 +33,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	// Types may word the help of one metric differently, and Prometheus allows only one wording.
 	helps := map[string]string{}
-	for _, s := range c.monitor.subjects() {
+	for _, s := range c.monitor.metricOwners() {
 		for _, metric := range s.metrics.All() {
 			name, kind := c.name(s, metric)
 			if helps[name] == "" {
@@ -52,7 +52,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 }
 
 // name turns a sink's EventDrainSuccessCount into flume_sink_event_drain_success_total.
-func (c collector) name(s subject, metric flume.Metric) (string, prometheus.ValueType) {
+func (c collector) name(s metricOwner, metric flume.Metric) (string, prometheus.ValueType) {
 	kind := strings.ToLower(string(s.Kind)) + "_"
 	name := "flume_" + kind + strings.TrimPrefix(strings.ToLower(c.wordEdge.ReplaceAllString(metric.Name, "${1}_${2}")), kind)
 	name = strings.TrimSuffix(name, "_count")

@@ -149,7 +149,7 @@ func (f *remoteFile) Write(data []byte) (written int, err error) {
 		n, err := f.w.Write(piece)
 		written, f.size = written+n, f.size+int64(n)
 		if err != nil {
-			return written, f.cluster.judge(f.session, err)
+			return written, f.cluster.retireIfBroken(f.session, err)
 		}
 	}
 	return written, nil
@@ -165,7 +165,7 @@ func (f *remoteFile) Sync() error {
 		// is recovered before the datanodes report, it drops a last block that it believes empty.
 		sync, f.syncedBlocks = f.w.Hsync, f.blocks()
 	}
-	return f.cluster.judge(f.session, sync())
+	return f.cluster.retireIfBroken(f.session, sync())
 }
 
 func (f *remoteFile) blocks() int64 {
@@ -182,7 +182,7 @@ func (f *remoteFile) Close() error {
 		time.Sleep(wait)
 		err = f.w.Close()
 	}
-	err = f.cluster.judge(f.session, err)
+	err = f.cluster.retireIfBroken(f.session, err)
 	if err != nil && f.deleted() {
 		return ErrDeleted
 	}

@@ -90,16 +90,16 @@ func (c *cluster) dial(_ context.Context, network, address string) (net.Conn, er
 		return nil, err
 	}
 	_ = conn.SetDeadline(c.deadline()) // For a datanode's SASL handshake, which sets none.
-	return tiedConn{conn, context.AfterFunc(life, func() { _ = conn.Close() })}, nil
+	return sessionConn{conn, context.AfterFunc(life, func() { _ = conn.Close() })}, nil
 }
 
-type tiedConn struct {
+type sessionConn struct {
 	net.Conn
-	untie func() bool
+	stopWatching func() bool
 }
 
-func (c tiedConn) Close() error {
-	c.untie()
+func (c sessionConn) Close() error {
+	c.stopWatching()
 	return c.Conn.Close()
 }
 
@@ -177,11 +177,11 @@ func (c *cluster) call(do func(*session) error) error {
 		return err
 	}
 	defer s.release()
-	return c.judge(s, do(s))
+	return c.retireIfBroken(s, do(s))
 }
 
-// judge retires s if err casts doubt on it, and returns err explained.
-func (c *cluster) judge(s *session, err error) error {
+// retireIfBroken retires s if err casts doubt on it, and returns err explained.
+func (c *cluster) retireIfBroken(s *session, err error) error {
 	if !answered(err) {
 		c.retire(s)
 	}

@@ -36,7 +36,7 @@ type Channel interface {
 	// waits for an empty one. A wait that runs out gives an error wrapping flume.ErrFull.
 	Reserve(ctx context.Context, size Size, wait Wait) error
 	Unreserve(size Size)
-	// SetAside says how much of what is on loan will not come back soon. To a
+	// SetAside says how much of what is leased will not come back soon. To a
 	// large reservation, a channel that holds nothing else is empty, unless that fills it.
 	SetAside(size Size)
 	// Append queues a put into reserved room and does not wait for I/O. It cannot
@@ -70,7 +70,7 @@ type ChannelStats struct {
 	Shared bool
 }
 
-// Lease is events on loan to a sink. They count against the channel's capacity
+// Lease is events that a sink has taken. They count against the channel's capacity
 // until one call of Commit or Rollback ends the lease. Leases end in any order.
 type Lease interface {
 	Size() Size

@@ -43,7 +43,7 @@ func newSorter(config Config) *sorter {
 	return &sorter{names: config.Names, recordType: config.Format.Serializer.RecordType, buckets: map[bucketKey]*bucket{}}
 }
 
-// sort fills s.touched, and returns the events that can have no bucket. gather must follow, even after an error.
+// sort fills s.touched, and returns the events that can have no bucket. collectVerdicts must follow, even after an error.
 func (s *sorter) sort(events []flume.Event) (rejected flume.EventErrors, err error) {
 	if s.names.BucketOf == nil && s.recordType == nil && len(events) > 0 {
 		if only, err := s.touch(bucketKey{}); err == nil {
@@ -68,7 +68,7 @@ func (s *sorter) sort(events []flume.Event) (rejected flume.EventErrors, err err
 		b.count++
 		s.targets[i] = b
 	}
-	s.deal(events)
+	s.groupByBucket(events)
 	return rejected, nil
 }
 
@@ -98,8 +98,8 @@ func (s *sorter) touch(key bucketKey) (*bucket, error) {
 	return b, nil
 }
 
-// deal is a counting sort, so memory follows the batch and not the number of buckets.
-func (s *sorter) deal(events []flume.Event) {
+// groupByBucket is a counting sort, so memory follows the batch and not the number of buckets.
+func (s *sorter) groupByBucket(events []flume.Event) {
 	if len(s.touched) == 1 && s.touched[0].count == len(events) {
 		s.touched[0].events = events
 		return
@@ -117,8 +117,8 @@ func (s *sorter) deal(events []flume.Event) {
 	}
 }
 
-// gather appends the buckets' verdicts to failed, and lets go of the batch.
-func (s *sorter) gather(failed flume.EventErrors) flume.EventErrors {
+// collectVerdicts appends the buckets' verdicts to failed, and lets go of the batch.
+func (s *sorter) collectVerdicts(failed flume.EventErrors) flume.EventErrors {
 	for _, b := range s.touched {
 		for _, verdict := range b.failed {
 			if b.places != nil {

@@ -28,8 +28,8 @@ type budget struct {
 // share is one sink's use of a budget.
 type share struct {
 	budget *budget
-	// overdrawn asks the sink to reserve again, since it holds what another has a right to.
-	overdrawn    routine.Signal
+	// overShare asks the sink to reserve again, since it holds what another has a right to.
+	overShare    routine.Signal
 	held, wanted int
 }
 
@@ -38,7 +38,7 @@ func newBudget(limit int) *budget { return &budget{limit: limit, shares: map[*sh
 func (b *budget) join() *share {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	s := &share{budget: b, overdrawn: routine.NewSignal()}
+	s := &share{budget: b, overShare: routine.NewSignal()}
 	b.shares[s] = struct{}{}
 	return s
 }
@@ -66,7 +66,7 @@ func (s *share) reserve(wanted int) (granted int) {
 	if granted < min(wanted, equalPart) {
 		for other := range b.shares {
 			if other != s && other.held > equalPart {
-				other.overdrawn.Send()
+				other.overShare.Send()
 			}
 		}
 	}

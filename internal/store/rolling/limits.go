@@ -52,7 +52,7 @@ func (w *Writer) rollInBackground(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.share.overdrawn:
+		case <-w.share.overShare:
 			w.shrink()
 		case <-alarm:
 		}

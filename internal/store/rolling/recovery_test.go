@@ -36,10 +36,10 @@ func TestRecoveryLeavesOthersFilesAlone(t *testing.T) {
 		must(t, err)
 		must(t, os.WriteFile(claimed.Name.InUse, []byte(text), 0o600))
 	}
-	at.put("f.1.tmp", "stranger")
+	at.put("f.1.tmp", "foreign")
 	dead.crash()
 	at.open().close()
-	at.expect("f.1.tmp=stranger", "f.N=dead\n", "live.N.tmp=live\n", "taken.N.tmp=theirs")
+	at.expect("f.1.tmp=foreign", "f.N=dead\n", "live.N.tmp=live\n", "taken.N.tmp=theirs")
 	live.close()
 }
 

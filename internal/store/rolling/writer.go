@@ -63,11 +63,11 @@ func (w *Writer) Write(events []flume.Event) error {
 	}
 	failed, err := w.sorter.sort(events)
 	if err != nil {
-		_ = w.sorter.gather(nil) // No bucket has a verdict yet.
+		_ = w.sorter.collectVerdicts(nil) // No bucket has a verdict yet.
 		return err
 	}
 	inParallel(w.sorter.touched, w.makeRoom(), w.env.Crash, w.writeBucket)
-	failed = w.sorter.gather(failed)
+	failed = w.sorter.collectVerdicts(failed)
 	if slices.ContainsFunc(failed, outOfDescriptors) {
 		w.keepOnly(len(w.sorter.buckets) / 2) // The rest of the agent has taken more than was left for it.
 	}

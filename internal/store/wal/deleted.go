@@ -53,20 +53,20 @@ func (l *Log) checkCheckpoint() error {
 // checkSegment leaves the segment that is being written to the writer, which ends it first.
 func (l *Log) checkSegment(s *segment) {
 	id, err := l.fs.ID(s.path)
-	var copyBack, writeOff bool
+	var copyBack, lost bool
 	l.locked(func() {
 		switch {
 		case !s.closed || s.spent():
 		case s.file == nil:
-			writeOff = isDeleted(err) && !s.deleted
+			lost = isDeleted(err) && !s.deleted
 		case s.keptOpen:
 			copyBack = true
 		case isDeleted(err) || err == nil && id != s.id:
 			s.deleted, s.keptOpen, s.users, copyBack = true, true, s.users+1, true
 		}
 	})
-	if writeOff {
-		l.writeOffDeleted(s)
+	if lost {
+		l.loseUncached(s)
 	}
 	if copyBack {
 		l.report.upkeep("cannot write a deleted data file again; its events are lost unless they are delivered before a stop", l.copyBack(s))
@@ -103,9 +103,9 @@ func (l *Log) copyBack(s *segment) error {
 	return nil
 }
 
-// writeOffDeleted counts the events that were only in a deleted file. Those in memory stay queued.
+// loseUncached counts the events that were only in a deleted file. Those in memory stay queued.
 // The caller holds l.checking.
-func (l *Log) writeOffDeleted(s *segment) {
+func (l *Log) loseUncached(s *segment) {
 	var entries []entry
 	lost := 0
 	l.locked(func() {
@@ -153,7 +153,7 @@ func (l *Log) dropIfDeleted(s *segment) (deleted bool) {
 }
 
 // saveDeleted is the last chance for the events of deleted files. Those in the cache are stored
-// again, and those in the file alone are counted. One on loan is counted if it is rolled back.
+// again, and those in the file alone are counted. A leased one is counted if it is rolled back.
 func (l *Log) saveDeleted(cached []run) {
 	var segments []*segment
 	l.locked(func() { segments = slices.Collect(maps.Keys(l.segments)) })

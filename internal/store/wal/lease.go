@@ -8,7 +8,7 @@ import (
 	"flume-agent/internal/store/queue"
 )
 
-// Lease is events on loan, until one call of Commit or Rollback. Leases end in any order.
+// Lease is events that have been taken, until one call of Commit or Rollback. Leases end in any order.
 type Lease struct {
 	log  *Log
 	size queue.Size

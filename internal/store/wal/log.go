@@ -91,7 +91,7 @@ type Log struct {
 	waiting []put
 	// unsynced is the size of all puts that are not settled.
 	unsynced queue.Size
-	// cache is the oldest events not on loan. All later ones are in the unread segments.
+	// cache is the oldest events not leased. All later ones are in the unread segments.
 	cache     cache
 	unread    []*segment
 	evictions int

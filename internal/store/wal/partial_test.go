@@ -9,7 +9,7 @@ import (
 	"flume-agent/internal/store/queue"
 )
 
-// commitMost commits a lease but for every nth event, which it returns on loan.
+// commitMost commits a lease but for every nth event, which it returns still leased.
 func commitMost(lease *Lease, nth int) *Lease {
 	mask := make(queue.Mask, lease.Size().Events)
 	for i := 1; i < len(mask); i += nth {
@@ -93,7 +93,7 @@ func TestRollbacksKeepTheCacheBoundedAndInOrder(t *testing.T) {
 	})
 }
 
-// BenchmarkCommit commits one event at a time, while others stay on loan.
+// BenchmarkCommit commits one event at a time, while others stay leased.
 func BenchmarkCommit(b *testing.B) {
 	for name, gaps := range map[string]int{"NoGaps": 0, "32000Gaps": 32_000} {
 		b.Run(name, func(b *testing.B) {

@@ -48,7 +48,7 @@ func (r *reader) loadRecord() (more bool, err error) {
 	}
 	step, err := r.scan.next(r.wanted)
 	if err == nil && step.damaged() {
-		err = r.writeOff(step)
+		err = r.loseDamaged(step)
 	}
 	if err == nil {
 		finished := r.enqueue(step)
@@ -102,7 +102,7 @@ func (r *reader) open(s *segment) error {
 	if f == nil {
 		opened, id, err := openWithID(l.fs, s.path, os.O_RDONLY)
 		if isDeleted(err) {
-			l.writeOffDeleted(s)
+			l.loseUncached(s)
 			return nil
 		} else if err != nil {
 			return err
@@ -114,8 +114,8 @@ func (r *reader) open(s *segment) error {
 	return nil
 }
 
-// writeOff keeps the evidence first, since a segment with nothing left to deliver is deleted.
-func (r *reader) writeOff(step step) error {
+// loseDamaged keeps the evidence first, since a segment with nothing left to deliver is deleted.
+func (r *reader) loseDamaged(step step) error {
 	l, s := r.log, r.segment
 	var lost []entry
 	damage := step.damage(s.path, nil)

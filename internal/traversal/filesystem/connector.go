@@ -13,8 +13,8 @@ type connector struct {
 	limits traversal.Limits
 	// scan is the pass over the tree that is under way, or nil.
 	scan *scan
-	// resting says that a pass has just ended, so another at once would be waste.
-	resting bool
+	// passEnded says that a pass has just ended, so another at once would be waste.
+	passEnded bool
 	// skipped is what the last pass left out, so that each is reported once.
 	skipped map[string]refusal
 }
@@ -22,8 +22,8 @@ type connector struct {
 // Fetch goes on with the pass. No descriptor outlives the call, so the share can be unmounted.
 func (c *connector) Fetch(ctx context.Context, from traversal.Checkpoint, hint traversal.Hint) (traversal.Batch, error) {
 	batch := traversal.Batch{Cursor: from.Cursor}
-	if c.resting {
-		c.resting = false
+	if c.passEnded {
+		c.passEnded = false
 		return batch, nil
 	}
 	root, err := os.OpenRoot(c.Root)
@@ -45,7 +45,7 @@ func (c *connector) Fetch(ctx context.Context, from traversal.Checkpoint, hint t
 	}
 	batch.Cursor = c.scan.volumes.cursor()
 	if !batch.More {
-		c.scan, c.skipped, c.resting = nil, c.scan.skipping, len(batch.Documents) > 0
+		c.scan, c.skipped, c.passEnded = nil, c.scan.skipping, len(batch.Documents) > 0
 	}
 	return batch, nil
 }

@@ -75,7 +75,7 @@ func bareType(mimeType string) string {
 
 // read returns the content, or one byte more than limit of a file that has grown past it.
 func (f file) read(ctx context.Context, limit int64) ([]byte, error) {
-	if err := outwaitClockTick(ctx, changeTime(f.info)); err != nil {
+	if err := awaitClockTick(ctx, changeTime(f.info)); err != nil {
 		return nil, err
 	}
 	// O_NONBLOCK, since the name may have become a pipe.
@@ -99,9 +99,9 @@ func (f file) read(ctx context.Context, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(io.MultiReader(bytes.NewReader(body), opened), limit+1))
 }
 
-// outwaitClockTick waits until a further write would get another change time.
+// awaitClockTick waits until a further write would get another change time.
 // File times move in ticks, so a write just after the read could otherwise go unnoticed for ever.
-func outwaitClockTick(ctx context.Context, changed time.Time) error {
+func awaitClockTick(ctx context.Context, changed time.Time) error {
 	tick := 20 * time.Millisecond
 	if changed.Nanosecond() == 0 {
 		tick = 2 * time.Second

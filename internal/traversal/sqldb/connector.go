@@ -27,8 +27,8 @@ type connector struct {
 	db     *sql.DB
 	// pass is the run of pages that is under way, or nil.
 	pass *pass
-	// resting says that a pass with a look-back has just ended, so another at once would be waste.
-	resting bool
+	// passEnded says that a pass with a look-back has just ended, so another at once would be waste.
+	passEnded bool
 	// unordered is the rows with a NULL key at the last look, so that each is reported once.
 	unordered map[string]bool
 }
@@ -43,8 +43,8 @@ type pass struct {
 
 func (c *connector) Fetch(ctx context.Context, from traversal.Checkpoint, hint traversal.Hint) (traversal.Batch, error) {
 	batch := traversal.Batch{Cursor: from.Cursor}
-	if c.resting {
-		c.resting = false
+	if c.passEnded {
+		c.passEnded = false
 		return batch, nil
 	}
 	if err := c.fill(ctx, &batch, from, hint); err != nil {
@@ -70,7 +70,7 @@ func (c *connector) fill(ctx context.Context, batch *traversal.Batch, from trave
 	}
 	if !batch.More {
 		c.pass.finish(batch, &at)
-		c.resting = c.LookBack > 0 && len(batch.Documents) > 0
+		c.passEnded = c.LookBack > 0 && len(batch.Documents) > 0
 		err, c.pass = c.reportUnordered(ctx, batch), nil
 	}
 	batch.Cursor = at.String()

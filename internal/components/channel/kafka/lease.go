@@ -9,9 +9,9 @@ import (
 
 // lease is void for a partition that has gone: a commit then moves no offset, and a rollback returns nothing.
 type lease struct {
-	inbox *inbox
-	spans []span
-	size  queue.Size
+	takeSide *takeSide
+	spans    []span
+	size     queue.Size
 }
 
 func (l *lease) Size() queue.Size { return l.size }
@@ -25,13 +25,13 @@ func (l *lease) AppendTo(dst []flume.Event) []flume.Event {
 
 // Split cannot free the others' positions: a partition's offset waits for its oldest event.
 func (l *lease) Split(picked queue.Mask) queue.Lease {
-	all, other := l.spans, &lease{inbox: l.inbox}
+	all, other := l.spans, &lease{takeSide: l.takeSide}
 	l.spans = nil
 	for _, s := range all {
 		mask := picked[:len(s.events)]
 		picked = picked[len(mask):]
 		for length, isPicked := range mask.Runs() {
-			part := span{s.from, s.batch, s.events[:length], s.after[:length], s.loan}
+			part := span{s.from, s.batch, s.events[:length], s.after[:length], s.pendingCommit}
 			s.events, s.after = s.events[length:], s.after[length:]
 			if !isPicked {
 				s.batch.Retain()
@@ -50,19 +50,19 @@ func (l *lease) Split(picked queue.Mask) queue.Lease {
 
 func (l *lease) Commit() {
 	for _, s := range l.spans {
-		left := s.loan.events.Add(-int64(len(s.events)))
+		left := s.pendingCommit.events.Add(-int64(len(s.events)))
 		if left == 0 {
-			s.loan.receipt.Seal()
+			s.pendingCommit.receipt.Seal()
 		}
 		s.batch.Release()
 	}
 }
 
 func (l *lease) Rollback() {
-	in := l.inbox
+	in := l.takeSide
 	in.rollbacks.Add(int64(l.size.Events))
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.returned, in.queued = slices.Insert(in.returned, 0, l.spans...), in.queued.Plus(l.size)
+	in.rolledBack, in.queued = slices.Insert(in.rolledBack, 0, l.spans...), in.queued.Plus(l.size)
 	in.announce()
 }

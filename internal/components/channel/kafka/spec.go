@@ -54,8 +54,8 @@ func (o options) reset(keys flume.Config) kafka.Reset {
 // channel is two halves that meet only in the brokers. Each connects when it
 // is first used, so an agent without a sink never joins the group.
 type channel struct {
-	*outbox
-	*inbox
+	*putSide
+	*takeSide
 	connections *kafka.Connections
 }
 
@@ -68,7 +68,7 @@ func build(o options, env *flume.Env) (queue.Channel, error) {
 	subscription := kafka.Subscription{Topics: []string{o.Topic}, Group: o.Group, Reset: o.reset(env.Config)}
 	producer := kafka.NewProducer(o.Cluster, o.Producer, o.Acks, encoding, env, connections)
 	consumer := kafka.NewConsumer(o.Cluster, o.Consumer, subscription, env, connections)
-	return &channel{newOutbox(producer, o, env), newInbox(consumer, o, env), connections}, nil
+	return &channel{newPutSide(producer, o, env), newTakeSide(consumer, o, env), connections}, nil
 }
 
 func (c *channel) Open(context.Context) error {
@@ -85,8 +85,8 @@ func (c *channel) Stats() queue.ChannelStats {
 }
 
 func (c *channel) Close(context.Context) error {
-	c.outbox.close()
-	c.inbox.close()
+	c.putSide.close()
+	c.takeSide.close()
 	return nil
 }
 

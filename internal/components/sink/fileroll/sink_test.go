@@ -148,14 +148,14 @@ func TestSyncsOnlyBehindADurableChannel(t *testing.T) {
 
 func TestNextStartCutsOffAnInterruptedWrite(t *testing.T) {
 	dir := t.TempDir()
-	for _, name := range []string{"stranger", "torn"} {
+	for _, name := range []string{"foreign", "torn"} {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte("one\ntw"), 0o600))
 	}
 	if err := unix.Setxattr(filepath.Join(dir, "torn"), "user.flume-agent.write", []byte("1 4 8"), 0); errors.Is(err, unix.ENOTSUP) {
 		t.Skip("the temporary folder has no extended attributes")
 	}
 	open(t, dir, "")
-	expect.Equal(t, files(t, dir), "stranger: one\ntw", "torn: one\n")
+	expect.Equal(t, files(t, dir), "foreign: one\ntw", "torn: one\n")
 }
 
 func TestSchemasThatAlternateGetAFileEach(t *testing.T) {

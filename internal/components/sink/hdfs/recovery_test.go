@@ -81,7 +81,7 @@ func TestStopDoesNotWaitForEver(t *testing.T) {
 		deliver(t, s, ev("x"))
 		start := time.Now()
 		must(t, s.Close(context.Background()))
-		expect.Equal(t, []time.Duration{time.Since(start)}, patience)
+		expect.Equal(t, []time.Duration{time.Since(start)}, stallTimeout)
 		must(t, at.open("").Close(context.Background()))
 		at.expect("f.N=x\n")
 	})
@@ -90,7 +90,7 @@ func TestStopDoesNotWaitForEver(t *testing.T) {
 func TestSinkConnectsAgainAfterAWriteWasCutOff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t).openStuck(func(s *sink) error {
-			time.Sleep(patience + time.Second)
+			time.Sleep(stallTimeout + time.Second)
 			_, err := s.mounts.FileSystem("hdfs://namenode")
 			return err
 		})

@@ -95,7 +95,10 @@ func (e *sequenceEncoder) Encode(events []flume.Event) error {
 		}
 		if e.codec == nil {
 			out.data = e.appendRecord(out.data, key, body)
-		} else if e.addToBlock(&block, key, body); len(values.data) >= sequenceBlockSize {
+			continue
+		}
+		e.addToBlock(&block, key, body)
+		if len(values.data) >= sequenceBlockSize {
 			out.data = e.appendBlock(out.data, &block)
 		}
 	}

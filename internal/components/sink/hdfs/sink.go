@@ -10,8 +10,8 @@ import (
 	"flume-agent/internal/store/rolling"
 )
 
-// patience is how long a stop waits for a cluster that makes no progress. The journal has what is left.
-const patience = 8 * time.Second
+// stallTimeout is how long a stop waits for a cluster that makes no progress. The journal has what is left.
+const stallTimeout = 8 * time.Second
 
 // sink is the rolling-file engine, and a watch that keeps a cluster from holding up a stop.
 type sink struct {
@@ -70,7 +70,7 @@ func (s *sink) watch(ctx context.Context) (end func()) {
 // disconnectIfStuck fails all calls to the cluster once no file has been
 // written or finished for a while. It returns false if ctx ends first.
 func (s *sink) disconnectIfStuck(ctx context.Context) bool {
-	for before := s.files.Progress(); routine.Sleep(ctx, patience); before = s.files.Progress() {
+	for before := s.files.Progress(); routine.Sleep(ctx, stallTimeout); before = s.files.Progress() {
 		if s.files.Progress() == before {
 			s.mounts.Close()
 			return true
@@ -80,7 +80,7 @@ func (s *sink) disconnectIfStuck(ctx context.Context) bool {
 }
 
 func (s *sink) Close(ctx context.Context) error {
-	if time.Since(s.stuckAt) < patience {
+	if time.Since(s.stuckAt) < stallTimeout {
 		s.mounts.Close() // The stop has waited for this cluster once already.
 	}
 	closing, done := context.WithCancel(ctx)

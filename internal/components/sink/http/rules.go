@@ -23,8 +23,8 @@ type rules struct {
 // verdict is what the rules make of one status.
 type verdict struct {
 	success, rollback, backoff, count bool
-	// hopeless says that the status blames the event itself, and no rule of the user's asks to retry it.
-	hopeless bool
+	// permanent says that the status blames the event itself, and no rule of the user's asks to retry it.
+	permanent bool
 }
 
 func (r rules) judge(status int) verdict {
@@ -34,7 +34,7 @@ func (r rules) judge(status int) verdict {
 	v.backoff = decide(r.Backoff, code, r.DefaultBackoff, !v.success)
 	v.count = decide(r.Count, code, r.DefaultCount, v.success && !v.rollback)
 	blamesEvent := []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
-	v.hopeless = slices.Contains(blamesEvent, status) && !decide(r.Rollback, code, nil, false)
+	v.permanent = slices.Contains(blamesEvent, status) && !decide(r.Rollback, code, nil, false)
 	return v
 }
 

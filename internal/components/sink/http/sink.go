@@ -116,7 +116,7 @@ func (s *sink) deliver(ctx context.Context, body []byte) (rejected bool, err err
 	refusal := fmt.Errorf("%s answered %s", s.Endpoint, reply.StatusText())
 	switch {
 	case v.rollback:
-		return v.hopeless, refusal
+		return v.permanent, refusal
 	case s.deadLetters:
 		return true, refusal
 	}

@@ -35,7 +35,7 @@ func (s *source) runOnce(ctx context.Context, feed *receiver.Feed) (complaint st
 
 	cmd := exec.Command(s.args[0], s.args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = environment(), theirStdout, theirStderr
-	processes, err := startFamily(cmd, s.env.Crash)
+	processes, err := startProcessTree(cmd, s.env.Crash)
 	_, _ = theirStdout.Close(), theirStderr.Close()
 	if err != nil {
 		return "", err

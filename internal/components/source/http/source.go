@@ -23,10 +23,10 @@ var errRestarting = errors.New("the source has failed, and is restarting")
 
 type source struct {
 	options
-	env    *flume.Env
-	secure *tls.Config
-	intake intake
-	ports  *tcpserver.Server
+	env      *flume.Env
+	secure   *tls.Config
+	endpoint endpoint
+	ports    *tcpserver.Server
 }
 
 func (s *source) Open(ctx context.Context) (err error) {
@@ -43,10 +43,10 @@ func (s *source) Run(ctx context.Context, out flume.Output) error {
 	offering, stopOffering := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopOffering()
 	complaints, _ := zap.NewStdLogAt(s.env.Log, zap.WarnLevel) // It fails only on an unknown level.
-	listener := &handover{address: s.ports.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})}
+	listener := &connListener{address: s.ports.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})}
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if err := routine.Guard(func() error { s.intake.serve(offering, out, w, r); return nil }); err != nil {
+			if err := routine.Guard(func() error { s.endpoint.serve(offering, out, w, r); return nil }); err != nil {
 				s.env.Crash(err)
 				refuse(w, http.StatusServiceUnavailable, errRestarting)
 			}
@@ -79,8 +79,8 @@ func (s *source) Run(ctx context.Context, out flume.Output) error {
 	return routine.Run(ctx, answer, shutDown, accept)
 }
 
-// handover is the listener through which net/http gets tcpserver's connections.
-type handover struct {
+// connListener is the listener through which net/http gets tcpserver's connections.
+type connListener struct {
 	address net.Addr
 	conns   chan net.Conn
 	closed  chan struct{}
@@ -89,37 +89,37 @@ type handover struct {
 }
 
 // pass returns when net/http has finished with conn.
-func (h *handover) pass(conn net.Conn) {
+func (l *connListener) pass(conn net.Conn) {
 	done := make(chan struct{})
-	h.finished.Store(conn, done)
-	defer h.finished.Delete(conn)
+	l.finished.Store(conn, done)
+	defer l.finished.Delete(conn)
 	select {
-	case h.conns <- conn:
+	case l.conns <- conn:
 		<-done
-	case <-h.closed:
+	case <-l.closed:
 	}
 }
 
-func (h *handover) observe(conn net.Conn, state http.ConnState) {
+func (l *connListener) observe(conn net.Conn, state http.ConnState) {
 	if state == http.StateClosed {
-		done, _ := h.finished.Load(conn)
+		done, _ := l.finished.Load(conn)
 		close(done.(chan struct{}))
 	}
 }
 
-func (h *handover) Accept() (net.Conn, error) {
+func (l *connListener) Accept() (net.Conn, error) {
 	select {
-	case conn := <-h.conns:
+	case conn := <-l.conns:
 		return conn, nil
-	case <-h.closed:
+	case <-l.closed:
 		return nil, net.ErrClosed
 	}
 }
 
 // Close is called once, by http.Server.
-func (h *handover) Close() error {
-	close(h.closed)
+func (l *connListener) Close() error {
+	close(l.closed)
 	return nil
 }
 
-func (h *handover) Addr() net.Addr { return h.address }
+func (l *connListener) Addr() net.Addr { return l.address }

@@ -128,7 +128,7 @@ func TestAHalfSentRequestTimesOut(t *testing.T) {
 
 func TestARequestWaitsOnlySoLongForTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		in := flumetest.Build(t, flumetest.NewRig(t, "port = 1\nrequestBudget = 10"), Spec).(*source).intake
+		in := flumetest.Build(t, flumetest.NewRig(t, "port = 1\nrequestBudget = 10"), Spec).(*source).endpoint
 		ask := func() int {
 			w := httptest.NewRecorder()
 			in.serve(t.Context(), &flumetest.Output{}, w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("[{body: larger_than_the_budget}]")))

@@ -70,7 +70,7 @@ func newSource(o options, env *flume.Env) (flume.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{options: o, env: env, secure: secure, intake: intake{
+	return &source{options: o, env: env, secure: secure, endpoint: endpoint{
 		handler: handler, budget: tcpserver.NewBudget(o.RequestBudget), timeout: o.RequestTimeout,
 		env: env, faults: metrics.SourceOf(env.Metrics).EventReadFail,
 	}}, nil

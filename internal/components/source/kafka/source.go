@@ -20,7 +20,7 @@ type source struct {
 
 func (s *source) Open(context.Context) error {
 	if earlier, ok := s.env.Predecessor.(*source); ok {
-		s.consumer.TakeOver(earlier.consumer)
+		s.consumer.ResumeFrom(earlier.consumer)
 	}
 	s.consumer.Publish()
 	s.connections.Publish()
@@ -31,7 +31,7 @@ func (s *source) Open(context.Context) error {
 func (s *source) Run(ctx context.Context, out flume.Output) error {
 	return s.consumer.Run(ctx, func(ctx context.Context, from *kafka.Partition, records []*kgo.Record) error {
 		for batch := range slices.Chunk(records, s.batchSize) {
-			owned, err := from.Hand(kafka.After(batch[len(batch)-1]), func() (flume.Receipt, error) {
+			owned, err := from.Deliver(kafka.After(batch[len(batch)-1]), func() (flume.Receipt, error) {
 				return out.Put(ctx, s.decoder.Decode(batch))
 			})
 			if !owned || err != nil {

@@ -110,7 +110,7 @@ func TestHeadersAreFlumes(t *testing.T) {
 	}
 }
 
-func TestFlumeFormatKeepsOwnHeadersAndLosesNoStranger(t *testing.T) {
+func TestFlumeFormatKeepsOwnHeadersAndLosesNoForeignRecord(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
 	encoded := avro.AppendEvent(nil, new(flumetest.Event("one", "timestamp", "5", "topic", "first", "key", "inner")))

@@ -42,7 +42,7 @@ func (c *caller) handshake() handshakeRequest {
 	return request
 }
 
-func (c *caller) ReadReply(in *rpc.Inbox) error {
+func (c *caller) ReadReply(in *rpc.MessageReader) error {
 	serial, r, err := readPack(in)
 	if err != nil {
 		return err

@@ -13,13 +13,13 @@ import (
 )
 
 // pack frames a message in buffers of seven bytes.
-func pack(serial byte, message string) *rpc.Inbox {
+func pack(serial byte, message string) *rpc.MessageReader {
 	stream := []byte{0, 0, 0, serial, 0, 0, 0, byte((len(message) + 6) / 7)}
 	for ; message != ""; message = message[min(7, len(message)):] {
 		piece := message[:min(7, len(message))]
 		stream = append(append(stream, 0, 0, 0, byte(len(piece))), piece...)
 	}
-	return rpc.NewInbox(bytes.NewReader(stream), 1<<20, nil)
+	return rpc.NewMessageReader(bytes.NewReader(stream), 1<<20, nil)
 }
 
 func text(s string) string { return string(avro.AppendBytes(nil, s)) }

@@ -66,7 +66,7 @@ func (p *Protocol) learn(h hash) {
 }
 
 // readPack reads a message: a serial number, a count of buffers, and the buffers, which may end anywhere.
-func readPack(in *rpc.Inbox) (serial int32, message *wire.Reader, err error) {
+func readPack(in *rpc.MessageReader) (serial int32, message *wire.Reader, err error) {
 	serial, err = in.Int32()
 	if err != nil {
 		return 0, nil, err

@@ -28,7 +28,7 @@ const (
 	unknownMessage
 )
 
-func (s *responder) ReadRequest(in *rpc.Inbox) (request rpc.Request, err error) {
+func (s *responder) ReadRequest(in *rpc.MessageReader) (request rpc.Request, err error) {
 	var r *wire.Reader
 	s.serial, r, err = readPack(in)
 	if err != nil {
@@ -57,7 +57,7 @@ func (s *responder) ReadRequest(in *rpc.Inbox) (request rpc.Request, err error) 
 	return request, nil
 }
 
-func readEvents(r *wire.Reader, in *rpc.Inbox) *flume.Batch {
+func readEvents(r *wire.Reader, in *rpc.MessageReader) *flume.Batch {
 	n := avro.ReadBlock(r, wire.EventCost)
 	batch := in.NewBatch(n)
 	for ; n > 0; n = avro.ReadBlock(r, wire.EventCost) {

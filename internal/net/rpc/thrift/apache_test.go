@@ -42,7 +42,9 @@ func frame(factory apache.TProtocolFactory, name string, purpose apache.TMessage
 	return rpc.EndPiece(append(dst, buffer.Bytes()...), start)
 }
 
-func inbox(data []byte) *rpc.Inbox { return rpc.NewInbox(bytes.NewReader(data), 1<<20, nil) }
+func readerOf(data []byte) *rpc.MessageReader {
+	return rpc.NewMessageReader(bytes.NewReader(data), 1<<20, nil)
+}
 
 func writeEvent(p apache.TProtocol, e flume.Event, withUnknownFields bool) error {
 	err := p.WriteStructBegin(ctx, "")
@@ -91,7 +93,7 @@ func TestCallsAgreeWithApacheThrift(t *testing.T) {
 		t.Run(name, rapid.MakeCheck(func(t *rapid.T) {
 			events, unknown := rapid.SliceOfN(anyEvent, 0, 20).Draw(t, "events"), rapid.Bool().Draw(t, "unknown fields")
 			theirs := frame(e.theirs, "appendBatch", apache.CALL, writeEvents(events, unknown))
-			request, err := e.ours.NewResponder().ReadRequest(inbox(theirs))
+			request, err := e.ours.NewResponder().ReadRequest(readerOf(theirs))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -108,7 +110,7 @@ func TestCallsAgreeWithApacheThrift(t *testing.T) {
 func TestAnUnknownMethodGetsAnException(t *testing.T) {
 	for name, e := range encodings {
 		responder := e.ours.NewResponder()
-		if _, err := responder.ReadRequest(inbox(frame(e.theirs, "ping", apache.CALL, writeUnknownFields))); err != nil {
+		if _, err := responder.ReadRequest(readerOf(frame(e.theirs, "ping", apache.CALL, writeUnknownFields))); err != nil {
 			t.Fatal(err)
 		}
 		answer := responder.AppendReply(nil, false)
@@ -120,7 +122,7 @@ func TestAnUnknownMethodGetsAnException(t *testing.T) {
 		}
 		caller := e.ours.NewCaller()
 		caller.AppendCall(nil, nil)
-		if err := caller.ReadReply(inbox(answer)); err == nil || !strings.Contains(err.Error(), raised.Error()) {
+		if err := caller.ReadReply(readerOf(answer)); err == nil || !strings.Contains(err.Error(), raised.Error()) {
 			t.Errorf("%s: a client made %v of it", name, err)
 		}
 	}
@@ -132,7 +134,7 @@ func TestUnknownArgumentsAreSkipped(t *testing.T) {
 		call := frame(e.theirs, "appendBatch", apache.CALL, func(p apache.TProtocol) error {
 			return errors.Join(writeUnknownFields(p), writeEvents(events, true)(p), writeUnknownFields(p))
 		})
-		request, err := e.ours.NewResponder().ReadRequest(inbox(call))
+		request, err := e.ours.NewResponder().ReadRequest(readerOf(call))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -140,14 +142,14 @@ func TestUnknownArgumentsAreSkipped(t *testing.T) {
 	}
 }
 
-// What the inbox allocates is metered, and what Apache Thrift would is not.
+// What the reader allocates is metered, and what Apache Thrift would is not.
 func TestLongStringsAreNotCopied(t *testing.T) {
 	long := strings.Repeat("x", 900_000)
 	writeLong := func(p apache.TProtocol) error {
 		return errors.Join(p.WriteFieldBegin(ctx, "", apache.STRING, 1), p.WriteString(ctx, long))
 	}
 	for name, e := range encodings {
-		serve := func(in *rpc.Inbox) error {
+		serve := func(in *rpc.MessageReader) error {
 			_, err := e.ours.NewResponder().ReadRequest(in)
 			return err
 		}
@@ -155,7 +157,7 @@ func TestLongStringsAreNotCopied(t *testing.T) {
 		caller.AppendCall(nil, nil)
 		for _, c := range []struct {
 			message []byte
-			read    func(*rpc.Inbox) error
+			read    func(*rpc.MessageReader) error
 			want    string
 		}{
 			{frame(e.theirs, long, apache.CALL, writeUnknownFields), serve, "not a framed Thrift message"},
@@ -164,7 +166,7 @@ func TestLongStringsAreNotCopied(t *testing.T) {
 		} {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			err := c.read(inbox(c.message))
+			err := c.read(readerOf(c.message))
 			runtime.ReadMemStats(&after)
 			if allocated := after.TotalAlloc - before.TotalAlloc; err == nil || !strings.Contains(err.Error(), c.want) || allocated > 3<<19 {
 				t.Errorf("%s: %d bytes allocated and error %.100v, want %s", name, allocated, err, c.want)
@@ -203,7 +205,7 @@ func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
 		b.Run(name+"/ours", func(b *testing.B) {
 			var call []byte
 			var pipe bytes.Reader
-			caller, responder, in := e.ours.NewCaller(), e.ours.NewResponder(), rpc.NewInbox(&pipe, 1<<20, nil)
+			caller, responder, in := e.ours.NewCaller(), e.ours.NewResponder(), rpc.NewMessageReader(&pipe, 1<<20, nil)
 			b.ReportAllocs()
 			for b.Loop() {
 				call = caller.AppendCall(call[:0], events)

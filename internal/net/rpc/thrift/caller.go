@@ -29,7 +29,7 @@ func (c *caller) AppendCall(dst []byte, events []flume.Event) []byte {
 
 var errNoStatus = errors.New("the peer's answer has no status")
 
-func (c *caller) ReadReply(in *rpc.Inbox) error {
+func (c *caller) ReadReply(in *rpc.MessageReader) error {
 	answer, r, err := c.readEnvelope(in)
 	if err != nil {
 		return err

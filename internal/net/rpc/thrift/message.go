@@ -61,7 +61,7 @@ type envelope struct {
 }
 
 // readEnvelope reads one frame, and decodes it up to the end of its envelope.
-func (c *codec) readEnvelope(in *rpc.Inbox) (e envelope, r *wire.Reader, err error) {
+func (c *codec) readEnvelope(in *rpc.MessageReader) (e envelope, r *wire.Reader, err error) {
 	if err := in.ReadPiece(0); err != nil {
 		return e, nil, err
 	}

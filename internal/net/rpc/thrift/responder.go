@@ -18,7 +18,7 @@ type responder struct {
 	answer envelope
 }
 
-func (s *responder) ReadRequest(in *rpc.Inbox) (request rpc.Request, err error) {
+func (s *responder) ReadRequest(in *rpc.MessageReader) (request rpc.Request, err error) {
 	call, r, err := s.readEnvelope(in)
 	switch {
 	case err != nil:
@@ -57,7 +57,7 @@ func (s *responder) ReadRequest(in *rpc.Inbox) (request rpc.Request, err error) 
 	return request, nil
 }
 
-func (s *responder) readEvents(r *wire.Reader, in *rpc.Inbox) *flume.Batch {
+func (s *responder) readEvents(r *wire.Reader, in *rpc.MessageReader) *flume.Batch {
 	item, declared, err := s.values.ReadListBegin(context.Background())
 	s.check(err)
 	if declared != 0 && item != thrift.STRUCT {

@@ -37,9 +37,9 @@ type Meter interface {
 	Received(n int) error
 }
 
-// Inbox reads a connection's messages, each into one recycled buffer from
+// MessageReader reads a connection's messages, each into one recycled buffer from
 // which the bodies of its events are then cut.
-type Inbox struct {
+type MessageReader struct {
 	in    *bufio.Reader
 	limit int
 	meter Meter
@@ -55,9 +55,9 @@ type Inbox struct {
 	number  [4]byte
 }
 
-// NewInbox returns an inbox for messages of up to limit bytes. The meter may be nil.
-func NewInbox(r io.Reader, limit int, meter Meter) *Inbox {
-	in := &Inbox{in: bufio.NewReaderSize(r, readAhead), limit: limit, meter: meter, trusted: leastTrusted}
+// NewMessageReader returns a reader for messages of up to limit bytes. The meter may be nil.
+func NewMessageReader(r io.Reader, limit int, meter Meter) *MessageReader {
+	in := &MessageReader{in: bufio.NewReaderSize(r, readAhead), limit: limit, meter: meter, trusted: leastTrusted}
 	if meter == nil {
 		in.meter = unmetered{}
 	}
@@ -72,7 +72,7 @@ func (unmetered) Reserve(int) error  { return nil }
 func (unmetered) Received(int) error { return nil }
 
 // Await waits for the first byte of a message, or returns io.EOF.
-func (in *Inbox) Await() error {
+func (in *MessageReader) Await() error {
 	_, err := in.in.Peek(1)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return io.EOF // Peers close without ending their zlib stream.
@@ -81,7 +81,7 @@ func (in *Inbox) Await() error {
 }
 
 // Int32 reads a number of the framing, which is not kept with the message.
-func (in *Inbox) Int32() (int32, error) {
+func (in *MessageReader) Int32() (int32, error) {
 	if err := in.count(int64(len(in.number))); err != nil {
 		return 0, err
 	}
@@ -90,7 +90,7 @@ func (in *Inbox) Int32() (int32, error) {
 }
 
 // ReadPiece reads a length and that many bytes of the message, of which more pieces follow.
-func (in *Inbox) ReadPiece(more int) error {
+func (in *MessageReader) ReadPiece(more int) error {
 	length, err := in.Int32()
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (in *Inbox) ReadPiece(more int) error {
 	return nil
 }
 
-func (in *Inbox) count(n int64) error {
+func (in *MessageReader) count(n int64) error {
 	if n > int64(in.limit-in.size) {
 		return fmt.Errorf("%w: it declares %d bytes or more, and the limit is %d", ErrTooLarge, int64(in.size)+n, in.limit)
 	}
@@ -124,7 +124,7 @@ func (in *Inbox) count(n int64) error {
 }
 
 // grow moves the message to a larger buffer, given a guess at its final size.
-func (in *Inbox) grow(guess int) error {
+func (in *MessageReader) grow(guess int) error {
 	size := min(max(guess, 2*len(in.data)), max(in.trusted, trustFactor*len(in.data)))
 	size = min(1<<bits.Len(uint(size-1)), in.limit)
 	in.meter.Expect(guess)
@@ -140,7 +140,7 @@ func (in *Inbox) grow(guess int) error {
 	return nil
 }
 
-func (in *Inbox) fill(p []byte) error {
+func (in *MessageReader) fill(p []byte) error {
 	for len(p) > 0 {
 		n, err := in.in.Read(p)
 		p = p[n:]
@@ -161,14 +161,14 @@ func (in *Inbox) fill(p []byte) error {
 }
 
 // Message returns a reader of the pieces read, joined.
-func (in *Inbox) Message() *wire.Reader {
+func (in *MessageReader) Message() *wire.Reader {
 	in.reader = wire.NewReader(in.data, freeAllowance)
 	in.reader.Extend = in.extend
 	return &in.reader
 }
 
 // extendAllowance holds the decoded events and headers to the message's limit too.
-func (in *Inbox) extendAllowance(n int) (int, error) {
+func (in *MessageReader) extendAllowance(n int) (int, error) {
 	if in.decoded+n > in.limit {
 		return 0, fmt.Errorf("%w: %w", ErrTooLarge, wire.ErrTooMany)
 	}
@@ -178,15 +178,15 @@ func (in *Inbox) extendAllowance(n int) (int, error) {
 }
 
 // NewBatch returns an empty batch for n events, which keeps the message's bytes alive.
-func (in *Inbox) NewBatch(n int) *flume.Batch {
+func (in *MessageReader) NewBatch(n int) *flume.Batch {
 	if in.owner == nil {
 		return flume.NewBatch(n)
 	}
 	return in.owner.View(n)
 }
 
-// Discard lets go of the message, and readies the inbox for the next.
-func (in *Inbox) Discard() {
+// Discard lets go of the message, and readies the reader for the next.
+func (in *MessageReader) Discard() {
 	if in.owner != nil {
 		in.owner.Release()
 	}

@@ -17,8 +17,8 @@ import (
 // readAhead is how much is decoded before sinks ask for it.
 var readAhead = queue.Size{Events: 20_000, Bytes: 4 << 20}
 
-// inbox is the half of the channel that leases out what it fetches.
-type inbox struct {
+// takeSide is the half of the channel that leases out what it fetches.
+type takeSide struct {
 	consumer  *kafka.Consumer
 	decoder   *kafka.Decoder
 	takeLimit int
@@ -29,10 +29,10 @@ type inbox struct {
 	fetcher routine.Group
 
 	mu sync.Mutex
-	// returned is the spans that were rolled back, and fresh those never leased.
-	returned, fresh []span
-	queued          queue.Size
-	closed          bool
+	// rolledBack is the spans that were rolled back, and unleased those never leased.
+	rolledBack, unleased []span
+	queued               queue.Size
+	closed               bool
 	// changed is closed, and dropped, when the above change. It is nil while nobody waits.
 	changed chan struct{}
 }
@@ -44,32 +44,32 @@ type span struct {
 	events []flume.Event
 	// after has the position that follows each event.
 	after []kafka.Position
-	// loan is nil until the span is first leased.
-	loan *loan
+	// pendingCommit is nil until the span is first leased.
+	pendingCommit *pendingCommit
 }
 
-// loan holds back a partition's offset until all of a span, however it is split later, is committed.
-type loan struct {
+// pendingCommit holds back a partition's offset until all of a span, however it is split later, is committed.
+type pendingCommit struct {
 	receipt *queue.Receipt
 	events  atomic.Int64
 }
 
-func newInbox(consumer *kafka.Consumer, o options, env *flume.Env) *inbox {
-	return &inbox{
+func newTakeSide(consumer *kafka.Consumer, o options, env *flume.Env) *takeSide {
+	return &takeSide{
 		consumer: consumer, decoder: kafka.NewDecoder(kafka.Decoding{FlumeFormat: o.FlumeFormat}, env), takeLimit: o.TransactionCapacity,
 		rollbacks: env.Metrics.Counter("RollbackCount", "Events that sinks gave back."),
 		fetcher:   routine.Group{OnPanic: env.Crash},
 	}
 }
 
-func (in *inbox) startFetching() {
+func (in *takeSide) startFetching() {
 	ctx, stop := context.WithCancel(context.Background())
 	in.stop = stop
-	// Loans are never abandoned and receive fails only with ctx, so only stop ends this.
+	// Its receipts are never abandoned and receive fails only with ctx, so only stop ends this.
 	in.fetcher.Go(func() { _ = in.consumer.Run(ctx, in.receive) })
 }
 
-func (in *inbox) receive(ctx context.Context, from *kafka.Partition, records []*kgo.Record) error {
+func (in *takeSide) receive(ctx context.Context, from *kafka.Partition, records []*kgo.Record) error {
 	s := span{from: from, batch: in.decoder.Decode(records), after: make([]kafka.Position, len(records))}
 	s.events = s.batch.Events
 	for i, record := range records {
@@ -78,7 +78,7 @@ func (in *inbox) receive(ctx context.Context, from *kafka.Partition, records []*
 	size := queue.SizeOf(s.events)
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.fresh, in.queued = append(in.fresh, s), in.queued.Plus(size)
+	in.unleased, in.queued = append(in.unleased, s), in.queued.Plus(size)
 	in.announce()
 	for !in.queued.Within(readAhead) {
 		if err := in.wait(ctx); err != nil {
@@ -89,7 +89,7 @@ func (in *inbox) receive(ctx context.Context, from *kafka.Partition, records []*
 }
 
 // wait gives up the lock until something changes.
-func (in *inbox) wait(ctx context.Context) error {
+func (in *takeSide) wait(ctx context.Context) error {
 	if in.changed == nil {
 		in.changed = make(chan struct{})
 	}
@@ -104,14 +104,14 @@ func (in *inbox) wait(ctx context.Context) error {
 	}
 }
 
-func (in *inbox) announce() {
+func (in *takeSide) announce() {
 	if in.changed != nil {
 		close(in.changed)
 		in.changed = nil
 	}
 }
 
-func (in *inbox) Take(ctx context.Context, limit queue.Size) (queue.Lease, error) {
+func (in *takeSide) Take(ctx context.Context, limit queue.Size) (queue.Lease, error) {
 	in.start.Do(in.startFetching)
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -126,19 +126,19 @@ func (in *inbox) Take(ctx context.Context, limit queue.Size) (queue.Lease, error
 	return nil, queue.ErrClosed
 }
 
-func (in *inbox) TryTake(limit queue.Size) queue.Lease {
+func (in *takeSide) TryTake(limit queue.Size) queue.Lease {
 	in.start.Do(in.startFetching)
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.lease(limit)
 }
 
-func (in *inbox) lease(limit queue.Size) queue.Lease {
+func (in *takeSide) lease(limit queue.Size) queue.Lease {
 	limit.Events = min(limit.Events, in.takeLimit)
-	l, before := &lease{inbox: in}, in.queued
-	emptied := in.fill(l, &in.returned, limit)
+	l, before := &lease{takeSide: in}, in.queued
+	emptied := in.fill(l, &in.rolledBack, limit)
 	if emptied {
-		in.fill(l, &in.fresh, limit)
+		in.fill(l, &in.unleased, limit)
 	}
 	if in.queued != before {
 		in.announce()
@@ -151,7 +151,7 @@ func (in *inbox) lease(limit queue.Size) queue.Lease {
 
 // fill moves events from the front of a queue to l, and reports whether it emptied the queue.
 // It discards those of a partition that has gone: its next owner reads them again.
-func (in *inbox) fill(l *lease, spans *[]span, limit queue.Size) bool {
+func (in *takeSide) fill(l *lease, spans *[]span, limit queue.Size) bool {
 	for len(*spans) > 0 {
 		first := &(*spans)[0]
 		size := queue.Fit(first.events, limit.Minus(l.size))
@@ -160,7 +160,7 @@ func (in *inbox) fill(l *lease, spans *[]span, limit queue.Size) bool {
 		} else if size.Events == 0 {
 			size = queue.SizeOf(first.events[:1])
 		}
-		if part, ok := first.lend(size.Events); ok {
+		if part, ok := first.cutForLease(size.Events); ok {
 			l.spans, l.size = append(l.spans, part), l.size.Plus(size)
 		} else {
 			size, first.events = queue.SizeOf(first.events), nil
@@ -174,15 +174,15 @@ func (in *inbox) fill(l *lease, spans *[]span, limit queue.Size) bool {
 	return true
 }
 
-// lend cuts off the first n events, unless the partition is no longer ours to read.
-func (s *span) lend(n int) (part span, ok bool) {
-	part = span{s.from, s.batch, s.events[:n], s.after[:n], s.loan}
-	if part.loan == nil {
-		part.loan = &loan{receipt: queue.NewReceipt()}
-		part.loan.events.Store(int64(n))
-		ok, _ = s.from.Hand(s.after[n-1], func() (flume.Receipt, error) { return part.loan.receipt, nil })
+// cutForLease cuts off the first n events, unless the partition is no longer ours to read.
+func (s *span) cutForLease(n int) (part span, ok bool) {
+	part = span{s.from, s.batch, s.events[:n], s.after[:n], s.pendingCommit}
+	if part.pendingCommit == nil {
+		part.pendingCommit = &pendingCommit{receipt: queue.NewReceipt()}
+		part.pendingCommit.events.Store(int64(n))
+		ok, _ = s.from.Deliver(s.after[n-1], func() (flume.Receipt, error) { return part.pendingCommit.receipt, nil })
 	} else {
-		ok = !s.from.Gone()
+		ok = !s.from.Revoked()
 	}
 	if ok {
 		s.batch.Retain()
@@ -191,13 +191,13 @@ func (s *span) lend(n int) (part span, ok bool) {
 	return part, ok
 }
 
-func (in *inbox) close() {
+func (in *takeSide) close() {
 	in.start.Do(func() { in.stop = func() {} })
 	in.stop()
 	in.fetcher.Wait()
 	in.consumer.Close()
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.returned, in.fresh, in.closed = nil, nil, true
+	in.rolledBack, in.unleased, in.closed = nil, nil, true
 	in.announce()
 }

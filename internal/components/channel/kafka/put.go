@@ -26,12 +26,12 @@ const (
 	maxUnsentEvents = 100_000
 	// roundBytes is about the most that one flush carries.
 	roundBytes = 4 << 20
-	// closePatience lets a round finish that the drain did not wait for, as with an optional channel.
-	closePatience = time.Second
+	// closeTimeout lets a round finish that the drain did not wait for, as with an optional channel.
+	closeTimeout = time.Second
 )
 
-// outbox is the half of the channel that holds puts until the brokers have them.
-type outbox struct {
+// putSide is the half of the channel that holds puts until the brokers have them.
+type putSide struct {
 	producer  *kafka.Producer
 	placement kafka.Placement
 	room      *room.Room
@@ -52,8 +52,8 @@ type outbox struct {
 	sending bool
 }
 
-func newOutbox(producer *kafka.Producer, o options, env *flume.Env) *outbox {
-	out := &outbox{
+func newPutSide(producer *kafka.Producer, o options, env *flume.Env) *putSide {
+	out := &putSide{
 		producer: producer, placement: o.Placement, log: env.Log, metrics: env.Metrics,
 		room: room.New(room.Limits{Capacity: queue.Size{Events: maxUnsentEvents, Bytes: o.Producer.BufferMemory}, KeepAlive: o.KeepAlive}),
 	}
@@ -64,7 +64,7 @@ func newOutbox(producer *kafka.Producer, o options, env *flume.Env) *outbox {
 }
 
 // Reserve refuses a caller while the brokers are stalled, where room alone would have it wait for them.
-func (o *outbox) Reserve(ctx context.Context, size queue.Size, wait queue.Wait) error {
+func (o *putSide) Reserve(ctx context.Context, size queue.Size, wait queue.Wait) error {
 	since := o.sendingSince.Load()
 	if wait == queue.WaitKeepAlive && since != nil && time.Since(*since) > max(o.room.Limits().KeepAlive, time.Second) {
 		return fmt.Errorf("%w: the Kafka brokers are not taking events", flume.ErrFull)
@@ -72,12 +72,12 @@ func (o *outbox) Reserve(ctx context.Context, size queue.Size, wait queue.Wait) 
 	return o.room.Reserve(ctx, size, wait)
 }
 
-func (o *outbox) Unreserve(size queue.Size) { o.room.Free(size) }
+func (o *putSide) Unreserve(size queue.Size) { o.room.Free(size) }
 
-// SetAside has nothing to do, since events on loan take no room here.
-func (*outbox) SetAside(queue.Size) {}
+// SetAside has nothing to do, since leased events take no room here.
+func (*putSide) SetAside(queue.Size) {}
 
-func (o *outbox) Append(put queue.Put) {
+func (o *putSide) Append(put queue.Put) {
 	o.unsent.Add(int64(put.Size.Events))
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -89,7 +89,7 @@ func (o *outbox) Append(put queue.Put) {
 }
 
 // sendAll runs until the queue is empty. Puts that arrive during one round share the next.
-func (o *outbox) sendAll() {
+func (o *putSide) sendAll() {
 	for puts := o.next(); len(puts) > 0; puts = o.next() {
 		for i := range puts {
 			o.events = append(o.events, puts[i].Batch.Events...)
@@ -105,7 +105,7 @@ func (o *outbox) sendAll() {
 	}
 }
 
-func (o *outbox) next() []queue.Put {
+func (o *putSide) next() []queue.Put {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n := 0
@@ -117,7 +117,7 @@ func (o *outbox) next() []queue.Put {
 	return puts
 }
 
-func (o *outbox) settle(put queue.Put, stored bool) {
+func (o *putSide) settle(put queue.Put, stored bool) {
 	o.unsent.Add(-int64(put.Size.Events))
 	o.room.Free(put.Size)
 	if stored {
@@ -130,7 +130,7 @@ func (o *outbox) settle(put queue.Put, stored bool) {
 }
 
 // store sends events until the brokers have them, or returns false if the channel closes first.
-func (o *outbox) store(events []flume.Event) bool {
+func (o *putSide) store(events []flume.Event) bool {
 	backoff := balance.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}
 	for failures := 1; ; failures++ {
 		var err error
@@ -151,7 +151,7 @@ func (o *outbox) store(events []flume.Event) bool {
 }
 
 // send makes one attempt, and returns the events to try again and why.
-func (o *outbox) send(events []flume.Event, placement kafka.Placement) (left []flume.Event, cause error) {
+func (o *putSide) send(events []flume.Event, placement kafka.Placement) (left []flume.Event, cause error) {
 	err := o.producer.Send(o.life, events, placement)
 	failures, ok := errors.AsType[flume.EventErrors](err)
 	if !ok {
@@ -178,16 +178,16 @@ func (o *outbox) send(events []flume.Event, placement kafka.Placement) (left []f
 	return left, cause
 }
 
-func (o *outbox) drop(e flume.Event, cause error) {
+func (o *putSide) drop(e flume.Event, cause error) {
 	o.metrics.Note(cause)
 	headers := e.Headers.AppendText(nil)
 	o.metrics.Lose(o.log, flume.Loss{Reason: flume.TooLarge, Events: 1}, "dropped an event that is too large for Kafka", zap.Error(cause),
 		zap.ByteString("headers", headers[:min(len(headers), 256)]), zap.ByteString("bodyStart", e.Body[:min(len(e.Body), 32)]))
 }
 
-func (o *outbox) close() {
+func (o *putSide) close() {
 	o.room.Close()
-	defer time.AfterFunc(closePatience, o.abort).Stop()
+	defer time.AfterFunc(closeTimeout, o.abort).Stop()
 	o.sender.Wait()
 	o.abort()
 	o.producer.Close()

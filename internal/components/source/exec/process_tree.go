@@ -21,17 +21,17 @@ import (
 // exitGrace is how long processes get to end by themselves, before each stronger step.
 const exitGrace = 2 * time.Second
 
-// family is a command and every process that it starts.
+// processTree is a command and every process that it starts.
 //
 // The command leads a session of its own. It and its descendants inherit the
-// read end of a pipe, the lifeline, whose write end only the agent holds. The
+// read end of a pipe, whose write end, killPipe, only the agent holds. The
 // kernel is asked to send SIGKILL to the process group when that end closes,
-// which it does however the agent dies. The lifeline also marks the descendants
+// which it does however the agent dies. The pipe also marks the descendants
 // that have left the session.
-type family struct {
+type processTree struct {
 	leader   int
-	lifeline *os.File
-	// mark is how the lifeline shows in /proc/PID/fd.
+	killPipe *os.File
+	// mark is how the pipe shows in /proc/PID/fd.
 	mark string
 	// exited is closed when the leader has ended. It is reaped only once reap is
 	// closed, so that until then its id cannot come to mean another process.
@@ -39,7 +39,7 @@ type family struct {
 	outcome      chan error
 }
 
-func startFamily(cmd *exec.Cmd, onPanic func(error)) (*family, error) {
+func startProcessTree(cmd *exec.Cmd, onPanic func(error)) (*processTree, error) {
 	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -49,68 +49,68 @@ func startFamily(cmd *exec.Cmd, onPanic func(error)) (*family, error) {
 	cmd.Stdin, cmd.ExtraFiles = theirs, []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 
-	f := &family{lifeline: ours, exited: make(chan struct{}), reap: make(chan struct{}), outcome: make(chan error, 1)}
-	(&routine.Group{OnPanic: onPanic}).Go(func() { f.parent(cmd) })
-	if err := <-f.outcome; err != nil {
+	t := &processTree{killPipe: ours, exited: make(chan struct{}), reap: make(chan struct{}), outcome: make(chan error, 1)}
+	(&routine.Group{OnPanic: onPanic}).Go(func() { t.parent(cmd) })
+	if err := <-t.outcome; err != nil {
 		_ = ours.Close()
 		return nil, err
 	}
-	f.leader = cmd.Process.Pid
-	if err := f.arm(theirs.Fd()); err != nil {
-		_ = f.end()
+	t.leader = cmd.Process.Pid
+	if err := t.killOnClose(theirs.Fd()); err != nil {
+		_ = t.end()
 		return nil, fmt.Errorf("tying the command's life to the agent's: %w", err)
 	}
-	return f, nil
+	return t, nil
 }
 
 // parent starts and reaps the leader, reporting each on outcome.
-func (f *family) parent(cmd *exec.Cmd) {
+func (t *processTree) parent(cmd *exec.Cmd) {
 	// Pdeathsig fires when the starting thread ends, so no other goroutine may have the thread and end it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	err := cmd.Start()
-	f.outcome <- err
+	t.outcome <- err
 	if err != nil {
 		return
 	}
 	for errors.Is(unix.Waitid(unix.P_PID, cmd.Process.Pid, nil, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 		continue
 	}
-	close(f.exited)
-	<-f.reap
-	f.outcome <- cmd.Wait()
+	close(t.exited)
+	<-t.reap
+	t.outcome <- cmd.Wait()
 }
 
-func (f *family) arm(fd uintptr) error {
+func (t *processTree) killOnClose(fd uintptr) error {
 	set := func(command, value int) error {
 		_, err := unix.FcntlInt(fd, command, value)
 		return err
 	}
 	var pipe unix.Stat_t
 	err := unix.Fstat(int(fd), &pipe)
-	f.mark = fmt.Sprintf("pipe:[%d]", pipe.Ino)
-	return cmp.Or(err, set(unix.F_SETOWN, -f.leader), set(unix.F_SETSIG, int(unix.SIGKILL)), set(unix.F_SETFL, unix.O_ASYNC))
+	t.mark = fmt.Sprintf("pipe:[%d]", pipe.Ino)
+	return cmp.Or(err, set(unix.F_SETOWN, -t.leader), set(unix.F_SETSIG, int(unix.SIGKILL)), set(unix.F_SETFL, unix.O_ASYNC))
 }
 
-// end ends whatever is left of the family, politely at first, and returns how the leader exited.
-func (f *family) end() error {
-	defer f.lifeline.Close()
-	f.signal(unix.SIGTERM)
-	gone := f.signalUntilGone(0)
+// end ends whatever is left of the tree, politely at first, and returns how the leader exited.
+func (t *processTree) end() error {
+	defer t.killPipe.Close()
+	t.signal(unix.SIGTERM)
+	gone := t.signalUntilGone(0)
 	if !gone {
-		gone = f.signalUntilGone(unix.SIGKILL)
+		gone = t.signalUntilGone(unix.SIGKILL)
 	}
-	close(f.reap)
+	close(t.reap)
 	if !gone {
 		return errors.New("some of its processes cannot be killed")
 	}
-	return <-f.outcome
+	return <-t.outcome
 }
 
 // signalUntilGone repeats the signal, since a process may fork while it is sent.
-func (f *family) signalUntilGone(signal unix.Signal) bool {
+func (t *processTree) signalUntilGone(signal unix.Signal) bool {
 	deadline := time.Now().Add(exitGrace)
-	for pause := time.Millisecond; f.signal(signal) > 0; pause = min(2*pause, 100*time.Millisecond) {
+	for pause := time.Millisecond; t.signal(signal) > 0; pause = min(2*pause, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -120,16 +120,16 @@ func (f *family) signalUntilGone(signal unix.Signal) bool {
 }
 
 // signal sends a signal to each living member, and returns how many there are.
-func (f *family) signal(signal unix.Signal) (alive int) {
-	entries, _ := os.ReadDir("/proc") // Without it, closing the lifeline still kills the group.
+func (t *processTree) signal(signal unix.Signal) (alive int) {
+	entries, _ := os.ReadDir("/proc") // Without it, closing the pipe still kills the group.
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		switch {
-		case err != nil || !f.includes(pid):
+		case err != nil || !t.includes(pid):
 		case !isZombie(pid):
 			_ = unix.Kill(pid, signal) // It has ended, or is counted again.
 			alive++
-		case pid != f.leader:
+		case pid != t.leader:
 			// An orphan is the agent's to reap when the agent is a container's first process.
 			_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil)
 		}
@@ -137,13 +137,13 @@ func (f *family) signal(signal unix.Signal) (alive int) {
 	return alive
 }
 
-func (f *family) includes(pid int) bool {
-	if session, err := unix.Getsid(pid); err == nil && session == f.leader {
+func (t *processTree) includes(pid int) bool {
+	if session, err := unix.Getsid(pid); err == nil && session == t.leader {
 		return true
 	}
 	return pid != os.Getpid() && slices.ContainsFunc([]int{0, 3}, func(fd int) bool {
 		target, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
-		return err == nil && target == f.mark
+		return err == nil && target == t.mark
 	})
 }
 

@@ -14,8 +14,8 @@ import (
 	"flume-agent/internal/java/localhost"
 )
 
-// stamp sets one header to a value that does not depend on the event.
-type stamp struct {
+// headerSetter sets one header to a value that does not depend on the event.
+type headerSetter struct {
 	flume.Stateless
 	header   string
 	preserve bool
@@ -24,7 +24,7 @@ type stamp struct {
 	unique bool
 }
 
-func (s *stamp) Intercept(_ context.Context, batch *flume.Batch) error {
+func (s *headerSetter) Intercept(_ context.Context, batch *flume.Batch) error {
 	value := ""
 	for i := range batch.Events {
 		e := &batch.Events[i]
@@ -45,7 +45,7 @@ func (s *stamp) Intercept(_ context.Context, batch *flume.Batch) error {
 }
 
 // declare says that the header's earlier value is lost, if it is.
-func (s *stamp) declare(env *flume.Env) *stamp {
+func (s *headerSetter) declare(env *flume.Env) *headerSetter {
 	env.ForgetOrigins(func(header string) bool { return header == s.header && !s.preserve })
 	return s
 }
@@ -61,7 +61,7 @@ var Timestamp = flume.Define(flume.Info{
 	Help: "Sets a header to the time at which the event passes, in milliseconds since 1970.",
 }, func(o timestampOptions, env *flume.Env) (flume.Interceptor, error) {
 	now := func() string { return strconv.FormatInt(time.Now().UnixMilli(), 10) }
-	return (&stamp{header: o.Header, preserve: o.Preserve, value: now}).declare(env), nil
+	return (&headerSetter{header: o.Header, preserve: o.Preserve, value: now}).declare(env), nil
 })
 
 type staticOptions struct {
@@ -75,7 +75,7 @@ var Static = flume.Define(flume.Info{
 	Name: "static", Aliases: builderClass("StaticInterceptor"),
 	Help: "Sets one header to a fixed value.",
 }, func(o staticOptions, env *flume.Env) (flume.Interceptor, error) {
-	return (&stamp{header: o.Header, preserve: o.Preserve, value: func() string { return o.Value }}).declare(env), nil
+	return (&headerSetter{header: o.Header, preserve: o.Preserve, value: func() string { return o.Value }}).declare(env), nil
 })
 
 type uuidOptions struct {
@@ -90,7 +90,7 @@ var UUID = flume.Define(flume.Info{
 	Help: "Gives each event a random UUID in a header, by which a repeated delivery can be recognised downstream.",
 }, func(o uuidOptions, env *flume.Env) (flume.Interceptor, error) {
 	random := func() string { return o.Prefix + uuid.NewString() }
-	return (&stamp{header: o.Header, preserve: o.Preserve, value: random, unique: true}).declare(env), nil
+	return (&headerSetter{header: o.Header, preserve: o.Preserve, value: random, unique: true}).declare(env), nil
 })
 
 type hostOptions struct {
@@ -118,6 +118,6 @@ func defineHost(resolver localhost.Resolver) flume.Spec[flume.Interceptor] {
 			}
 			return host
 		})
-		return (&stamp{header: o.Header, preserve: o.Preserve, value: host}).declare(env), nil
+		return (&headerSetter{header: o.Header, preserve: o.Preserve, value: host}).declare(env), nil
 	})
 }

@@ -17,8 +17,8 @@ import (
 	"flume-agent/internal/net/tcpserver"
 )
 
-// intake answers requests.
-type intake struct {
+// endpoint answers requests.
+type endpoint struct {
 	handler handler
 	budget  *tcpserver.Budget
 	timeout time.Duration
@@ -26,40 +26,40 @@ type intake struct {
 	faults  *atomic.Int64
 }
 
-func (in intake) serve(ctx context.Context, out flume.Output, w http.ResponseWriter, r *http.Request) {
+func (e endpoint) serve(ctx context.Context, out flume.Output, w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost && r.Method != http.MethodGet {
 		w.Header().Set("Allow", "GET, POST")
 		http.Error(w, "events are taken by POST or GET", http.StatusMethodNotAllowed)
 		return
 	}
-	reading, cancel := context.WithTimeout(ctx, in.timeout)
+	reading, cancel := context.WithTimeout(ctx, e.timeout)
 	defer cancel()
 	interrupt := func() { _ = http.NewResponseController(w).SetReadDeadline(time.Now()) } // It fails only on a closed socket.
-	meter := &meter{ctx: reading, claim: in.budget.NewClaim(interrupt)}
+	meter := &meter{ctx: reading, claim: e.budget.NewClaim(interrupt)}
 	defer meter.claim.Release()
-	if batch, err := in.read(meter, r); err != nil {
-		in.faults.Add(1)
-		in.env.Metrics.Note(fmt.Errorf("request from %s: %w", r.RemoteAddr, err))
-		in.env.Log.Warn("refused a request", zap.String("peer", r.RemoteAddr), zap.Error(err))
+	if batch, err := e.read(meter, r); err != nil {
+		e.faults.Add(1)
+		e.env.Metrics.Note(fmt.Errorf("request from %s: %w", r.RemoteAddr, err))
+		e.env.Log.Warn("refused a request", zap.String("peer", r.RemoteAddr), zap.Error(err))
 		refuse(w, statusOf(err), err)
 	} else if err := out.Offer(ctx, batch, flume.AppendBatch); err != nil {
 		refuse(w, http.StatusServiceUnavailable, err)
 	}
 }
 
-func (in intake) read(meter *meter, r *http.Request) (*flume.Batch, error) {
+func (e endpoint) read(meter *meter, r *http.Request) (*flume.Batch, error) {
 	memory := flume.NewBatch(0)
 	defer memory.Release()
-	body, err := meter.readBody(memory, r, in.handler.maxBody())
+	body, err := meter.readBody(memory, r, e.handler.maxBody())
 	if err != nil {
 		return nil, cmp.Or(meter.claim.Err(), err)
 	}
-	events := in.handler.guessEvents(body)
+	events := e.handler.guessEvents(body)
 	if err := meter.charge(events * wire.EventCost); err != nil {
 		return nil, err
 	}
 	batch := memory.View(events)
-	if err := in.handler.addEvents(batch, r, body, meter); err != nil {
+	if err := e.handler.addEvents(batch, r, body, meter); err != nil {
 		batch.Release()
 		return nil, err
 	}
