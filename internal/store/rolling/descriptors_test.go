@@ -8,6 +8,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"flume-agent/internal/store/descriptors"
 	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/testing/expect"
 )
@@ -55,7 +56,7 @@ func TestWritersShareTheDescriptors(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const limit = 40
 		at := newSite(t)
-		at.budget = newBudget(limit)
+		at.budget = descriptors.NewBudget(limit)
 		kernel := kernelLimit(limit + 1) // A writer that is granted none still writes one file.
 		first, second := at.open(kernel), at.open(kernel)
 		first.deliver(inBuckets(200)...)

@@ -52,7 +52,7 @@ func (w *Writer) rollInBackground(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-w.share.overShare:
+		case <-w.share.OverShare:
 			w.shrink()
 		case <-alarm:
 		}
@@ -87,7 +87,7 @@ func (w *Writer) shrink() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.makeRoom()
-	w.share.hold(int(w.open.Load()))
+	w.share.Hold(int(w.open.Load()))
 }
 
 // makeRoom fits the buckets within Limits.OpenFiles and the writer's share of descriptors.
@@ -98,7 +98,7 @@ func (w *Writer) makeRoom() (threads int) {
 	allowed := min(len(w.sorter.buckets), w.config.Limits.OpenFiles)
 	kept, threads := allowed, min(len(w.sorter.touched), w.config.Limits.Threads)
 	wanted, closing := kept+perThread*threads, int(w.closing.Load())
-	if granted := w.share.reserve(wanted+closing) - closing; granted < wanted {
+	if granted := w.share.Reserve(wanted+closing) - closing; granted < wanted {
 		threads = min(threads, max(1, granted/(2*perThread)))
 		kept = min(kept, max(1, granted-perThread*threads))
 	}

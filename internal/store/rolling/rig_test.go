@@ -16,6 +16,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/store/descriptors"
 	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/testing/expect"
 )
@@ -58,14 +59,14 @@ func (l lines) Encode(events []flume.Event) error {
 type site struct {
 	t            *testing.T
 	dir, journal string
-	budget       *budget
+	budget       *descriptors.Budget
 	numbers      *atomic.Int64
 }
 
 func newSite(t *testing.T) site { return siteIn(t, t.TempDir()) }
 
 func siteIn(t *testing.T, dir string) site {
-	return site{t, dir + "/out", dir + "/journal", newBudget(1000), new(atomic.Int64)}
+	return site{t, dir + "/out", dir + "/journal", descriptors.NewBudget(1000), new(atomic.Int64)}
 }
 
 // rig is a writer, and the file system under it.
@@ -177,7 +178,7 @@ func (r *rig) crash() {
 	for _, b := range r.sorter.buckets {
 		_ = b.file.out.Close()
 	}
-	r.share.leave()
+	r.share.Leave()
 	_ = r.renamer().journal.unlock()
 }
 

@@ -10,6 +10,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/descriptors"
 )
 
 // Writer is one sink's files. Write and Close must not overlap.
@@ -18,7 +19,7 @@ type Writer struct {
 	env      *flume.Env
 	counters metrics.Sink
 	finisher finisher
-	share    *share
+	share    *descriptors.Share
 
 	// open counts the open files, and closing those of them that have left their buckets.
 	open, closing atomic.Int64
@@ -34,10 +35,10 @@ type Writer struct {
 // Open returns a writer that logs and counts in env. It begins to finish what the journal lists.
 // A full disk is no error here: Write fails until there is space.
 func Open(config Config, env *flume.Env) (*Writer, error) {
-	return openWithin(processBudget(), config, env)
+	return openWithin(descriptors.ForSinks(), config, env)
 }
 
-func openWithin(descriptors *budget, config Config, env *flume.Env) (*Writer, error) {
+func openWithin(budget *descriptors.Budget, config Config, env *flume.Env) (*Writer, error) {
 	w := &Writer{config: config, env: env, counters: metrics.SinkOf(env.Metrics), sorter: newSorter(config)}
 	w.finisher = inPlace{config.FileSystem, w.counters, env.Log}
 	if config.Journal != nil {
@@ -49,7 +50,7 @@ func openWithin(descriptors *budget, config Config, env *flume.Env) (*Writer, er
 	}
 	metrics.Declare(env.Metrics, metrics.EventLostCount)
 	ctx, stop := context.WithCancel(context.Background())
-	w.share, w.stop, w.background.OnPanic = descriptors.join(), stop, env.Crash
+	w.share, w.stop, w.background.OnPanic = budget.Join(), stop, env.Crash
 	w.background.Go(func() { w.rollInBackground(ctx) })
 	return w, nil
 }
@@ -71,7 +72,7 @@ func (w *Writer) Write(events []flume.Event) error {
 	if slices.ContainsFunc(failed, outOfDescriptors) {
 		w.keepOnly(len(w.sorter.buckets) / 2) // The rest of the agent has taken more than was left for it.
 	}
-	w.share.hold(int(w.open.Load()))
+	w.share.Hold(int(w.open.Load()))
 	return failed.OrNil()
 }
 
@@ -81,7 +82,7 @@ func (w *Writer) Progress() int64 { return w.progress.Load() }
 // Close finishes every file. It waits for those that the file system is still
 // recovering until ctx ends, and the journal keeps what is left for the next start.
 func (w *Writer) Close(ctx context.Context) error {
-	defer w.share.leave()
+	defer w.share.Leave()
 	w.stop()
 	w.background.Wait()
 	w.rollAll(slices.Collect(maps.Values(w.sorter.buckets)))

@@ -131,7 +131,7 @@ func (t *tailer) holdAsArchive(f *file) bool {
 		if !slices.Contains(original.archives, f) {
 			original.archives = append(original.archives, f)
 		}
-		t.descriptors.close(f)
+		t.openFiles.close(f)
 	}
 	return true
 }
@@ -149,7 +149,7 @@ func (t *tailer) holdAsCopy(f *file) bool {
 	if f.head == (mark{}) {
 		return false
 	}
-	if !t.usable(f, t.descriptors.open(f)) {
+	if !t.usable(f, t.openFiles.open(f)) {
 		return true
 	}
 	tail, err := f.content.before(f.size, new([markBytes]byte))

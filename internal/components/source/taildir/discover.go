@@ -170,8 +170,8 @@ func (f *file) isStillAtPath() bool {
 
 // schedule gives f a turn. The turn may be far off, so it opens f now, lest it be deleted first.
 func (t *tailer) schedule(f *file) {
-	if !f.isOpen() && t.descriptors.hasRoom() {
-		_ = t.descriptors.open(f) // The turn tries again, and reports.
+	if !f.isOpen() && t.openFiles.room() > 0 {
+		_ = t.openFiles.open(f) // The turn tries again, and reports.
 	}
 	t.enqueue(f)
 }

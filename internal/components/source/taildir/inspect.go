@@ -23,7 +23,7 @@ func (t *tailer) peek(f *file) bool {
 }
 
 func (t *tailer) inspect(f *file) error {
-	if err := t.descriptors.open(f); err != nil {
+	if err := t.openFiles.open(f); err != nil {
 		return err
 	}
 	now, err := f.content.status()
@@ -136,7 +136,7 @@ func (t *tailer) usable(f *file, err error) bool {
 			t.log.Warn("cannot read a file; will keep trying", zap.Error(err))
 		}
 		f.failing = true
-		t.descriptors.close(f)
+		t.openFiles.close(f)
 		t.enqueueIn(f, quietTime)
 	}
 	return err == nil

@@ -11,7 +11,7 @@ func (t *tailer) observe() {
 	t.metrics.GaugeFunc("OpenFileCount", "Files held open.", func() float64 {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		return float64(t.descriptors.byUse.Len())
+		return float64(t.openFiles.byUse.Len())
 	})
 }
 

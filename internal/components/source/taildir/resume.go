@@ -18,6 +18,7 @@ func (t *tailer) resume(predecessor *tailer) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.openFiles.share = t.budget.Join()
 	if predecessor != nil {
 		t.takeOver(predecessor)
 	}
@@ -60,13 +61,13 @@ func (t *tailer) takeOver(predecessor *tailer) {
 		g := t.groupOf(old.path)
 		if g == nil {
 			t.leave(old)
-			predecessor.descriptors.close(old)
+			predecessor.openFiles.close(old)
 			continue
 		}
 		f := t.followFrom(old.state, g)
 		f.location, f.formerly, f.unlinked, f.discovery, f.zeros = old.location, old.formerly, old.unlinked, old.discovery, old.zeros
 		if old.isOpen() {
-			t.descriptors.adopt(f, old.content.File)
+			t.openFiles.adopt(f, old.content.File)
 			old.content = content{}
 		}
 		if f.formerly != nil {

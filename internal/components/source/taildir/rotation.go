@@ -114,11 +114,11 @@ func (t *tailer) locate(f *file, folders *neighbours) bool {
 		return false
 	}
 	f.location = e.path
-	if err := t.descriptors.open(f); err != nil {
+	if err := t.openFiles.open(f); err != nil {
 		return !errors.Is(err, errMoved) && !t.usable(f, err)
 	}
 	if errors.Is(t.inspect(f), errRewritten) {
-		t.descriptors.close(f)
+		t.openFiles.close(f)
 		return false
 	}
 	t.enqueue(f)
@@ -261,7 +261,7 @@ func (t *tailer) handOver(s *state, f *file, shared mark) {
 // lastShared returns the last point up to which f, which has r's head, has what was read of r. That is
 // before r's read mark if the original grew, and was read, between its copy and its truncation.
 func (t *tailer) lastShared(r *absentFile, origin, f *file) (last mark, ok bool) {
-	if t.descriptors.open(f) != nil {
+	if t.openFiles.open(f) != nil {
 		return last, false
 	}
 	// With no more read than a first line, which many files share, the end must match too.

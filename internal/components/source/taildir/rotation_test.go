@@ -28,7 +28,7 @@ func interruptions(t *testing.T, test func(s *stepper, during func(change func()
 		"closed": func(s *stepper, change func()) {
 			s.locked(func() {
 				for _, f := range s.files {
-					s.descriptors.close(f)
+					s.openFiles.close(f)
 				}
 			})
 			change()

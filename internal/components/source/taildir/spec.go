@@ -36,7 +36,7 @@ type options struct {
 	FileHeader     bool              `key:"fileHeader" default:"false" help:"Put the file's absolute path in a header."`
 	FileHeaderKey  string            `key:"fileHeaderKey" default:"file" help:"The name of that header."`
 	CacheListings  bool              `key:"cachePatternMatching" default:"true" help:"When polling, list a folder again only if its modification time has changed."`
-	MaxOpenFiles   int               `key:"maxOpenFiles" default:"512" min:"2" help:"The most files held open, up to half of the process's limit. Others are opened for their turn."`
+	MaxOpenFiles   int               `key:"maxOpenFiles" default:"512" min:"2" help:"The most files held open. All TAILDIR sources share half of the process's limit. Others are opened for their turn."`
 	MaxAbsentFiles int               `key:"maxAbsentFiles" default:"10000" min:"0" help:"The most positions remembered for files that are out of sight, rotated away or deleted."`
 	AbsentTimeout  time.Duration     `key:"absentTimeout" default:"3456000000" unit:"ms" help:"How long such a position is remembered. The default is 40 days."`
 	HoleTimeout    time.Duration     `key:"holeTimeout" default:"10000" unit:"ms" help:"How long zeros in front of further lines are given to become data, as they do on NFS."`

@@ -11,6 +11,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/descriptors"
 )
 
 // tailer is the files of all groups, and whose turn it is.
@@ -39,7 +40,8 @@ type tailer struct {
 	byPath       map[string]*file // the file last seen under each name
 	byHead       map[mark][]*file // the latest few with each head
 	listings     map[folderOf]listing
-	descriptors  descriptors
+	budget       *descriptors.Budget
+	openFiles    openFiles
 	discoveries  int
 	queue        []*file
 	turn         turn
@@ -71,13 +73,14 @@ func newTailer(o options, groups []*group, env *flume.Env) *tailer {
 		splits:       env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split."),
 		truncations:  env.Metrics.Counter("FileTruncatedCount", "Times that a file was truncated or rewritten."),
 		work:         routine.NewSignal(), sweepSoon: routine.NewSignal(), saveSoon: routine.NewSignal(),
-		watch:       func(string) {},
-		files:       map[fileID]*file{},
-		byPath:      map[string]*file{},
-		byHead:      map[mark][]*file{},
-		departures:  map[*file]struct{}{},
-		unsettled:   map[*file]struct{}{},
-		descriptors: descriptors{limit: descriptorLimit(o.MaxOpenFiles)},
+		watch:      func(string) {},
+		files:      map[fileID]*file{},
+		byPath:     map[string]*file{},
+		byHead:     map[mark][]*file{},
+		departures: map[*file]struct{}{},
+		unsettled:  map[*file]struct{}{},
+		budget:     descriptors.ForSources(),
+		openFiles:  openFiles{wanted: o.MaxOpenFiles},
 	}
 }
 
@@ -119,7 +122,7 @@ func (t *tailer) setProgress(f *file, p progress) {
 
 func (t *tailer) forget(f *file) {
 	t.setProgress(f, progress{})
-	t.descriptors.close(f)
+	t.openFiles.close(f)
 	t.releaseArchives(f)
 	delete(t.departures, f)
 	delete(t.files, f.id)
@@ -183,6 +186,7 @@ func (t *tailer) settle() {
 func (t *tailer) close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	defer t.openFiles.share.Leave()
 	t.closed = true
 	t.settle()
 	for _, v := range t.vanished {
@@ -204,7 +208,7 @@ func (t *tailer) close() {
 			t.warnOfDeleted(f)
 		}
 		if !f.departed {
-			t.descriptors.close(f)
+			t.openFiles.close(f)
 		}
 	}
 }

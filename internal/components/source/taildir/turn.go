@@ -53,7 +53,7 @@ func (t *tailer) step() (d delivery, more bool) {
 		}
 	}
 	f := t.turn.file
-	err := t.descriptors.open(f)
+	err := t.openFiles.open(f)
 	if err == nil {
 		d, err = t.readBatch(f)
 	}
@@ -146,7 +146,7 @@ func (t *tailer) rest(f *file) {
 		}
 		t.enqueueIn(f, unnoticedPoll)
 	case done:
-		t.descriptors.close(f)
+		t.openFiles.close(f)
 	case t.Multiline.Start != nil && f.ending == growing && f.read.Offset < f.length():
 		t.enqueueIn(f, t.Multiline.Timeout-quiet)
 	default:

@@ -77,6 +77,8 @@ func (w *watcher) run(ctx context.Context) error {
 		case <-measure:
 			measure = nil
 			w.measure()
+		case <-t.openFiles.share.OverShare:
+			w.shrink()
 		case <-overflows:
 			t.sweepSoon.Send()
 		case <-soon:
@@ -111,6 +113,12 @@ func (w *watcher) measure() {
 	w.tailer.mu.Lock()
 	defer w.tailer.mu.Unlock()
 	w.tailer.measureWritten()
+}
+
+func (w *watcher) shrink() {
+	w.tailer.mu.Lock()
+	defer w.tailer.mu.Unlock()
+	w.tailer.openFiles.shrink()
 }
 
 func (w *watcher) handle(notice fsnotify.Event) {
