@@ -133,15 +133,15 @@ func (t *tailer) expire(r *absentFile) {
 	}
 }
 
-// isInSight reports whether the folder that held the file is there. An empty
-// folder on another device is taken for the mount point of a volume that is away.
+// isInSight reports whether the folder that held the file is there. An empty folder
+// that is not the same one is taken for the mount point of a volume that is away.
 func (s *state) isInSight() bool {
 	folder, err := os.Open(filepath.Dir(s.realPath()))
 	if err != nil {
 		return false
 	}
 	defer folder.Close()
-	if info, err := folder.Stat(); err == nil && statusOf(info).id.device == s.id.device {
+	if info, err := folder.Stat(); err == nil && statusOf(info).id == (fileID{s.id.device, s.folder}) {
 		return true
 	}
 	some, _ := folder.Readdirnames(1)
@@ -168,6 +168,7 @@ func (t *tailer) restoreAwaited() {
 // The less likely that is, the more must speak for it, since a mistake would skip lines.
 func (r *absentFile) mayContinueIn(f *file, justGone bool) bool {
 	sameInode, samePath := f.id.inode == r.id.inode, f.path == r.path
+	severalLines, longer := r.known() > r.head.Offset, f.length() > r.known()
 	switch {
 	case (f.gzip == nil) != (r.gzip == nil):
 		return r.mayRotateTo(f.location)
@@ -176,11 +177,12 @@ func (r *absentFile) mayContinueIn(f *file, justGone bool) bool {
 	case r.cause == renamed:
 		return sameInode
 	case !sameInode && !strings.HasPrefix(f.path, r.path):
-		return false
+		// In a mirror of a rotating folder, each rotated name is a new copy.
+		beside := filepath.Dir(f.path) == filepath.Dir(r.path) && r.mayRotateTo(f.path)
+		return beside && severalLines && (f.modified == r.modified || justGone && r.known() >= markBytes)
 	case r.cause == outOfSight && (sameInode || samePath) || f.modified == r.modified:
 		return true
 	}
-	severalLines, longer := r.known() > r.head.Offset, f.length() > r.known()
 	if r.cause == missing && sameInode && samePath && longer {
 		return true
 	}

@@ -30,6 +30,21 @@ func TestFolderThatIsAway(t *testing.T) {
 	}
 }
 
+// An unmounted bind mount leaves another, empty folder on the same device.
+func TestEmptyMountPointIsNoLoss(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("volume/app.log", "1\n2\n")
+		s.start("volume/app.log", "batchSize = 1")
+		s.put()
+		s.restart(func() { s.rename("volume", "away"); s.must(os.Mkdir(s.path("volume"), 0o750)) })
+		s.expectInTheEnd("1")
+		s.remove("volume")
+		s.rename("away", "volume")
+		s.expectInTheEnd("2")
+		s.expectMetric("LostByteCount", 0)
+	})
+}
+
 func TestPatternEditedAndEditedBack(t *testing.T) {
 	for _, restart := range []func(*stepper){(*stepper).reload, func(s *stepper) { s.restart(func() {}) }} {
 		stepped(t, func(s *stepper) {

@@ -92,6 +92,10 @@ func (t *tailer) replace(old, f *file) bool {
 		return false
 	}
 	sameStart := old.head == f.head || old.head == mark{}
+	// Compression adds nothing, so a longer text only starts alike.
+	if compressed := f.gzip != nil && old.gzip == nil; compressed && f.length() != end.Offset {
+		return false
+	}
 	if !sameStart || !old.absent(deleted).mayContinueIn(f, true) || !t.contains(f, end) || !t.contains(f, old.read) {
 		return false
 	}
@@ -194,6 +198,9 @@ func (f *file) mayBeCopyOf(other *file) bool {
 	switch {
 	case other.gzip != nil && other.unread():
 		return false
+	case f.gzip != nil && !f.cutShort() && f.end.Offset <= f.head.Offset:
+		// Many files share a first line, so the name must speak for it.
+		return f.location == other.location+gzipExtension
 	case f.gzip != nil:
 		// Of two gzip files, only one that was cut short is taken for a copy.
 		return other.mayRotateTo(f.location) && (other.gzip == nil || f.cutShort())

@@ -155,8 +155,8 @@ func (t *tailer) accept(s entry) bool {
 	if f.status == s.status || f.failing {
 		return false
 	}
-	if t.schedule(f); s.size > f.end.Offset {
-		f.unmeasured = true
+	if t.schedule(f); s.size != f.lastExtent().End.Offset {
+		f.unmeasured = f.unmeasured || s.size > f.end.Offset
 		t.measure(f)
 	}
 	return true

@@ -94,6 +94,8 @@ type state struct {
 	progress
 	// end is the furthest that the content was seen to reach. To save a read at each turn, it may lack its checksum.
 	end mark
+	// rewrites is the contents that the file was seen with after this one was truncated, oldest first.
+	rewrites []extent
 	// gzip is nil for a plain file. Marks count the unpacked bytes.
 	gzip *gzipInfo
 	names
@@ -106,6 +108,8 @@ type names struct {
 	target string
 	// link says that path itself is a link.
 	link bool
+	// folder is the inode of the folder that really holds the file, or 0 if that is not known.
+	folder uint64
 }
 
 // realPath is the name beside which rotation puts the file.

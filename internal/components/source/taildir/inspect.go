@@ -86,25 +86,22 @@ func (t *tailer) checkContent(f *file, now status) error {
 }
 
 // sumEnd gives the end a checksum if nothing else tells f from other files with the same first line.
-func (f *file) sumEnd() (err error) {
-	if f.gzip == nil && f.read.Offset <= f.head.Offset {
-		f.end, err = f.content.markAt(f.end.Offset)
+func (f *file) sumEnd() error {
+	if f.gzip != nil || f.read.Offset > f.head.Offset {
+		return nil
 	}
+	tail, err := f.content.before(f.end.Offset, new([markBytes]byte))
+	f.end = endAfter(tail, f.end.Offset)
 	return err
 }
 
 // verify checks f's marks, and notes its head once there is one.
-func (t *tailer) verify(f *file) (err error) {
-	same := true
-	if f.head != (mark{}) {
-		same, err = f.content.has(f.head, &t.scratch)
-	}
-	if same {
-		same, err = f.content.has(f.read, &t.scratch)
-	}
-	// A first line alone does not tell a renamed file from another that got its inode.
-	if same && f.formerly != nil && f.gzip == nil && f.read.Offset <= f.head.Offset {
+func (t *tailer) verify(f *file) error {
+	same, err := f.content.hasAll(&t.scratch, f.head, f.read)
+	// A first line alone does not tell a content from the next one in that inode.
+	if rewritten := len(f.rewrites) > 0; same && (rewritten || f.formerly != nil) && f.gzip == nil && f.read.Offset <= f.head.Offset {
 		same, err = f.content.has(f.end, &t.scratch)
+		same = same && (!rewritten || f.end.Offset > f.head.Offset)
 	}
 	switch {
 	case err != nil:
@@ -117,6 +114,7 @@ func (t *tailer) verify(f *file) (err error) {
 			t.setProgress(f, p)
 		}
 	}
+	f.rewrites = nil // If it had any, it was written again with the same text.
 	return err
 }
 

@@ -2,6 +2,7 @@ package taildir
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -52,6 +53,9 @@ func (t *tailer) resolve(f *file, link bool) {
 		f.target, t.unsaved = target, true
 	}
 	f.link = link
+	if folder, err := os.Stat(filepath.Dir(f.realPath())); err == nil {
+		f.folder = statusOf(folder).id.inode
+	}
 }
 
 func (t *tailer) noteRotation(f *file, was state) {

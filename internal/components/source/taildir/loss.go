@@ -1,64 +1,12 @@
 package taildir
 
 import (
-	"bytes"
+	"slices"
 
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
 )
-
-// measure notes how far f reaches and how it starts, without waiting for its turn. Should it be
-// gone by then, that tells how much was lost, or which file is its copy.
-func (t *tailer) measure(f *file) {
-	if f.gzip != nil || f.encoding == unreadable || f.forgotten {
-		return
-	}
-	c := f.content
-	if !f.isOpen() {
-		opened, err := openLog(f.location)
-		if err != nil {
-			return // The turn reports it.
-		}
-		defer opened.Close()
-		c = content{File: opened}
-	}
-	now, err := c.status()
-	if err != nil || now.id != f.id || now.size <= f.end.Offset {
-		return
-	}
-	if e, _ := c.encoding(&t.scratch); e == gzipped || e == unreadable {
-		return
-	}
-	tail, err := c.before(now.size, &t.scratch)
-	if err != nil || len(tail) != int(min(now.size, markBytes)) || bytes.HasSuffix(tail, []byte(shortestHole)) {
-		return
-	}
-	end := markAfter(tail, now.size)
-	head := f.head
-	if head == (mark{}) {
-		head, _ = c.head(&t.scratch) // It stays zero, for the turn to find.
-	}
-	// Last, so that what was measured is not a later content.
-	for _, m := range []mark{head, f.read, f.end} {
-		if same, _ := c.has(m, &t.scratch); !same {
-			return
-		}
-	}
-	p := f.progress
-	p.head, f.end, f.zeros.trailing = head, end, false
-	t.setProgress(f, p)
-}
-
-// measureWritten measures the files that were written to and still wait for their turn to come or end.
-func (t *tailer) measureWritten() {
-	for _, f := range t.written {
-		if f.written = false; f.queued || t.turn.file == f {
-			t.measure(f)
-		}
-	}
-	t.written = nil
-}
 
 // lose counts the bytes, if there are any, that a file took with it.
 func (t *tailer) lose(reason flume.Reason, path string, n int64) {
@@ -77,10 +25,36 @@ func (t *tailer) countLoss(r *absentFile) {
 		reason = flume.Truncated
 	}
 	t.lose(reason, r.path, r.undelivered(0))
+	for _, e := range r.rewrites {
+		t.lose(flume.Truncated, r.path, r.rewritten(e).undelivered(0))
+	}
 	if r.abandoned() {
 		r.progress = r.rewound()
 	}
-	r.end, t.absent.unsaved = r.read, true
+	r.end, r.rewrites, t.absent.unsaved = r.read, nil, true
+}
+
+// mergeLostCopies leaves out the copies that were deleted before they took over from their truncated originals,
+// since the two are one loss. Of several that start alike, the one nearest in length is taken for the copy.
+func mergeLostCopies(lost []*vanished) []*vanished {
+	for _, v := range slices.Clone(lost) {
+		if v.cause != truncated || v.head == (mark{}) {
+			continue
+		}
+		distance := func(c *vanished) int64 { return max(c.known()-v.known(), v.known()-c.known()) }
+		var copied *vanished
+		for _, c := range lost {
+			mayBeCopy := c.cause != truncated && c.unread() && c.head == v.head && c.path != v.path && v.mayRotateTo(c.path)
+			if mayBeCopy && (copied == nil || distance(c) < distance(copied)) {
+				copied = c
+			}
+		}
+		if copied != nil && copied.end.Offset > v.end.Offset {
+			v.end = copied.end
+		}
+		lost = slices.DeleteFunc(lost, func(c *vanished) bool { return c == copied })
+	}
+	return lost
 }
 
 // reportUncounted logs the loss that has no number.
@@ -95,11 +69,11 @@ func (t *tailer) reportUncounted(r *vanished) {
 	}
 }
 
-// warnOfDeleted names a deleted file that only this process can still read. It is counted by the
-// next start, which finds it gone, since a source that closes cannot tell whether a successor will take it over.
-func (t *tailer) warnOfDeleted(f *file) {
-	if unread := f.undelivered(0); unread > 0 {
-		t.log.Warn("closing before the end of a deleted file is delivered; the rest is lost, unless this is a reload or the next start finds a copy",
-			zap.String("file", f.path), zap.Int64("bytes", unread))
+// warnOfUnsafe names a content that a new process cannot read again, unless all of it is safe. It is counted by the
+// next start, since a source that closes cannot tell whether a successor will take it over.
+func (t *tailer) warnOfUnsafe(s *state) {
+	if n := s.known() - max(s.position(), s.head.start()); n > 0 {
+		t.log.Warn("closing before the end of a deleted or truncated file is delivered; the rest is lost, unless this is a reload or the next start finds a copy",
+			zap.String("file", s.path), zap.Int64("bytes", n))
 	}
 }

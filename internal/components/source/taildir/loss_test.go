@@ -3,6 +3,7 @@ package taildir
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ func TestFilesDeletedBeforeTheirTurn(t *testing.T) {
 		s.look()
 		for i := range 5 {
 			s.append(fmt.Sprint(i), fmt.Sprintln("log", i))
-			s.locked(func() { s.noticeWrite(s.path(fmt.Sprint(i))); s.measureWritten() })
+			s.notice(fmt.Sprint(i))
 			s.remove(fmt.Sprint(i))
 		}
 		s.expectInTheEnd("log 0", "log 1")
@@ -63,7 +64,7 @@ func TestDeletedFileStillOpenAtAStop(t *testing.T) {
 		s.reload()
 		s.put()
 		s.expectMetric("LostByteCount", 0)
-		s.restart(func() { s.expectLog("closing before the end of a deleted file") })
+		s.restart(func() { s.expectLog("closing before the end of a deleted") })
 		s.expect("1", "2")
 		s.expectLostOnce(flume.Deleted, 2)
 	})
@@ -132,4 +133,104 @@ func TestRoomThatAWriterGivesBackIsNoLoss(t *testing.T) {
 		s.expectInTheEnd("2")
 		s.expectMetric("LostByteCount", 0)
 	})
+}
+
+// notice is what the watcher does after a write, also while the channel is full.
+func (s *stepper) notice(name string) {
+	s.locked(func() { s.noticeWrite(s.path(name)); s.measureWritten() })
+}
+
+func TestEveryTruncationBehindAFullChannelIsCounted(t *testing.T) {
+	for _, header := range []string{"", "id\n"} {
+		for _, interrupt := range []func(*stepper){func(*stepper) {}, (*stepper).reload, func(s *stepper) { s.restart(func() {}) }} {
+			stepped(t, func(s *stepper) {
+				s.append("app.log", header+"1\n")
+				s.start("app.log")
+				for _, text := range []string{"a long line\n", "2\n", "3\n", "last\n"} {
+					s.write("app.log", header+text)
+					s.notice("app.log")
+				}
+				interrupt(s)
+				s.expectInTheEnd(strings.Fields(header + "last")...)
+				s.expectMetric("FileTruncatedCount", 4)
+				s.expectLostOnce(flume.Truncated, int64(4*len(header)+len("1\na long line\n2\n3\n")))
+			})
+		}
+	}
+}
+
+func TestRewritesAreBounded(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		const times = maxRewrites + 10
+		s.start("app.log")
+		for i := range times + 1 {
+			s.write("app.log", fmt.Sprintf("%03d\n", i))
+			s.notice("app.log")
+		}
+		expect.Equal(t, []int{len(s.byPath[s.path("app.log")].rewrites)}, maxRewrites)
+		s.expect(fmt.Sprint(times))
+		s.expectLostOnce(flume.Truncated, 4*times)
+	})
+}
+
+func TestCopiesMadeBehindAFullChannelAreFound(t *testing.T) {
+	rotations(t, func(s *stepper, during func(func())) {
+		for i := range 3 {
+			s.append("app.log", fmt.Sprintln(i))
+			s.notice("app.log")
+			s.copy("app.log", fmt.Sprint("app.log.", i))
+			s.write("app.log", "")
+			s.look()
+		}
+		during(func() {})
+		s.expectInTheEnd("0", "1", "2")
+		s.expectMetric("LostByteCount", 0)
+	})
+}
+
+func TestFileWrittenAgainWithTheSameTextGoesOn(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "1\n2\n")
+		s.start("app.log")
+		s.expect("1", "2")
+		for _, text := range []string{"", "1\n2\n3\n"} {
+			s.write("app.log", text)
+			s.notice("app.log")
+		}
+		s.expectInTheEnd("3")
+		s.expectMetric("LostByteCount", 0)
+	})
+}
+
+func TestTruncatedFileAndItsDeletedCopyAreOneLoss(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "1\n2\n")
+		s.start("app.log.*", "batchSize = 1")
+		s.put()
+		s.append("app.log", "3\n")
+		s.copy("app.log", "app.log.1")
+		s.write("app.log", "")
+		s.look()
+		s.restart(func() { s.remove("app.log.1") })
+		s.expectInTheEnd("1")
+		s.expectLostOnce(flume.Truncated, 4)
+	})
+}
+
+func TestStopNamesAGoneFileWhoseLinesAreOnlyInMemory(t *testing.T) {
+	for _, destroy := range []func(*stepper){
+		func(s *stepper) { s.remove("app.log") },
+		func(s *stepper) { s.write("app.log", "") },
+	} {
+		stepped(t, func(s *stepper) {
+			s.out.Hold.Store(true)
+			s.append("app.log", "1\n")
+			s.start("app.log")
+			s.expect("1")
+			destroy(s)
+			s.expectInTheEnd()
+			s.stop()
+			s.expectLog("closing before the end of a deleted or truncated file")
+		})
+	}
 }

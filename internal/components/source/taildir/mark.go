@@ -27,6 +27,14 @@ func markAfter(before []byte, offset int64) mark {
 	return mark{offset, len(before), crc32.ChecksumIEEE(before)}
 }
 
+// endAfter is markAfter for the end of a file. It leaves out zeros, which may yet become data.
+func endAfter(before []byte, offset int64) mark {
+	if i := bytes.LastIndex(before, []byte(shortestHole)); i >= 0 {
+		before = before[i+len(shortestHole):]
+	}
+	return markAfter(before, offset)
+}
+
 func (m mark) start() int64 { return m.Offset - int64(m.Length) }
 
 // leads reports whether data, read from m.start, begins with the bytes that m covers.
@@ -83,6 +91,16 @@ func (c content) markAt(offset int64) (mark, error) {
 func (c content) has(m mark, scratch *[markBytes]byte) (bool, error) {
 	data, err := c.readAt(scratch[:m.Length], m.start())
 	return m.leads(data), err
+}
+
+// hasAll reports whether all the marks are valid in the file.
+func (c content) hasAll(scratch *[markBytes]byte, marks ...mark) (bool, error) {
+	for _, m := range marks {
+		if has, err := c.has(m, scratch); !has || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // head marks the end of the first line. It is zero until there is one.

@@ -71,6 +71,8 @@ type savedFile struct {
 	Safe     mark      `json:"safe"`
 	Read     mark      `json:"read"`
 	End      mark      `json:"end,omitzero"`
+	Rewrites []extent  `json:"rewrites,omitempty"`
+	Folder   uint64    `json:"folder,omitempty"`
 	Device   uint64    `json:"device,omitempty"`
 	Target   string    `json:"target,omitempty"`
 	Link     bool      `json:"link,omitempty"`
@@ -82,14 +84,14 @@ func (s state) saved() savedFile {
 	if s.unchecked != nil && s.unchecked.packed {
 		return savedFile{position: p}
 	}
-	return savedFile{p, s.modified, s.head, s.safe, s.read, s.end, s.id.device, s.target, s.link, s.gzip}
+	return savedFile{p, s.modified, s.head, s.safe, s.read, s.end, slices.Clone(s.rewrites), s.folder, s.id.device, s.target, s.link, s.gzip}
 }
 
 func (s savedFile) state() state {
 	known := state{
 		status:   status{id: fileID{s.Device, uint64(s.Inode)}, size: unknownSize, modified: s.Modified},
 		progress: progress{head: s.Head, read: s.Read, safe: s.Safe, receiptsLost: s.Read != s.Safe},
-		end:      s.End, gzip: s.Gzip, names: names{filepath.Clean(s.File), s.Target, s.Link},
+		end:      s.End, rewrites: s.Rewrites, gzip: s.Gzip, names: names{filepath.Clean(s.File), s.Target, s.Link, s.Folder},
 	}
 	if s.Pos != s.Safe.Offset {
 		known.unchecked = &uncheckedOffset{offset: s.Pos, path: known.path}
@@ -99,7 +101,8 @@ func (s savedFile) state() state {
 
 func (s savedFile) valid() bool {
 	valid := func(m mark) bool { return m.Length >= 0 && m.Length <= markBytes && m.Offset >= int64(m.Length) }
-	return valid(s.Head) && valid(s.Safe) && valid(s.Read) && valid(s.End)
+	damaged := func(e extent) bool { return !valid(e.Head) || !valid(e.End) }
+	return len(s.Rewrites) <= maxRewrites && !slices.ContainsFunc(s.Rewrites, damaged) && valid(s.Head) && valid(s.Safe) && valid(s.Read) && valid(s.End)
 }
 
 // save writes the safe positions, if they have changed. It holds the lock only to collect them.

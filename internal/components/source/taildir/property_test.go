@@ -25,6 +25,10 @@ type history struct {
 	// banner, if not empty, is the first line of every file.
 	banner string
 
+	// freed is the deleted files whose inodes the next new files get, and pinned keeps all other inodes from being used again.
+	freed  []string
+	pinned []*os.File
+
 	written   []string
 	writes    int64
 	rotations int
@@ -44,6 +48,7 @@ func TestNoHistoryLosesALine(t *testing.T) {
 			}
 			h.t = r
 			defer os.RemoveAll(filepath.Dir(h.dir))
+			defer h.unpin()
 			defer h.kill()
 			h.start(map[bool]string{true: ".*", false: ".*log"}[h.inGroup],
 				fmt.Sprint("batchSize = ", rapid.IntRange(1, 4).Draw(r, "batchSize")),
@@ -56,7 +61,7 @@ func TestNoHistoryLosesALine(t *testing.T) {
 				if rapid.Bool().Draw(r, name+" is copied") {
 					rotate = h.rotateByCopy
 				} else {
-					actions["rsync "+name] = func(*rapid.T) { h.rsync(name, h.read(name)); h.writeLine(name, 0) }
+					actions["rsync "+name] = func(*rapid.T) { h.rsync(name); h.writeLine(name, 0) }
 				}
 				actions["rotate "+name] = func(r *rapid.T) { rotate(r, name) }
 				h.create(name)
@@ -77,13 +82,51 @@ func drawLog(r *rapid.T) string { return rapid.SampledFrom(logNames).Draw(r, "lo
 
 // append gives each write its own time, whatever the tick of the file system's clock.
 func (h *history) append(name, text string) {
+	h.reuseInode(name)
 	h.folder.append(name, text)
 	h.writes++
 	h.must(os.Chtimes(h.path(name), time.Time{}, time.Unix(h.writes, 0)))
 }
 
+// remove frees the file's inode as ext4 would, unless the tailer has it open. The file system's
+// own choice would depend on what other processes do, and so would the test's result.
+func (h *history) remove(name string) {
+	e, err := lookUp(h.path(name), nil)
+	h.must(err)
+	if f := h.files[e.id]; f == nil || !f.isOpen() {
+		h.freed = append(h.freed, fmt.Sprint("../inode", e.id.inode))
+		h.rename(name, h.freed[len(h.freed)-1])
+		return
+	}
+	pin, err := os.Open(h.path(name))
+	h.must(err)
+	h.pinned = append(h.pinned, pin)
+	h.folder.remove(name)
+}
+
+func (h *history) unpin() {
+	for _, pin := range h.pinned {
+		h.must(pin.Close())
+	}
+}
+
+// reuseInode makes an empty file of a freed inode, unless the name exists.
+func (h *history) reuseInode(name string) {
+	if _, err := os.Stat(h.path(name)); err != nil && len(h.freed) > 0 {
+		h.write(h.freed[0], "")
+		h.rename(h.freed[0], name)
+		h.freed = h.freed[1:]
+	}
+}
+
+func (h *history) rsync(name string) {
+	h.append("../temporary", h.read(name))
+	h.remove(name)
+	h.rename("../temporary", name)
+}
+
 func (h *history) create(name string) {
-	h.write(name, h.banner)
+	h.append(name, h.banner)
 	h.writeLine(name, 0)
 }
 
@@ -180,7 +223,7 @@ func (h *history) glance(r *rapid.T) {
 func (h *history) agentActions() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"glance":  h.glance,
-		"notice":  func(r *rapid.T) { name := drawLog(r); h.locked(func() { h.noticeWrite(h.path(name)) }) },
+		"notice":  func(r *rapid.T) { h.notice(drawLog(r)) },
 		"commit":  func(*rapid.T) { h.out.Commit() },
 		"wait":    func(*rapid.T) { time.Sleep(2 * time.Second); synctest.Wait() },
 		"reload":  func(*rapid.T) { h.reload() },

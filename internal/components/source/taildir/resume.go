@@ -138,11 +138,10 @@ func (t *tailer) restore(s state) bool {
 		}
 	}
 	// Device numbers change with a reboot or remount, so the device is the one that the path is on now.
-	info, err := os.Stat(s.realPath())
-	if err != nil {
-		info, err = os.Stat(filepath.Dir(s.realPath()))
+	if folder, err := os.Stat(filepath.Dir(s.realPath())); err == nil {
+		s.id.device, s.folder = statusOf(folder).id.device, statusOf(folder).id.inode
 	}
-	if err == nil {
+	if info, err := os.Stat(s.realPath()); err == nil {
 		s.id.device = statusOf(info).id.device
 	}
 	if t.files[s.id] != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -17,13 +18,26 @@ type vanished struct {
 	origin *file
 }
 
+// vanish gives up f's content, and those that took its place before f had a turn.
 func (t *tailer) vanish(f *file, why cause) {
+	rewrites := f.rewrites
+	f.rewrites = nil
 	t.vanished = append(t.vanished, &vanished{*f.absent(why), f})
+	for _, e := range rewrites {
+		t.vanished = append(t.vanished, &vanished{absentFile{*f.rewritten(e), truncated, time.Now()}, f})
+	}
 	t.releaseArchives(f)
 }
 
 // restart has f, which has new content, read from its start, and leaves its progress for a copy.
 func (t *tailer) restart(f *file) {
+	var present extent
+	if n := len(f.rewrites); n > 0 {
+		if same, _ := f.content.hasAll(&t.scratch, f.rewrites[n-1].Head, f.rewrites[n-1].End); same {
+			present, f.rewrites = f.rewrites[n-1], f.rewrites[:n-1]
+		}
+	}
+	t.truncations.Add(int64(len(f.rewrites)))
 	if t.noteRotation(f, f.proven()); f.formerly != nil {
 		t.vanish(f, missing) // Another file has its inode.
 	} else {
@@ -32,8 +46,8 @@ func (t *tailer) restart(f *file) {
 		t.vanish(f, truncated)
 	}
 	t.discoveries++
-	t.setProgress(f, progress{})
-	f.size, f.end, f.gzip, f.content.gzip, f.encoding = unknownSize, mark{}, nil, nil, undetected
+	t.setProgress(f, progress{head: present.Head})
+	f.size, f.end, f.gzip, f.content.gzip, f.encoding = unknownSize, present.End, nil, nil, undetected
 	f.hold, f.formerly, f.zeros, f.discovery = nil, nil, zeroWait{truncated: f.formerly == nil}, t.discoveries
 	t.enqueue(f)
 	t.saveSoon.Send()
@@ -134,24 +148,28 @@ func (t *tailer) findCopies() {
 	t.sweep()
 	unread := t.unreadByHead(all)
 	// Those that have read the most have the best evidence, and choose first.
-	slices.SortFunc(all, func(a, b *vanished) int { return cmp.Compare(b.read.Offset, a.read.Offset) })
+	slices.SortStableFunc(all, func(a, b *vanished) int { return cmp.Compare(b.read.Offset, a.read.Offset) })
 	folders := neighbours{tailer: t}
+	var lost []*vanished
 	for _, v := range all {
-		if !t.findCopy(v, unread[v.head], &folders) {
-			t.reportUncounted(v)
-			t.remember(&v.absentFile)
+		if found := t.findCopy(v, unread[v.head], &folders); !found {
+			lost = append(lost, v)
 		}
+	}
+	for _, v := range mergeLostCopies(lost) {
+		t.reportUncounted(v)
+		t.remember(&v.absentFile)
 	}
 }
 
-// refreshPossibleCopies finds the files that have new content under a known inode, since any of them may be a copy.
+// refreshPossibleCopies finds the files that have new content under a known inode, since any of them may be a copy or an original.
 func (t *tailer) refreshPossibleCopies() {
 	anyTruncated, paths := false, map[string]bool{}
 	for _, v := range t.vanished {
 		anyTruncated, paths[v.path] = anyTruncated || v.cause == truncated, true
 	}
 	for _, f := range slices.Clone(t.queue) {
-		if !f.forgotten && (anyTruncated || paths[f.path]) {
+		if !f.forgotten && (anyTruncated || paths[f.path] || len(f.rewrites) > 0) {
 			t.refresh(f)
 		}
 	}

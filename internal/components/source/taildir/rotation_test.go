@@ -1,6 +1,7 @@
 package taildir
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -217,4 +218,46 @@ func TestSameTextInANewFileIsSentAgain(t *testing.T) {
 			s.expectInTheEnd()
 		}
 	})
+}
+
+func TestMirrorOfARotatingFolder(t *testing.T) {
+	interruptions(t, func(s *stepper, during func(func())) {
+		mirror := func(name, text string, modified int64) {
+			s.rsync(name, text)
+			s.must(os.Chtimes(s.path(name), time.Time{}, time.Unix(modified, 0)))
+		}
+		mirror("app.log.1", "a1\na2\n", 1)
+		mirror("app.log", "b1\nb2\n", 2)
+		s.start("app.log.*")
+		s.expectInTheEnd("a1", "a2", "b1", "b2")
+		during(func() {
+			mirror("app.log", "c1\n", 3)
+			mirror("app.log.1", "b1\nb2\n", 2)
+			mirror("app.log.2", "a1\na2\n", 1)
+		})
+		s.expectInTheEnd("c1")
+	})
+}
+
+func TestRotationWithOnlyAHeaderIsSent(t *testing.T) {
+	for _, rotate := range []func(s *stepper, to string){
+		func(s *stepper, to string) { s.rename("app.log", to) },
+		func(s *stepper, to string) { s.copy("app.log", to); s.write("app.log", "") },
+	} {
+		stepped(t, func(s *stepper) {
+			s.start("app.log.*")
+			for i, text := range []string{"id\n1\n", "id\n", "id\n2\n", "id\n"} {
+				s.append("app.log", text)
+				s.look()
+				rotated := fmt.Sprint("app.log.", i)
+				rotate(s, rotated)
+				s.look()
+				s.compress(rotated)
+				s.look()
+			}
+			s.append("app.log", "id\n3\n")
+			s.expectInTheEnd("id", "1", "id", "id", "2", "id", "id", "3")
+			s.expectMetric("LostByteCount", 0)
+		})
+	}
 }

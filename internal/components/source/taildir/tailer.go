@@ -193,6 +193,11 @@ func (t *tailer) close() {
 		t.remember(&v.absentFile)
 	}
 	t.vanished = nil
+	for r := range t.absent.unsettled {
+		if r.cause != outOfSight {
+			t.warnOfUnsafe(&r.state)
+		}
+	}
 	for _, f := range t.files {
 		if f.timer != nil {
 			f.timer.Stop()
@@ -205,7 +210,7 @@ func (t *tailer) close() {
 		}
 		if now, err := f.content.status(); err == nil && now.deleted {
 			f.deleted, f.departed, t.unsaved = true, true, true
-			t.warnOfDeleted(f)
+			t.warnOfUnsafe(&f.state)
 		}
 		if !f.departed {
 			t.openFiles.close(f)

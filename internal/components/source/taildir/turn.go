@@ -54,6 +54,9 @@ func (t *tailer) step() (d delivery, more bool) {
 	}
 	f := t.turn.file
 	err := t.openFiles.open(f)
+	if err == nil && len(f.rewrites) > 0 {
+		err = t.verify(f)
+	}
 	if err == nil {
 		d, err = t.readBatch(f)
 	}
