@@ -43,3 +43,13 @@ func (s Signal) Send() {
 	default:
 	}
 }
+
+// Wait waits for the signal, and returns false if ctx ends first.
+func (s Signal) Wait(ctx context.Context) bool {
+	select {
+	case <-s:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

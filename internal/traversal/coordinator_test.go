@@ -248,7 +248,7 @@ func TestCheckpointOfAnotherRepository(t *testing.T) {
 func TestADeletedStateFolderIsMadeAgain(t *testing.T) {
 	inFakeTime(t, 2, "", func(t *testing.T, f *fixture) {
 		f.start()
-		must(t, os.RemoveAll(f.dir))
+		expect.NoError(t, os.RemoveAll(f.dir))
 		f.repo.size.Store(3)
 		pass(time.Hour)
 		same(t, len(f.stored().Marks), 3)
@@ -262,9 +262,9 @@ func TestADeletedStateFolderIsMadeAgain(t *testing.T) {
 func TestAFullDiskFailsTheRunAndNotTheStart(t *testing.T) {
 	inFakeTime(t, 1, "", func(t *testing.T, f *fixture) {
 		// The write that fails removes the link, which frees the disk.
-		must(t, os.Symlink("/dev/full", filepath.Join(f.dir, fileName+".tmp")))
+		expect.NoError(t, os.Symlink("/dev/full", filepath.Join(f.dir, fileName+".tmp")))
 		c := f.build()
-		must(t, c.Open(t.Context()))
+		expect.NoError(t, c.Open(t.Context()))
 		err := c.Run(t.Context(), &f.out)
 		same(t, statefile.IsDiskFull(err), true)
 		same(t, statefile.IsDiskFull(c.Close(context.Background())), true)
@@ -282,7 +282,7 @@ func TestResetNeedsAStoppedSource(t *testing.T) {
 		}
 		f.stop()
 		found, err := Reset(f.dir)
-		must(t, err)
+		expect.NoError(t, err)
 		same(t, found, true)
 		f.reload()
 		f.wantSent("1", "1")

@@ -104,7 +104,7 @@ func (f *fixture) build() *Coordinator {
 
 func (f *fixture) run(c *Coordinator) {
 	f.t.Helper()
-	must(f.t, c.Open(f.t.Context()))
+	expect.NoError(f.t, c.Open(f.t.Context()))
 	f.current, f.halt = c, flumetest.Run(f.t, c, &f.out)
 	synctest.Wait()
 }
@@ -115,7 +115,7 @@ func (f *fixture) stop() {
 	if f.halt != nil {
 		f.halt()
 		f.halt = nil
-		must(f.t, f.current.Close(context.Background()))
+		expect.NoError(f.t, f.current.Close(context.Background()))
 	}
 }
 
@@ -130,7 +130,7 @@ func (f *fixture) stored() State {
 	f.t.Helper()
 	synctest.Wait()
 	state, err := ReadState(f.dir)
-	must(f.t, err)
+	expect.NoError(f.t, err)
 	return state
 }
 
@@ -151,13 +151,6 @@ func (f *fixture) wantMetric(name string, want float64) {
 func pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func same[T comparable](t testing.TB, got, want T) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"flume-agent/internal/testing/expect"
 )
 
 const goldenState = `"flume-agent traversal checkpoint" "1" "repo" c356ea25
@@ -22,7 +24,7 @@ func TestFormat(t *testing.T) {
 	text = record{at.Add(time.Second), 2, "two", []Mark{{"a", ""}}}.appendTo(text)
 	same(t, string(text), goldenState)
 	state, err := parseState(text)
-	must(t, err)
+	expect.NoError(t, err)
 	same(t, state.Cursor, "two")
 	same(t, maps.Equal(state.Marks, map[string]string{"caf\xe9\n": "v1"}), true)
 }
@@ -30,14 +32,14 @@ func TestFormat(t *testing.T) {
 func TestTornTailIsDroppedAndWritingGoesOn(t *testing.T) {
 	for end := strings.Index(goldenState, `"2026-01-02T03:04:06Z"`); end < len(goldenState); end += 7 {
 		dir := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(dir, fileName), []byte(goldenState[:end]), 0o600))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, fileName), []byte(goldenState[:end]), 0o600))
 		j, state, err := openJournal(dir, "repo")
-		must(t, err)
+		expect.NoError(t, err)
 		same(t, state.Cursor, "one")
-		must(t, j.append(record{cursor: "three"}))
-		must(t, j.close())
+		expect.NoError(t, j.append(record{cursor: "three"}))
+		expect.NoError(t, j.close())
 		state, err = ReadState(dir)
-		must(t, err)
+		expect.NoError(t, err)
 		same(t, state.Cursor, "three")
 		same(t, len(state.Marks), 2)
 	}
@@ -53,45 +55,45 @@ func TestDamageIsNamed(t *testing.T) {
 		goldenState + "x\ny\n": "line 4 is damaged",
 	} {
 		dir := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(dir, fileName), []byte(text), 0o600))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, fileName), []byte(text), 0o600))
 		if _, _, err := openJournal(dir, "repo"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 		_, err := Reset(dir)
-		must(t, err)
+		expect.NoError(t, err)
 	}
 }
 
 func TestFileStaysInProportionToItsMarks(t *testing.T) {
 	dir := t.TempDir()
 	j, _, err := openJournal(dir, "repo")
-	must(t, err)
+	expect.NoError(t, err)
 	defer j.close()
 	padding := strings.Repeat("x", 64<<10)
 	for i := range 40 {
-		must(t, j.append(record{cursor: strconv.Itoa(i), marks: []Mark{{"a", padding}, {strconv.Itoa(i), "v"}}}))
-		must(t, j.compactIfLong())
+		expect.NoError(t, j.append(record{cursor: strconv.Itoa(i), marks: []Mark{{"a", padding}, {strconv.Itoa(i), "v"}}}))
+		expect.NoError(t, j.compactIfLong())
 	}
 	info, err := os.Stat(filepath.Join(dir, fileName))
-	must(t, err)
+	expect.NoError(t, err)
 	same(t, info.Size() < 10*int64(len(padding)), true)
 	state, err := ReadState(dir)
-	must(t, err)
+	expect.NoError(t, err)
 	same(t, state.Cursor, "39")
 	same(t, len(state.Marks), 41)
 }
 
 func TestNothingIsWrittenAfterAFailedWrite(t *testing.T) {
 	j, _, err := openJournal(t.TempDir(), "repo")
-	must(t, err)
+	expect.NoError(t, err)
 	defer j.close()
 	p := newProgress(Checkpoint{})
 	p.add(&Batch{Cursor: "1"}, nil)
 	good := j.file
 	j.file, err = os.Open(good.Name())
-	must(t, err)
+	expect.NoError(t, err)
 	same(t, p.storeSafe(j) != nil, true)
-	must(t, j.file.Close())
+	expect.NoError(t, j.file.Close())
 	j.file = good
 	same(t, p.storeSafe(j) != nil, true)
 	same(t, len(p.unstored), 1)

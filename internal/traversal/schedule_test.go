@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"flume-agent/internal/testing/expect"
 )
 
 func openHours(s Schedule) string {
@@ -25,7 +27,7 @@ func TestSchedule(t *testing.T) {
 		"01 - 02, 23-0": ".x.....................x",
 	} {
 		var s Schedule
-		must(t, s.UnmarshalText([]byte(text)))
+		expect.NoError(t, s.UnmarshalText([]byte(text)))
 		same(t, openHours(s), want)
 	}
 	for _, text := range []string{"5", "5-5", "1-25", "-1-3", "9:00-17:00", "night", "24-0"} {

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"flume-agent/internal/testing/smalldisk"
 	"flume-agent/test/rig"
 )
 
@@ -29,12 +30,7 @@ func TestMain(m *testing.M) {
 	cmd := exec.Command(os.Args[0], os.Args[1:]...)
 	cmd.Env = append(os.Environ(), marker+"=1", "PATH="+os.Getenv("PATH")+":/usr/sbin") // logrotate lives there.
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
-	if os.Getuid() != 0 {
-		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
-	}
+	cmd.SysProcAttr = smalldisk.Namespace()
 	if err := cmd.Run(); err != nil {
 		if cmd.ProcessState == nil {
 			fmt.Println("the torture test needs root, or unprivileged user namespaces:", err)
@@ -60,8 +56,7 @@ func fileChannel(t *trial) string {
 func fileChannelOnSmallDisk(t *trial) string {
 	disk := filepath.Join(t.home, "disk")
 	if os.Mkdir(disk, 0o700) == nil {
-		rig.Must(t, syscall.Mount("tmpfs", disk, "tmpfs", 0, fmt.Sprint("size=", smallDiskBytes)))
-		t.Cleanup(func() { rig.Must(t, syscall.Unmount(disk, syscall.MNT_DETACH)) })
+		rig.Must(t, smalldisk.Mount(t, disk, fmt.Sprint("size=", smallDiskBytes)))
 	}
 	fillers, _ := filepath.Glob(filepath.Join(disk, "filler*"))
 	time.AfterFunc(time.Duration(t.dice.IntN(200))*time.Millisecond, func() {

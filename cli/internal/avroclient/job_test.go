@@ -32,15 +32,8 @@ func start(t *testing.T, keys string) (avroclient.Job, *flumetest.Output) {
 
 func write(t *testing.T, dir, name, text string) string {
 	path := filepath.Join(dir, name)
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestEveryWayToSaveLines(t *testing.T) {
@@ -48,7 +41,7 @@ func TestEveryWayToSaveLines(t *testing.T) {
 		for _, input := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
 			job, out := start(t, "")
 			job.Stdin = input
-			must(t, job.Run(t.Context()))
+			expect.NoError(t, job.Run(t.Context()))
 			expect.Equal(t, flumetest.Bodies(out.Events()), "a", "", "é")
 		}
 	}
@@ -60,7 +53,7 @@ func TestPropertiesAndHeaders(t *testing.T) {
 	job.PropertiesFile = write(t, dir, "rpc", fmt.Sprintf("hosts = h\nhosts.h = 127.0.0.1:%d\ncompression-type = deflate", job.Port))
 	job.HeaderFile = write(t, dir, "headers", "\ufeff# where from\r\ndc = 北京 \r\nempty=\r\nraw=${x}")
 	job.File, job.Host = write(t, dir, "lines", "one\n"), ""
-	must(t, job.Run(t.Context()))
+	expect.NoError(t, job.Run(t.Context()))
 	expect.Equal(t, flumetest.Texts(out.Events()), "{dc=北京, empty=, raw=${x}} one")
 }
 
@@ -71,11 +64,11 @@ func TestALineOfAnOpenPipeIsSentAtOnce(t *testing.T) {
 	done := make(chan error)
 	go func() { done <- job.Run(t.Context()) }()
 	_, err := io.WriteString(feed, "first\n")
-	must(t, err)
+	expect.NoError(t, err)
 	out.Await(t, 1)
 	out.Full.Store(true)
 	_, err = io.WriteString(feed, "second\n")
-	must(t, err)
+	expect.NoError(t, err)
 	if err := <-done; err == nil || !strings.Contains(err.Error(), "only the first 1 lines were accepted") {
 		t.Fatalf("a refusal gave %v", err)
 	}
@@ -86,9 +79,9 @@ func TestAFolderIsSentOldestFirstAndOnce(t *testing.T) {
 	job.Dir = t.TempDir()
 	write(t, job.Dir, ".hidden", "no\n")
 	write(t, job.Dir, "a", "new\n")
-	must(t, os.Chtimes(write(t, job.Dir, "b", "old\n"), time.Time{}, time.Now().Add(-time.Hour)))
-	must(t, job.Run(t.Context()))
-	must(t, job.Run(t.Context()))
+	expect.NoError(t, os.Chtimes(write(t, job.Dir, "b", "old\n"), time.Time{}, time.Now().Add(-time.Hour)))
+	expect.NoError(t, job.Run(t.Context()))
+	expect.NoError(t, job.Run(t.Context()))
 	write(t, job.Dir, "a", "a name used twice\n")
 	if err := job.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "a.COMPLETED exists") {
 		t.Fatalf("a name used twice gave %v", err)

@@ -103,7 +103,7 @@ func (r *evaluation) apply(e *flume.Event) (keep bool, err error) {
 }
 
 func (r *evaluation) enter(e *flume.Event) {
-	r.scope.Body = borrow(e.Body)
+	r.scope.Body = unsafeString(e.Body)
 	if !slices.Equal(e.Headers, r.inScope) {
 		clear(r.scope.Headers)
 		for _, h := range e.Headers {

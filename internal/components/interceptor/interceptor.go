@@ -60,5 +60,5 @@ func setHeaders(batch *flume.Batch, e *flume.Event, set flume.Headers) {
 // usualHeaders is how many new headers of one event fit on the stack.
 const usualHeaders = 16
 
-// borrow views a body as a string. Whatever outlives the batch must be copied out of it.
-func borrow(body []byte) string { return unsafe.String(unsafe.SliceData(body), len(body)) }
+// unsafeString views a body as a string. Whatever outlives the batch must be copied out of it.
+func unsafeString(body []byte) string { return unsafe.String(unsafe.SliceData(body), len(body)) }

@@ -64,7 +64,7 @@ func (j *jsonReader) Intercept(_ context.Context, batch *flume.Batch) error {
 			invalid, reason = invalid+1, err
 			return j.Invalid == "keep", nil
 		}
-		found, err := j.extract(headers, borrow(body), batch)
+		found, err := j.extract(headers, unsafeString(body), batch)
 		setHeaders(batch, e, found)
 		return true, err
 	})
@@ -88,7 +88,7 @@ func (j *jsonReader) check(body []byte) error {
 		return errNotJSON
 	}
 	for _, path := range j.Required {
-		if gjson.Get(borrow(body), path).Type == gjson.Null {
+		if gjson.Get(unsafeString(body), path).Type == gjson.Null {
 			return fmt.Errorf("the required path %s is missing or null", path)
 		}
 	}

@@ -115,7 +115,7 @@ func (x *extractor) extract(headers flume.Headers, match *javaregex.Matcher, bat
 		}
 		if group.layout == nil {
 			headers = append(headers, flume.Header{Key: group.header, Value: batch.Text(text)})
-		} else if t, err := group.layout.Parse(borrow(text), time.Local); err == nil {
+		} else if t, err := group.layout.Parse(unsafeString(text), time.Local); err == nil {
 			headers = append(headers, millisHeader(batch, group.header, t))
 		} else {
 			failure = fmt.Errorf("header %s: %w", group.header, err)

@@ -23,15 +23,6 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t *testing.T, errs ...error) {
-	t.Helper()
-	for _, err := range errs {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
 func write(path, text string) error { return os.WriteFile(path, []byte(text), 0o600) }
 
 // watch starts watching, and returns a function that checks the next change. Its first change
@@ -62,16 +53,16 @@ func watch(t *testing.T, layer Provider, interval time.Duration) (want func(stri
 func TestEveryWayToSaveAFileIsNoticed(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "flume.conf")
-	must(t, write(path, "first"))
+	expect.NoError(t, write(path, "first"))
 	want, _ := watch(t, File(path), time.Hour)
 	want("first")
-	must(t, write(path, "in place"))
+	expect.NoError(t, write(path, "in place"))
 	want("in place")
-	must(t, write(path+".new", "renamed over"), os.Rename(path+".new", path))
+	expect.NoError(t, write(path+".new", "renamed over"), os.Rename(path+".new", path))
 	want("renamed over")
-	must(t, os.Remove(path))
+	expect.NoError(t, os.Remove(path))
 	want("no such file or directory")
-	must(t, write(path, "made anew"))
+	expect.NoError(t, write(path, "made anew"))
 	want("made anew")
 }
 
@@ -79,11 +70,11 @@ func TestKubernetesSymlinkSwapIsNoticed(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	publish := func(version string) {
-		must(t, os.Mkdir(filepath.Join(dir, version), 0o700), write(filepath.Join(dir, version, "flume.conf"), version),
+		expect.NoError(t, os.Mkdir(filepath.Join(dir, version), 0o700), write(filepath.Join(dir, version, "flume.conf"), version),
 			os.Symlink(version, filepath.Join(dir, "..tmp")), os.Rename(filepath.Join(dir, "..tmp"), filepath.Join(dir, "..data")))
 	}
 	publish("v1")
-	must(t, os.Symlink("..data/flume.conf", filepath.Join(dir, "flume.conf")))
+	expect.NoError(t, os.Symlink("..data/flume.conf", filepath.Join(dir, "flume.conf")))
 	want, _ := watch(t, File(filepath.Join(dir, "flume.conf")), time.Hour)
 	want("v1")
 	for _, version := range []string{"v2", "v3"} {
@@ -95,15 +86,15 @@ func TestKubernetesSymlinkSwapIsNoticed(t *testing.T) {
 func TestAHalfWrittenFileIsNotLoadedEvenByAPoll(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "flume.conf")
-	must(t, write(path, "old"))
+	expect.NoError(t, write(path, "old"))
 	want, logs := watch(t, File(path), 10*time.Millisecond)
 	want("old")
 	f, err := os.Create(path)
-	must(t, err)
+	expect.NoError(t, err)
 	fmt.Fprint(f, "half")
 	expect.Eventually(t, "a poll to pass it over", func() bool { return logs.FilterMessageSnippet("still open").Len() > 0 })
 	fmt.Fprint(f, " and half")
-	must(t, f.Close())
+	expect.NoError(t, f.Close())
 	want("half and half")
 }
 
@@ -119,7 +110,7 @@ func TestHTTPIsPolledWithItsPassword(t *testing.T) {
 	}))
 	t.Cleanup(server.Close)
 	layer, err := FromURI(server.URL+"/a1.properties?token=hidden", Access{User: "u", Password: "p"})
-	must(t, err)
+	expect.NoError(t, err)
 	want, _ := watch(t, layer, 10*time.Millisecond)
 	want("v1")
 	text.Store("")
@@ -137,7 +128,7 @@ func TestAnEndlessFileIsRefused(t *testing.T) {
 func TestABackupKeepsEveryLayer(t *testing.T) {
 	backup := Backup{Folder: filepath.Join(t.TempDir(), "new"), Agent: "a1"}
 	documents := []config.Document{{Text: []byte("base")}, {Text: []byte("override")}}
-	must(t, backup.Save(documents))
+	expect.NoError(t, backup.Save(documents))
 	if got := backup.Of(make(Layers, 2)).Snapshot(t.Context()); !got.Same(Snapshot{Documents: documents}) {
 		t.Fatal(got)
 	}

@@ -18,21 +18,14 @@ import (
 	"flume-agent/internal/testing/expect"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func readAll(t testing.TB, home string) (events []flume.Event, damage []Damage) {
 	t.Helper()
 	logs, err := List([]string{filepath.Join(home, "data")})
-	must(t, err)
+	expect.NoError(t, err)
 	backlog, err := Scan(t.Context(), logs, filepath.Join(home, "checkpoint"), func(string, int) {})
-	must(t, err)
+	expect.NoError(t, err)
 	for batch, err := range backlog.Batches(t.Context()) {
-		must(t, err)
+		expect.NoError(t, err)
 		events = append(events, flumetest.Clone(batch.Events)...)
 		batch.Release()
 	}
@@ -43,18 +36,18 @@ func readAll(t testing.TB, home string) (events []flume.Event, damage []Damage) 
 func edit(t testing.TB, path string, change func([]byte) []byte) {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, change(data), 0o600))
+	expect.NoError(t, err)
+	expect.NoError(t, os.WriteFile(path, change(data), 0o600))
 }
 
 func TestRecordedBacklogNeedsNoCheckpoint(t *testing.T) {
 	zeroed := func(p []byte) []byte { return append(p[:8500], make([]byte, len(p)-8500)...) }
 	for name, change := range map[string]func(home string){
 		"as it was":        func(string) {},
-		"no checkpoint":    func(home string) { must(t, os.RemoveAll(home+"/checkpoint")) },
+		"no checkpoint":    func(home string) { expect.NoError(t, os.RemoveAll(home+"/checkpoint")) },
 		"a zeroed queue":   func(home string) { edit(t, home+"/checkpoint/checkpoint", zeroed) },
 		"a broken meta":    func(home string) { edit(t, home+"/checkpoint/checkpoint.meta", func(p []byte) []byte { return p[:9] }) },
-		"no meta of a log": func(home string) { must(t, os.Remove(home+"/data/log-2.meta")) },
+		"no meta of a log": func(home string) { expect.NoError(t, os.Remove(home+"/data/log-2.meta")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			home, pending := flumelogtest.Recorded(t)
@@ -69,9 +62,9 @@ func TestRecordedBacklogNeedsNoCheckpoint(t *testing.T) {
 func TestRecordedCheckpointIsTrusted(t *testing.T) {
 	home, pending := flumelogtest.Recorded(t)
 	logs, err := List([]string{home + "/data"})
-	must(t, err)
+	expect.NoError(t, err)
 	r, err := replayAll(t.Context(), logs, readCheckpoint(home+"/checkpoint", logs), func(string, int) {})
-	must(t, err)
+	expect.NoError(t, err)
 	if !r.confirmsCheckpoint() || r.confirmed != len(pending) {
 		t.Fatalf("%d of %d events are confirmed", r.confirmed, len(r.checkpoint.queued))
 	}
@@ -126,8 +119,8 @@ func (s *script) commit(transaction uint64) int { return s.add(commit, transacti
 
 func homeWith(t testing.TB, log []byte) string {
 	home := t.TempDir()
-	must(t, os.Mkdir(home+"/data", 0o700))
-	must(t, os.WriteFile(home+"/data/log-1", log, 0o600))
+	expect.NoError(t, os.Mkdir(home+"/data", 0o700))
+	expect.NoError(t, os.WriteFile(home+"/data/log-1", log, 0o600))
 	return home
 }
 
@@ -164,7 +157,7 @@ func TestTransactions(t *testing.T) {
 
 func TestRefusesWhatItCannotRead(t *testing.T) {
 	encrypted := homeWith(t, []byte("ciphertext"))
-	must(t, os.WriteFile(encrypted+"/data/log-1.meta", protowire.AppendBytes(nil, nested(nil, 5, nested(nil, 2, []byte("key")))), 0o600))
+	expect.NoError(t, os.WriteFile(encrypted+"/data/log-1.meta", protowire.AppendBytes(nil, nested(nil, 5, nested(nil, 2, []byte("key")))), 0o600))
 	for home, want := range map[string]string{encrypted: "is encrypted", homeWith(t, []byte{0, 0, 0, 2, 0}): "Flume 1.2"} {
 		if _, err := List([]string{home + "/data"}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -1,4 +1,4 @@
-// Package localhost finds this machine's address and name as Java's InetAddress.getLocalHost does.
+// Package localhost finds this machine's address and name, and the names of its peers, as Java's InetAddress does.
 package localhost
 
 import (
@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Resolver is the part of net.Resolver that is needed.
@@ -39,4 +40,19 @@ func CanonicalName(ctx context.Context, resolver Resolver) (string, error) {
 		return strings.TrimSuffix(names[0], "."), nil
 	}
 	return address, nil
+}
+
+// PeerName returns a name of address that resolves back to it, since whoever holds
+// an address can have it claim any name. If it finds none in time, it returns the address.
+func PeerName(ctx context.Context, resolver Resolver, address netip.Addr, timeout time.Duration) string {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	names, _ := resolver.LookupAddr(ctx, address.String()) // On an error there are none.
+	for _, name := range names {
+		addresses, _ := resolver.LookupNetIP(ctx, "ip", name)
+		if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == address }) {
+			return strings.TrimSuffix(name, ".")
+		}
+	}
+	return address.String()
 }

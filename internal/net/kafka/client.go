@@ -82,7 +82,7 @@ func (c *connector) connect(ctx context.Context) (_ *client, err error) {
 // followZooKeeper looks the brokers up again when one is unreachable, in case all have moved.
 func (c *connector) followZooKeeper(ctx context.Context, cl *client) {
 	const pause = 2 * time.Second
-	for await(ctx, cl.unreachable) && routine.Sleep(ctx, pause) {
+	for cl.unreachable.Wait(ctx) && routine.Sleep(ctx, pause) {
 		seeds, err := c.zooKeeper.brokers(ctx, c.properties.Protocol)
 		if err == nil {
 			err = cl.UpdateSeedBrokers(seeds...)
@@ -129,14 +129,4 @@ func (clientLog) Level() kgo.LogLevel { return kgo.LogLevelWarn }
 
 func (l clientLog) Log(_ kgo.LogLevel, message string, keysAndValues ...any) {
 	l.log.Warnw("kafka client: "+message, keysAndValues...)
-}
-
-// await returns false if ctx ends first.
-func await[T any](ctx context.Context, wake <-chan T) bool {
-	select {
-	case <-wake:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -25,7 +25,7 @@ const (
 // keepCommitting commits until Close, and sleeps while there is nothing to wait for.
 // If events are abandoned it stops the reading, so that the next consumer reads them again.
 func (c *Consumer) keepCommitting(stop context.CancelCauseFunc) {
-	for await(c.life, c.progress) {
+	for c.progress.Wait(c.life) {
 		for busy, listed := true, time.Now(); busy && routine.Sleep(c.life, commitInterval); {
 			c.commit(c.life)
 			busy = false

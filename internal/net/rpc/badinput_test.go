@@ -35,7 +35,7 @@ func compressed(t *testing.T, data string) string {
 	var stream bytes.Buffer
 	w := zlib.NewWriter(&stream)
 	_, err := io.WriteString(w, data)
-	must(t, errors.Join(err, w.Flush()))
+	expect.NoError(t, errors.Join(err, w.Flush()))
 	return stream.String()
 }
 
@@ -72,7 +72,7 @@ func TestBadInputClosesOnlyItsConnection(t *testing.T) {
 			if strings.Contains(bad.keys, deflate) {
 				sinkKeys = deflate
 			}
-			must(t, c.sink(bad.kind, sinkKeys).Write(t.Context(), mixed[:1]))
+			expect.NoError(t, c.sink(bad.kind, sinkKeys).Write(t.Context(), mixed[:1]))
 			c.expect(mixed[0])
 		})
 	}
@@ -92,7 +92,7 @@ func TestAStalledSenderDelaysNoOther(t *testing.T) {
 			c.send(stalled.input)
 			sink := c.sink(stalled.kind, stalled.keys)
 			expect.Eventually(t, "an eviction", func() bool {
-				must(t, sink.Write(t.Context(), mixed))
+				expect.NoError(t, sink.Write(t.Context(), mixed))
 				return c.Metrics.Value("EventReadFail") > 0
 			})
 			c.awaitWarning("while others waited")
@@ -104,10 +104,10 @@ func TestAStalledTLSSenderDelaysNoOther(t *testing.T) {
 	c := collect(t, "thrift", "requestBudget = 1000\nreadTimeout = 3600000\nssl = true\n"+tlstest.NewAuthority(t).KeystoreKeys())
 	stalled := tls.Client(c.send(""), &tls.Config{InsecureSkipVerify: true})
 	_, err := io.WriteString(stalled, ints(2000)+"few bytes")
-	must(t, err)
+	expect.NoError(t, err)
 	sink := c.sink("thrift", "ssl = true\ntrust-all-certs = true")
 	expect.Eventually(t, "an eviction", func() bool {
-		must(t, sink.Write(t.Context(), mixed))
+		expect.NoError(t, sink.Write(t.Context(), mixed))
 		return c.Metrics.Value("EventReadFail") > 0
 	})
 	c.awaitWarning("while others waited")
@@ -140,7 +140,7 @@ func FuzzRequests(f *testing.F) {
 				if request.Batch != nil {
 					call := protocol.NewCaller().AppendCall(nil, request.Batch.Events)
 					again, err := protocol.NewResponder().ReadRequest(rpc.NewMessageReader(bytes.NewReader(call), 1<<20, nil))
-					must(t, err)
+					expect.NoError(t, err)
 					expect.Equal(t, flumetest.Texts(again.Batch.Events), flumetest.Texts(request.Batch.Events)...)
 				}
 			}

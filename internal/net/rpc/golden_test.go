@@ -34,7 +34,7 @@ var recordings = []struct {
 
 func recorded(t testing.TB, name, side string) []byte {
 	data, err := os.ReadFile("testdata/" + name + "." + side + ".bin")
-	must(t, err)
+	expect.NoError(t, err)
 	return data
 }
 
@@ -43,7 +43,7 @@ func inflated(t *testing.T, name string, stream []byte) []byte {
 		return stream
 	}
 	r, err := zlib.NewReader(bytes.NewReader(stream))
-	must(t, err)
+	expect.NoError(t, err)
 	plain, _ := io.ReadAll(r) // The stream is never finished.
 	return plain
 }
@@ -71,9 +71,9 @@ func TestSourcesAnswerFlumeAsFlumeDoes(t *testing.T) {
 		t.Run(r.name, func(t *testing.T) {
 			c := collect(t, r.kind, r.keys)
 			conn := c.send(string(recorded(t, r.name, "client")))
-			must(t, conn.(*net.TCPConn).CloseWrite())
+			expect.NoError(t, conn.(*net.TCPConn).CloseWrite())
 			got, err := io.ReadAll(conn)
-			must(t, err)
+			expect.NoError(t, err)
 			expect.Equal(t, inflated(t, r.name, got), joined(r.kind, inflated(t, r.name, recorded(t, r.name, "server")))...)
 			c.expect(append(recordedCalls[0], recordedCalls[1]...)...)
 			if failures := c.Metrics.Value("EventReadFail"); failures != 0 {
@@ -91,7 +91,7 @@ func TestClientsCallAsFlumeDoes(t *testing.T) {
 			var sent []byte
 			for _, events := range recordedCalls {
 				sent = caller.AppendCall(sent, events)
-				must(t, caller.ReadReply(in))
+				expect.NoError(t, caller.ReadReply(in))
 				in.Discard()
 			}
 			expect.Equal(t, sent, joined(r.kind, inflated(t, r.name, recorded(t, r.name, "client")))...)

@@ -41,13 +41,13 @@ func TestEventsCrossUnchanged(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := collect(t, hop.source, hop.sourceKeys)
 			sink := c.sink(hop.sink, hop.sinkKeys)
-			must(t, sink.Write(t.Context(), mixed))
+			expect.NoError(t, sink.Write(t.Context(), mixed))
 			c.Full.Store(true)
 			if err := sink.Write(t.Context(), mixed); !errors.Is(err, rpc.ErrRefused) {
 				t.Fatalf("a full channel gave %v", err)
 			}
 			c.Full.Store(false)
-			must(t, sink.Write(t.Context(), mixed))
+			expect.NoError(t, sink.Write(t.Context(), mixed))
 			c.expect(slices.Repeat(mixed, 2)...)
 		})
 	}
@@ -90,17 +90,17 @@ func TestLargeEventsGoInSeveralCalls(t *testing.T) {
 func TestARestartedPeerCostsNoError(t *testing.T) {
 	first := collect(t, "avro", "")
 	sink := first.sink("avro", "")
-	must(t, sink.Write(t.Context(), mixed))
+	expect.NoError(t, sink.Write(t.Context(), mixed))
 	first.stop()
 	second := collect(t, "avro", fmt.Sprint("port = ", first.port))
-	must(t, sink.Write(t.Context(), mixed))
+	expect.NoError(t, sink.Write(t.Context(), mixed))
 	second.expect(mixed...)
 }
 
 // hungPort listens and never answers.
 func hungPort(t *testing.T) net.Addr {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	return listener.Addr()
 }
@@ -144,7 +144,7 @@ func TestASourceAlsoTakesDeflateInsideTLS(t *testing.T) {
 	c := collect(t, "avro", "compression-type = deflate\nssl = true\n"+tlstest.NewAuthority(t).KeystoreKeys())
 	conn := tls.Client(c.send(""), &tls.Config{InsecureSkipVerify: true})
 	_, err := conn.Write(recorded(t, "avro-deflate", "client"))
-	must(t, err)
+	expect.NoError(t, err)
 	expect.Equal(t, flumetest.Bodies(c.Await(t, 3)), "one", "\x00\xff", "")
 }
 

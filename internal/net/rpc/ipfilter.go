@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"flume-agent/internal/java/localhost"
 )
 
 const lookupTimeout = 5 * time.Second
@@ -19,12 +21,7 @@ const lookupTimeout = 5 * time.Second
 // The first that matches decides, and a peer that matches none is let in.
 type IPFilter struct {
 	rules    []ipRule
-	resolver resolver
-}
-
-type resolver interface {
-	LookupAddr(ctx context.Context, address string) ([]string, error)
-	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+	resolver localhost.Resolver
 }
 
 type ipRule struct {
@@ -103,26 +100,11 @@ func (f *IPFilter) check(ctx context.Context, remote, local netip.Addr) error {
 	p := peer{
 		address: remote,
 		isLocal: remote == local || remote == netip.AddrFrom4([4]byte{127, 0, 0, 1}),
-		name:    sync.OnceValue(func() string { return f.nameOf(ctx, remote) }),
+		name:    sync.OnceValue(func() string { return localhost.PeerName(ctx, f.resolver, remote, lookupTimeout) }),
 	}
 	if i := slices.IndexFunc(f.rules, func(r ipRule) bool { return r.matches(p) }); i >= 0 && !f.rules[i].allow {
 		return fmt.Errorf("the peer is refused by %s in ipFilterRules", f.rules[i].text)
 	}
 	// A lookup that a stop cut short must not let a peer in.
 	return ctx.Err()
-}
-
-// nameOf returns the peer's name, or else its address. The name must resolve
-// back, since whoever holds an address can have it claim any name.
-func (f *IPFilter) nameOf(ctx context.Context, address netip.Addr) string {
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
-	defer cancel()
-	names, _ := f.resolver.LookupAddr(ctx, address.String())
-	for _, name := range names {
-		addresses, _ := f.resolver.LookupNetIP(ctx, "ip", name)
-		if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == address }) {
-			return strings.TrimSuffix(name, ".")
-		}
-	}
-	return address.String()
 }

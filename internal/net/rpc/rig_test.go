@@ -67,9 +67,9 @@ func (c *collector) sink(kind, keys string) flume.Sink {
 func (c *collector) send(data string) net.Conn {
 	c.t.Helper()
 	conn, err := net.Dial("tcp", c.address())
-	must(c.t, err)
+	expect.NoError(c.t, err)
 	c.t.Cleanup(func() { _ = conn.Close() })
-	must(c.t, conn.SetDeadline(time.Now().Add(expect.Patience)))
+	expect.NoError(c.t, conn.SetDeadline(time.Now().Add(expect.Patience)))
 	_, _ = io.WriteString(conn, data) // The source may hang up before the end.
 	return conn
 }
@@ -97,13 +97,6 @@ func (c *collector) awaitWarning(text string) {
 func (c *collector) expect(events ...flume.Event) {
 	c.t.Helper()
 	expect.Equal(c.t, flumetest.Texts(c.Events()), flumetest.Texts(events)...)
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func mustFail(t testing.TB, err error, text string) {

@@ -9,6 +9,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
 	"flume-agent/internal/net/rpc"
+	"flume-agent/internal/testing/expect"
 )
 
 // roundTrip returns a function that encodes, reads and decodes a call of 1,000 events, and its answer.
@@ -22,12 +23,12 @@ func roundTrip(t testing.TB, protocol rpc.Protocol, headers ...string) func() {
 		out = caller.AppendCall(out[:0], events)
 		pipe.Reset(out)
 		request, err := responder.ReadRequest(in)
-		must(t, err)
+		expect.NoError(t, err)
 		in.Discard()
 		request.Batch.Release()
 		out = responder.AppendReply(out[:0], true)
 		pipe.Reset(out)
-		must(t, caller.ReadReply(in))
+		expect.NoError(t, caller.ReadReply(in))
 		in.Discard()
 	}
 }

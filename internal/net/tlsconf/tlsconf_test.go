@@ -34,7 +34,7 @@ func build[T any](t *testing.T, spec flume.Spec[T], keys string) T {
 // connect shakes hands with the host "collector", and returns the errors of both sides.
 func connect(t *testing.T, server, client *tls.Config) (tls.ConnectionState, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	defer listener.Close()
 	done := make(chan error)
 	go func() {
@@ -45,7 +45,7 @@ func connect(t *testing.T, server, client *tls.Config) (tls.ConnectionState, err
 		done <- err
 	}()
 	socket, err := net.Dial("tcp", listener.Addr().String())
-	must(t, err)
+	expect.NoError(t, err)
 	defer socket.Close()
 	client = client.Clone()
 	client.ServerName = "collector"
@@ -54,19 +54,12 @@ func connect(t *testing.T, server, client *tls.Config) (tls.ConnectionState, err
 	return conn.ConnectionState(), errors.Join(err, <-done)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func jks(t *testing.T, id tlstest.Identity) string {
 	store := keystore.New()
 	certificate := keystore.Certificate{Type: "X.509", Content: id.Certificate.Raw}
-	must(t, store.SetPrivateKeyEntry("key", keystore.PrivateKeyEntry{PrivateKey: id.KeyDER(), CertificateChain: []keystore.Certificate{certificate}}, []byte(tlstest.Password)))
+	expect.NoError(t, store.SetPrivateKeyEntry("key", keystore.PrivateKeyEntry{PrivateKey: id.KeyDER(), CertificateChain: []keystore.Certificate{certificate}}, []byte(tlstest.Password)))
 	var data bytes.Buffer
-	must(t, store.Store(&data, []byte(tlstest.Password)))
+	expect.NoError(t, store.Store(&data, []byte(tlstest.Password)))
 	return tlstest.File(t, data.Bytes())
 }
 
@@ -125,9 +118,9 @@ func TestARenewedStoreIsTakenUp(t *testing.T) {
 	path := ca.Issue("old").Keystore()
 	server, client := build(t, serverSpec, "keystore-password = changeit\nkeystore = "+path), build(t, clientSpec, ca.TruststoreKeys())()
 	for i, step := range []struct{ store, want string }{{tlstest.File(t, []byte("half written")), "old"}, {ca.Issue("new").Keystore(), "new"}} {
-		must(t, errors.Join(os.Rename(step.store, path), os.Chtimes(path, time.Time{}, time.Unix(int64(i), 0))))
+		expect.NoError(t, errors.Join(os.Rename(step.store, path), os.Chtimes(path, time.Time{}, time.Unix(int64(i), 0))))
 		state, err := connect(t, server, client)
-		must(t, err)
+		expect.NoError(t, err)
 		expect.Equal(t, state.PeerCertificates[0].DNSNames, step.want)
 	}
 }
@@ -172,9 +165,9 @@ func TestDiagnostics(t *testing.T) {
 // The store is from: openssl pkcs12 -export -nokeys -in openssl-nokeys.pem -passout pass:changeit
 func TestATruststoreFromOpenSSL(t *testing.T) {
 	got, err := tlsconf.Store{Path: "testdata/openssl-nokeys.p12", Password: "changeit"}.Authorities()
-	must(t, err)
+	expect.NoError(t, err)
 	want, err := tlsconf.Store{Path: "testdata/openssl-nokeys.pem"}.Authorities()
-	must(t, err)
+	expect.NoError(t, err)
 	if !got.Equal(want) {
 		t.Fatal("the certificates differ")
 	}

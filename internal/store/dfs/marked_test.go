@@ -8,24 +8,19 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"flume-agent/internal/testing/expect"
+)
 
 // createMarked returns a file with "one\n" synced, and then "two\nlines\n" written.
 func createMarked(t *testing.T, sync bool) (*markedFile, string) {
 	path := t.TempDir() + "/new/f"
 	created, err := Marked(sync).Create(path)
-	must(t, err)
+	expect.NoError(t, err)
 	f, _ := created.(*markedFile)
 	t.Cleanup(func() { _ = f.file.Close() })
 	write(t, f, "one\n")
-	must(t, f.Sync())
+	expect.NoError(t, f.Sync())
 	write(t, f, "two\nlines\n")
 	return f, path
 }
@@ -33,7 +28,7 @@ func createMarked(t *testing.T, sync bool) (*markedFile, string) {
 func write(t *testing.T, f File, text string) {
 	t.Helper()
 	_, err := io.WriteString(f, text)
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func expectText(t *testing.T, path, want string) {
@@ -45,17 +40,17 @@ func expectText(t *testing.T, path, want string) {
 
 func TestCloseCutsOffWhatWasNotSynced(t *testing.T) {
 	f, path := createMarked(t, false)
-	must(t, f.Sync())
-	must(t, os.Truncate(path, 4)) // The file is not its writer's alone.
+	expect.NoError(t, f.Sync())
+	expect.NoError(t, os.Truncate(path, 4)) // The file is not its writer's alone.
 	write(t, f, "three\n")
-	must(t, f.Close())
+	expect.NoError(t, f.Close())
 	expectText(t, path, "one\n")
 }
 
 func TestMarkedSyncsOnlyWhenAsked(t *testing.T) {
 	// A device takes writes and refuses a sync.
 	device, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	must(t, err)
+	expect.NoError(t, err)
 	defer device.Close()
 	for _, sync := range []bool{true, false} {
 		f, _ := createMarked(t, sync)
@@ -81,9 +76,9 @@ func TestMendCutsOffOnlyAnInterruptedWrite(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, path := createMarked(t, false)
-			must(t, os.Truncate(path, c.size))
+			expect.NoError(t, os.Truncate(path, c.size))
 			if c.crashed {
-				must(t, f.file.Close())
+				expect.NoError(t, f.file.Close())
 			}
 			if cut, err := Mend(path); err != nil || cut != c.size-int64(len(c.want)) {
 				t.Errorf("cut %d bytes: %v", cut, err)

@@ -19,7 +19,7 @@ func TestCrashAtAnyByteLeavesWholeBatches(t *testing.T) {
 		w.deliver("two", "three")
 		path := w.sorter.buckets[bucketKey{name: "f"}].file.entry.Name.InUse
 		w.crash()
-		must(t, os.Truncate(path, size))
+		expect.NoError(t, os.Truncate(path, size))
 		at.open().close()
 		at.expect("f.N=" + want)
 	}
@@ -33,8 +33,8 @@ func TestRecoveryLeavesOthersFilesAlone(t *testing.T) {
 	// The crash came between claiming these names and learning whose they are.
 	for bucket, text := range map[string]string{"empty": "", "taken": "theirs"} {
 		claimed, err := dead.renamer().journal.claim(at.name(bucket, true))
-		must(t, err)
-		must(t, os.WriteFile(claimed.Name.InUse, []byte(text), 0o600))
+		expect.NoError(t, err)
+		expect.NoError(t, os.WriteFile(claimed.Name.InUse, []byte(text), 0o600))
 	}
 	at.put("f.1.tmp", "foreign")
 	dead.crash()
@@ -68,8 +68,8 @@ func TestJournalThatMayLackLinesCutsNothingLater(t *testing.T) {
 			w.crash()
 			journal := w.renamer().journal
 			text, err := os.ReadFile(journal.path)
-			must(t, err)
-			must(t, os.WriteFile(journal.path, []byte(spoil(slices.Collect(strings.Lines(string(text))), journal.boot)), 0o600))
+			expect.NoError(t, err)
+			expect.NoError(t, os.WriteFile(journal.path, []byte(spoil(slices.Collect(strings.Lines(string(text))), journal.boot)), 0o600))
 			at.open().close()
 			at.expect("f.N=one\ntwo\n")
 		})
@@ -83,7 +83,7 @@ func TestJournalSurvivesCompactionAndAFailedWrite(t *testing.T) {
 	w.deliver("one")
 	journal.appended = compactAfter + 1
 	w.deliver("two")
-	must(t, journal.file.Close())
+	expect.NoError(t, journal.file.Close())
 	expect.Equal(t, w.write("three"), "0 retry")
 	w.deliver("three")
 	w.crash()
@@ -96,7 +96,7 @@ func TestDeletedJournalIsWrittenAgain(t *testing.T) {
 		at := newSite(t)
 		w := at.open()
 		w.deliver("a:1")
-		must(t, os.RemoveAll(at.journal+"/"+name))
+		expect.NoError(t, os.RemoveAll(at.journal+"/"+name))
 		w.deliver("b:2")
 		at.open().close()
 		at.expect("a.N.tmp=1\n", "b.N.tmp=2\n")
@@ -167,7 +167,7 @@ func FuzzJournal(f *testing.F) {
 	f.Add(`{"id":1,"name":{"root":"file://","inUse":"/a.tmp"}}` + "\n" + `{"id":1,"owned":true,"end":4}` + "\n" + `{"id":2,"end":4}`)
 	f.Fuzz(func(t *testing.T, lines string) {
 		entries, err := parseJournal([]byte(journalHeader + lines))
-		must(t, err)
+		expect.NoError(t, err)
 		for _, e := range entries {
 			if e.Name == nil || e.Done {
 				t.Errorf("kept %+v", e)

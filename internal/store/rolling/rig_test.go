@@ -23,13 +23,6 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // lines is a serializer that writes each body and a line feed in a call of its own.
 // It rejects the body "bad", and panics at the body "panic".
 type lines struct{ io.Writer }
@@ -110,7 +103,7 @@ func (at site) open(changes ...func(*Config)) *rig {
 	env.Crash = func(error) { r.crashes.Add(1) }
 	var err error
 	r.Writer, err = openWithin(at.budget, config, env)
-	must(at.t, err)
+	expect.NoError(at.t, err)
 	return r
 }
 
@@ -131,8 +124,8 @@ func (at site) expect(want ...string) {
 }
 
 func (at site) put(name, text string) {
-	must(at.t, os.MkdirAll(at.dir, 0o700))
-	must(at.t, os.WriteFile(at.dir+"/"+name, []byte(text), 0o600))
+	expect.NoError(at.t, os.MkdirAll(at.dir, 0o700))
+	expect.NoError(at.t, os.WriteFile(at.dir+"/"+name, []byte(text), 0o600))
 }
 
 // batch makes an event of each "BUCKET:BODY", or of "BODY" for the bucket f.
@@ -161,7 +154,7 @@ func (r *rig) close() {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	must(r.t, r.Close(ctx))
+	expect.NoError(r.t, r.Close(ctx))
 }
 
 func (r *rig) renamer() *renamer {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"flume-agent/internal/testing/expect"
 )
 
 // layout is a segment's bytes, with the offsets of its frames.
@@ -152,7 +154,7 @@ func TestAnUnreadableSegmentIsKept(t *testing.T) {
 		s.stop()
 
 		s.disk.setFault(nil)
-		must(t, s.disk.Link(newest+damagedSuffix, newest))
+		expect.NoError(t, s.disk.Link(newest+damagedSuffix, newest))
 		s.start()
 		equal(t, "events from the copy", s.drain(), span(40, 80))
 	})
@@ -187,7 +189,7 @@ func TestACheckpointSaysNothingAboutLaterSegments(t *testing.T) {
 		s.take(4).Commit()
 		s.stop()
 		stale := slices.Clone(s.disk.names["/checkpoint/"+CheckpointName].cached)
-		must(t, s.disk.Remove(s.files("/data/*")[0]))
+		expect.NoError(t, s.disk.Remove(s.files("/data/*")[0]))
 		s.start()
 		s.put(10, 20)
 		s.stop()

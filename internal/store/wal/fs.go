@@ -51,7 +51,7 @@ func openWithID(fs fileSystem, path string, flag int) (file, fileID, error) {
 
 // IsDiskFull reports whether err is for want of blocks, inodes or quota.
 func IsDiskFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, ErrNoSpace)
+	return statefile.IsDiskFull(err) || errors.Is(err, ErrNoSpace)
 }
 
 // isDeleted reports whether err says that a path leads nowhere.

@@ -14,6 +14,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
 	"flume-agent/internal/store/queue"
+	"flume-agent/internal/testing/expect"
 )
 
 // FuzzDamage splices anything into any file. The log must start, invent nothing, keep order and go on.
@@ -59,7 +60,7 @@ func FuzzCheckpointPage(f *testing.F) {
 			s.twoSegments()
 			written := page{int(index), generation, []entry{{key, interval{int(from), int(to)}}}}
 			_, err := simFile{s.disk, s.disk.names[checkpointPath], checkpointPath}.WriteAt(written.appendTo(nil), int64(index)*pageSize)
-			must(s.t, err)
+			expect.NoError(s.t, err)
 			s.start()
 			equal(s.t, "events", s.drain(), span(0, 80))
 		})

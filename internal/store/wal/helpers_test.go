@@ -19,16 +19,10 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/store/queue"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
@@ -127,7 +121,7 @@ func (s *simLog) tryStart() (err error) {
 
 func (s *simLog) start() {
 	s.t.Helper()
-	must(s.t, s.tryStart())
+	expect.NoError(s.t, s.tryStart())
 }
 
 func (s *simLog) stop() {
@@ -151,7 +145,7 @@ func (s *simLog) put(from, to int) {
 	settled := make(chan error, 1)
 	s.held.Add(int64(to - from))
 	appendNumbered(s.Log, from, to, func(err error) { settled <- err })
-	must(s.t, <-settled)
+	expect.NoError(s.t, <-settled)
 }
 
 func (s *simLog) take(events int) *Lease {

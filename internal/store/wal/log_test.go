@@ -11,6 +11,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/store/queue"
+	"flume-agent/internal/testing/expect"
 )
 
 func TestPutsThatArriveDuringASyncShareTheNext(t *testing.T) {
@@ -140,7 +141,7 @@ func TestAFolderShortOfSpaceIsPassedOver(t *testing.T) {
 		s.disk.space["/b"] = 1500
 		s.start()
 		for n := 0; n < 500; n += 10 {
-			must(t, s.Writable(queue.Size{Events: 10, Bytes: 300}))
+			expect.NoError(t, s.Writable(queue.Size{Events: 10, Bytes: 300}))
 			s.put(n, n+10)
 		}
 		equal(t, "failed writes", s.count("EventPutErrorCount"), 0)
@@ -160,8 +161,8 @@ func TestAFullDiskRefusesDrainsAndResumes(t *testing.T) {
 			t.Fatalf("Writable gave %v, and %d puts were settled", err, len(settled))
 		}
 		equal(t, "events", s.drain(), span(0, 50))
-		must(t, <-settled)
-		must(t, s.Writable(queue.Size{Events: 1}))
+		expect.NoError(t, <-settled)
+		expect.NoError(t, s.Writable(queue.Size{Events: 1}))
 		equal(t, "events", s.drain(), span(50, 80))
 		equal(t, "failed checkpoints", s.count("CheckpointWriteErrorCount"), 0)
 	})

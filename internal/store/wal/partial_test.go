@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"flume-agent/internal/store/queue"
+	"flume-agent/internal/testing/expect"
 )
 
 // commitMost commits a lease but for every nth event, which it returns still leased.
@@ -98,13 +99,13 @@ func BenchmarkCommit(b *testing.B) {
 	for name, gaps := range map[string]int{"NoGaps": 0, "32000Gaps": 32_000} {
 		b.Run(name, func(b *testing.B) {
 			c := newCheckpoint(osFS{}, b.TempDir(), checkpointState{all: progress{}, recent: progress{}, size: slots})
-			must(b, c.open(0))
+			expect.NoError(b, c.open(0))
 			defer c.close()
 			for n := range gaps {
-				must(b, c.record(entry{uint64(n / 200), interval{2 * n, 2*n + 1}}))
+				expect.NoError(b, c.record(entry{uint64(n / 200), interval{2 * n, 2*n + 1}}))
 			}
 			for n := 0; b.Loop(); n++ {
-				must(b, c.record(entry{1 << 40, interval{n, n + 1}}))
+				expect.NoError(b, c.record(entry{1 << 40, interval{n, n + 1}}))
 			}
 		})
 	}

@@ -2,6 +2,7 @@
 package expect
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +13,14 @@ func Equal[T comparable](t testing.TB, got []T, want ...T) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Fatalf("got  %#v\nwant %#v", got, want)
+	}
+}
+
+// NoError fails the test on the first of errs that is not nil.
+func NoError(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := cmp.Or(errs...); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -24,22 +24,16 @@ func Run(t *testing.T, body func(Disk)) {
 	const inChild = "SMALL_DISK_TEST"
 	if os.Getenv(inChild) == t.Name() {
 		disk := Disk{t.TempDir(), t}
-		if err := syscall.Mount("tmpfs", disk.Dir, "tmpfs", 0, "size=1m,nr_inodes=64"); err != nil {
+		if err := Mount(t, disk.Dir, "size=1m,nr_inodes=64"); err != nil {
 			t.Skipf("cannot mount a disk: %v", err)
 		}
-		t.Cleanup(func() { _ = syscall.Unmount(disk.Dir, syscall.MNT_DETACH) })
 		disk.check(os.Mkdir(disk.filler(), 0o700))
 		body(disk)
 		return
 	}
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), inChild+"="+t.Name())
-	child.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
-	if os.Getuid() != 0 {
-		child.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
-		child.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
-		child.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
-	}
+	child.SysProcAttr = Namespace()
 	output, err := child.CombinedOutput()
 	switch {
 	case child.Process == nil:
@@ -49,6 +43,26 @@ func Run(t *testing.T, body func(Disk)) {
 	case bytes.Contains(output, []byte("--- SKIP")):
 		t.Skipf("%s", output)
 	}
+}
+
+// Namespace gives a child process a mount namespace of its own, where any user may call Mount.
+func Namespace() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
+	if os.Getuid() != 0 {
+		attr.Cloneflags = syscall.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
+	}
+	return attr
+}
+
+// Mount puts a tmpfs with those mount options at dir, until the test ends.
+func Mount(t testing.TB, dir, options string) error {
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, options); err != nil {
+		return err
+	}
+	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) }) // At worst it goes with the namespace.
+	return nil
 }
 
 func (d Disk) filler() string { return filepath.Join(d.Dir, "filler") }

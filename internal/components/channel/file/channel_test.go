@@ -28,15 +28,8 @@ func rigIn(t testing.TB, home, keys string) *flumetest.Rig {
 func open(t testing.TB, rig *flumetest.Rig) queue.Channel {
 	t.Helper()
 	c := flumetest.Build(t, rig, file.Spec)
-	must(t, c.Open(t.Context()))
+	expect.NoError(t, c.Open(t.Context()))
 	return c
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantError(t testing.TB, err error, text string) {
@@ -59,7 +52,7 @@ func TestBacklogCountsAgainstCapacity(t *testing.T) {
 	home := t.TempDir()
 	c := open(t, rigIn(t, home, ""))
 	queuetest.Put(t, c, queuetest.Numbered(0, 20)...)
-	must(t, c.Close(context.Background()))
+	expect.NoError(t, c.Close(context.Background()))
 
 	c = flumetest.Open(t, rigIn(t, home, "capacity = 10"), file.Spec)
 	queuetest.Drain(t, c, 10)
@@ -93,19 +86,19 @@ func TestRefusesBelowMinimumSpaceAndKeepsDraining(t *testing.T) {
 	reserved := make(chan error)
 	go func() { reserved <- c.Reserve(t.Context(), queue.Size{Events: 1}, queue.WaitForever) }()
 	resize("")
-	must(t, <-reserved)
+	expect.NoError(t, <-reserved)
 	expect.Equal(t, []float64{rig.Metrics.Value("Unhealthy")}, 0)
 }
 
 func TestUnsyncedBytesAreBounded(t *testing.T) {
 	c := flumetest.Open(t, rigIn(t, t.TempDir(), ""), file.Spec)
 	size := queue.Size{Events: 1, Bytes: 5 << 20}
-	must(t, c.Reserve(t.Context(), size, queue.NoWait))
+	expect.NoError(t, c.Reserve(t.Context(), size, queue.NoWait))
 	if err := c.Reserve(t.Context(), size, queue.NoWait); !errors.Is(err, flume.ErrFull) {
 		t.Fatalf("the second reservation gave %v", err)
 	}
 	c.Unreserve(size)
-	must(t, c.Reserve(t.Context(), size, queue.NoWait))
+	expect.NoError(t, c.Reserve(t.Context(), size, queue.NoWait))
 }
 
 func TestOtherFoldersNeedAnotherInstance(t *testing.T) {

@@ -42,11 +42,11 @@ func TestFilesAndFoldersAreMadeAgain(t *testing.T) {
 			c := open(t, rig)
 			queuetest.Put(t, c, queuetest.Numbered(0, 10)...)
 			queuetest.Drain(t, c, 3)
-			must(t, change(home))
+			expect.NoError(t, change(home))
 			queuetest.Put(t, c, queuetest.Numbered(10, 10)...)
 			queuetest.Drain(t, c, 3)
 			wantError(t, flumetest.Build(t, rigIn(t, home, ""), file.Spec).Open(t.Context()), "in use")
-			must(t, c.Close(context.Background()))
+			expect.NoError(t, c.Close(context.Background()))
 
 			c = flumetest.Open(t, rig, file.Spec)
 			expect.Equal(t, []int{c.Stats().Held, len(rig.Losses())}, 14, 0)

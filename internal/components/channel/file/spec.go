@@ -33,7 +33,7 @@ const (
 )
 
 type options struct {
-	Capacity  int           `key:"capacity" default:"1000000" min:"-2147483648" help:"The most events held, those on loan to sinks included."`
+	Capacity  int           `key:"capacity" default:"1000000" min:"-2147483648" help:"The most events held, counting those that sinks have taken and not yet committed."`
 	KeepAlive time.Duration `key:"keep-alive" default:"3" unit:"s" help:"How long a caller waits for room before it is refused."`
 	Settings
 }

@@ -34,7 +34,7 @@ const defaultSize = 100
 
 // Settings is the channel's options.
 type Settings struct {
-	Capacity            int           `key:"capacity" default:"100" help:"The most events held, those on loan to sinks included."`
+	Capacity            int           `key:"capacity" default:"100" help:"The most events held, counting those that sinks have taken and not yet committed."`
 	TransactionCapacity int           `key:"transactionCapacity" default:"100" help:"The most events in one take. It never refuses a put."`
 	ByteCapacity        *int          `key:"byteCapacity" unit:"bytes" help:"The most bytes of memory that the events take, with what their headers and batches cost; 0 for no limit. Unset, a quarter of the memory that the process may use."`
 	BufferPercentage    int           `key:"byteCapacityBufferPercentage" default:"20" max:"99" help:"The share of byteCapacity kept back for bookkeeping."`

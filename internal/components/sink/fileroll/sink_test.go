@@ -36,13 +36,6 @@ func open(t testing.TB, dir, keys string) *sink {
 	return s
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func write(t *testing.T, s *sink, bodies ...string) error {
 	var events []flume.Event
 	for _, body := range bodies {
@@ -54,10 +47,10 @@ func write(t *testing.T, s *sink, bodies ...string) error {
 // files returns "name: contents" for each file.
 func files(t *testing.T, dir string) (all []string) {
 	entries, err := os.ReadDir(dir)
-	must(t, err)
+	expect.NoError(t, err)
 	for _, entry := range entries {
 		text, err := os.ReadFile(filepath.Join(dir, entry.Name()))
-		must(t, err)
+		expect.NoError(t, err)
 		all = append(all, entry.Name()+": "+string(text))
 	}
 	return all
@@ -67,12 +60,12 @@ func TestRollsByTimeAndMakesNoEmptyFiles(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "new", "folder")
 		s := open(t, dir, "sink.pathManager.prefix = app-\nsink.pathManager.extension = txt")
-		must(t, write(t, s, "a", "b"))
+		expect.NoError(t, write(t, s, "a", "b"))
 		time.Sleep(29 * time.Second)
-		must(t, write(t, s, "c"))
+		expect.NoError(t, write(t, s, "c"))
 		time.Sleep(time.Hour)
 		expect.Equal(t, []float64{s.env.Metrics.Value("ConnectionClosedCount")}, 1)
-		must(t, write(t, s, "d"))
+		expect.NoError(t, write(t, s, "d"))
 		expect.Equal(t, files(t, dir), "app-946684800000-1.txt: a\nb\nc\n", "app-946684800000-2.txt: d\n")
 	})
 }
@@ -80,8 +73,8 @@ func TestRollsByTimeAndMakesNoEmptyFiles(t *testing.T) {
 func TestRollTimeNamesNeverOverwrite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, keys := t.TempDir(), "sink.pathManager = ROLLTIME\nsink.serializer = header_and_text\nsink.serializer.appendNewline = false"
-		must(t, write(t, open(t, dir, keys), "a"))
-		must(t, write(t, open(t, dir, keys), "b"))
+		expect.NoError(t, write(t, open(t, dir, keys), "a"))
+		expect.NoError(t, write(t, open(t, dir, keys), "b"))
 		now := time.Now().Format("20060102150405")
 		expect.Equal(t, files(t, dir), now+"-1: {k=v} a", now+"-2: {k=v} b")
 	})
@@ -91,12 +84,12 @@ func TestStartsAnotherFileWhenItsOwnIsDeleted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "out")
 		s := open(t, dir, "")
-		must(t, write(t, s, "a"))
-		must(t, os.RemoveAll(dir))
-		must(t, write(t, s, "b"))
+		expect.NoError(t, write(t, s, "a"))
+		expect.NoError(t, os.RemoveAll(dir))
+		expect.NoError(t, write(t, s, "b"))
 		expect.Equal(t, files(t, dir), "946684800000-2: b\n")
-		must(t, write(t, s, "c"))
-		must(t, os.RemoveAll(dir))
+		expect.NoError(t, write(t, s, "c"))
+		expect.NoError(t, os.RemoveAll(dir))
 		time.Sleep(time.Minute)
 		expect.Equal(t, []float64{s.env.Metrics.Value("EventLostCount")}, 3)
 	})
@@ -106,13 +99,13 @@ func TestMovedOrFinishedFileIsNoLoss(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, away := filepath.Join(t.TempDir(), "out"), filepath.Join(t.TempDir(), "away")
 		s := open(t, dir, "")
-		must(t, write(t, s, "a"))
-		must(t, os.Rename(dir, away))
-		must(t, write(t, s, "b"))
+		expect.NoError(t, write(t, s, "a"))
+		expect.NoError(t, os.Rename(dir, away))
+		expect.NoError(t, write(t, s, "b"))
 		time.Sleep(time.Minute)
 		expect.Equal(t, files(t, away), "946684800000-1: a\nb\n")
-		must(t, os.RemoveAll(away))
-		must(t, write(t, s, "c"))
+		expect.NoError(t, os.RemoveAll(away))
+		expect.NoError(t, write(t, s, "c"))
 		expect.Equal(t, []float64{s.env.Metrics.Value("EventLostCount")}, 0)
 	})
 }
@@ -127,7 +120,7 @@ func TestFullDiskIsWaitedOut(t *testing.T) {
 				t.Fatalf("got %v", err)
 			}
 			disk.Free()
-			must(t, write(t, s, body))
+			expect.NoError(t, write(t, s, body))
 			disk.Fill()
 		}
 		if got := files(t, dir); len(got) != 2 || !strings.HasSuffix(got[0], ": one\n") || !strings.HasSuffix(got[1], ": two\n") {
@@ -149,7 +142,7 @@ func TestSyncsOnlyBehindADurableChannel(t *testing.T) {
 func TestNextStartCutsOffAnInterruptedWrite(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"foreign", "torn"} {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte("one\ntw"), 0o600))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("one\ntw"), 0o600))
 	}
 	if err := unix.Setxattr(filepath.Join(dir, "torn"), "user.flume-agent.write", []byte("1 4 8"), 0); errors.Is(err, unix.ENOTSUP) {
 		t.Skip("the temporary folder has no extended attributes")
@@ -191,11 +184,11 @@ func BenchmarkWrite(b *testing.B) {
 			s, events := open(b, dir, ""), slices.Repeat([]flume.Event{{Body: make([]byte, 197)}}, size)
 			b.ReportAllocs()
 			for written := size; b.Loop(); written += size {
-				must(b, s.Write(b.Context(), events))
+				expect.NoError(b, s.Write(b.Context(), events))
 				if written%1_000_000 == 0 {
 					b.StopTimer()
 					paths, _ := filepath.Glob(dir + "/*")
-					must(b, os.Truncate(paths[len(paths)-1], 0))
+					expect.NoError(b, os.Truncate(paths[len(paths)-1], 0))
 					b.StartTimer()
 				}
 			}

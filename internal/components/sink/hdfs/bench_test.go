@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"flume-agent/flume"
+	"flume-agent/internal/testing/expect"
 )
 
 // spread returns events of one second, in each of that many hours in turn.
@@ -25,7 +26,7 @@ func TestAllocationsDoNotGrowWithEvents(t *testing.T) {
 	if n := testing.AllocsPerRun(10, func() { deliver(t, s, events...) }); n > 200 {
 		t.Errorf("%v allocations for %d events", n, len(events))
 	}
-	must(t, s.Close(context.Background()))
+	expect.NoError(t, s.Close(context.Background()))
 }
 
 func BenchmarkWrite(b *testing.B) {
@@ -38,8 +39,8 @@ func BenchmarkWrite(b *testing.B) {
 				deliver(b, s, events...)
 			}
 			b.ReportMetric(float64(b.N*len(events))/b.Elapsed().Seconds(), "events/s")
-			must(b, s.Close(context.Background()))
-			must(b, os.RemoveAll(at.dir))
+			expect.NoError(b, s.Close(context.Background()))
+			expect.NoError(b, os.RemoveAll(at.dir))
 		})
 	}
 }

@@ -44,9 +44,9 @@ func decompress(t *testing.T, extension string, data []byte) string {
 			}
 			r = bytes.NewReader(block)
 		}
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = plain.ReadFrom(r)
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	return plain.String()
 }
@@ -69,7 +69,7 @@ func TestOpenCompressedFileIsReadableToItsEnd(t *testing.T) {
 		if decompress(t, extension, []byte(data)) != "one\n"+string(noise)+"\ntwo\n" {
 			t.Errorf("%s: read back something else", name)
 		}
-		must(t, s.Close(context.Background()))
+		expect.NoError(t, s.Close(context.Background()))
 	}
 }
 
@@ -84,7 +84,7 @@ func TestSequenceFileBytes(t *testing.T) {
 		at := newSite(t)
 		s := at.open("hdfs.fileType = SequenceFile\n" + keys)
 		expect.Equal(t, write(t, s, ev("bad", "timestamp", "x"), ev("hi", "timestamp", "258")), "0 rejected")
-		must(t, s.Close(context.Background()))
+		expect.NoError(t, s.Close(context.Background()))
 		header, records, _ := strings.Cut("f.N=SEQ\x06\x21org.apache.hadoop.io.LongWritable"+want, "MARK")
 		marker := at.files()[0][len(header):][:16] // It is random.
 		at.expect(header + marker + records)

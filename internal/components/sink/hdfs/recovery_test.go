@@ -20,7 +20,7 @@ import (
 // of its output folder. It had written a1, b1, c1, a2, c2 and c3, one at a time, and rolled after three events.
 func killedJournal(t *testing.T, dir string) string {
 	text, err := os.ReadFile("testdata/killed/1.journal")
-	must(t, err)
+	expect.NoError(t, err)
 	return strings.ReplaceAll(string(text), "/tmp/lake", dir)
 }
 
@@ -28,12 +28,12 @@ func (at site) journalDir() string { return at.home + "/.flume/hdfs-sink/a1/x" }
 
 func TestJournalOfAnEarlierReleaseIsRecovered(t *testing.T) {
 	at := newSite(t)
-	must(t, os.CopyFS(at.dir, os.DirFS("testdata/killed/lake")))
-	must(t, os.Truncate(at.dir+"/a.1798521442417.log.tmp", 5))
-	must(t, os.MkdirAll(at.journalDir(), 0o700))
-	must(t, os.WriteFile(at.journalDir()+"/1.journal", []byte(killedJournal(t, at.dir)), 0o600))
+	expect.NoError(t, os.CopyFS(at.dir, os.DirFS("testdata/killed/lake")))
+	expect.NoError(t, os.Truncate(at.dir+"/a.1798521442417.log.tmp", 5))
+	expect.NoError(t, os.MkdirAll(at.journalDir(), 0o700))
+	expect.NoError(t, os.WriteFile(at.journalDir()+"/1.journal", []byte(killedJournal(t, at.dir)), 0o600))
 	// The journal holds all that recovery needs, so the config may have changed.
-	must(t, at.open("hdfs.path = DIR/elsewhere").Close(context.Background()))
+	expect.NoError(t, at.open("hdfs.path = DIR/elsewhere").Close(context.Background()))
 	at.expect("a.N.log=a1\n", "b.N.log=b1\n", "c.N.log=c1\nc2\nc3\n")
 }
 
@@ -44,10 +44,10 @@ func TestJournalIsWrittenAsAnEarlierReleaseWroteIt(t *testing.T) {
 		deliver(t, s, ev(body, "k", body[:1]))
 	}
 	got, err := os.ReadFile(at.journalDir() + "/1.journal")
-	must(t, err)
+	expect.NoError(t, err)
 	varying := regexp.MustCompile(`\d{13}|,"boot":"[^"]*"`)
 	expect.Equal(t, []string{varying.ReplaceAllString(string(got), "")}, varying.ReplaceAllString(killedJournal(t, at.dir), ""))
-	must(t, s.Close(context.Background()))
+	expect.NoError(t, s.Close(context.Background()))
 }
 
 // stuck is a file system on which no file can be finished, and on which making one waits for a hook.
@@ -70,7 +70,7 @@ func (at site) openStuck(beforeCreate func(*sink) error) *sink {
 	s, _ := flumetest.Build(at.t, at.rig(""), Spec).(*sink)
 	s.config.FileSystem = stuck{s.config.FileSystem, func() error { return beforeCreate(s) }}
 	s.config.Journal.FileSystem = func(string) (dfs.FileSystem, error) { return s.config.FileSystem, nil }
-	must(at.t, s.Open(at.t.Context()))
+	expect.NoError(at.t, s.Open(at.t.Context()))
 	return s
 }
 
@@ -80,9 +80,9 @@ func TestStopDoesNotWaitForEver(t *testing.T) {
 		s := at.openStuck(func(*sink) error { return nil })
 		deliver(t, s, ev("x"))
 		start := time.Now()
-		must(t, s.Close(context.Background()))
+		expect.NoError(t, s.Close(context.Background()))
 		expect.Equal(t, []time.Duration{time.Since(start)}, stallTimeout)
-		must(t, at.open("").Close(context.Background()))
+		expect.NoError(t, at.open("").Close(context.Background()))
 		at.expect("f.N=x\n")
 	})
 }
@@ -98,6 +98,6 @@ func TestSinkConnectsAgainAfterAWriteWasCutOff(t *testing.T) {
 		end()
 		expect.Equal(t, flumetest.Verdicts(t, s.Write(ended, []flume.Event{ev("x")})), "0 retry")
 		deliver(t, s, ev("x"))
-		must(t, s.Close(context.Background()))
+		expect.NoError(t, s.Close(context.Background()))
 	})
 }

@@ -16,13 +16,6 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var ev = flumetest.Event
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // site is an output folder and a home, which successive sinks share.
 type site struct {
 	t         testing.TB
@@ -51,7 +44,7 @@ func (at site) rig(keys string) *flumetest.Rig {
 // open returns a sink that the test must close.
 func (at site) open(keys string) *sink {
 	s, _ := flumetest.Build(at.t, at.rig(keys), Spec).(*sink)
-	must(at.t, s.Open(at.t.Context()))
+	expect.NoError(at.t, s.Open(at.t.Context()))
 	return s
 }
 

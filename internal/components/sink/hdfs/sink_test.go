@@ -26,7 +26,7 @@ func TestBucketsAndNames(t *testing.T) {
 		hdfs.roundValue = 5`)
 	deliver(t, s, ev("a", "timestamp", day1, "app", "x/y"), ev("b", "timestamp", day2), ev("c", "timestamp", day1, "app", "x/y"))
 	at.expect("2024-02-10/2305/_log.N.txt.tmp=b\n", "x/y/2024-02-09/2305/_log.N.txt.tmp=a\nc\n")
-	must(t, s.Close(context.Background()))
+	expect.NoError(t, s.Close(context.Background()))
 	at.expect("2024-02-10/2305/log.N.txt=b\n", "x/y/2024-02-09/2305/log.N.txt=a\nc\n")
 }
 
@@ -36,7 +36,7 @@ func TestRollsByCountAndSize(t *testing.T) {
 	deliver(t, s, ev("1"), ev("2"))
 	deliver(t, s, ev("3"), ev("four"), ev("5"), ev("6"))
 	at.expect("f.N=1\n2\n3\n", "f.N=four\n5\n", "f.N.tmp=6\n")
-	must(t, s.Close(context.Background()))
+	expect.NoError(t, s.Close(context.Background()))
 }
 
 func TestRollsByAgeAndIdleness(t *testing.T) {
@@ -55,7 +55,7 @@ func TestRollsByAgeAndIdleness(t *testing.T) {
 		deliver(t, s, ev("3", "k", "busy"))
 		pass(7)
 		at.expect("busy.N=1\n2\n3\n", "idle.N=1\n")
-		must(t, s.Close(context.Background()))
+		expect.NoError(t, s.Close(context.Background()))
 	})
 }
 
@@ -68,7 +68,7 @@ func TestMaxOpenFilesClosesTheLeastRecent(t *testing.T) {
 	at.expect("a.N.tmp=\n\n", "b.N=\n", "c.N.tmp=\n")
 	deliver(t, s, ev("", "k", "c"), ev("", "k", "d"), ev("", "k", "e"))
 	at.expect("a.N=\n\n", "b.N=\n", "c.N.tmp=\n\n", "d.N=\n", "e.N.tmp=\n")
-	must(t, s.Close(context.Background()))
+	expect.NoError(t, s.Close(context.Background()))
 }
 
 func TestBadEventsAreRejectedAlone(t *testing.T) {
@@ -84,18 +84,18 @@ func TestBadEventsAreRejectedAlone(t *testing.T) {
 		ev("long", "timestamp", day1, "name", strings.Repeat("n", 250)),
 		ev("nul", "timestamp", day1, "a", "\x00"),
 	), "0 rejected", "1 rejected", "2 rejected", "3 rejected", "5 rejected", "6 rejected", "7 rejected")
-	must(t, s.Close(context.Background()))
+	expect.NoError(t, s.Close(context.Background()))
 	at.expect("2024/x..y/...N=good\n")
 }
 
 func TestBrokenBucketDoesNotRepeatTheOthers(t *testing.T) {
 	at := newSite(t)
 	s := at.open("hdfs.path = DIR/%{k}")
-	must(t, os.WriteFile(at.dir+"/blocked", nil, 0o600))
+	expect.NoError(t, os.WriteFile(at.dir+"/blocked", nil, 0o600))
 	expect.Equal(t, write(t, s, ev("1", "k", "blocked"), ev("2", "k", "fine"), ev("3", "k", "blocked")), "0 retry", "2 retry")
-	must(t, os.Remove(at.dir+"/blocked"))
+	expect.NoError(t, os.Remove(at.dir+"/blocked"))
 	deliver(t, s, ev("1", "k", "blocked"), ev("3", "k", "blocked"))
-	must(t, s.Close(context.Background()))
+	expect.NoError(t, s.Close(context.Background()))
 	at.expect("blocked/f.N=1\n3\n", "fine/f.N=2\n")
 }
 
@@ -105,7 +105,7 @@ func TestEachSchemaGetsItsOwnFile(t *testing.T) {
 	s := at.open("serializer = org.apache.flume.sink.hdfs.AvroEventSerializer$Builder")
 	expect.Equal(t, write(t, s, ev("\x02", literal, `"int"`), ev("\x02a", literal, `"string"`),
 		ev("\x02\x02", literal, `"int"`), ev("no schema"), ev("\x04", literal, `"int"`)), "2 rejected", "3 rejected")
-	must(t, s.Close(context.Background()))
+	expect.NoError(t, s.Close(context.Background()))
 	if files := at.files(); len(files) != 2 {
 		t.Errorf("got %q", files)
 	}

@@ -61,7 +61,7 @@ func wired(t *testing.T, brokers int, partitions int32) (*kafkatest.Fake, []*wir
 			return wires[len(wires)-1], err
 		}))
 	for partition := range partitions {
-		must(t, c.Cluster.MoveTopicPartition("logs", partition, 0))
+		expect.NoError(t, c.Cluster.MoveTopicPartition("logs", partition, 0))
 	}
 	return c, wires
 }
@@ -86,7 +86,7 @@ func TestFollowsALeaderAndLetsGoOfTheOldBroker(t *testing.T) {
 		// Unlike Kafka, kfake cannot say where an epoch ended until the next has a record.
 		defer c.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetForLeaderEpoch}, Err: kerr.LeaderNotAvailable, Count: -1}).Remove()
 		for partition := range 2 {
-			must(t, c.Cluster.MoveTopicPartition("logs", int32(partition), broker))
+			expect.NoError(t, c.Cluster.MoveTopicPartition("logs", int32(partition), broker))
 			c.Send(t, "logs", partition, body)
 		}
 	}

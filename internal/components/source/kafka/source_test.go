@@ -53,11 +53,11 @@ func startInto(t *testing.T, c *kafkatest.Fake, keys string, out *flumetest.Outp
 	r := &running{Rig: flumetest.NewRig(t, c.Keys(keys, "consumer")), Output: out}
 	r.source = flumetest.Build(t, r.Rig, kafka.Spec)
 	r.Predecessor = predecessor
-	must(t, r.source.Open(t.Context()))
+	expect.NoError(t, r.source.Open(t.Context()))
 	r.stop = flumetest.Run(t, r.source, out)
 	r.shut = sync.OnceFunc(func() {
 		r.stop()
-		must(t, r.source.Close(context.Background()))
+		expect.NoError(t, r.source.Close(context.Background()))
 	})
 	t.Cleanup(func() {
 		r.shut()
@@ -68,13 +68,6 @@ func startInto(t *testing.T, c *kafkatest.Fake, keys string, out *flumetest.Outp
 		}
 	})
 	return r
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // expect waits for the events with these bodies, in any order, and no others.
@@ -196,7 +189,7 @@ func TestAbandonedEventsAreReadAgain(t *testing.T) {
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, "logs"))
 	c.Send(t, "logs", 0, "a", "b")
 	source, out := flumetest.Build(t, flumetest.NewRig(t, c.Keys(fromStart+"kafka.topics = logs", "consumer")), kafka.Spec), held()
-	must(t, source.Open(t.Context()))
+	expect.NoError(t, source.Open(t.Context()))
 	ended := make(chan error)
 	go func() { ended <- source.Run(context.Background(), out) }()
 	out.Await(t, 2)
@@ -204,7 +197,7 @@ func TestAbandonedEventsAreReadAgain(t *testing.T) {
 	if err := <-ended; !errors.Is(err, queue.ErrClosed) {
 		t.Fatalf("the source ended with %v", err)
 	}
-	must(t, source.Close(context.Background()))
+	expect.NoError(t, source.Close(context.Background()))
 	startInto(t, c, fromStart+"kafka.topics = logs", &flumetest.Output{}, source).expect(t, "a", "b")
 }
 
@@ -264,7 +257,7 @@ func TestRegexMatchesWholeNamesAsJavaDoes(t *testing.T) {
 		c.Send(t, topic, 0, topic)
 	}
 	r.expect(t, "app-1", "app-2")
-	must(t, c.Cluster.DeleteTopic("app-2"))
+	expect.NoError(t, c.Cluster.DeleteTopic("app-2"))
 	expect.Eventually(t, "the deleted topic to be let go", func() bool { return len(r.Points("KafkaPartitionLag")) == 1 })
 }
 

@@ -5,11 +5,11 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/java/localhost"
 )
 
 type peerOptions struct {
@@ -24,15 +24,10 @@ const (
 	maxPeers     = 1 << 16
 )
 
-type resolver interface {
-	LookupAddr(ctx context.Context, address string) ([]string, error)
-	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
-}
-
 // peers remembers the headers for each sender, so that a datagram costs no lookup.
 type peers struct {
 	peerOptions
-	resolver resolver
+	resolver localhost.Resolver
 
 	mu      sync.Mutex
 	known   map[netip.Addr]func() flume.Headers
@@ -63,21 +58,8 @@ func (p *peers) describe(address netip.Addr) (headers flume.Headers) {
 		headers = append(headers, flume.Header{Key: p.IPHeader, Value: address.String()})
 	}
 	if p.HostnameHeader != "" {
-		headers = append(headers, flume.Header{Key: p.HostnameHeader, Value: p.name(address)})
+		name := localhost.PeerName(context.Background(), p.resolver, address, lookupTimeout)
+		headers = append(headers, flume.Header{Key: p.HostnameHeader, Value: name})
 	}
 	return slices.Clip(headers)
-}
-
-// name believes only a name that leads back to the address, since whoever owns an address can give it any.
-func (p *peers) name(address netip.Addr) string {
-	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
-	defer cancel()
-	names, _ := p.resolver.LookupAddr(ctx, address.String()) // On an error there are none.
-	for _, name := range names {
-		addresses, _ := p.resolver.LookupNetIP(ctx, "ip", name)
-		if slices.ContainsFunc(addresses, func(a netip.Addr) bool { return a.Unmap() == address }) {
-			return strings.TrimSuffix(name, ".")
-		}
-	}
-	return address.String()
 }

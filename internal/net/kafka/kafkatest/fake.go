@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+
+	"flume-agent/internal/testing/expect"
 )
 
 // Fake is a cluster inside the test's process.
@@ -18,7 +20,7 @@ type Fake struct {
 func NewFake(t testing.TB, options ...kfake.Opt) *Fake {
 	t.Helper()
 	cluster, err := kfake.NewCluster(append([]kfake.Opt{kfake.NumBrokers(1)}, options...)...)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(cluster.Close)
 	return &Fake{NewPeer(t, cluster.ListenAddrs()...), cluster}
 }

@@ -41,15 +41,8 @@ func NewPeer(t testing.TB, brokers ...string) *Peer {
 func (p *Peer) connect(t testing.TB, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
 	client, err := kgo.NewClient(append(options, p.options...)...)
-	must(t, err)
+	expect.NoError(t, err)
 	return client
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func patiently(t testing.TB) context.Context {
@@ -68,7 +61,7 @@ func (p *Peer) CreateTopic(t testing.TB, topic string, partitions int, settings 
 	}
 	replicas := strings.Count(p.Bootstrap, ",") + 1
 	_, err := p.Admin.CreateTopic(patiently(t), int32(partitions), int16(replicas), configs, topic)
-	must(t, err)
+	expect.NoError(t, err)
 	p.AwaitLeaders(t, topic, partitions)
 }
 
@@ -76,7 +69,7 @@ func (p *Peer) CreateTopic(t testing.TB, topic string, partitions int, settings 
 func (p *Peer) GrowTopic(t testing.TB, topic string, partitions int) {
 	t.Helper()
 	_, err := p.Admin.UpdatePartitions(patiently(t), partitions, topic)
-	must(t, err)
+	expect.NoError(t, err)
 	p.AwaitLeaders(t, topic, partitions)
 	p.client.PurgeTopicsFromProducing(topic)
 }
@@ -93,7 +86,7 @@ func (p *Peer) AwaitLeaders(t testing.TB, topic string, partitions int) {
 // Produce writes records to the topics and partitions that they name.
 func (p *Peer) Produce(t testing.TB, records ...*kgo.Record) {
 	t.Helper()
-	must(t, p.client.ProduceSync(patiently(t), records...).FirstErr())
+	expect.NoError(t, p.client.ProduceSync(patiently(t), records...).FirstErr())
 }
 
 // Send writes a record with each value to one partition.
@@ -128,7 +121,7 @@ func (p *Peer) Records(t testing.TB, topic string) []*kgo.Record {
 	var records []*kgo.Record
 	for len(records) < count {
 		fetches := client.PollFetches(ctx)
-		must(t, fetches.Err())
+		expect.NoError(t, fetches.Err())
 		records = append(records, fetches.Records()...)
 	}
 	return records
@@ -178,6 +171,6 @@ func (p *Peer) DeleteBefore(t testing.TB, topic string, partition int32, offset 
 	var starts kadm.Offsets
 	starts.AddOffset(topic, partition, offset, -1)
 	answers, err := kadm.NewClient(p.client).DeleteRecords(patiently(t), starts)
-	must(t, err)
-	must(t, answers.Error())
+	expect.NoError(t, err)
+	expect.NoError(t, answers.Error())
 }
