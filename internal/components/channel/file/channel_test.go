@@ -69,7 +69,7 @@ func TestRefusesBelowMinimumSpaceAndKeepsDraining(t *testing.T) {
 	c := flumetest.Open(t, rig, file.Spec)
 	resize := func(keys string) {
 		t.Helper()
-		if resizable, _ := c.(queue.Channel); !resizable.Resize(flumetest.Build(t, rigIn(t, home, keys), file.Spec)) {
+		if resized := c.Resize(flumetest.Build(t, rigIn(t, home, keys), file.Spec)); !resized {
 			t.Fatal("not resized")
 		}
 	}
@@ -102,7 +102,7 @@ func TestUnsyncedBytesAreBounded(t *testing.T) {
 }
 
 func TestOtherFoldersNeedAnotherInstance(t *testing.T) {
-	c, _ := flumetest.Open(t, rigIn(t, t.TempDir(), ""), file.Spec).(queue.Channel)
+	c := flumetest.Open(t, rigIn(t, t.TempDir(), ""), file.Spec)
 	if c.Resize(flumetest.Build(t, rigIn(t, t.TempDir(), ""), file.Spec)) {
 		t.Fatal("resized")
 	}

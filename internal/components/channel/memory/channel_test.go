@@ -67,7 +67,7 @@ func TestWaitersAreServedInOrderOfArrival(t *testing.T) {
 func TestResizeKeepsEvents(t *testing.T) {
 	c := build(t, "capacity = 5")
 	queuetest.Put(t, c, queuetest.Numbered(0, 5)...)
-	if resizable, _ := c.(queue.Channel); !resizable.Resize(build(t, "capacity = 9")) {
+	if resized := c.Resize(build(t, "capacity = 9")); !resized {
 		t.Fatal("not resized")
 	}
 	queuetest.Put(t, c, queuetest.Numbered(5, 4)...)

@@ -6,10 +6,11 @@ import (
 	"bytes"
 	_ "embed" // For the recording.
 	"encoding/json"
-	"flume-agent/flume"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"flume-agent/flume"
 )
 
 //go:embed recorded.zip
