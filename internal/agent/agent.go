@@ -107,7 +107,7 @@ func (a *Agent) Stop() {
 	deadline, cancel := context.WithTimeout(context.Background(), left)
 	defer cancel()
 	nothing := change{plan: new(Plan)}
-	a.stopChanged(nothing, deadline, deadline)
+	a.stopChanged(deadline, deadline, nothing)
 	a.start(nothing, opened{})
 	a.background.Wait()
 	for _, loss := range a.metrics.Losses() {
@@ -133,7 +133,7 @@ func (a *Agent) converge(plan *Plan, restoring bool) error {
 	})()
 
 	step := func(next change, restoring bool) error {
-		a.stopChanged(next, deadline, writeDeadline)
+		a.stopChanged(deadline, writeDeadline, next)
 		added, err := a.open(plan, restoring)
 		if err == nil {
 			a.start(next, added)
@@ -142,7 +142,8 @@ func (a *Agent) converge(plan *Plan, restoring bool) error {
 	}
 	next := change{plan: plan, successors: findSuccessors(a.plan, plan)}
 	next.later = selectFrom(a.channels, func(c *channelUnit) bool { return a.canDrainLater(c, next) })
-	if err := step(next, restoring); err != nil || len(next.later) == 0 {
+	err := step(next, restoring)
+	if err != nil || len(next.later) == 0 {
 		return err
 	}
 	rest := change{plan: plan, successors: findSuccessors(plan, plan)}

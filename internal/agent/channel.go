@@ -74,7 +74,10 @@ func (c *channelUnit) adopt(plan *channelPlan, next successor) bool {
 	case stats.Shared && (old.fed != plan.fed || old.drained != plan.drained):
 		return false
 	}
-	adopted := old.sameKeys(plan.factory) || c.resize(plan)
+	adopted := old.sameKeys(plan.factory)
+	if !adopted {
+		adopted = c.resize(plan)
+	}
 	if adopted {
 		c.plan = plan
 	}

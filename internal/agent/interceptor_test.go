@@ -14,7 +14,7 @@ import (
 func chain(letters string, keys ...string) []string {
 	const prefix = "sources.r1.interceptors"
 	all := []string{prefix + " = " + strings.Join(strings.Split(letters, ""), " ")}
-	for _, name := range strings.Split(letters, "") {
+	for name := range strings.SplitSeq(letters, "") {
 		all = append(all, prefix+"."+name+".type = fake", prefix+"."+name+".version = "+name)
 	}
 	for _, key := range keys {

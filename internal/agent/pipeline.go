@@ -25,7 +25,8 @@ type pipeline struct {
 func openPipeline(plan *sourcePlan, channels []*channelUnit, onCrash func()) (*pipeline, error) {
 	p := &pipeline{plan: plan, channels: channels}
 	var err error
-	if p.selector, err = plan.selector.open(nil); err != nil {
+	p.selector, err = plan.selector.open(nil)
+	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(p.selector.alive, onCrash)

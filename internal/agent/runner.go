@@ -68,14 +68,16 @@ func (r *runner) work() {
 	tried := make([]bool, len(r.sinks))
 	for r.task.stop.Err() == nil {
 		clear(tried)
-		if try := r.rejected.takeDue(&d); try > 0 {
+		try := r.rejected.takeDue(&d)
+		switch {
+		case try > 0:
 			// What one sink rejects another may accept, so each gets its turn.
 			for i := range tried {
 				tried[i] = i != try%len(tried)
 			}
-		} else if r.rejected.full() {
+		case r.rejected.full():
 			routine.Sleep(r.task.stop, rejectedPoll)
-		} else {
+		default:
 			r.take(&d)
 		}
 		if !d.empty() {
@@ -128,7 +130,8 @@ func (r *runner) deliver(d *delivery, tried []bool) {
 	for round := 1; ; {
 		i, freed := r.acquire(tried)
 		if freed == nil {
-			if done := r.attempt(i, d); done || r.task.stop.Err() != nil {
+			done := r.attempt(i, d)
+			if done || r.task.stop.Err() != nil {
 				return
 			}
 			tried[i], nextRound = true, nil

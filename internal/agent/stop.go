@@ -13,10 +13,15 @@ const drainPoll = 5 * time.Millisecond
 
 // stopChanged stops, upstream first, all that the change does not keep. Channels
 // drain until deadline, and sinks have until writeDeadline to finish their writes.
-func (a *Agent) stopChanged(next change, deadline, writeDeadline context.Context) {
-	channels := extract(&a.channels, func(c *channelUnit) bool {
-		return !slices.Contains(next.later, c) && !c.adopt(find(next.plan.channels, c.Name), next.successors[c.Name])
-	})
+func (a *Agent) stopChanged(deadline, writeDeadline context.Context, next change) {
+	kept := slices.Clone(next.later)
+	for _, c := range a.channels {
+		adopted := c.adopt(find(next.plan.channels, c.Name), next.successors[c.Name])
+		if adopted {
+			kept = append(kept, c)
+		}
+	}
+	channels := extract(&a.channels, func(c *channelUnit) bool { return !slices.Contains(kept, c) })
 	closes := func(c *channelUnit) bool { return slices.Contains(channels, c) }
 	sinks := extract(&a.sinks, func(s *sinkUnit) bool {
 		plan := find(next.plan.sinks, s.Name)

@@ -60,7 +60,8 @@ func (t *transaction) run(ctx context.Context, batch *flume.Batch) error {
 // attempt takes the batch through the pipeline of the moment. If an interceptor is unavailable the caller still has the batch.
 func (t *transaction) attempt(ctx, patient context.Context, progress *interception) (unavailable bool, err error) {
 	batch := progress.batch
-	if t.pipeline, err = t.enter(patient); err != nil {
+	t.pipeline, err = t.enter(patient)
+	if err != nil {
 		batch.Release()
 		return false, err
 	}
