@@ -16,7 +16,15 @@ var (
 	ErrMaybeCreated = errors.New("no reply")
 	// ErrDeleted says that something else deleted a file while it was open. A file that was moved is not deleted.
 	ErrDeleted = errors.New("the file has been deleted")
+	// ErrTruncated says that something else cut a local file short while it was open.
+	ErrTruncated = errors.New("the file has been truncated")
 )
+
+// Truncation is the ErrTruncated of a Close. It tells how many of the synced bytes are left, and how many were cut.
+type Truncation struct{ Left, Cut int64 }
+
+func (Truncation) Error() string { return ErrTruncated.Error() }
+func (Truncation) Unwrap() error { return ErrTruncated }
 
 // FileSystem is what it takes to write files and to finish those of a dead writer.
 // It is safe for concurrent use, and connects when first used. Paths are absolute.
@@ -40,7 +48,7 @@ type File interface {
 	io.Writer
 	// Sync returns once what was written is stored, and a new reader would see it.
 	Sync() error
-	// Close fails with ErrDeleted if what was written is gone. Sync may know that sooner.
+	// Close fails with ErrDeleted or a Truncation if what was written is gone. Sync may know that sooner.
 	Close() error
 }
 

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"flume-agent/internal/store/statefile"
 )
@@ -17,18 +16,18 @@ type local struct{ sync bool }
 func (local) CheckPath(path string) error { return checkPath(path) }
 
 func (l local) Create(path string) (File, error) {
-	f, err := l.create(path, 0)
+	f, err := l.create(path)
 	if err != nil {
 		return nil, err
 	}
-	return localFile{f, int(f.Fd()), l.sync}, nil
+	return &localFile{newAppendFile(f), l.sync}, nil
 }
 
-func (l local) create(path string, flags int) (*os.File, error) {
+func (l local) create(path string) (*os.File, error) {
 	if err := l.makeFolder(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|flags, 0o666)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o666)
 	if err != nil {
 		return nil, err
 	}
@@ -98,36 +97,29 @@ func (l local) Rename(from, to string) error {
 
 func (local) Remove(path string) error { return os.Remove(path) }
 
+// errOtherWriter ends a file whose offsets are no longer those in its writer's journal.
+var errOtherWriter = errors.New("something else has written to the file")
+
 type localFile struct {
-	*os.File
-	fd   int
+	appendFile
 	sync bool
 }
 
-func (f localFile) Sync() error {
+func (f *localFile) Sync() error {
 	if f.sync {
-		if err := f.File.Sync(); err != nil {
+		if err := f.file.Sync(); err != nil {
 			return err
 		}
 	}
-	_, err := sizeOf(f.fd, f.Name())
-	return err
-}
-
-func (f localFile) Close() error {
-	_, err := sizeOf(f.fd, f.Name())
-	return errors.Join(err, f.File.Close())
-}
-
-// sizeOf returns the size of an open file, or ErrDeleted if it has no name left. NFS says so with a stale handle.
-func sizeOf(fd int, path string) (int64, error) {
-	var stat syscall.Stat_t
-	err := syscall.Fstat(fd, &stat)
-	if err == nil && stat.Nlink == 0 || errors.Is(err, syscall.ESTALE) {
-		err = ErrDeleted
-	}
+	size, err := f.stat()
 	if err != nil {
-		return 0, &fs.PathError{Op: "stat", Path: path, Err: err}
+		return err
 	}
-	return stat.Size, nil
+	if size > f.size {
+		return &fs.PathError{Op: "sync", Path: f.file.Name(), Err: errOtherWriter}
+	}
+	f.kept = size
+	return nil
 }
+
+func (f *localFile) Close() error { return errors.Join(f.checkAtClose(), f.file.Close()) }

@@ -22,30 +22,27 @@ func Marked(sync bool) FileSystem { return marked{local{sync}} }
 type marked struct{ local }
 
 func (m marked) Create(path string) (File, error) {
-	opened, err := m.create(path, os.O_APPEND)
+	opened, err := m.create(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &markedFile{file: opened, fd: int(opened.Fd()), sync: m.sync}
+	f := &markedFile{appendFile: newAppendFile(opened), sync: m.sync}
 	_ = f.lock() // Where there are no locks, Mend gets none either.
 	return f, nil
 }
 
 // markedFile is locked, which tells it from a file that a crash left.
 type markedFile struct {
-	file *os.File
-	fd   int
-	sync bool
-	// kept is the size at the last Sync.
-	size, kept int64
-	refreshed  time.Time
+	appendFile
+	sync      bool
+	refreshed time.Time
 }
 
 func (f *markedFile) lock() error { return unix.Flock(f.fd, unix.LOCK_EX|unix.LOCK_NB) }
 
-// refresh catches up with what others did to the file, such as a rotation that truncates it.
+// refresh catches up with what others added to the file.
 func (f *markedFile) refresh() error {
-	size, err := sizeOf(f.fd, f.file.Name())
+	size, err := f.stat()
 	if err == nil {
 		f.size, f.kept, f.refreshed = size, size, time.Now()
 	}
@@ -62,12 +59,12 @@ func (f *markedFile) Write(records []byte) (int, error) {
 	mark := strconv.AppendInt(append(make([]byte, 0, 48), "1 "...), f.size, 10)
 	mark = strconv.AppendInt(append(mark, ' '), f.size+int64(len(records)), 10)
 	_ = unix.Fsetxattr(f.fd, writeMark, mark, 0) // Not every file system has attributes.
-	n, err := f.file.Write(records)
+	start := f.size
+	n, err := f.appendFile.Write(records)
 	if f.sync {
 		// The disk can work on these while the next are encoded. Sync reports any failure.
-		_ = unix.SyncFileRange(f.fd, f.size, int64(n), unix.SYNC_FILE_RANGE_WRITE)
+		_ = unix.SyncFileRange(f.fd, start, int64(n), unix.SYNC_FILE_RANGE_WRITE)
 	}
-	f.size += int64(n)
 	return n, err
 }
 
@@ -81,12 +78,11 @@ func (f *markedFile) Sync() error {
 }
 
 func (f *markedFile) Close() error {
-	size, err := sizeOf(f.fd, f.file.Name())
-	if unsynced := f.size - f.kept; err == nil && unsynced > 0 {
-		f.kept = max(0, min(f.kept, size-unsynced)) // Something else may have truncated the file.
+	err := f.checkAtClose()
+	if err == nil && f.size > f.kept {
 		err = f.file.Truncate(f.kept)
 	}
-	if err == nil {
+	if err == nil || errors.Is(err, ErrTruncated) {
 		_ = unix.Fremovexattr(f.fd, writeMark)
 		if f.kept == 0 {
 			_ = os.Remove(f.file.Name())
@@ -105,7 +101,7 @@ func Mend(path string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	f := &markedFile{file: opened, fd: int(opened.Fd())}
+	f := &markedFile{appendFile: newAppendFile(opened)}
 	start, end, err := f.takeOver()
 	if err != nil {
 		return 0, opened.Close() // It is another writer's.
@@ -113,7 +109,8 @@ func Mend(path string) (int64, error) {
 	if start < f.size && f.size < end {
 		f.kept = start
 	}
-	return f.size - f.kept, f.Close()
+	cut := f.size - f.kept
+	return cut, f.Close()
 }
 
 // takeOver locks a file that has no writer, and returns its mark.

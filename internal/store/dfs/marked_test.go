@@ -25,7 +25,7 @@ func createMarked(t *testing.T, sync bool) (*markedFile, string) {
 	return f, path
 }
 
-func write(t *testing.T, f File, text string) {
+func write(t *testing.T, f io.Writer, text string) {
 	t.Helper()
 	_, err := io.WriteString(f, text)
 	expect.NoError(t, err)
@@ -40,11 +40,38 @@ func expectText(t *testing.T, path, want string) {
 
 func TestCloseCutsOffWhatWasNotSynced(t *testing.T) {
 	f, path := createMarked(t, false)
-	expect.NoError(t, f.Sync())
-	expect.NoError(t, os.Truncate(path, 4)) // The file is not its writer's alone.
-	write(t, f, "three\n")
 	expect.NoError(t, f.Close())
 	expectText(t, path, "one\n")
+}
+
+func TestTruncationFailsTheSyncAndLeavesOnlySyncedData(t *testing.T) {
+	for name, c := range map[string]struct {
+		size       int64
+		writeAfter string
+		want       Truncation
+	}{
+		"within the last write": {6, "", Truncation{Left: 4}},
+		"within synced data":    {3, "", Truncation{Left: 3, Cut: 1}},
+		"before a write":        {4, "a longer third\n", Truncation{Left: 4, Cut: 10}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, path := createMarked(t, false)
+			if c.writeAfter != "" {
+				expect.NoError(t, f.Sync())
+			}
+			expect.NoError(t, os.Truncate(path, c.size))
+			if c.writeAfter != "" {
+				write(t, &f.appendFile, c.writeAfter)
+			}
+			if err := f.Sync(); !errors.Is(err, ErrTruncated) {
+				t.Errorf("Sync gave %v", err)
+			}
+			if got, _ := errors.AsType[Truncation](f.Close()); got != c.want {
+				t.Errorf("Close gave %#v, want %#v", got, c.want)
+			}
+			expectText(t, path, "one\n"[:c.want.Left])
+		})
+	}
 }
 
 func TestMarkedSyncsOnlyWhenAsked(t *testing.T) {

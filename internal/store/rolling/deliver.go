@@ -5,7 +5,6 @@ import (
 	"io/fs"
 
 	"flume-agent/flume"
-	"flume-agent/internal/store/dfs"
 )
 
 var errPanicked = errors.New("the write ended in a panic")
@@ -25,7 +24,7 @@ func (w *Writer) writeBucket(b *bucket) {
 	returned = true
 }
 
-// deliver writes through as many files as it takes. Once, it replaces a file that turns out to be deleted.
+// deliver writes through as many files as it takes. Once, it replaces a file that turns out to be deleted or truncated.
 func (w *Writer) deliver(b *bucket) (failed flume.EventErrors) {
 	replaced := false
 	for start := 0; start < len(b.events); {
@@ -38,7 +37,7 @@ func (w *Writer) deliver(b *bucket) (failed flume.EventErrors) {
 		case err == nil:
 			failed = append(failed, flume.Verdicts(refused, start, end)...)
 			start = end
-		case errors.Is(err, dfs.ErrDeleted) && !replaced:
+		case isLoss(err) && !replaced:
 			replaced = true
 		default:
 			return append(failed, flume.Verdicts(err, start, len(b.events))...)
@@ -56,8 +55,8 @@ func (w *Writer) append(b *bucket, events []flume.Event) (refused flume.EventErr
 	}
 	// After a failure the retry gets a new file, since this one's state is unknown.
 	w.roll(b)
-	if err != nil && f.deleted {
-		err = &fs.PathError{Op: "write", Path: f.entry.Name.InUse, Err: dfs.ErrDeleted}
+	if err != nil && f.loss != nil {
+		err = &fs.PathError{Op: "write", Path: f.entry.Name.InUse, Err: f.loss}
 	}
 	return refused, err
 }

@@ -38,6 +38,45 @@ func TestDeletedFileTakesNoLaterEvent(t *testing.T) {
 	})
 }
 
+func TestTruncatedFileTakesNoLaterEvent(t *testing.T) {
+	for name, c := range map[string]struct {
+		size          int64
+		later, want   []string
+		events, bytes float64
+	}{
+		"emptied":              {0, []string{"a longer one"}, []string{"f.N=a longer one\n"}, 2, 0},
+		"cut within an event":  {5, []string{"three"}, []string{"f.N=one\nt", "f.N=three\n"}, 0, 3},
+		"emptied at the close": {0, nil, nil, 2, 0},
+		"cut at the close":     {4, nil, []string{"f.N=one\n"}, 0, 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bothWays(t, func(t *testing.T, way func(*Config)) {
+				at := newSite(t)
+				w := at.open(way)
+				w.deliver("one", "two")
+				expect.NoError(t, os.Truncate(w.openName().InUse, c.size))
+				w.deliver(c.later...)
+				w.close()
+				at.expect(c.want...)
+				w.expectMetric("EventLostCount", c.events)
+				w.expectMetric("LostByteCount", c.bytes)
+			})
+		})
+	}
+}
+
+func TestAnotherWriterDoesNotShiftTheJournalsOffsets(t *testing.T) {
+	at := newSite(t)
+	w := at.open()
+	w.deliver("one")
+	expect.NoError(t, os.WriteFile(w.openName().InUse, []byte("one\ntheirs\n"), 0o600))
+	expect.Equal(t, w.write("two"), "0 retry")
+	w.deliver("two")
+	w.crash()
+	at.open().close()
+	at.expect("f.N=one\n", "f.N=two\n")
+}
+
 func TestMovedOrFinishedFileIsNoLoss(t *testing.T) {
 	bothWays(t, func(t *testing.T, way func(*Config)) {
 		at := newSite(t)

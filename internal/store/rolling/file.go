@@ -26,8 +26,8 @@ type file struct {
 	entry entry
 	// unsynced says that a batch is under way, or has failed. It began at entry.Start.
 	unsynced bool
-	// deleted is known once the file has ended.
-	deleted bool
+	// loss says that something else deleted or truncated the file. It is known once the file has ended.
+	loss error
 
 	// events and bodyBytes count what has been delivered. bodyBytes is kept only if it has a limit.
 	events, bodyBytes int64
@@ -201,13 +201,30 @@ func (f *file) end() {
 	if f.unsynced {
 		// The events of the failed batch go to the next file, so they are cut from this one.
 		f.entry.End = f.entry.Start
-		f.deleted = w.finisher.abandon(f.entry, f.out)
+		f.loss = w.finisher.abandon(f.entry, f.out)
 	} else {
-		f.deleted = w.finisher.finish(f.entry, f.out)
+		f.loss = w.finisher.finish(f.entry, f.out)
 	}
-	if f.deleted && f.events > 0 {
-		w.env.Lose(flume.Loss{Reason: flume.Deleted, Events: f.events},
-			"a file was deleted while it was being written", zap.String("file", f.entry.Name.InUse))
+	if f.loss != nil && f.events > 0 {
+		f.countLoss()
+	}
+}
+
+func isLoss(err error) bool {
+	return errors.Is(err, dfs.ErrDeleted) || errors.Is(err, dfs.ErrTruncated)
+}
+
+const truncatedMessage = "an open file was truncated; what was cut off is lost unless it was copied first, as by logrotate's copytruncate"
+
+func (f *file) countLoss() {
+	env, name := f.writer.env, zap.String("file", f.entry.Name.InUse)
+	switch truncation, truncated := errors.AsType[dfs.Truncation](f.loss); {
+	case !truncated:
+		env.Lose(flume.Loss{Reason: flume.Deleted, Events: f.events}, "a file was deleted while it was being written", name)
+	case truncation.Left == 0:
+		env.Lose(flume.Loss{Reason: flume.Truncated, Events: f.events}, truncatedMessage, name)
+	case truncation.Cut > 0: // How many events those bytes held is not known.
+		env.Lose(flume.Loss{Reason: flume.Truncated, Bytes: truncation.Cut}, truncatedMessage, name)
 	}
 }
 

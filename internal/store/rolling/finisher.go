@@ -2,7 +2,6 @@ package rolling
 
 import (
 	"context"
-	"errors"
 
 	"go.uber.org/zap"
 
@@ -19,10 +18,10 @@ type finisher interface {
 	create(Name) (entry, dfs.File, error)
 	// beforeWrite is told the range that the file's unsynced data is about to cover.
 	beforeWrite(entry) error
-	// finish takes over a file whose data is all synced, and reports whether something else had deleted it.
-	finish(entry, dfs.File) (deleted bool)
+	// finish takes over a file whose data is all synced. It returns the error of its Close if that tells of a loss.
+	finish(entry, dfs.File) (loss error)
 	// abandon is finish for a file whose last batch failed, and must be cut off at the entry's End.
-	abandon(entry, dfs.File) (deleted bool)
+	abandon(entry, dfs.File) (loss error)
 	// close follows the last file, and waits until ctx ends for those that are still unfinished.
 	close(ctx context.Context) error
 }
@@ -43,17 +42,19 @@ func (p inPlace) create(name Name) (entry, dfs.File, error) {
 	return entry{Name: &name}, out, err
 }
 
-func (p inPlace) finish(e entry, out dfs.File) (deleted bool) {
+func (p inPlace) finish(e entry, out dfs.File) (loss error) {
 	err := out.Close()
-	deleted = errors.Is(err, dfs.ErrDeleted)
-	if err == nil || deleted {
+	if isLoss(err) {
+		loss, err = err, nil
+	}
+	if err == nil {
 		p.counters.ConnectionClosed.Add(1)
 	} else {
 		p.counters.ConnectionFailed.Add(1)
 		p.log.Error("cannot close a file", zap.String("file", e.Name.InUse), zap.Error(err))
 	}
-	return deleted
+	return loss
 }
 
 // abandon leaves the cutting to the file's Close.
-func (p inPlace) abandon(e entry, out dfs.File) (deleted bool) { return p.finish(e, out) }
+func (p inPlace) abandon(e entry, out dfs.File) (loss error) { return p.finish(e, out) }

@@ -23,7 +23,7 @@ type recovery struct {
 	config  Journal
 	threads int
 	journal *journal
-	log     *zap.Logger
+	env     *flume.Env
 	// unfinished counts the leftovers, those given up on included.
 	unfinished, recovered, progress *atomic.Int64
 
@@ -38,7 +38,7 @@ type recovery struct {
 func startRecovery(config Config, journal *journal, env *flume.Env, progress *atomic.Int64) *recovery {
 	ctx, stop := context.WithCancel(context.Background())
 	r := &recovery{
-		config: *config.Journal, threads: config.Limits.Threads, journal: journal, log: env.Log, progress: progress,
+		config: *config.Journal, threads: config.Limits.Threads, journal: journal, env: env, progress: progress,
 		recovered:  env.Metrics.Counter("FileRecoveredCount", "Files closed and renamed after a crash or a failure."),
 		unfinished: env.Metrics.Gauge("UnfinishedFileCount", "Files that a crash or a failure left open, and that are not yet renamed."),
 		wake:       routine.NewSignal(), stop: stop, background: routine.Group{OnPanic: env.Crash},
@@ -104,7 +104,7 @@ func (r *recovery) requeue(l *leftover) {
 func (r *recovery) postpone(l *leftover) {
 	wait, tries := r.config.RetryInterval, r.config.Tries
 	if wait <= 0 || tries > 0 && l.failures >= tries {
-		r.log.Error("giving up on closing a file until the next start", zap.String("file", l.Name.InUse))
+		r.env.Log.Error("giving up on closing a file until the next start", zap.String("file", l.Name.InUse))
 		return
 	}
 	if tries <= 0 {
@@ -181,7 +181,7 @@ func (r *recovery) attempt(l *leftover) {
 		l.due = time.Now().Add(balance.Backoff{First: time.Second / 2, Max: 30 * time.Second}.After(l.polls))
 		r.requeue(l)
 	default:
-		r.log.Warn("cannot close a file yet", zap.String("file", l.Name.InUse), zap.Error(err))
+		r.env.Log.Warn("cannot close a file yet", zap.String("file", l.Name.InUse), zap.Error(err))
 		l.failures++
 		r.postpone(l)
 	}
@@ -196,21 +196,30 @@ func (r *recovery) finish(l *leftover) error {
 	if err == nil && kept {
 		if err = r.rename(system, l.entry); err == nil {
 			r.recovered.Add(1)
-			r.log.Info("closed a file that was left open", zap.String("file", l.Name.InUse))
+			r.env.Log.Info("closed a file that was left open", zap.String("file", l.Name.InUse))
 		}
 	}
-	// A file that is gone was renamed before the journal could say so, or never made.
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err != nil && l.Start > 0 {
-		r.log.Warn("a file that was left open is no longer there; it was closed, moved or deleted", zap.String("file", l.Name.InUse))
+	// A file that is gone may never have been written, or have been renamed before the journal could say so.
+	if err != nil && l.End > 0 && !exists(system, l.Name.Final()) {
+		r.env.Lose(flume.Loss{Reason: flume.Deleted}, "a file that was left open is gone; its events are lost unless it was moved",
+			zap.String("file", l.Name.InUse))
 	}
 	if err != nil || !kept {
 		r.journal.forget(l.entry)
 	}
 	r.unfinished.Add(-1)
 	return nil
+}
+
+func exists(system dfs.FileSystem, path string) bool {
+	f, err := system.Open(path)
+	if err == nil {
+		_ = f.Close()
+	}
+	return err == nil
 }
 
 // mend closes a file and cuts off a torn write. It reports whether there is a file left to rename.
@@ -229,7 +238,7 @@ func (r *recovery) mend(system dfs.FileSystem, e entry) (kept bool, err error) {
 	whole := size
 	switch {
 	case size < e.Start:
-		r.log.Error("a file is shorter than what was written to it", zap.String("file", path), zap.Int64("missingBytes", e.Start-size))
+		r.env.Lose(flume.Loss{Reason: flume.Truncated, Bytes: e.Start - size}, truncatedMessage, zap.String("file", path))
 	case size < e.End:
 		whole = e.Start
 	case r.journal.complete(e):

@@ -17,11 +17,38 @@ func TestCrashAtAnyByteLeavesWholeBatches(t *testing.T) {
 		w := at.open()
 		w.deliver("one")
 		w.deliver("two", "three")
-		path := w.sorter.buckets[bucketKey{name: "f"}].file.entry.Name.InUse
+		path := w.openName().InUse
 		w.crash()
 		expect.NoError(t, os.Truncate(path, size))
 		at.open().close()
 		at.expect("f.N=" + want)
+	}
+}
+
+func TestWhatBefallsAFileAfterACrashIsReported(t *testing.T) {
+	for name, c := range map[string]struct {
+		batches []string
+		change  func(Name) error
+		reports int
+		bytes   float64
+	}{
+		"deleted":   {[]string{"one"}, func(n Name) error { return os.Remove(n.InUse) }, 1, 0},
+		"renamed":   {[]string{"one", "two"}, func(n Name) error { return os.Rename(n.InUse, n.Final()) }, 0, 0},
+		"truncated": {[]string{"one", "two"}, func(n Name) error { return os.Truncate(n.InUse, 0) }, 1, 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			at := newSite(t)
+			w := at.open()
+			for _, body := range c.batches {
+				w.deliver(body)
+			}
+			w.crash()
+			expect.NoError(t, c.change(w.openName()))
+			w = at.open()
+			w.close()
+			expect.Equal(t, []int{w.logs.FilterFieldKey("reason").Len()}, c.reports)
+			w.expectMetric("LostByteCount", c.bytes)
+		})
 	}
 }
 

@@ -62,7 +62,7 @@ func (r *renamer) create(name Name) (entry, dfs.File, error) {
 
 func (r *renamer) beforeWrite(e entry) error { return r.journal.update(e) }
 
-func (r *renamer) finish(e entry, out dfs.File) (deleted bool) {
+func (r *renamer) finish(e entry, out dfs.File) (loss error) {
 	err := out.Close()
 	if err == nil {
 		err = r.recovery.rename(r.system, e)
@@ -70,10 +70,10 @@ func (r *renamer) finish(e entry, out dfs.File) (deleted bool) {
 	switch {
 	case err == nil:
 		r.counters.ConnectionClosed.Add(1)
-	case errors.Is(err, dfs.ErrDeleted):
+	case isLoss(err):
 		r.counters.ConnectionFailed.Add(1)
-		r.journal.forget(e)
-		return true
+		r.finishRest(e, err)
+		return err
 	case errors.Is(err, fs.ErrNotExist):
 		r.counters.ConnectionClosed.Add(1)
 		r.journal.forget(e)
@@ -83,18 +83,30 @@ func (r *renamer) finish(e entry, out dfs.File) (deleted bool) {
 		r.log.Warn("cannot close a file yet", zap.String("file", e.Name.InUse), zap.Error(err))
 		r.recovery.add(e, 1)
 	}
-	return false
+	return nil
 }
 
-func (r *renamer) abandon(e entry, out dfs.File) (deleted bool) {
+func (r *renamer) abandon(e entry, out dfs.File) (loss error) {
 	_ = r.journal.update(e) // If it fails, a crash may repeat the failed batch.
 	r.counters.ConnectionFailed.Add(1)
-	if err := out.Close(); errors.Is(err, dfs.ErrDeleted) {
-		r.journal.forget(e)
-		return true
+	if err := out.Close(); isLoss(err) {
+		r.finishRest(e, err)
+		return err
 	}
 	r.recovery.add(e, 0)
-	return false
+	return nil
+}
+
+// finishRest hands to recovery what a loss has left of a file.
+func (r *renamer) finishRest(e entry, loss error) {
+	truncation, ok := errors.AsType[dfs.Truncation](loss)
+	if !ok {
+		r.journal.forget(e)
+		return
+	}
+	e.Start, e.End = truncation.Left, truncation.Left
+	_ = r.journal.update(e) // If it fails, a crash may count the loss again.
+	r.recovery.add(e, 0)
 }
 
 func (r *renamer) close(ctx context.Context) error {

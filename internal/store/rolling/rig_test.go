@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	"go.uber.org/zap/zaptest/observer"
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
@@ -68,6 +69,7 @@ type rig struct {
 	t       *testing.T
 	system  *faulty
 	crashes atomic.Int64
+	logs    *observer.ObservedLogs
 }
 
 // withoutJournal is a change to a Config.
@@ -99,7 +101,9 @@ func (at site) open(changes ...func(*Config)) *rig {
 	if config.Journal != nil {
 		r.system.FileSystem, _ = dfs.NewMounts(dfs.Settings{}).FileSystem(dfs.LocalRoot)
 	}
-	env := flumetest.NewRig(at.t, "").Env
+	outer := flumetest.NewRig(at.t, "")
+	env := outer.Env
+	r.logs = outer.Logs
 	env.Crash = func(error) { r.crashes.Add(1) }
 	var err error
 	r.Writer, err = openWithin(at.budget, config, env)
@@ -161,6 +165,9 @@ func (r *rig) renamer() *renamer {
 	renamer, _ := r.finisher.(*renamer)
 	return renamer
 }
+
+// openName is the name of the bucket f's open file.
+func (r *rig) openName() Name { return *r.sorter.buckets[bucketKey{name: "f"}].file.entry.Name }
 
 // crash ends a writer that has a journal as a kill would.
 func (r *rig) crash() {
