@@ -25,7 +25,7 @@ func (s *spool) adoptFlumesPosition() {
 		s.log.Warn("cannot use Flume's position; events may be sent again", zap.String("file", tracker), zap.Error(err))
 	case !s.isMarked(b.Name, b.version):
 		s.log.Info("going on from Flume's position", zap.String("file", s.path(b.Name)), zap.Int64("offset", b.Safe.Offset))
-		s.files[b.Name] = &file{bookmark: b, read: b.Safe}
+		s.files[b.Name] = newFile(b, volumeOf(s.Dir))
 	}
 }
 

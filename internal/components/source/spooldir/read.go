@@ -2,12 +2,8 @@ package spooldir
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"slices"
-
-	"go.uber.org/zap"
 
 	"flume-agent/flume"
 )
@@ -15,36 +11,28 @@ import (
 // batchBytes ends a batch of large events early.
 const batchBytes = 1 << 20
 
-// take reads a file, unless it has changed since the scan or a writer has it open.
-// Only the failure of a put is its error: a file's troubles are its own.
-func (s *scanner) take(ctx context.Context, c candidate, out flume.Output) error {
-	content, err := openSnapshot(s.path(c.name))
-	if err != nil {
-		if !errors.Is(err, fs.ErrNotExist) {
-			delete(s.waiting, c.name)
-			s.unopened(c, err)
+// readQueued reads file after file. Only the failure of a put is its error: a file's troubles are its own.
+func (s *spool) readQueued(ctx context.Context, out flume.Output) error {
+	for ctx.Err() == nil {
+		f, content := s.begin()
+		switch {
+		case f == nil:
+			select {
+			case <-ctx.Done():
+			case <-s.queued:
+			}
+		case content != nil:
+			if err := s.read(ctx, f, content, out); err != nil && ctx.Err() == nil {
+				return err
+			}
 		}
-		return nil
 	}
-	defer content.close()
-	if content.version != c.version {
-		return nil // The next scan sees whether it has been quiet.
-	}
-	delete(s.waiting, c.name)
-	if s.isBeingWritten(content.file) {
-		if !s.written[c.name] {
-			s.written[c.name] = true
-			s.log.Info("waiting for a writer to close a file", zap.String("file", content.path))
-		}
-		return nil
-	}
-	delete(s.written, c.name)
-	return s.read(ctx, c.name, content, out)
+	return nil
 }
 
-// read puts the rest of a file.
-func (s *spool) read(ctx context.Context, name string, content *snapshot, out flume.Output) error {
-	f := s.begin(name, content)
+// read puts the rest of a file, and closes content.
+func (s *spool) read(ctx context.Context, f *file, content *snapshot, out flume.Output) error {
+	defer content.close()
 	var cause error
 	defer func() { s.end(f, cause) }()
 	events, cause := s.deserializer.open(content, f.read)

@@ -31,6 +31,8 @@ type fixture struct {
 	source flume.Source
 	halt   func()
 	seen   int
+	// lostEarlier is the LostByteCount of the sources before this one.
+	lostEarlier float64
 }
 
 func spooling(t *testing.T, test func(f *fixture)) {
@@ -59,6 +61,9 @@ func (f *fixture) reload(keys ...string) { f.succeed(f.source, keys) }
 
 func (f *fixture) succeed(predecessor flume.Source, keys []string) {
 	f.stop()
+	if f.rig != nil {
+		f.lostEarlier += f.rig.Metrics.Value("LostByteCount")
+	}
 	f.rig = flumetest.NewRig(f.t, "spoolDir = "+f.dir+"\n"+strings.Join(keys, "\n"))
 	next, _ := flumetest.Build(f.t, f.rig, Spec).(*source)
 	f.rig.Predecessor = predecessor

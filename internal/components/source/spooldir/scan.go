@@ -2,15 +2,14 @@ package spooldir
 
 import (
 	"cmp"
-	"maps"
+	"context"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"go.uber.org/zap"
+	"flume-agent/internal/routine"
 )
 
 const (
@@ -20,159 +19,167 @@ const (
 	gapPerIdleFile   = 500 * time.Microsecond
 	gapPerUnreadFile = 50 * time.Microsecond
 	longestGap       = 30 * time.Second
+	// identifiedPerScan is how many waiting files get their checksum in one scan.
+	identifiedPerScan = 1000
 )
 
-// candidate is a file that is to be read.
-type candidate struct {
-	name string
-	version
-	begun bool
-}
-
-// scanner chooses the next file. It belongs to the reading loop.
+// scanner keeps the spool's files in step with the folder, and queues those that are to be read.
+// It has a loop of its own, so that it sees files come and go while the channels are full.
 type scanner struct {
 	*spool
-	queue    []candidate
-	nextScan time.Time
 	listings map[string]listing
-	// waiting is the files of the last scan that are whole, and not begun.
-	waiting map[string]version
-	// written is the files that a writer was found to have open.
-	written map[string]bool
 }
 
-func newScanner(s *spool) *scanner {
-	return &scanner{spool: s, waiting: map[string]version{}, written: map[string]bool{}}
+// findings is what one scan has seen.
+type findings struct {
+	volume volume
+	listed map[string]bool
+	// arrived is the files that are new to the spool, and changing those that are not yet quiet.
+	arrived, changing fileIndex
+	// wait is the time until the next scan is of use, and gap the least time until it.
+	wait, gap time.Duration
 }
 
-// listing is the names in one folder that the options let through.
-type listing struct {
-	files, folders []string
-	// version is the folder's if it had been so for a while, and else zero.
-	version version
-	failed  bool
+// fileIndex finds a file by its name or by its inode.
+type fileIndex struct {
+	byName  map[string]*file
+	byInode map[uint64]*file
 }
 
-// next returns a file, or else how long to wait before asking again.
-func (s *scanner) next() (c candidate, wait time.Duration) {
-	if !time.Now().Before(s.nextScan) {
-		s.scan()
+func newFileIndex() fileIndex { return fileIndex{map[string]*file{}, map[uint64]*file{}} }
+
+func (x fileIndex) add(f *file) { x.byName[f.Name], x.byInode[f.seen.Inode] = f, f }
+
+// like returns the files that have f's inode or its name.
+func (x fileIndex) like(f *file) []*file {
+	like := slices.Compact([]*file{x.byInode[f.seen.Inode], x.byName[f.Name]})
+	return slices.DeleteFunc(like, func(f *file) bool { return f == nil })
+}
+
+// candidate is a file in the queue, with what it is sorted by.
+type candidate struct {
+	file     *file
+	name     string
+	modified int64
+}
+
+func (s *scanner) run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		routine.Sleep(ctx, s.scan())
 	}
-	if len(s.queue) == 0 {
-		return c, max(time.Until(s.nextScan), time.Millisecond)
-	}
-	c, s.queue = s.queue[0], s.queue[1:]
-	return c, 0
+	return nil
 }
 
-func (s *scanner) scan() {
-	missing := s.takeMissing()
+// scan returns how long to wait before the next.
+func (s *scanner) scan() time.Duration {
+	for _, f := range s.unidentified() {
+		s.identifyWaiting(f)
+	}
+	found := &findings{
+		volume: volumeOf(s.Dir), listed: map[string]bool{}, arrived: newFileIndex(), changing: newFileIndex(), wait: s.PollDelay,
+	}
 	listings := map[string]listing{}
-	names := s.walk(".", listings)
-	s.listings, s.queue = listings, nil
-	wait, gap := s.PollDelay, time.Duration(0)
-	present := make(map[string]version, len(names))
-	for _, name := range names {
-		c, wanted, err := s.look(name)
-		if err == nil {
-			present[name] = c.version
-		}
-		if !wanted {
-			gap += gapPerIdleFile
-			continue
-		}
-		gap += gapPerUnreadFile
-		if age := time.Since(time.Unix(0, c.Modified)); age >= 0 && age < quietTime {
-			wait = min(wait, quietTime-age)
-		} else {
-			s.queue = append(s.queue, c)
-		}
+	for _, name := range s.walk(".", listings) {
+		s.look(name, found)
 	}
-	s.sort()
-	s.nextScan = time.Now().Add(max(wait, min(gap, longestGap)))
-	s.countLosses(missing, present)
-	maps.DeleteFunc(s.written, func(name string, _ bool) bool { return present[name] == version{} })
-	s.noteWaiting()
-	s.noticeGone(names)
+	s.listings = listings
+	s.reconcile(found)
+	s.enqueue(s.sorted(s.candidates(found)))
+	if !s.owner.Held() {
+		s.unsettled.Send()
+	}
+	return max(found.wait, min(found.gap, longestGap))
 }
 
-func (s *scanner) sort() {
-	if s.Order == "random" {
-		rand.Shuffle(len(s.queue), func(i, j int) { s.queue[i], s.queue[j] = s.queue[j], s.queue[i] })
+// unidentified returns the first files that have been queued since the last scan and have never been opened.
+func (s *spool) unidentified() (files []*file) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.queue {
+		if c.file.Format == "" && len(files) < identifiedPerScan {
+			files = append(files, c.file)
+		}
+	}
+	return files
+}
+
+// identifyWaiting takes the checksum by which a file that replaces f can be told from a longer copy of it.
+func (s *spool) identifyWaiting(f *file) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if content := s.open(f); content != nil {
+		content.close()
+	}
+}
+
+// look compares the file of that name with the known one. It holds the lock from before the
+// stat, or a file that is marked as done meanwhile would pass for a new one, and then for a lost one.
+func (s *spool) look(name string, found *findings) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	info, err := os.Stat(s.path(name))
+	if err != nil || !info.Mode().IsRegular() {
+		found.gap += gapPerIdleFile
 		return
 	}
-	slices.SortFunc(s.queue, func(a, b candidate) int {
-		byTime := cmp.Compare(a.Modified, b.Modified)
-		if s.Order == "youngest" {
+	found.listed[name] = true
+	v := versionOf(info)
+	if f := s.files[name]; f != nil && f.seen != v {
+		s.forget(f)
+		s.addMissing(f, v)
+	}
+	gap := gapPerUnreadFile
+	switch f, age := s.files[name], time.Since(info.ModTime()); {
+	case f != nil:
+		f.volume, f.mayBeDone = found.volume, false
+		if !f.isDue() {
+			gap = gapPerIdleFile
+		}
+	case s.isMarked(name, v):
+		gap = gapPerIdleFile
+	case age >= 0 && age < quietTime:
+		found.changing.add(newFile(bookmark{Name: name, version: v}, found.volume))
+		found.wait = min(found.wait, quietTime-age)
+	default:
+		f = newFile(bookmark{Name: name, version: v}, found.volume)
+		s.files[name] = f
+		found.arrived.add(f)
+		s.noteUnsaved()
+	}
+	found.gap += gap
+}
+
+func (s *spool) candidates(found *findings) (due []candidate) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, f := range s.files {
+		if found.listed[name] && f.isDue() {
+			due = append(due, candidate{f, name, f.seen.Modified})
+		}
+	}
+	return due
+}
+
+func (o *options) sorted(queue []candidate) []candidate {
+	if o.Order == "random" {
+		rand.Shuffle(len(queue), func(i, j int) { queue[i], queue[j] = queue[j], queue[i] })
+		return queue
+	}
+	slices.SortFunc(queue, func(a, b candidate) int {
+		byTime := cmp.Compare(a.modified, b.modified)
+		if o.Order == "youngest" {
 			byTime = -byTime
 		}
 		return cmp.Or(byTime, cmp.Compare(filepath.Base(a.name), filepath.Base(b.name)), cmp.Compare(a.name, b.name))
 	})
+	return queue
 }
 
-func (s *scanner) noteWaiting() {
-	clear(s.waiting)
-	for _, c := range s.queue {
-		if !c.begun && !s.written[c.name] {
-			s.waiting[c.name] = c.version
-		}
-	}
-}
-
-// noticeGone wakes the settling loop if the state, or a file that is begun, may have been taken away.
-func (s *scanner) noticeGone(names []string) {
+func (s *spool) enqueue(queue []candidate) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	present := 0
-	for _, name := range names {
-		if s.files[name] != nil {
-			present++
-		}
+	s.queue = queue
+	if len(queue) > 0 {
+		s.queued.Send()
 	}
-	if present < len(s.files) || !s.owner.Held() {
-		s.unsettled.Send()
-	}
-}
-
-// walk returns the files in and below folder, and notes each folder's listing.
-func (s *scanner) walk(folder string, listings map[string]listing) []string {
-	l, err := s.list(folder)
-	if l.failed = err != nil; l.failed && !s.listings[folder].failed {
-		s.metrics.Note(err)
-		s.log.Warn("cannot list a folder; will keep trying", zap.Error(err))
-	}
-	listings[folder] = l
-	names := slices.Clip(l.files)
-	for _, below := range l.folders {
-		names = append(names, s.walk(below, listings)...)
-	}
-	return names
-}
-
-func (s *scanner) list(folder string) (l listing, err error) {
-	info, err := os.Stat(s.path(folder))
-	if err != nil {
-		return l, err
-	}
-	if last := s.listings[folder]; last.version == versionOf(info) && !last.failed {
-		return last, nil
-	}
-	// A change within the same tick of the file system's clock would not show.
-	const coarsestTick = 2 * time.Second
-	if time.Since(info.ModTime()) > coarsestTick {
-		l.version = versionOf(info)
-	}
-	entries, err := os.ReadDir(s.path(folder))
-	for _, entry := range entries {
-		switch base := entry.Name(); {
-		case strings.HasPrefix(base, "."), !entry.IsDir() && strings.HasSuffix(base, s.Suffix), s.Ignore.MatchesString(base):
-		case !entry.IsDir():
-			if s.Include.MatchesString(base) {
-				l.files = append(l.files, filepath.Join(folder, base))
-			}
-		case s.Recursive && filepath.Join(s.Dir, folder, base) != s.TrackerDir:
-			l.folders = append(l.folders, filepath.Join(folder, base))
-		}
-	}
-	return l, err
 }

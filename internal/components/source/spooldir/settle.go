@@ -3,46 +3,53 @@ package spooldir
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
 
 	"go.uber.org/zap"
 )
 
-// settle moves the safe positions, marks the files that are done, and forgets those that are gone.
+// settle moves the safe positions, and marks the files that are done.
 func (s *spool) settle() {
-	s.mu.Lock()
-	files := slices.Collect(maps.Values(s.files))
-	s.mu.Unlock()
-	for _, f := range files {
+	for _, f := range s.unsettledFiles() {
 		s.settleFile(f)
 	}
+}
+
+func (s *spool) unsettledFiles() (files []*file) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, f := range s.files {
+		if f.stage == ended || !f.ledger.Empty() {
+			files = append(files, f)
+		}
+	}
+	for _, m := range s.missing {
+		if !m.ledger.Empty() {
+			files = append(files, m.file)
+		}
+	}
+	return files
 }
 
 func (s *spool) settleFile(f *file) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.files[f.Name] != f {
-		return
-	}
-	if s.advance(f); !f.ledger.Empty() {
+	s.advance(f)
+	if !f.ledger.Empty() {
 		s.unsettled.Send()
 		return
 	}
-	if f.stage == reading {
+	if f.stage != ended || s.files[f.Name] != f {
 		return
 	}
 	// The writer is looked for first, so that what one wrote before it closed the file shows below.
-	if f.stage == ended && s.hasNewWriter(f.Name) {
+	if s.hasNewWriter(f.Name) {
 		s.unsettled.Send()
 		return
 	}
 	switch info, err := os.Stat(s.path(f.Name)); {
 	case errors.Is(err, fs.ErrNotExist):
-		s.noteMissing(f)
-		s.forget(f)
-	case f.stage != ended:
+		s.unsettled.Send() // It comes back, or the next scan finds it missing.
 	case err == nil && versionOf(info) != f.version:
 		f.stage = waiting
 		s.reportChange(f)
@@ -62,5 +69,10 @@ func (s *spool) settleFile(f *file) {
 
 func (s *spool) forget(f *file) {
 	delete(s.files, f.Name)
+	s.noteUnsaved()
+}
+
+func (s *spool) noteUnsaved() {
 	s.unsaved = true
+	s.unsettled.Send()
 }

@@ -15,8 +15,9 @@ import (
 
 // source runs a spool's loops.
 type source struct {
-	spool *spool
-	env   *flume.Env
+	spool   *spool
+	scanner *scanner
+	env     *flume.Env
 }
 
 // predecessor returns the spool that this source goes on from, or nil.
@@ -42,24 +43,8 @@ func (s *source) Open(context.Context) (err error) {
 }
 
 func (s *source) Run(ctx context.Context, out flume.Output) error {
-	read := func(ctx context.Context) error { return s.read(ctx, out) }
-	return routine.Run(ctx, read, s.keepSettling)
-}
-
-func (s *source) read(ctx context.Context, out flume.Output) error {
-	files := newScanner(s.spool)
-	for ctx.Err() == nil {
-		c, wait := files.next()
-		if wait > 0 {
-			routine.Sleep(ctx, wait)
-		} else if err := files.take(ctx, c, out); err != nil && ctx.Err() == nil {
-			return err
-		}
-	}
-	if len(files.waiting) > 0 {
-		files.scan() // Nothing else knows of these files, should some have gone.
-	}
-	return nil
+	read := func(ctx context.Context) error { return s.spool.readQueued(ctx, out) }
+	return routine.Run(ctx, s.scanner.run, read, s.keepSettling)
 }
 
 // keepSettling sleeps while no receipt is open.
@@ -85,8 +70,10 @@ func (s *source) keepSettling(ctx context.Context) error {
 
 func (s *source) Close(context.Context) error {
 	s.spool.settle()
-	for _, r := range s.spool.takeMissing() {
-		s.spool.lose(r, flume.Deleted)
+	// There may be no next start to count what has gone, and it takes two scans to be sure.
+	s.scanner.scan()
+	if s.spool.hasMissing() {
+		s.scanner.scan()
 	}
 	return errors.Join(s.spool.saveLast(), s.spool.owner.Close())
 }

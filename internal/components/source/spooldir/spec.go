@@ -1,7 +1,7 @@
 // Package spooldir is the source that reads the finished files put into a folder.
 //
-// One loop reads file after file without waiting for their events. Another
-// follows the receipts, saves positions, and marks the files that are safe.
+// One loop scans the folder. Another reads file after file without waiting for their
+// events. A third follows the receipts, saves positions, and marks the files that are safe.
 package spooldir
 
 import (
@@ -24,7 +24,7 @@ var Spec = flume.Define(flume.Info{
 }, build)
 
 type options struct {
-	Dir            string             `key:"spoolDir" required:"true" help:"The folder to read. It must exist."`
+	Dir            string             `key:"spoolDir" required:"true" help:"The folder to read. It must exist at the start."`
 	Recursive      bool               `key:"recursiveDirectorySearch" default:"false" help:"Read the folders below it too."`
 	Include        *javaregex.Pattern `key:"includePattern" default:"^.*$" help:"Read only the files whose whole name matches this regex."`
 	Ignore         *javaregex.Pattern `key:"ignorePattern" default:"^$" help:"Pass over the files and folders whose whole name matches this regex."`
@@ -60,5 +60,6 @@ func build(o options, env *flume.Env) (_ flume.Source, err error) {
 	o.TrackerDir = env.StatePath("trackerDir", o.TrackerDir)
 	// Sources with different patterns may share a folder, so each has its own state.
 	stateFile := filepath.Join(o.TrackerDir, "."+url.PathEscape(env.Agent+"."+env.Name)+".json")
-	return &source{env: env, spool: newSpool(o, stateFile, env)}, nil
+	spool := newSpool(o, stateFile, env)
+	return &source{env: env, spool: spool, scanner: &scanner{spool: spool}}, nil
 }

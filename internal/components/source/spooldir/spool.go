@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -19,7 +19,7 @@ import (
 	"flume-agent/internal/store/statefile"
 )
 
-// spool is the folder, and the files in it that are begun and not yet marked as done.
+// spool is the folder, and the files in it that are not yet marked as done.
 type spool struct {
 	options
 	deserializer deserializer
@@ -31,13 +31,14 @@ type spool struct {
 
 	readFailures, completed *atomic.Int64
 
-	// unsettled tells the settling loop that it has work.
-	unsettled    routine.Signal
-	leaseWarning sync.Once
+	// queued and unsettled tell the reading loop and the settling loop that they have work.
+	queued, unsettled routine.Signal
+	leaseWarning      sync.Once
 
 	mu      sync.Mutex
 	files   map[string]*file // by name below the folder
-	missing []remainder      // for the next scan to count
+	queue   []candidate
+	missing []missingFile
 	unsaved bool
 	closed  bool
 }
@@ -48,7 +49,7 @@ func newSpool(o options, stateFile string, env *flume.Env) *spool {
 		options: o, deserializer: newDeserializer(o, env), stateFile: stateFile, env: env, log: env.Log, metrics: env.Metrics,
 		readFailures: metrics.SourceOf(env.Metrics).EventReadFail,
 		completed:    env.Metrics.Counter("FileCompletedCount", "Files marked as done."),
-		unsettled:    routine.NewSignal(), files: map[string]*file{},
+		queued:       routine.NewSignal(), unsettled: routine.NewSignal(), files: map[string]*file{},
 	}
 }
 
@@ -64,7 +65,7 @@ const (
 	stuck                // for a change, or for retryAt
 )
 
-// file is a file that is begun.
+// file is a file that a scan has found. Its Format is empty until it has been opened.
 type file struct {
 	bookmark // at the safe position
 	read     position
@@ -75,10 +76,24 @@ type file struct {
 	allRead bool
 	// mayBeDone says that the bookmark is from before a crash, which may have come after the file was marked.
 	mayBeDone bool
-	// seen is the version that was last tried, which differs from the bookmark's if it could not be opened.
+	// written says that a writer had it open at the last try.
+	written bool
+	// seen and volume are from the last scan. seen differs from the bookmark's version if the file has grown since it was opened.
 	seen    version
+	volume  volume
 	retryAt time.Time // zero if trying again cannot help
 	trouble string
+}
+
+func newFile(b bookmark, on volume) *file {
+	return &file{bookmark: b, read: b.Safe, seen: b.version, volume: on}
+}
+
+func (f *file) isBegun() bool { return f.stage == reading || f.read != position{} }
+
+// isDue reports whether f is to be read.
+func (f *file) isDue() bool {
+	return f.stage == waiting || f.stage == stuck && !f.retryAt.IsZero() && time.Now().After(f.retryAt)
 }
 
 // abandoned reports whether a channel closed with events that the safe position waits for.
@@ -93,63 +108,83 @@ func (s *spool) advance(f *file) {
 		f.Safe, s.unsaved = safe, true
 	}
 	if f.stage != reading && f.abandoned() {
-		s.log.Info("reading again the events that never became safe", zap.String("file", s.path(f.Name)))
+		s.log.Info("turning back to the events that never became safe", zap.String("file", s.path(f.Name)))
 		f.read, f.ledger, f.stage, f.allRead = f.Safe, flume.Ledger[position]{}, waiting, false
 	}
 }
 
-// look returns the file of that name as it is now, and whether it has anything to read. It holds the lock from
-// before the stat, or a file that is marked as done meanwhile would pass for a new one, and then for a lost one.
-func (s *spool) look(name string) (c candidate, wanted bool, err error) {
+// begin takes the next file from the queue. Its content is nil if it cannot be read now.
+func (s *spool) begin() (f *file, content *snapshot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	info, err := os.Stat(s.path(name))
+	if len(s.queue) == 0 {
+		return nil, nil
+	}
+	f, s.queue = s.queue[0].file, s.queue[1:]
+	content = s.open(f)
+	if content != nil {
+		f.stage = reading
+	}
+	return f, content
+}
+
+// open returns nil unless f is still due, is as the last scan saw it, and has no writer.
+func (s *spool) open(f *file) *snapshot {
+	if s.files[f.Name] != f || !f.isDue() {
+		return nil
+	}
+	content, err := openSnapshot(s.path(f.Name))
 	if err != nil {
-		return c, false, err
-	}
-	c = candidate{name: name, version: versionOf(info), begun: s.files[name] != nil}
-	return c, info.Mode().IsRegular() && s.wants(name, c.version), nil
-}
-
-func (s *spool) wants(name string, v version) bool {
-	f := s.files[name]
-	if f == nil {
-		return !s.isMarked(name, v)
-	}
-	return f.seen != v || f.stage == waiting || f.stage == stuck && !f.retryAt.IsZero() && time.Now().After(f.retryAt)
-}
-
-// find returns the file of that name, which starts from its marker if it has one.
-func (s *spool) find(name string) *file {
-	if s.files[name] == nil {
-		marker, done := s.marker(name)
-		marker.Name = name
-		s.files[name] = &file{bookmark: marker, read: marker.Safe, allRead: done}
-	}
-	return s.files[name]
-}
-
-// begin returns the file to read from content: the known one if content continues it, or else a new one.
-func (s *spool) begin(name string, content *snapshot) *file {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f := s.find(name)
-	fresh := bookmark{Name: name, version: content.version, Ends: content.ends, Format: s.deserializer.format(content)}
-	if f.Format != fresh.Format || !f.continuesIn(content) {
-		if f.read != (position{}) {
-			s.log.Warn("a file has other content than before; reading it from the start", zap.String("file", content.path))
+		if !errors.Is(err, fs.ErrNotExist) {
+			s.stick(f, "cannot open a file; will keep trying", err)
 		}
-		if r, lost := f.remainder(); lost && !f.mayBeDone && f.Format != "" && !f.isStartOf(content) {
-			s.loseTo(r, content.version)
+		return nil
+	}
+	if content.version != f.seen {
+		content.close()
+		return nil
+	}
+	known := f.written
+	f.written = s.isBeingWritten(content.file)
+	if f.written {
+		if !known {
+			s.log.Info("waiting for a writer to close a file", zap.String("file", content.path))
 		}
-		f = &file{trouble: f.trouble}
+		content.close()
+		return nil
+	}
+	s.identify(f, content)
+	return content
+}
+
+// identify makes f's bookmark that of content. The position, which may be a marker's, is kept if content continues it.
+func (s *spool) identify(f *file, content *snapshot) {
+	if f.Format == "" {
+		if marker, done := s.marker(f.Name); done {
+			marker.Name = f.Name
+			f.bookmark, f.read, f.allRead = marker, marker.Safe, true
+		}
+	}
+	fresh := bookmark{Name: f.Name, version: content.version, Ends: content.ends, Format: s.deserializer.format(content)}
+	if f.Format != "" && (f.Format != fresh.Format || !f.continuesIn(content)) {
+		if f.isBegun() {
+			s.reportOtherContent(f)
+		}
+		if !f.isStartOf(content) {
+			s.addMissing(new(*f), content.version)
+		}
+		f.Safe, f.read, f.ledger = position{}, position{}, flume.Ledger[position]{}
 	}
 	s.advance(f)
 	fresh.Safe = f.Safe
-	s.files[name], s.unsaved = f, s.unsaved || f.bookmark != fresh
-	f.bookmark, f.seen, f.stage = fresh, content.version, reading
-	f.allRead, f.mayBeDone = false, false
-	return f
+	if f.bookmark != fresh {
+		s.noteUnsaved()
+	}
+	f.bookmark, f.stage, f.allRead = fresh, waiting, false
+}
+
+func (s *spool) reportOtherContent(f *file) {
+	s.log.Warn("a file has other content than before; reading it from the start", zap.String("file", s.path(f.Name)))
 }
 
 // delivered records that the channels have taken f up to after, and reports whether to go on.
@@ -167,10 +202,13 @@ func (s *spool) delivered(f *file, receipt flume.Receipt, after position) bool {
 func (s *spool) end(f *file, cause error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch f.stage = waiting; {
+	f.stage = waiting
+	switch {
 	case cause == nil:
 	case errors.Is(cause, io.EOF):
-		f.stage, f.allRead = ended, true
+		if f.version == f.seen {
+			f.stage, f.allRead = ended, true
+		}
 	case errors.Is(cause, errChanged):
 		s.reportChange(f)
 	default:
@@ -181,15 +219,6 @@ func (s *spool) end(f *file, cause error) {
 
 func (s *spool) reportChange(f *file) {
 	s.log.Warn("a file changed while it was being read; will look at it again once it is quiet", zap.String("file", s.path(f.Name)))
-}
-
-// unopened records that a file could not be opened, keeping any position in it.
-func (s *spool) unopened(c candidate, cause error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f := s.find(c.name)
-	f.seen = c.version
-	s.stick(f, "cannot open a file; will keep trying", cause)
 }
 
 // stick sets f aside. What the system refused is tried again; what is wrong with the content is not.

@@ -15,12 +15,18 @@ import (
 	"flume-agent/internal/store/statefile"
 )
 
-const stateVersion = 1
+const (
+	stateVersion = 1
+	// mostWaitingSaved bounds the files without a position that are saved, so that the next start can count those that are gone.
+	mostWaitingSaved = 1000
+)
 
-// state is the stored form of the files that are begun, and of a marker.
+// state is the stored form of the files that are not done, and of a marker.
 type state struct {
 	Version int        `json:"version"`
 	Files   []bookmark `json:"files"`
+	// Missing is the files that had lost their names, and were not yet counted.
+	Missing []bookmark `json:"missing,omitempty"`
 	// Closed says that nothing happened after this state was saved.
 	Closed bool `json:"closed,omitempty"`
 }
@@ -80,16 +86,26 @@ func (s *spool) resume(predecessor *spool) error {
 	case err != nil:
 		return err
 	default:
-		for _, b := range saved.Files {
-			s.files[b.Name] = &file{bookmark: b, read: b.Safe, mayBeDone: !saved.Closed}
-		}
+		s.restore(saved)
 	}
-	s.unsaved = true
-	s.unsettled.Send()
+	s.noteUnsaved()
 	if err := s.save(); !statefile.IsDiskFull(err) {
 		return err
 	}
 	return nil // The settling loop reports it, and keeps trying.
+}
+
+func (s *spool) restore(saved state) {
+	on := volumeOf(s.Dir)
+	for _, b := range saved.Files {
+		if !s.isMarked(b.Name, b.version) {
+			s.files[b.Name] = newFile(b, on)
+			s.files[b.Name].mayBeDone = !saved.Closed
+		}
+	}
+	for _, b := range saved.Missing {
+		s.addMissing(newFile(b, on), version{})
+	}
 }
 
 func (s *spool) inherit(predecessor *spool) {
@@ -101,6 +117,10 @@ func (s *spool) inherit(predecessor *spool) {
 			f.stage, f.trouble = waiting, "" // The new options may read it.
 		}
 		s.files[name] = &f
+	}
+	for _, m := range predecessor.missing {
+		m.file = new(*m.file)
+		s.missing = append(s.missing, m)
 	}
 }
 
@@ -131,7 +151,7 @@ func (s *spool) save() error {
 // saveLast is the save at a stop.
 func (s *spool) saveLast() error {
 	s.mu.Lock()
-	s.closed, s.unsaved = true, s.unsaved || len(s.files) > 0
+	s.closed, s.unsaved = true, s.unsaved || len(s.files)+len(s.missing) > 0
 	s.mu.Unlock()
 	return s.save()
 }
@@ -151,11 +171,22 @@ func (s *spool) collect(evenUnchanged bool) (saved state, changed bool) {
 		return saved, false
 	}
 	s.unsaved, saved = false, state{Version: stateVersion, Files: []bookmark{}, Closed: s.closed}
-	for _, f := range s.files {
-		// A file of which nothing is safe has no position, but the next start must count it if it is gone.
-		if f.Safe != (position{}) || s.closed && f.Format != "" {
-			saved.Files = append(saved.Files, f.bookmark)
+	room := mostWaitingSaved
+	add := func(to []bookmark, f *file) []bookmark {
+		switch {
+		case f.Safe != position{}, s.closed && f.isBegun():
+		case room > 0 && !f.written:
+			room--
+		default:
+			return to
 		}
+		return append(to, f.bookmark)
+	}
+	for _, m := range s.missing {
+		saved.Missing = add(saved.Missing, m.file)
+	}
+	for _, f := range s.files {
+		saved.Files = add(saved.Files, f)
 	}
 	return saved, true
 }

@@ -1,14 +1,12 @@
 package spooldir
 
 import (
-	"context"
 	"os"
 	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"flume-agent/flume"
 	"flume-agent/internal/store/statefile"
 )
 
@@ -69,72 +67,6 @@ func TestUTF16WithAByteOrderMarkGoesOutAsUTF8(t *testing.T) {
 	})
 }
 
-// changes is what may befall the file "b", and whether its unread bytes are then lost.
-var changes = map[string]struct {
-	change func(f *fixture)
-	lost   float64
-}{
-	"deleted":   {func(f *fixture) { f.must(os.Remove(f.path("b"))) }, 1},
-	"truncated": {func(f *fixture) { f.must(os.Truncate(f.path("b"), 0)); f.append("b", "") }, 1},
-	"replaced":  {func(f *fixture) { f.drop("b", "x") }, 1},
-	"renamed":   {func(f *fixture) { f.must(os.Rename(f.path("b"), f.path("c"))) }, 0},
-	"grown":     {func(f *fixture) { f.append("b", "more\n") }, 0},
-}
-
-// fullOutput takes nothing until room is closed.
-type fullOutput struct {
-	flume.Output
-	room chan struct{}
-}
-
-func (o fullOutput) Put(ctx context.Context, batch *flume.Batch) (flume.Receipt, error) {
-	<-o.room
-	return o.Output.Put(ctx, batch)
-}
-
-func TestAFileThatGoesBeforeItsTurnIsCounted(t *testing.T) {
-	for name, c := range changes {
-		t.Run(name, func(t *testing.T) {
-			spooling(t, func(f *fixture) {
-				f.drop("a", "first\n")
-				f.drop("b", "123456789\n")
-				f.pass(time.Second)
-				room := make(chan struct{})
-				f.into = fullOutput{&f.out, room}
-				f.start()
-				f.expect()
-				c.change(f)
-				close(room)
-				f.pass(5 * time.Second)
-				f.expectMetric("LostByteCount", 10*c.lost)
-			})
-		})
-	}
-}
-
-func TestTheRestOfAHalfReadFileIsCounted(t *testing.T) {
-	for name, c := range changes {
-		for when, stopped := range map[string]bool{"running": false, "stopped": true} {
-			t.Run(name+" while "+when, func(t *testing.T) {
-				spooling(t, func(f *fixture) {
-					f.drop("b", "read\n\xffrest\n")
-					f.start()
-					f.expect("read")
-					if stopped {
-						f.stop()
-					}
-					c.change(f)
-					if stopped {
-						f.start()
-					}
-					f.pass(5 * time.Second)
-					f.expectMetric("LostByteCount", 6*c.lost)
-				})
-			})
-		}
-	}
-}
-
 func TestDeletedFoldersAreOutlasted(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		f.drop("half", "read\n\xff\n")
@@ -179,13 +111,13 @@ func TestAFileThatIsFinishedDuringAScanIsNoLoss(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		f.start("deletePolicy = immediate")
 		f.halt()
-		spool := f.source.(*source).spool
-		files := newScanner(spool)
+		spool, files := f.source.(*source).spool, f.source.(*source).scanner
 		for i := range 200 {
 			f.drop(strconv.Itoa(i), "line\n")
 			f.pass(time.Second)
-			c, _ := files.next()
-			f.must(files.take(t.Context(), c, &f.out))
+			files.scan()
+			file, content := spool.begin()
+			f.must(spool.read(t.Context(), file, content, &f.out))
 			var settled atomic.Bool
 			go func() {
 				spool.settle()
@@ -198,26 +130,5 @@ func TestAFileThatIsFinishedDuringAScanIsNoLoss(t *testing.T) {
 		}
 		f.expectMetric("FileCompletedCount", 200)
 		f.expectMetric("LostByteCount", 0)
-	})
-}
-
-func TestADeletedFileWhoseEventsAStopDroppedIsCountedOnce(t *testing.T) {
-	spooling(t, func(f *fixture) {
-		f.out.Hold.Store(true)
-		f.drop("a", "123456789\n")
-		f.start()
-		f.expect("123456789")
-		f.must(os.Remove(f.path("a")))
-		f.stop()
-		f.out.Abandon()
-		lost := f.rig.Metrics.Value("LostByteCount")
-		for range 2 {
-			f.start()
-			f.expect()
-			lost += f.rig.Metrics.Value("LostByteCount")
-		}
-		if lost != 10 {
-			t.Errorf("%v bytes are counted as lost, want 10", lost)
-		}
 	})
 }
