@@ -92,8 +92,8 @@ func (t *tailer) replace(old, f *file) bool {
 		return false
 	}
 	sameStart := old.head == f.head || old.head == mark{}
-	// Compression adds nothing, so a longer text only starts alike.
-	if compressed := f.gzip != nil && old.gzip == nil; compressed && f.length() != end.Offset {
+	// Many files share a first line, and compression adds no second one.
+	if f.gzip != nil && end.Offset <= old.head.Offset && f.length() > end.Offset {
 		return false
 	}
 	if !sameStart || !old.absent(deleted).mayContinueIn(f, true) || !t.contains(f, end) || !t.contains(f, old.read) {
@@ -184,9 +184,14 @@ func (t *tailer) holdAsCopy(f *file) bool {
 
 // originalOf returns an older file that has f's head, and f's end at the same offset.
 func (t *tailer) originalOf(f *file, end mark) *file {
+	// Many files share a first line, so for a gzip file with no more than that the name must speak.
+	oneLine := f.gzip != nil && !f.cutShort() && end.Offset <= f.head.Offset
 	for _, other := range t.possibleOriginals(f) {
-		// The look may show that the other is a gzip file.
-		if other != f && f.mayBeCopyOf(other) && t.peek(other) && other.head == f.head && f.mayBeCopyOf(other) && t.contains(other, end) {
+		// The look may show that the other was truncated, or is a gzip file.
+		if other == f || !f.mayBeCopyOf(other) || !t.peek(other) || oneLine && f.location != other.location+gzipExtension {
+			continue
+		}
+		if other.head == f.head && f.mayBeCopyOf(other) && t.contains(other, end) {
 			return other
 		}
 	}
@@ -198,9 +203,6 @@ func (f *file) mayBeCopyOf(other *file) bool {
 	switch {
 	case other.gzip != nil && other.unread():
 		return false
-	case f.gzip != nil && !f.cutShort() && f.end.Offset <= f.head.Offset:
-		// Many files share a first line, so the name must speak for it.
-		return f.location == other.location+gzipExtension
 	case f.gzip != nil:
 		// Of two gzip files, only one that was cut short is taken for a copy.
 		return other.mayRotateTo(f.location) && (other.gzip == nil || f.cutShort())

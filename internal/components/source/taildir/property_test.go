@@ -61,7 +61,7 @@ func TestNoHistoryLosesALine(t *testing.T) {
 				if rapid.Bool().Draw(r, name+" is copied") {
 					rotate = h.rotateByCopy
 				} else {
-					actions["rsync "+name] = func(*rapid.T) { h.rsync(name); h.writeLine(name, 0) }
+					actions["rsync "+name] = func(*rapid.T) { h.rsync(name) }
 				}
 				actions["rotate "+name] = func(r *rapid.T) { rotate(r, name) }
 				h.create(name)
@@ -119,10 +119,13 @@ func (h *history) reuseInode(name string) {
 	}
 }
 
+// rsync replaces a file by a longer copy. The file has two lines by then, since one may be sent again for lack of evidence.
 func (h *history) rsync(name string) {
+	h.writeLine(name, 0)
 	h.append("../temporary", h.read(name))
 	h.remove(name)
 	h.rename("../temporary", name)
+	h.writeLine(name, 0)
 }
 
 func (h *history) create(name string) {

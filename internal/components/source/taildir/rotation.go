@@ -183,7 +183,7 @@ func (t *tailer) findCopy(v *vanished, candidates []*file, folders *neighbours) 
 		// One line is little evidence, and the next file of that name may well start with it too.
 		return t.continueOutside(v, folders) || t.continueInCopy(v, candidates)
 	}
-	return t.continueInCopy(v, candidates) || t.isReadElsewhere(v) || t.continueOutside(v, folders)
+	return t.isReadElsewhere(v) || t.continueInCopy(v, candidates) || t.continueOutside(v, folders)
 }
 
 // unreadByHead returns the files that may be copies of the vanished.
@@ -304,7 +304,8 @@ func (t *tailer) lastShared(r *absentFile, origin, f *file) (last mark, ok bool)
 		}
 		last = m
 	}
-	return last, last.Offset > 0
+	// A first line, which many files share, is not enough.
+	return last, last.Offset > r.head.Offset
 }
 
 // contains reports whether m is valid in the open file f.

@@ -261,3 +261,18 @@ func TestRotationWithOnlyAHeaderIsSent(t *testing.T) {
 		})
 	}
 }
+
+func TestUnfinishedCopyIsNotTakenForAnEarlierContentWithItsHeader(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "id\nold\n")
+		s.start("app.log.*", "batchSize = 1")
+		s.expect("id", "old")
+		s.write("app.log", "id\nnew\n")
+		s.expect("id", "new")
+		s.append("app.log.1", "id\nne")
+		s.expect()
+		s.append("app.log.1", "w\n")
+		s.write("app.log", "")
+		s.expectInTheEnd()
+	})
+}
