@@ -17,6 +17,6 @@ type Encoder interface {
 	// all that was written so far. With an [EventErrors], the other events were written.
 	Encode(events []Event) error
 	// Close writes the file's trailer, if it has one, and frees what the encoder
-	// holds. It is also called after a failed write. A crash leaves a file without its trailer.
+	// holds. It is also called after a failed write, but that, like a crash, leaves the file without its trailer.
 	Close() error
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"runtime/pprof"
@@ -190,14 +189,10 @@ func endedContext() context.Context {
 
 // checkVerdicts returns the verdicts in the result of a call on n events, or what is wrong with them.
 func checkVerdicts(result error, n int) (flume.EventErrors, error) {
-	verdicts := flume.Verdicts(result, 0, n)
-	for _, v := range verdicts {
-		if v.Index < 0 || v.Index >= n {
-			return nil, fmt.Errorf("a verdict is on event %d of %d", v.Index, n)
-		}
-		if v.Err == nil {
-			return nil, fmt.Errorf("the verdict on event %d has no error", v.Index)
+	if all, ok := errors.AsType[flume.EventErrors](result); ok {
+		if _, err := flume.SplitError(all, n); err != nil {
+			return nil, err
 		}
 	}
-	return verdicts, nil
+	return flume.Verdicts(result, 0, n), nil
 }

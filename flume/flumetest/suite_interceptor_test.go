@@ -64,7 +64,7 @@ func TestTheInterceptorSuiteFindsEachFlaw(t *testing.T) {
 		"is unavailable":          "it is unavailable: connection refused",
 		"edits and then gives up": "it changed the batch, yet",
 
-		"gives a verdict on an event that it dropped": "a verdict is on event 1 of 1",
+		"gives a verdict on an event that it dropped": "a verdict is on event 1 of a batch of 1",
 		"is not safe for concurrent use":              "in several goroutines panicked",
 	})
 }

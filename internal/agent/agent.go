@@ -86,7 +86,8 @@ func (a *Agent) Apply(plan *Plan) error {
 	return err
 }
 
-// Crashed is signalled when a channel, interceptor or selector has panicked in the background. Restore replaces it.
+// Crashed is signalled when a channel, interceptor or selector has panicked in the
+// background, or the latter could not be opened again. Restore replaces it.
 func (a *Agent) Crashed() <-chan struct{} { return a.crashed }
 
 // Restore starts whatever is missing or broken of the plan that last started.

@@ -49,7 +49,7 @@ func openChannel(plan *channelPlan, background *routine.Group) (*channelUnit, er
 
 // observe points the channel's gauges at this instance.
 func (c *channelUnit) observe() {
-	c.Metrics.GaugeFunc("ChannelSize", "Events in the channel, those on loan to sinks included.",
+	c.Metrics.GaugeFunc("ChannelSize", "Events in the channel, those that sinks have taken and not yet committed included.",
 		func() float64 { return float64(c.queue.Stats().Held) })
 	c.Metrics.GaugeFunc("ChannelCapacity", "The most events that the channel holds.",
 		func() float64 { return float64(c.queue.Stats().Capacity.Events) })
@@ -146,7 +146,7 @@ func (c *channelUnit) storing() bool {
 	return receipt != nil && !isClosed(receipt.Accepted())
 }
 
-// setAside returns the size of the rejected events that are still on loan.
+// setAside returns the size of the rejected events that are still leased.
 func (c *channelUnit) setAside() queue.Size {
 	c.asideMu.Lock()
 	defer c.asideMu.Unlock()

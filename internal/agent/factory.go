@@ -15,7 +15,7 @@ import (
 )
 
 // closeTimeout is how long the agent waits for a Close, which after a panic may never return.
-const closeTimeout = time.Minute
+const closeTimeout = 20 * time.Second
 
 // factory makes instances of one configured component.
 type factory[T flume.Lifecycle] struct {

@@ -7,7 +7,7 @@ import (
 	"flume-agent/internal/store/queue"
 )
 
-// forwarded is a channel's events that have copies in a dead-letter channel. They stay on loan until those are safe.
+// forwarded is a channel's events that have copies in a dead-letter channel. They stay leased until those are safe.
 type forwarded struct {
 	background *routine.Group
 

@@ -1,11 +1,13 @@
 package agent_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/agent"
 	"flume-agent/internal/observe/status"
 	"flume-agent/internal/testing/expect"
 )
@@ -99,5 +101,47 @@ func TestAnInterceptorThatCrashesIsReplaced(t *testing.T) {
 		pass(time.Minute)
 		w.wantHistory("-ia +ia")
 		expect.Equal(w, flumetest.Bodies(w.events("k1")), "0000a")
+	})
+}
+
+func TestAReloadDuringARetryEditsNoEventTwice(t *testing.T) {
+	renamed := append(chain("x", "x.version = a", "x.onError = tag"), "sources.r1.interceptors = x")
+	for _, edit := range []struct {
+		keys, want []string
+	}{
+		{chain("a", "a.onError = drop"), []string{"0000a", "0002a"}},
+		{chain("ba", "a.onError = pass"), []string{"0000ab", "0001b", "0002ab"}},
+		{renamed, []string{"0000a", "0001", "0002a"}},
+		{chain("b"), []string{"0000ab", "0001b", "0002ab"}},
+	} {
+		inWorld(t, func(w *world) {
+			w.behave("ia", failing("0001", false))
+			w.apply("r1>c1 c1>k1", chain("a", "a.onError = retry")...)
+			defer w.putUntil("r1", numbered(0, 3)...)()
+			w.apply("r1>c1 c1>k1", edit.keys...)
+			pass(time.Minute)
+			expect.Equal(w, flumetest.Bodies(w.events("k1")), edit.want...)
+		})
+	}
+}
+
+func TestAnInterceptorThatCannotOpenAgainPausesOnlyItsSource(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const links = "r1>c1 r2>c1 c1>k1"
+		w.apply(links, chain("a")...)
+		w.unopenable = []string{"ia"}
+		if err := w.tryApply(links, chain("a", "a.onError = tag")...); err == nil || errors.Is(err, agent.ErrCannotRestore) {
+			w.Fatal(err)
+		}
+		expect.Equal(w, []status.State{w.component("r1").State()}, status.Failing)
+		defer w.putUntil("r1", numbered(1, 2)...)()
+		w.put("r2", numbered(0, 1)...)
+
+		w.unopenable = nil
+		<-w.agent.Crashed()
+		expect.NoError(w, w.agent.Restore())
+		pass(time.Second)
+		expect.Equal(w, flumetest.Bodies(w.events("k1")), "0000", "0001a")
+		expect.Equal(w, []status.State{w.component("r1").State()}, status.Running)
 	})
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -103,11 +104,9 @@ func (s *sinkUnit) write(ctx context.Context, events []flume.Event) (verdicts fl
 	s.WaitingSince.Store(time.Now().UnixNano())
 	defer s.WaitingSince.Store(0)
 	err = s.guard(func() error { return s.current.component.Write(ctx, events) })
-	verdicts, partial := verdictsIn(err)
-	if partial {
-		verdicts, err = checkVerdicts(verdicts, len(events))
-	}
-	if err != nil && (partial || isPanic(err)) {
+	_, hasVerdicts := errors.AsType[flume.EventErrors](err)
+	verdicts, err = flume.SplitError(err, len(events))
+	if err != nil && (hasVerdicts || isPanic(err)) {
 		s.closeInstance()
 	}
 	return verdicts, err

@@ -50,10 +50,19 @@ func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
 		running := find(a.sources, p.Name)
 		if running == nil || running.pipeline == nil {
 			next, err := openPipeline(p, findAll(channels, p.channels), a.crashed.Send)
-			if err != nil {
+			switch {
+			case err == nil:
+				added.pipelines = append(added.pipelines, next)
+				if restoring {
+					p.Metrics.Recover()
+				}
+			case restoring:
+				p.Metrics.Fail(err)
+				p.log.Error("is paused until its interceptors and selector start again", zap.Error(err))
+				a.crashed.Send()
+			default:
 				return added, err
 			}
-			added.pipelines = append(added.pipelines, next)
 		}
 		if running == nil {
 			s := newSource(p, a.predecessor(p, plan))

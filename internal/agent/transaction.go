@@ -83,7 +83,7 @@ func (t *transaction) attempt(ctx, patient context.Context, progress *intercepti
 }
 
 func (t *transaction) intercept(progress *interception) error {
-	err := progress.advance(t.pipeline.active, t.pipeline.interceptors)
+	err := progress.advance(t.pipeline)
 	if filtered := t.left - len(progress.batch.Events) - progress.dropped; filtered > 0 {
 		t.counters.EventFiltered.Add(int64(filtered))
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -74,14 +75,43 @@ func Run(ctx context.Context, o Options) error {
 	s.monitor.SetPhase(monitor.Running)
 	s.notify(ready)
 	o.Log.Info("agent started", zap.String("agent", plan.Agent), zap.String("version", o.Version))
-	beginStop := sync.OnceFunc(s.beginStop)
-	defer context.AfterFunc(ctx, beginStop)()
-	err = s.serve(ctx, hangups)
+	return s.runUntilStopped(ctx, hangups)
+}
 
+// stopOvertime is how long after the drain time the process waits for components
+// that do not return. With the default drain time it ends before systemd would kill it.
+const stopOvertime = 30 * time.Second
+
+func (s *service) runUntilStopped(ctx context.Context, hangups <-chan os.Signal) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	beginStop, result := sync.OnceFunc(s.beginStop), make(chan error, 1)
+	new(routine.Group).Go(func() {
+		err := s.serve(ctx, hangups)
+		stop()
+		beginStop()
+		s.agent.Stop()
+		result <- err
+	})
+	<-ctx.Done()
 	beginStop()
-	s.agent.Stop()
-	o.Log.Info("agent stopped")
-	return err
+	select {
+	case err := <-result:
+		s.Log.Info("agent stopped")
+		return err
+	case <-time.After(s.Agent.DrainTimeout + stopOvertime):
+		s.logUnfinished()
+		return errors.New("a component did not stop in time, so the agent ends as in a crash")
+	}
+}
+
+func (s *service) logUnfinished() {
+	for _, c := range s.agent.Status().Components {
+		if c.Metrics.Value("StopTime") == 0 {
+			s.Log.Error("has not stopped", zap.String(strings.ToLower(string(c.Kind)), c.Name),
+				zap.String("state", string(c.State())), zap.Float64("queuedEvents", c.Metrics.Value("ChannelSize")))
+		}
+	}
 }
 
 // beginStop does not wait for a reload, so that the two share one drain time.

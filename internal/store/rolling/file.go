@@ -70,11 +70,7 @@ func (f *file) encode(events []flume.Event) (refused flume.EventErrors, err erro
 		}
 		f.encoder = encoder
 	}
-	err = f.encoder.Encode(events)
-	if refused, partly := errors.AsType[flume.EventErrors](err); partly {
-		return refused, nil
-	}
-	return nil, err
+	return flume.SplitError(f.encoder.Encode(events), len(events))
 }
 
 func (f *file) encodeInOnePiece(events []flume.Event) (refused flume.EventErrors, err error) {
@@ -108,8 +104,12 @@ func (f *file) closeEncoder() error {
 		pieces.Put(f.piece)
 		f.piece = nil
 	}()
-	if err := routine.Guard(encoder.Close); err != nil || len(*f.piece) == 0 || f.out == nil || f.unsynced {
+	err := routine.Guard(encoder.Close)
+	if err != nil || len(*f.piece) == 0 || f.out == nil {
 		return err
+	}
+	if f.unsynced {
+		return errors.New("its last write failed")
 	}
 	if err := f.storePiece(); err != nil {
 		return err
