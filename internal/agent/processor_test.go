@@ -33,11 +33,13 @@ func TestAReceiptIsSafeOnceEveryRequiredChannelHasDelivered(t *testing.T) {
 		w.behave("k2", down)
 		w.apply("r1>c1 r1>c2 r1>c3 c1>k1 c2>k2", "sources.r1.selector.optional = c3")
 		receipt := w.put("r1", numbered(0, 5)...)
-		if <-receipt.Accepted(); receipt.IsSafe() {
+		<-receipt.Accepted()
+		if receipt.IsSafe() {
 			w.Fatal("safe before k2 delivered")
 		}
 		w.behave("k2", nil)
-		if pass(time.Second); !receipt.IsSafe() {
+		pass(time.Second)
+		if !receipt.IsSafe() {
 			w.Fatal("held up by the optional channel")
 		}
 	})

@@ -50,7 +50,8 @@ func TestOnlyWhatFailedIsSentAgain(t *testing.T) {
 		w.behave("k1", failing("0001", false))
 		w.apply("r1>c1 c1>k1")
 		receipt := w.put("r1", e...)
-		if pass(time.Minute); receipt.IsSafe() {
+		pass(time.Minute)
+		if receipt.IsSafe() {
 			w.Fatal("safe with an event undelivered")
 		}
 		w.behave("k1", nil)
@@ -73,7 +74,8 @@ func TestARejectedEventIsSafeOnlyOnceItsDeadLetterIs(t *testing.T) {
 			w.Fatal("safe while the dead letter is only in memory")
 		}
 		w.behave("k2", nil)
-		if pass(time.Second); !receipt.IsSafe() {
+		pass(time.Second)
+		if !receipt.IsSafe() {
 			w.Fatal("not safe")
 		}
 		expect.Equal(w, flumetest.Texts(w.events("k2")), "{flume.deadLetter.reason=too large, flume.deadLetter.sink=k1} 0001")

@@ -41,7 +41,8 @@ func (d *Datagrams) Open(context.Context) error {
 	if err != nil {
 		return err
 	}
-	if d.conn, err = net.ListenUDP("udp", address); err != nil {
+	d.conn, err = net.ListenUDP("udp", address)
+	if err != nil {
 		return err
 	}
 	d.input, err = NewInput(d.conn)

@@ -166,7 +166,8 @@ func (s *Stream) fillAndPut(ctx context.Context, feed *Feed, size int) (int, flu
 	batch := flume.NewBatch(s.lastEvents)
 	data, readErr := s.read(batch, size)
 	buildErr := s.split(batch, data, size == 0)
-	if s.lastEvents = len(batch.Events); s.lastEvents == 0 {
+	s.lastEvents = len(batch.Events)
+	if s.lastEvents == 0 {
 		batch.Release()
 		return 0, nil, cmp.Or(buildErr, readErr)
 	}
@@ -201,7 +202,8 @@ func isLong(kept []byte) bool { return len(kept) > bufferSize/2 }
 func (s *Stream) fill(data []byte, size int) ([]byte, error) {
 	for limit := min(cap(data), len(data)+size); len(data) < limit; {
 		n, err := s.Layer.Read(data[len(data):limit])
-		if data = data[:len(data)+n]; err != nil {
+		data = data[:len(data)+n]
+		if err != nil {
 			return data, err
 		}
 	}

@@ -39,7 +39,8 @@ func TestOneClaimAtATimeOverdraws(t *testing.T) {
 			t.Fatal("only the overdrawn claim may grow")
 		}
 		a.Release()
-		if synctest.Wait(); <-second != nil || len(third) > 0 {
+		synctest.Wait()
+		if <-second != nil || len(third) > 0 {
 			t.Fatal("only the first in line may take over")
 		}
 		cancel()

@@ -75,7 +75,8 @@ func TestConnectionsBeyondTheLimitAreClosed(t *testing.T) {
 	if !isServed(s.dial("x")) {
 		t.Fatal("the place was not given back")
 	}
-	if s.stop(); <-s.done != nil {
+	s.stop()
+	if <-s.done != nil {
 		t.Fatal("the stop failed")
 	}
 }

@@ -23,7 +23,7 @@ const spacePoll = 50 * time.Millisecond
 
 // unsyncedLimits bounds the memory of puts that wait for a sync. A disk that
 // is merely busy is not a full channel, so the wait is longer than keep-alive.
-var unsyncedLimits = room.Limits{Capacity: queue.Size{Events: 64 << 10, Bytes: 6 << 20}, KeepAlive: 10 * time.Second}
+var unsyncedLimits = room.Limits{Capacity: queue.Size{Events: 64 << 10, Bytes: 7 << 20}, KeepAlive: 10 * time.Second}
 
 // Channel adds capacity, locks and the adoption of Flume's backlog to a wal.Log.
 type Channel struct {

@@ -50,7 +50,8 @@ func (d *blobDecoder) next(batch *flume.Batch) ([]byte, error) {
 	if err = cmp.Or(d.content.verify(), err); err != nil {
 		return nil, err
 	}
-	if d.offset += int64(len(body)); d.offset < d.content.Size {
+	d.offset += int64(len(body))
+	if d.offset < d.content.Size {
 		d.split(d.content.path)
 	}
 	return body, nil

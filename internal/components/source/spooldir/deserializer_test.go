@@ -49,7 +49,8 @@ func decode(t testing.TB, keys, text string, from position) (bodies []string, af
 	events, err := built.spool.deserializer.open(content, from)
 	for batch := flume.NewBatch(1); err == nil; {
 		var body []byte
-		if body, err = events.next(batch); err == nil {
+		body, err = events.next(batch)
+		if err == nil {
 			bodies, after = append(bodies, string(body)), append(after, events.position())
 		}
 	}
@@ -81,7 +82,8 @@ func TestDeserializers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for from, want := (position{}), test.want; ; want = want[1:] {
 				bodies, after, err := decode(t, test.keys, test.text, from)
-				if expect.Equal(t, bodies, want...); !errors.Is(err, io.EOF) {
+				expect.Equal(t, bodies, want...)
+				if !errors.Is(err, io.EOF) {
 					t.Fatal(err)
 				}
 				if len(want) == 0 {

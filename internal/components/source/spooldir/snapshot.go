@@ -55,7 +55,8 @@ func openSnapshot(path string) (*snapshot, error) {
 	if _, err := file.ReadAt(s.start[:], 0); err != nil && !errors.Is(err, io.EOF) {
 		return nil, errors.Join(err, file.Close())
 	}
-	if s.ends, err = s.sumEnds(s.Size); err != nil {
+	s.ends, err = s.sumEnds(s.Size)
+	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return s, nil

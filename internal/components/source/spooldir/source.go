@@ -32,7 +32,8 @@ func (s *source) Open(context.Context) (err error) {
 	if err := s.spool.checkFolder(); err != nil {
 		return fmt.Errorf("spoolDir: %w", err)
 	}
-	if s.spool.owner, err = statefile.Own(s.spool.stateFile + ".lock"); err != nil {
+	s.spool.owner, err = statefile.Own(s.spool.stateFile + ".lock")
+	if err != nil {
 		return fmt.Errorf("trackerDir: %w", err)
 	}
 	if err := s.spool.resume(s.predecessor()); err != nil {

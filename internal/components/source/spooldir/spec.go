@@ -51,7 +51,8 @@ func build(o options, env *flume.Env) (_ flume.Source, err error) {
 	if strings.Contains(o.Suffix, "/") {
 		return nil, flume.Invalidf("fileSuffix", "cannot hold a /")
 	}
-	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+	o.Dir, err = filepath.Abs(o.Dir)
+	if err != nil {
 		return nil, flume.Invalidf("spoolDir", "%w", err)
 	}
 	if !filepath.IsAbs(o.TrackerDir) {

@@ -101,7 +101,8 @@ func TestAFullDiskDoesNotEndTheStart(t *testing.T) {
 		f.must(os.Mkdir(f.path(".flumespool"), 0o700))
 		f.must(os.Symlink("/dev/full", state+".tmp"))
 		f.start()
-		if f.expect(); !exists(state) {
+		f.expect()
+		if !exists(state) {
 			t.Fatal("the state was not saved once there was room")
 		}
 	})

@@ -70,7 +70,8 @@ func removeFrom[K, V comparable](index map[K][]V, key K, value V) {
 func (t *tailer) remember(r *absentFile) {
 	a := &t.absent
 	if r.cause != outOfSight {
-		if t.countLoss(r); r.read.Offset == 0 {
+		t.countLoss(r)
+		if r.read.Offset == 0 {
 			return
 		}
 	} else if t.groupOf(r.path) != nil {
@@ -124,7 +125,8 @@ func (t *tailer) expireAbsent() {
 }
 
 func (t *tailer) expire(r *absentFile) {
-	if t.absent.remove(r); r.cause != outOfSight {
+	t.absent.remove(r)
+	if r.cause != outOfSight {
 		return
 	}
 	t.log.Info("forgetting the position of a file that is out of sight", zap.String("file", r.path))

@@ -14,7 +14,8 @@ func TestFolderThatIsAway(t *testing.T) {
 			s.start("volume/app.log")
 			s.expect("1")
 			during(func() {
-				if s.rename("volume", "away"); emptyInItsPlace {
+				s.rename("volume", "away")
+				if emptyInItsPlace {
 					s.must(os.Mkdir(s.path("volume"), 0o750))
 				}
 			})

@@ -104,7 +104,8 @@ func (t *tailer) replace(old, f *file) bool {
 		t.handOver(&old.state, f, old.read)
 	}
 	t.forget(old)
-	if t.replaceInOrder(old, old.path, f); earlier != f && f.unread() {
+	t.replaceInOrder(old, old.path, f)
+	if earlier != f && f.unread() {
 		f.predecessor = earlier
 	}
 	return true
@@ -176,7 +177,8 @@ func (t *tailer) holdAsCopy(f *file) bool {
 		f.hold.shared = markAfter(tail[:i+1], f.size-int64(len(tail)-i-1))
 	}
 	wait := min(quietTime-time.Since(f.changed), longestHold-time.Since(f.hold.since))
-	if wait += time.Duration(f.size/slowDisk) * time.Second; wait > 0 {
+	wait += time.Duration(f.size/slowDisk) * time.Second
+	if wait > 0 {
 		t.enqueueIn(f, wait)
 	}
 	return wait > 0

@@ -84,7 +84,8 @@ func (c *cutter) join(data []byte, n int, end ending) (_ int, split bool) {
 func trimLineEnd(line []byte) []byte {
 	n := len(line)
 	if n > 0 && line[n-1] == '\n' {
-		if n--; n > 0 && line[n-1] == '\r' {
+		n--
+		if n > 0 && line[n-1] == '\r' {
 			n--
 		}
 	}

@@ -14,14 +14,16 @@ import (
 func cutAll(c cutter, data []byte, step int) (pieces []string) {
 	for at, size := 0, 0; ; {
 		end := growing
-		if size = min(size+step, len(data)); size == len(data) {
+		size = min(size+step, len(data))
+		if size == len(data) {
 			end = finished
 		}
 		batch := flume.NewBatch(c.maxEvents)
 		used, _ := c.cut(batch, nil, data[at:size], end)
 		pieces = append(pieces, flumetest.Bodies(batch.Events)...)
 		batch.Release()
-		if at += used; used == 0 && end == finished {
+		at += used
+		if used == 0 && end == finished {
 			return pieces
 		}
 	}
@@ -46,7 +48,8 @@ func FuzzCut(f *testing.F) {
 		pieces := cutAll(c, data, len(data))
 		var whole []byte
 		for _, piece := range pieces {
-			if whole = append(whole, piece...); len(trimLineEnd([]byte(piece))) > c.maxBytes {
+			whole = append(whole, piece...)
+			if len(trimLineEnd([]byte(piece))) > c.maxBytes {
 				t.Fatalf("%q is longer than %d", piece, c.maxBytes)
 			}
 		}

@@ -60,7 +60,8 @@ func (t *tailer) noticeWrite(path string) {
 		t.noticeName(path)
 		return
 	}
-	if t.schedule(f); !f.written {
+	t.schedule(f)
+	if !f.written {
 		f.written, t.written = true, append(t.written, f)
 	}
 }
@@ -68,7 +69,8 @@ func (t *tailer) noticeWrite(path string) {
 // noticeRemoval handles a notification that path was deleted.
 func (t *tailer) noticeRemoval(path string) {
 	f := t.byPath[path]
-	if t.noticeName(path); f != nil && f.departed && f.path == path {
+	t.noticeName(path)
+	if f != nil && f.departed && f.path == path {
 		f.unlinked = true
 	}
 }
@@ -111,7 +113,8 @@ func (t *tailer) sweep() (news bool) {
 			look(path, f.group)
 		}
 		if !present[path] {
-			if delete(t.byPath, path); f.isAt(path) {
+			delete(t.byPath, path)
+			if f.isAt(path) {
 				t.depart(f)
 			}
 		}
@@ -149,13 +152,15 @@ func (t *tailer) accept(s entry) bool {
 		t.name(f, s.group, s.path)
 		t.resolve(f, s.link)
 	}
-	if t.byPath[s.path] = f; s.link {
+	t.byPath[s.path] = f
+	if s.link {
 		t.watch(s.path)
 	}
 	if f.status == s.status || f.failing {
 		return false
 	}
-	if t.schedule(f); s.size != f.lastExtent().End.Offset {
+	t.schedule(f)
+	if s.size != f.lastExtent().End.Offset {
 		f.unmeasured = f.unmeasured || s.size > f.end.Offset
 		t.measure(f)
 	}
@@ -219,7 +224,8 @@ func (t *tailer) listFolders() map[folderOf]listing {
 		for _, folder := range holders {
 			key := folderOf{g, folder}
 			l, err := t.list(key)
-			if l.failed = err != nil; l.failed && !t.listings[key].failed {
+			l.failed = err != nil
+			if l.failed && !t.listings[key].failed {
 				t.log.Warn("cannot list a group's folder; will keep trying", zap.String("group", g.name), zap.Error(err))
 			}
 			listings[key] = l

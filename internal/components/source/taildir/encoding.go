@@ -84,7 +84,8 @@ func (t *tailer) detect(f *file) error {
 	case found != gzipped && f.gzip != nil:
 		return errRewritten
 	case found == gzipped:
-		if found, err = t.detectInGzip(f); err != nil {
+		found, err = t.detectInGzip(f)
+		if err != nil {
 			return err
 		}
 	}
@@ -131,7 +132,8 @@ func (t *tailer) cutUTF16(batch *flume.Batch, f *file, data []byte, end ending) 
 	// The only errors are a half-written character, which is left for later, and a full buffer.
 	text := batch.Alloc((len(data) + 1) / 2 * len("\ufffd"))
 	n, _, _ := decoder.Transform(text, data[used:], end == finished)
-	if _, splits = t.cutter.cut(batch, f.headers, text[:n], end); len(batch.Events) == 0 {
+	_, splits = t.cutter.cut(batch, f.headers, text[:n], end)
+	if len(batch.Events) == 0 {
 		return 0, 0, nil
 	}
 	sizes = make([]int, len(batch.Events))

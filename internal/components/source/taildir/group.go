@@ -34,13 +34,15 @@ func newGroup(name, path string, headers map[string]string) (*group, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the file name is a regex, in which any text is written .*: %w", err)
 	}
-	if folder, err = filepath.Abs(folder); err != nil {
+	folder, err = filepath.Abs(folder)
+	if err != nil {
 		return nil, err
 	}
 	g := &group{name: name, folder: folder, pattern: pattern}
 	// A folder that really has such characters in its name means itself, as in Flume.
 	if _, err := os.Stat(folder); err != nil && strings.ContainsAny(folder, "*?[{") {
-		if g.wild = true; !doublestar.ValidatePattern(folder) {
+		g.wild = true
+		if !doublestar.ValidatePattern(folder) {
 			return nil, fmt.Errorf("the wildcards in %s are malformed", folder)
 		}
 	}

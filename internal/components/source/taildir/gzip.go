@@ -63,7 +63,8 @@ func (g *gzipText) end() int64 { return g.start + int64(len(g.window)) }
 // decodeMore extends the window, and drops what a read at offset does not need.
 func (g *gzipText) decodeMore(offset int64) {
 	if g.decoder == nil {
-		if g.decoder, g.stop = gzip.NewReader(io.NewSectionReader(g.file, 0, math.MaxInt64)); g.stop != nil {
+		g.decoder, g.stop = gzip.NewReader(io.NewSectionReader(g.file, 0, math.MaxInt64))
+		if g.stop != nil {
 			return
 		}
 	}

@@ -34,7 +34,8 @@ func (t *tailer) inspect(f *file) error {
 	if err := t.checkContent(f, now); err != nil {
 		return err
 	}
-	if f.unmeasured = false; f.formerly != nil {
+	f.unmeasured = false
+	if f.formerly != nil {
 		f.formerly, t.unsaved = nil, true
 	}
 	if now != f.status {
@@ -110,7 +111,8 @@ func (t *tailer) verify(f *file) error {
 		return errRewritten
 	case f.head == mark{}:
 		p := f.progress
-		if p.head, err = f.content.head(&t.scratch); p.head != (mark{}) {
+		p.head, err = f.content.head(&t.scratch)
+		if p.head != (mark{}) {
 			t.setProgress(f, p)
 		}
 	}

@@ -108,7 +108,8 @@ func (c content) head(scratch *[markBytes]byte) (mark, error) {
 	var start int64
 	data, err := c.readAt(scratch[:], 0)
 	if startsHole(data) {
-		if start, err = c.skipHole(0); start == 0 {
+		start, err = c.skipHole(0)
+		if start == 0 {
 			return mark{}, err
 		}
 		data, err = c.readAt(scratch[:], start)

@@ -105,7 +105,8 @@ func (s *state) rewritten(e extent) *state {
 // measureWritten measures the files that were written to and still wait for their turn to come or end.
 func (t *tailer) measureWritten() {
 	for _, f := range t.written {
-		if f.written = false; f.queued || t.turn.file == f {
+		f.written = false
+		if f.queued || t.turn.file == f {
 			t.measure(f)
 		}
 	}

@@ -230,7 +230,8 @@ func FuzzSavedState(f *testing.F) {
 			s.write(positionsName, fill.Replace(positions))
 			s.write(positionsName+marksSuffix, fill.Replace(marks))
 			built, _ := flumetest.Build(t, flumetest.NewRig(t, s.keys("app.log")), Spec).(*source)
-			if s.tailer = built.tailer; s.resume(nil) != nil {
+			s.tailer = built.tailer
+			if s.resume(nil) != nil {
 				t.Skip("a later format")
 			}
 			s.news()

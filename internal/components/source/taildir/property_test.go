@@ -265,7 +265,8 @@ func (h *history) check(r *rapid.T) {
 	if lost := h.rig.Metrics.Value("LostByteCount"); lost > 2*float64(len("line 000\n")) && !h.mayRepeat {
 		r.Fatalf("%v bytes were counted as lost", lost)
 	}
-	if delete(counts, "banner"); len(counts) > 0 {
+	delete(counts, "banner")
+	if len(counts) > 0 {
 		r.Fatalf("lines were invented: %q", slices.Collect(maps.Keys(counts)))
 	}
 }

@@ -71,7 +71,8 @@ func (t *tailer) readSpan(f *file, n int64) (d delivery, hole bool, err error) {
 	if from.Offset+int64(len(data)) == f.length() && !f.cutShort() {
 		end = f.ending
 	}
-	if data, end, hole, err = t.upToZeros(f, data, end); err != nil {
+	data, end, hole, err = t.upToZeros(f, data, end)
+	if err != nil {
 		return d, false, err
 	}
 	var used, splits int

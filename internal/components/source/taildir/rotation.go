@@ -38,7 +38,8 @@ func (t *tailer) restart(f *file) {
 		}
 	}
 	t.truncations.Add(int64(len(f.rewrites)))
-	if t.noteRotation(f, f.proven()); f.formerly != nil {
+	t.noteRotation(f, f.proven())
+	if f.formerly != nil {
 		t.vanish(f, missing) // Another file has its inode.
 	} else {
 		t.truncations.Add(1)
@@ -264,12 +265,14 @@ func (t *tailer) replaceInOrder(original *file, path string, copied *file) {
 func (t *tailer) handOver(s *state, f *file, shared mark) {
 	t.log.Info("going on from a known position in the same content",
 		zap.String("file", f.location), zap.String("knownAs", s.path), zap.Int64("offset", shared.Offset))
-	if s.advance(); s.abandoned() {
+	s.advance()
+	if s.abandoned() {
 		s.progress = s.rewound()
 	}
 	p := s.progress
 	p.head, f.hold = f.head, nil
-	if t.setProgress(f, p); shared.Offset < p.read.Offset {
+	t.setProgress(f, p)
+	if shared.Offset < p.read.Offset {
 		t.record(f, nil, shared)
 	}
 	t.enqueue(f)

@@ -31,14 +31,16 @@ func (s *source) predecessor() *tailer {
 
 func (s *source) Open(context.Context) (err error) {
 	t := s.tailer
-	if s.lock, err = statefile.Own(t.PositionFile + lockSuffix); err != nil {
+	s.lock, err = statefile.Own(t.PositionFile + lockSuffix)
+	if err != nil {
 		return fmt.Errorf("positionFile: %w", err)
 	}
 	s.watcher = newWatcher(t)
 	if err := t.resume(s.predecessor()); err != nil {
 		return errors.Join(err, s.watcher.close(), s.lock.Close())
 	}
-	if t.observe(); t.SkipToEnd {
+	t.observe()
+	if t.SkipToEnd {
 		// A start that is not on record would be the first again after a crash, and skip again.
 		s.saveOrReport()
 	}

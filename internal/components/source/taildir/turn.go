@@ -47,7 +47,8 @@ func (t *tailer) step() (d delivery, more bool) {
 		}
 		f := t.queue[0]
 		t.queue[0], t.queue, f.queued = nil, t.queue[1:], false
-		if t.beginTurn(f); t.turn.file == nil {
+		t.beginTurn(f)
+		if t.turn.file == nil {
 			t.reconcile()
 			return d, true
 		}
@@ -81,7 +82,8 @@ func (t *tailer) delivered(d delivery, receipt flume.Receipt) {
 			zap.String("file", f.path), zap.Int64("before", d.after.Offset))
 	}
 	t.record(f, receipt, d.after)
-	if t.turn.batches--; f.read.Offset < f.length() && (t.turn.batches == 0 || f.read.Offset >= t.turn.until) {
+	t.turn.batches--
+	if f.read.Offset < f.length() && (t.turn.batches == 0 || f.read.Offset >= t.turn.until) {
 		t.turn = turn{}
 		t.enqueue(f)
 	}
@@ -99,10 +101,12 @@ func (t *tailer) beginTurn(f *file) {
 		t.enqueueIn(f, t.finishTime(f)-time.Since(f.changed))
 		return
 	}
-	if t.unsaved = f.advance() || t.unsaved; f.abandoned() {
+	t.unsaved = f.advance() || t.unsaved
+	if f.abandoned() {
 		t.log.Info("reading again the lines that never became safe",
 			zap.String("file", f.path), zap.Int64("offset", f.safe.Offset))
-		if t.setProgress(f, f.rewound()); !t.usable(f, f.sumEnd()) {
+		t.setProgress(f, f.rewound())
+		if !t.usable(f, f.sumEnd()) {
 			return
 		}
 	}
@@ -113,7 +117,8 @@ func (t *tailer) beginTurn(f *file) {
 		t.enqueue(f)
 		return
 	}
-	if f.zeros.blocked = false; f.gzip != nil {
+	f.zeros.blocked = false
+	if f.gzip != nil {
 		t.unpacking = f
 	}
 	t.turn = turn{f, turnBatches, f.read.Offset + turnBytes}
@@ -135,7 +140,8 @@ func (t *tailer) rest(f *file) {
 	quiet := time.Since(f.changed)
 	// A departure during the turn has begun the quiet time anew.
 	done := f.ending == finished && quiet >= t.finishTime(f)
-	if f.content.gzip.release(); t.unpacking == f {
+	f.content.gzip.release()
+	if t.unpacking == f {
 		t.unpacking = nil
 	}
 	switch {

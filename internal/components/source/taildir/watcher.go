@@ -34,7 +34,8 @@ type watcher struct {
 func newWatcher(t *tailer) *watcher {
 	w := &watcher{tailer: t, wild: slices.ContainsFunc(t.groups, func(g *group) bool { return g.wild })}
 	var err error
-	if w.kernel, err = fsnotify.NewWatcher(); err != nil {
+	w.kernel, err = fsnotify.NewWatcher()
+	if err != nil {
 		w.warn(err)
 		return w
 	}
@@ -71,7 +72,8 @@ func (w *watcher) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case notice := <-notices:
-			if w.handle(notice); measure == nil {
+			w.handle(notice)
+			if measure == nil {
 				measure = time.After(measureDelay)
 			}
 		case <-measure:

@@ -75,7 +75,8 @@ func (t *tailer) upToZeros(f *file, data []byte, end ending) (_ []byte, _ ending
 		if n < 0 {
 			return data, end, false, nil
 		}
-		if i += n; f.encoding.isUTF16() {
+		i += n
+		if f.encoding.isUTF16() {
 			i += int(f.read.Offset+int64(i)) % 2
 		}
 		start, rest := f.read.Offset+int64(i), bytes.TrimLeft(data[i:], "\x00")
