@@ -42,13 +42,13 @@ func zooKeeperOffsets(t *testing.T, c *kafka.Cluster) {
 	c.CreateTopic(t, "old", 2)
 	c.Send(t, "old", 0, "read by the old consumer", "unread")
 	c.Send(t, "old", 1, "before the group began")
-	setNode(t, c, "/kafka/consumers/elders/offsets/old/0", "1")
+	setNode(t, c, "/kafka/consumers/legacy/offsets/old/0", "1")
 	out := t.TempDir()
-	conf := rig.Flow("type = org.apache.flume.source.kafka.KafkaSource\ntopic = old\ngroupId = elders\nzookeeperConnect = "+c.ZooKeeper,
+	conf := rig.Flow("type = org.apache.flume.source.kafka.KafkaSource\ntopic = old\ngroupId = legacy\nzookeeperConnect = "+c.ZooKeeper,
 		memory, rig.FileRoll(out))
 	agent := rig.Start(t, t.TempDir(), conf)
-	c.AwaitCommit(t, "elders", "old", 0, 2)
-	c.AwaitCommit(t, "elders", "old", 1, 1)
+	c.AwaitCommit(t, "legacy", "old", 0, 2)
+	c.AwaitCommit(t, "legacy", "old", 1, 1)
 	agent.Stop()
 
 	c.Send(t, "old", 0, "once Kafka has offsets, they count")

@@ -49,8 +49,9 @@ func exchanges() []exchange {
 }
 
 func TestTheSameInputGivesFlumesEvents(t *testing.T) {
-	ours := converse(t, func(conf string) *rig.Process { return rig.Start(t, t.TempDir(), conf) })
-	theirs := converse(t, func(conf string) *rig.Process { return flume.Start(t, t.TempDir(), conf) })
+	all := exchanges() // One message has the time in it.
+	ours := converse(t, all, func(conf string) *rig.Process { return rig.Start(t, t.TempDir(), conf) })
+	theirs := converse(t, all, func(conf string) *rig.Process { return flume.Start(t, t.TempDir(), conf) })
 	for name, want := range theirs {
 		if got := ours[name]; !slices.Equal(got, want) {
 			t.Errorf("%s:\n got %q\nwant %q", name, got, want)
@@ -59,11 +60,11 @@ func TestTheSameInputGivesFlumesEvents(t *testing.T) {
 }
 
 // converse runs every exchange with one agent, and returns the events of each.
-func converse(t *testing.T, start func(conf string) *rig.Process) map[string][]string {
+func converse(t *testing.T, all []exchange, start func(conf string) *rig.Process) map[string][]string {
 	var conf strings.Builder
 	var names []string
 	ports, folders := map[string]int{}, map[string]string{}
-	for _, e := range exchanges() {
+	for _, e := range all {
 		names, ports[e.name], folders[e.name] = append(names, e.name), rig.FreePort(t), t.TempDir()
 		conf.WriteString(rig.Keys("a1.sources."+e.name, fmt.Sprintf(e.keys, ports[e.name])+"\nchannels = "+e.name))
 		conf.WriteString(rig.Keys("a1.channels."+e.name, "type = memory"))
@@ -72,12 +73,12 @@ func converse(t *testing.T, start func(conf string) *rig.Process) map[string][]s
 	fmt.Fprintf(&conf, "a1.sources = %s\na1.channels = %[1]s\na1.sinks = %[1]s\n", strings.Join(names, " "))
 	agent := start(conf.String())
 	defer agent.Kill()
-	for _, e := range exchanges() {
+	for _, e := range all {
 		agent.Await(e.name+" listening", func() bool { return rig.Listening(ports[e.name]) || listeningForDatagrams(ports[e.name]) })
 		e.send(t, rig.Address(ports[e.name]))
 	}
 	events := map[string][]string{}
-	for _, e := range exchanges() {
+	for _, e := range all {
 		events[e.name] = awaitEvents(agent, folders[e.name], len(e.messages))
 	}
 	return events
