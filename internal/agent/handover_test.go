@@ -188,6 +188,18 @@ func TestASourceRunsOnWhileItsPipelineChanges(t *testing.T) {
 	})
 }
 
+func TestAFinishedSourceRunsAgainWhenItsPipelineIsEdited(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 c1>k1")
+		w.crashes["r1"] <- func() error { return nil }
+		pass(0)
+		w.apply("r1>c1 c1>k1", "channels.c1.type = other")
+		w.wantHistory("+k1 +r1 -k1 +k1")
+		w.apply("r1>c1 c1>k1", "channels.c1.type = other", "sources.r1.selector.type = load_balancing")
+		w.wantHistory("-r1 +r1")
+	})
+}
+
 func TestAStopDuringAReloadSharesItsDrainTime(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.behave("k1", down)

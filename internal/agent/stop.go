@@ -71,8 +71,15 @@ func (a *Agent) stopSources(deadline context.Context, next *Plan, closes func(*c
 	losesChannel := func(s *sourceUnit) bool { return s.pipeline != nil && slices.ContainsFunc(s.pipeline.channels, closes) }
 	stopped := extract(&a.sources, func(s *sourceUnit) bool {
 		plan := find(next.sources, s.Name)
-		// A new instance of a replayable source sorts out the receipts that a closed channel may fail.
-		return plan == nil || !s.sameSettings(plan) || s.spec.Replayable && losesChannel(s)
+		switch {
+		case plan == nil, !s.sameSettings(plan):
+			return true
+		case s.Done.Load():
+			return !s.sameKeys(plan.factory) // It has no connection to keep, and any edit runs it again.
+		default:
+			// A new instance of a replayable source sorts out the receipts that a closed channel may fail.
+			return s.spec.Replayable && losesChannel(s)
+		}
 	})
 	for _, s := range a.sources {
 		plan := find(next.sources, s.Name)

@@ -18,30 +18,28 @@ var Spec = flume.Define(flume.Info{
 type options struct {
 	BatchSize   int `key:"batchSize" default:"1" min:"1" max:"1000000" help:"The events in one put."`
 	TotalEvents int `key:"totalEvents" default:"9223372036854775807" help:"How many events to make."`
-	flume.Backoff
+
+	BackoffIncrement flume.NoEffect `key:"backoffSleepIncrement" help:"The source never waits, and finishes after totalEvents."`
+	MaxBackoff       flume.NoEffect `key:"maxBackoffSleep" help:"The source never waits, and finishes after totalEvents."`
 }
 
 type source struct {
 	flume.Stateless
 	options
-	next int
 }
 
 func (s *source) Run(ctx context.Context, out flume.Output) error {
-	return flume.Poll(ctx, s.Backoff, func() (bool, error) { return s.poll(ctx, out) })
-}
-
-func (s *source) poll(ctx context.Context, out flume.Output) (bool, error) {
-	n := min(s.BatchSize, s.TotalEvents-s.next)
-	if n == 0 {
-		return false, nil
-	}
-	batch := flume.NewBatch(n)
 	var digits [20]byte
-	for i := range n {
-		batch.Add(nil, batch.Copy(strconv.AppendInt(digits[:0], int64(s.next+i), 10)))
+	for next := 0; next < s.TotalEvents && ctx.Err() == nil; {
+		n := min(s.BatchSize, s.TotalEvents-next)
+		batch := flume.NewBatch(n)
+		for i := range n {
+			batch.Add(nil, batch.Copy(strconv.AppendInt(digits[:0], int64(next+i), 10)))
+		}
+		next += n
+		if _, err := out.Put(ctx, batch); err != nil {
+			return err
+		}
 	}
-	s.next += n
-	_, err := out.Put(ctx, batch)
-	return true, err
+	return nil
 }
