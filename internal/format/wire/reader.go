@@ -89,6 +89,11 @@ func (r *Reader) Uvarint() uint64 {
 	if r.at < len(r.data) && r.data[r.at] < 0x80 {
 		return uint64(r.Byte())
 	}
+	// The length of most log lines takes two bytes.
+	if rest := r.data[r.at:]; len(rest) > 1 && rest[1] < 0x80 {
+		r.at += 2
+		return uint64(rest[0]&0x7f) | uint64(rest[1])<<7
+	}
 	n, width := binary.Uvarint(r.data[r.at:])
 	if width <= 0 {
 		r.Fail(ErrTruncated)
