@@ -7,6 +7,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/config/provider"
+	"flume-agent/internal/net/httpclient"
 	"flume-agent/internal/net/tlsconf"
 )
 
@@ -48,7 +49,7 @@ func (c *confFlags) layers(system flume.System) (provider.Layers, error) {
 		}
 		layers = append(layers, layer)
 	case c.uris != nil:
-		c.access.Truststore = tlsconf.GlobalTruststore(system)
+		c.access.Truststore, c.access.Proxies = tlsconf.GlobalTruststore(system), httpclient.Proxies(system)
 		for _, uri := range c.uris {
 			layer, err := provider.FromURI(uri, c.access)
 			if err != nil {

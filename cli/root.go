@@ -33,6 +33,7 @@ func newRootCommand(types []flume.Type) *cobra.Command {
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		PersistentPreRun:  func(*cobra.Command, []string) { applyJVMSettings(g.system()) },
 	}
 	flags := root.PersistentFlags()
 	flags.StringArrayVarP(&g.defines, "define", "D", nil, "set a system property, as -D`key=value`")

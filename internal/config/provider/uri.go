@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"flume-agent/internal/config"
+	"flume-agent/internal/net/httpclient"
 	"flume-agent/internal/net/tlsconf"
 )
 
@@ -22,6 +23,7 @@ type Access struct {
 	User, Password string
 	// Truststore, if it has a path, replaces the system's authorities.
 	Truststore tlsconf.Store
+	Proxies    httpclient.Proxies
 }
 
 // FromURI returns the provider of an http, https or file URI.
@@ -71,7 +73,7 @@ func (r remote) get(ctx context.Context) (*http.Response, error) {
 	if r.access.User != "" {
 		request.SetBasicAuth(r.access.User, r.access.Password)
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: new(tls.Config)}
+	transport := &http.Transport{Proxy: r.access.Proxies.For, DisableKeepAlives: true, TLSClientConfig: new(tls.Config)}
 	if r.access.Truststore.Path != "" && r.address.Scheme == "https" {
 		transport.TLSClientConfig.RootCAs, err = r.access.Truststore.Authorities()
 		if err != nil {

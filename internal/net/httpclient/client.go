@@ -40,6 +40,8 @@ type Settings struct {
 	TLS *tls.Config
 	// MaxReply is how much of a reply's body is read; 64 KiB if 0.
 	MaxReply int64
+	// Proxies may be nil, to go by the environment alone.
+	Proxies Proxies
 	// Metrics gets the sink's connection counters.
 	Metrics flume.Metrics
 }
@@ -57,7 +59,7 @@ func New(settings Settings) *Client {
 	settings.MaxReply = cmp.Or(settings.MaxReply, defaultMaxReply)
 	c := &Client{settings: settings, counters: metrics.SinkOf(settings.Metrics)}
 	c.transport = &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+		Proxy:               settings.Proxies.For,
 		DialContext:         c.dial,
 		TLSClientConfig:     settings.TLS,
 		TLSHandshakeTimeout: settings.ConnectTimeout,

@@ -19,7 +19,9 @@ type Connection struct {
 
 // Client reads the stores, and returns a client for an endpoint, whose scheme decides on TLS.
 func (o Connection) Client(endpoint URL, maxReply int64, env *flume.Env) (*Client, error) {
-	settings := Settings{ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout, MaxReply: maxReply, Metrics: env.Metrics}
+	settings := Settings{
+		ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout, MaxReply: maxReply, Proxies: Proxies(env.System), Metrics: env.Metrics,
+	}
 	if !endpoint.Secure() {
 		if o.Keystore != "" || o.Truststore != "" {
 			return nil, flume.Invalidf("endpoint", "must begin with https:// for the keystore or truststore to be used")

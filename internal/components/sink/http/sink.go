@@ -63,7 +63,9 @@ func newSink(o options, env *flume.Env) (flume.Sink, error) {
 			env.Config.Errorf(key, "holds a character that an HTTP header cannot")
 		}
 	}
-	settings := httpclient.Settings{ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout, Metrics: env.Metrics}
+	settings := httpclient.Settings{
+		ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout, Proxies: httpclient.Proxies(env.System), Metrics: env.Metrics,
+	}
 	var err error
 	if o.Endpoint.Secure() {
 		settings.TLS, err = clientTLS(env.System)

@@ -2,6 +2,7 @@ package syslog
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -21,7 +22,7 @@ const (
 // paths in users' configs depend on the difference.
 type dialect struct {
 	priorityHeader, versionHeader string
-	// zone is for timestamps that name none.
+	// zone is for timestamps that name none. nil is the local zone, which is not known until the flags are read.
 	zone *time.Location
 	// strict gives a message either all its headers, with the time of arrival
 	// for an absent timestamp, or only the status.
@@ -29,7 +30,7 @@ type dialect struct {
 }
 
 var (
-	singlePort = dialect{priorityHeader: "priority", versionHeader: "version", zone: time.Local}
+	singlePort = dialect{priorityHeader: "priority", versionHeader: "version"}
 	multiport  = dialect{priorityHeader: "Priority", versionHeader: "Version", zone: time.UTC, strict: true}
 )
 
@@ -69,7 +70,7 @@ func (p *parser) add(batch *flume.Batch, frame framing.Frame) {
 		return
 	}
 	if len(batch.Events) == 0 {
-		p.calendar, p.lastHeader = newCalendar(time.Now(), p.zone), nil
+		p.calendar, p.lastHeader = newCalendar(time.Now(), cmp.Or(p.zone, time.Local)), nil
 	}
 	status := ""
 	switch {
