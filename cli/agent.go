@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"flume-agent/cli/internal/advice"
 	"flume-agent/internal/agent"
 	"flume-agent/internal/agent/service"
 	"flume-agent/internal/config/provider"
@@ -69,7 +70,7 @@ func runAgent(ctx context.Context, g *globals, f *agentFlags) error {
 	}
 	defer log.Close()
 	err = service.Run(ctx, service.Options{
-		Agent: agent.Options{Name: f.name, System: g.system(), Types: g.types, Log: log.Logger, DrainTimeout: f.drainTimeout},
+		Agent: agent.Options{Name: f.name, System: g.system(), Types: g.types, Log: log.Logger, DrainTimeout: f.drainTimeout, Advise: advice.Give},
 		Log:   log, Version: version, Layers: layers, Backup: provider.Backup{Folder: f.backupFolder, Agent: f.name},
 		Watch: !f.noReload, PollInterval: time.Duration(f.pollSeconds) * time.Second,
 	})

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
+	"flume-agent/cli/internal/advice"
 	"flume-agent/internal/agent"
 	"flume-agent/internal/config"
 )
@@ -44,7 +45,7 @@ func check(cmd *cobra.Command, g *globals, conf *confFlags, strict bool) error {
 		names = []string{conf.name}
 	}
 	for _, name := range names {
-		a := agent.New(agent.Options{Name: name, System: g.system(), Types: g.types, Log: zap.NewNop()})
+		a := agent.New(agent.Options{Name: name, System: g.system(), Types: g.types, Log: zap.NewNop(), Advise: advice.Give})
 		plan, report := a.Plan(cmd.Context(), documents)
 		for _, d := range report.Diagnostics() {
 			fmt.Fprintln(cmd.OutOrStdout(), d)

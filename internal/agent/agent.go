@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/config"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/observe/status"
 	"flume-agent/internal/routine"
@@ -28,6 +29,8 @@ type Options struct {
 	Log   *zap.Logger
 	// DrainTimeout bounds how long a stop or reload waits for events to be delivered.
 	DrainTimeout time.Duration
+	// Advise, if set, adds to each plan's report what takes knowledge of the concrete types.
+	Advise func(flume.System, []Flow, *config.Report)
 }
 
 // Agent is a running topology. Status, Metrics and BeginStop may be called at any time; its other methods one at a time.

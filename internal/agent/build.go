@@ -30,6 +30,7 @@ func (a *Agent) Plan(ctx context.Context, documents []config.Document) (*Plan, *
 		b.applyFilters(ctx)
 		b.build()
 		root.WarnUnknown()
+		b.advise(report)
 		return nil
 	})
 	if err != nil {

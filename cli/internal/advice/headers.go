@@ -1,0 +1,108 @@
+package advice
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"flume-agent/internal/agent"
+	kafkachannel "flume-agent/internal/components/channel/kafka"
+	"flume-agent/internal/components/sink/elasticsearch"
+	"flume-agent/internal/components/sink/hdfs"
+	"flume-agent/internal/components/sink/kafka"
+	"flume-agent/internal/config"
+	"flume-agent/internal/format/escape"
+)
+
+const timestampHeader = "timestamp"
+
+// checkTimestamp warns of a sink that would reject events for want of a timestamp.
+func checkTimestamp(flow agent.Flow) {
+	key, clockKey := timedKey(flow)
+	if key == "" {
+		return
+	}
+	fix := "add a timestamp interceptor to the source"
+	if clockKey != "" {
+		fix += ", or set " + clockKey + " = true"
+	}
+	lacking, receiving := sourcesWith(never, timestampHeader, flow), sourcesWith(bySender, timestampHeader, flow)
+	for _, keys := range flow.Channels {
+		channel := settingsOf(keys)
+		switch {
+		case !channel.is(kafkachannel.Spec.Info):
+		case channel.isFalse("parseAsFlumeEvent"):
+			flow.Sink.Warnf(key, "has time escapes, but the Kafka channel %s keeps no timestamp header with parseAsFlumeEvent = false, "+
+				"so its events will be rejected; %s", channel.Name(), cmp.Or(setTrue(clockKey), "set parseAsFlumeEvent = true"))
+			return
+		case len(flow.Sources) == 0:
+			receiving = append(receiving, channel.Name())
+		}
+	}
+	if len(lacking) > 0 {
+		flow.Sink.Warnf(key, "has time escapes, but nothing gives the events of %s a timestamp header, so they will be rejected; %s", strings.Join(lacking, ", "), fix)
+	} else if len(receiving) > 0 {
+		flow.Sink.Notef(key, "has time escapes, so whoever sends to %s must set the timestamp header; an event without it is rejected", strings.Join(receiving, ", "))
+	}
+}
+
+func setTrue(key string) string {
+	if key == "" {
+		return ""
+	}
+	return "set " + key + " = true"
+}
+
+// timedKey returns the sink's key whose escapes need the timestamp header, if any, and the one that would have them use the clock.
+func timedKey(flow agent.Flow) (key, clockKey string) {
+	var templates []string
+	sink := settingsOf(flow.Sink)
+	switch {
+	case sink.is(hdfs.Spec.Info):
+		templates, clockKey = []string{"hdfs.path", "hdfs.filePrefix"}, "hdfs.useLocalTimeStamp"
+	case sink.is(elasticsearch.Spec.Info):
+		templates, clockKey = []string{"index", "indexName"}, "useLocalTimeStamp"
+	case sink.is(kafka.Spec.Info) && !topicComesFromHeader(flow):
+		templates = []string{"kafka.topic", "topic"}
+	}
+	if clockKey != "" && sink.isTrue(clockKey) {
+		return "", ""
+	}
+	for _, key := range templates {
+		if template, err := escape.Compile(sink.get(key)); err == nil && template.Timed() {
+			return key, clockKey
+		}
+	}
+	return "", ""
+}
+
+// checkTopic warns of a Kafka sink whose events would go to a topic that nobody reads.
+func checkTopic(flow agent.Flow) {
+	const unset = "is not set, so %s to the topic default-flume-topic"
+	sink := settingsOf(flow.Sink)
+	switch {
+	case !sink.is(kafka.Spec.Info), sink.Has("kafka.topic"), sink.Has("topic"), topicComesFromHeader(flow):
+	case sink.isFalse("allowTopicOverride"):
+		flow.Sink.Warnf("kafka.topic", unset, "every event goes")
+	default:
+		flow.Sink.Warnf("kafka.topic", unset, "events without a "+topicHeader(sink)+" header go")
+	}
+}
+
+// topicComesFromHeader reports whether this agent gives all of a Kafka sink's events a topic.
+func topicComesFromHeader(flow agent.Flow) bool {
+	sink := settingsOf(flow.Sink)
+	isUnsure := func(source config.Section) bool { return supplyOf(topicHeader(sink), source) != byAgent }
+	return !sink.isFalse("allowTopicOverride") && len(flow.Sources) > 0 && !slices.ContainsFunc(flow.Sources, isUnsure)
+}
+
+func topicHeader(sink settings) string { return cmp.Or(sink.get("topicHeader"), "topic") }
+
+func sourcesWith(wanted supply, header string, flow agent.Flow) (names []string) {
+	for _, source := range flow.Sources {
+		if supplyOf(header, source) == wanted {
+			names = append(names, source.Name())
+		}
+	}
+	return names
+}

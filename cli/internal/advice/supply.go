@@ -1,0 +1,121 @@
+package advice
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"flume-agent/flume"
+	"flume-agent/internal/components/interceptor"
+	"flume-agent/internal/components/source/avro"
+	"flume-agent/internal/components/source/exec"
+	"flume-agent/internal/components/source/http"
+	"flume-agent/internal/components/source/kafka"
+	"flume-agent/internal/components/source/netcat"
+	"flume-agent/internal/components/source/seq"
+	"flume-agent/internal/components/source/spooldir"
+	"flume-agent/internal/components/source/stress"
+	"flume-agent/internal/components/source/syslog"
+	"flume-agent/internal/components/source/taildir"
+	"flume-agent/internal/components/source/thrift"
+	"flume-agent/internal/components/source/traversal"
+	"flume-agent/internal/config"
+)
+
+// supply is how events get a header, from the least sure to the most.
+type supply int
+
+const (
+	never supply = iota
+	// bySender is a header that the events have if whoever sends them sets it.
+	bySender
+	// unknown is the answer for a Java class or a type from another module.
+	unknown
+	byAgent
+)
+
+// settings reads a component's keys without reporting on them again.
+type settings struct{ config.Section }
+
+func settingsOf(keys config.Section) settings { return settings{keys.Reporting(config.NewReport())} }
+
+func (s settings) get(key string) string { return s.Sub(key).Value() }
+
+func (s settings) isTrue(key string) bool { return strings.EqualFold(s.get(key), "true") }
+
+func (s settings) isFalse(key string) bool { return strings.EqualFold(s.get(key), "false") }
+
+func (s settings) is(types ...flume.Info) bool {
+	return slices.ContainsFunc(types, func(t flume.Info) bool { return t.Is(s.get("type")) })
+}
+
+// supplyOf says how a source's events have a header once they are past its interceptors.
+func supplyOf(header string, keys config.Section) supply {
+	source := settingsOf(keys)
+	result := sourceSupply(header, source)
+	for _, keys := range source.Members("interceptors") {
+		result = interceptorSupply(header, settings{keys}, result)
+	}
+	return result
+}
+
+func sourceSupply(header string, s settings) supply {
+	switch {
+	case s.is(avro.Spec.Info, thrift.Spec.Info):
+		return bySender
+	case s.is(http.Spec.Info):
+		if handler := strings.ToLower(s.get("handler")); strings.Contains(handler, ".") && !strings.HasPrefix(handler, "org.apache.flume.") {
+			return unknown
+		}
+		return bySender
+	case s.is(kafka.Spec.Info):
+		if header == timestampHeader || s.Has("header."+header) || !s.isFalse("setTopicHeader") && header == cmp.Or(s.get("topicHeader"), "topic") {
+			return byAgent
+		}
+		return bySender
+	case s.is(syslog.TCPSpec.Info, syslog.UDPSpec.Info, syslog.MultiportSpec.Info, traversal.Spec.Info):
+		return setIf(header == timestampHeader, never)
+	case s.is(taildir.Spec.Info):
+		return setIf(slices.ContainsFunc(s.Names("filegroups"), func(group string) bool { return s.Has("headers." + group + "." + header) }), never)
+	case s.is(spooldir.Spec.Info):
+		if name := strings.ToLower(s.get("deserializer")); strings.Contains(name, ".") && !strings.HasPrefix(name, "org.apache.flume.") {
+			return unknown
+		}
+		return setIf(s.get("fileHeaderKey") == header || s.get("basenameHeaderKey") == header, never)
+	case s.is(exec.Spec.Info, netcat.Spec.Info, netcat.UDPSpec.Info, seq.Spec.Info, stress.Spec.Info):
+		return never
+	default:
+		return unknown
+	}
+}
+
+func interceptorSupply(header string, s settings, before supply) supply {
+	switch {
+	case s.is(interceptor.Timestamp.Info):
+		return setIf(cmp.Or(s.get("headerName"), timestampHeader) == header, before)
+	case s.is(interceptor.Static.Info):
+		return setIf(s.get("key") == header, before)
+	case s.is(interceptor.Host.Info):
+		return setIf(s.get("hostHeader") == header, before)
+	case s.is(interceptor.JSON.Info, interceptor.Expr.Info):
+		return setIf(s.Has("headers."+header) || header == timestampHeader && s.Has("timestamp"), before)
+	case s.is(interceptor.RegexExtractor.Info):
+		return setIf(slices.ContainsFunc(s.Names("serializers"), func(name string) bool { return s.get("serializers."+name+".name") == header }), before)
+	case s.is(interceptor.RemoveHeader.Info):
+		if s.get("withName") == header {
+			return never
+		}
+		return before
+	case s.is(interceptor.UUID.Info, interceptor.RegexFilter.Info, interceptor.SearchReplace.Info):
+		return before
+	default:
+		return max(before, unknown)
+	}
+}
+
+func setIf(sets bool, otherwise supply) supply {
+	if sets {
+		return byAgent
+	}
+	return otherwise
+}
