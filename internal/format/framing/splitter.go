@@ -25,8 +25,12 @@ type Splitter struct {
 	CarriageReturns bool
 	// OctetCounts also takes syslog messages that are preceded by their length (RFC 6587).
 	OctetCounts bool
+	// NULs also takes syslog messages that end in a NUL, if the stream's first one does.
+	NULs bool
 
 	continued, afterCR, sawCount bool
+	trailer                      trailer
+	inDoubt, overdue             bool
 	// owed is what is still to come of a counted message that was cut.
 	owed int
 }
@@ -44,6 +48,12 @@ func (s *Splitter) Next(data []byte, end bool) (frame Frame, rest []byte, ok boo
 	if s.OctetCounts && !s.continued {
 		prefix, length = s.octetCount(data)
 	}
+	if s.NULs && s.trailer <= unsettled {
+		s.settleTrailer(data, length > 0, end)
+		if s.inDoubt {
+			return Frame{}, data, false
+		}
+	}
 	if length > 0 {
 		frame, rest, ok = s.counted(data[prefix:], length, end)
 	} else {
@@ -57,7 +67,12 @@ func (s *Splitter) Next(data []byte, end bool) (frame Frame, rest []byte, ok boo
 }
 
 func (s *Splitter) line(data []byte, end bool) (frame Frame, rest []byte, ok bool) {
-	n := bytes.IndexByte(data, '\n')
+	var n int
+	if s.trailer == nul {
+		n = bytes.IndexAny(data, "\x00\n")
+	} else {
+		n = bytes.IndexByte(data, '\n')
+	}
 	if n < 0 {
 		n = len(data)
 	}

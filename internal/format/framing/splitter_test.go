@@ -3,6 +3,7 @@ package framing
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -65,6 +66,42 @@ func TestSplitter(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestNULEndsAMessageOnlyInAStreamThatBeginsSo(t *testing.T) {
+	// | stands for NUL.
+	for text, want := range map[string][]string{
+		"<1>a|":                       {"<1>a"},
+		"<1>a|<2>b|<3>c|":             {"<1>a", "<2>b", "<3>c"},
+		"<1>a\ntrace|<2>b|":           {"<1>a", "trace", "<2>b"},
+		"<1>a|<2>b\nc\n":              {"<1>a|<2>b", "c"},
+		"<1>a\n|<2>b|":                {"<1>a", "", "<2>b"},
+		"<1>a|<2>0123456789|<3>c\nd|": {"<1>a", "<2>012345678…", "…9", "<3>c", "d"},
+		"<1>0123456789|<2>b|":         {"<1>012345678…", "…9", "<2>b"},
+		"<1>a|b\n<2>c|\n":             {"<1>a|b", "<2>c|"},
+		"<1>a|\n<2>b|":                {"<1>a|", "<2>b|"},
+		"<1>a|<2>b\n<3>c\n":           {"<1>a|<2>b", "<3>c"},
+		"<1>a\n<2>b|<3>c|":            {"<1>a", "<2>b|<3>c|"},
+		"a|<1>b|":                     {"a|<1>b|"},
+		"9 <1>a|<2>|<3>b|":            {"<1>a|<2>|", "<3>b|"},
+	} {
+		for piece := 1; piece <= len(text); piece++ {
+			got := frames(Splitter{Limit: 12, OctetCounts: true, NULs: true}, []byte(strings.ReplaceAll(text, "|", "\x00")), piece)
+			if shown := strings.ReplaceAll(strings.Join(got, "¶"), "\x00", "|"); shown != strings.Join(want, "¶") {
+				t.Errorf("%q in pieces of %d gives %q", text, piece, shown)
+			}
+		}
+	}
+}
+
+// FuzzLinesKeepTheirNULs checks that once two messages have come as lines, nothing that follows is framed otherwise.
+func FuzzLinesKeepTheirNULs(f *testing.F) {
+	f.Add([]byte("\x00<1>b\x00<2>c\n5 <3>\x00\x00"), uint8(1))
+	f.Fuzz(func(t *testing.T, rest []byte, piece uint8) {
+		text := slices.Concat([]byte("<1>a\n<1>"), rest)
+		expect.Equal(t, frames(Splitter{Limit: 12, OctetCounts: true, NULs: true}, text, int(piece)+1),
+			frames(Splitter{Limit: 12, OctetCounts: true}, text, len(text))...)
+	})
 }
 
 // FuzzSplitter checks that frames do not depend on how the bytes arrive.

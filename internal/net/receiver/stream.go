@@ -24,6 +24,8 @@ const (
 	// maxBuffers is how many of a source's streams may hold a buffer at once. When
 	// the channel is full the others wait with their data still in the kernel.
 	maxBuffers = 8
+	// lineGrace is how long a first message with a NUL in it is given to show that it ends in a line feed.
+	lineGrace = time.Second
 	// stopGrace is how long a stop goes on reading from a busy sender, and again how long it waits for a frame's end.
 	stopGrace = time.Second
 	// stopPause is the silence after which a stop takes a busy sender to have finished.
@@ -68,6 +70,7 @@ type Stream struct {
 	// unframed is the start of a frame, and undecoded the start of a character.
 	unframed, undecoded []byte
 	lastEvents          int
+	doubtEnds           time.Time
 }
 
 // Run moves the stream's events into feed until it ends. When ctx ends first,
@@ -80,7 +83,7 @@ func (s *Stream) Run(ctx context.Context, feed *Feed) error {
 	err := s.Input.until(ctx, func() error {
 		err := step(bufferSize)
 		if errors.Is(err, errIdle) {
-			return s.Input.wait()
+			return s.wait()
 		}
 		return err
 	})
@@ -97,6 +100,25 @@ func (s *Stream) Run(ctx context.Context, feed *Feed) error {
 		return nil
 	}
 	return err
+}
+
+// wait returns when there is more to read, or a message that the splitter held back is due.
+func (s *Stream) wait() error {
+	if !s.InDoubt() {
+		return s.Input.wait()
+	}
+	if s.doubtEnds.IsZero() {
+		s.doubtEnds = time.Now().Add(lineGrace)
+	}
+	err := s.Input.waitUntil(s.doubtEnds)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = nil
+		// A stop ends the wait in the same way, but early.
+		if !time.Now().Before(s.doubtEnds) {
+			s.EndDoubt()
+		}
+	}
+	return cmp.Or(err, s.Input.descriptor.SetReadDeadline(time.Time{}))
 }
 
 func (s *Stream) midFrame() bool { return len(s.unframed) > 0 || len(s.undecoded) > 0 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -60,7 +61,17 @@ func (m *message) readFromStamp(data []byte, c *calendar) (ok bool) {
 }
 
 // isHost tells a name or address from the "tag:" or "tag[1]:" of a sender that leaves the host out.
-func isHost(word []byte) bool { return word[len(word)-1] != ':' && word[len(word)-1] != ']' }
+func isHost(word []byte) bool {
+	if last := word[len(word)-1]; last != ':' && last != ']' {
+		return true
+	}
+	// Addresses such as 2001:db8:: and [::1] end like tags. Counting colons spares most tags the parse.
+	if bytes.Count(word, []byte(":")) < 2 {
+		return false
+	}
+	_, err := netip.ParseAddr(string(bytes.Trim(word, "[]")))
+	return err == nil
+}
 
 // keptFields is the value of keepFields: the parts of the header that stay in the body.
 type keptFields struct{ all, priority, version, timestamp, hostname bool }

@@ -45,6 +45,18 @@ func TestHeadersOfEachDialect(t *testing.T) {
 			"{Facility=1, Severity=5, host=2001:db8::1, priority=13, timestamp=1614834367123} app: hi",
 			"{Facility=1, Priority=13, Severity=5, host=2001:db8::1, timestamp=1614834367123} app: hi",
 		}, {
+			"<13>1 2021-03-04T05:06:07Z 2001:db8:: hi",
+			"{Facility=1, Severity=5, host=2001:db8::, priority=13, timestamp=1614834367000, version=1} hi",
+			"{Facility=1, Priority=13, Severity=5, Version=1, host=2001:db8::, timestamp=1614834367000} hi",
+		}, {
+			"<13>2021-03-04T05:06:07Z [::1] hi",
+			"{Facility=1, Severity=5, host=[::1], priority=13, timestamp=1614834367000} hi",
+			"{Facility=1, Priority=13, Severity=5, host=[::1], timestamp=1614834367000} hi",
+		}, {
+			"<13>2021-03-04T05:06:07Z Net::SMTP: no host",
+			"{Facility=1, Severity=5} <13>2021-03-04T05:06:07Z Net::SMTP: no host",
+			"{Facility=1, Priority=13, Severity=5, host=Net::SMTP:, timestamp=1614834367000} no host",
+		}, {
 			"<0>1 2021-03-04T05:06:07.5Z - x",
 			"{Facility=0, Severity=0, priority=0, timestamp=1614834367500, version=1} x",
 			"{Facility=0, Priority=0, Severity=0, Version=1, host=-, timestamp=1614834367500} x",

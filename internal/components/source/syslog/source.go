@@ -70,7 +70,7 @@ func (o streamOptions) listen(env *flume.Env, common commonOptions, ports []int,
 			p := forPort(conn.LocalAddr().(*net.TCPAddr).Port)
 			p.keep, p.report = common.Keep, report
 			p.peer = overlay(nil, p.peer, peers.headers(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()))
-			stream.Splitter = framing.Splitter{Limit: max(o.EventSize, minEventSize), OctetCounts: true}
+			stream.Splitter = framing.Splitter{Limit: max(o.EventSize, minEventSize), OctetCounts: true, NULs: true}
 			stream.Build = func(batch *flume.Batch, frame framing.Frame) error {
 				p.add(batch, frame)
 				return nil

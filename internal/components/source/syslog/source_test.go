@@ -38,6 +38,20 @@ func TestBothFramingsAndLongMessages(t *testing.T) {
 	expect.Equal(t, []float64{surroundings.Metrics.Value("EventReadFail")}, 2)
 }
 
+func TestMessagesThatEndInNULArriveWhileTheSenderStaysConnected(t *testing.T) {
+	port := rig.FreePort(t)
+	_, out := start(t, TCPSpec, fmt.Sprint("port = ", port))
+	conn, err := net.Dial("tcp", rig.Address(port))
+	rig.Must(t, err)
+	defer conn.Close()
+	for i, text := range []string{"one", "two", "three"} {
+		_, err = fmt.Fprintf(conn, "<1>- h %s\x00", text)
+		rig.Must(t, err)
+		out.Await(t, i+1)
+	}
+	expect.Equal(t, flumetest.Bodies(out.Events()), "one", "two", "three")
+}
+
 func TestEachPortHasItsCharset(t *testing.T) {
 	plain, latin := rig.FreePort(t), rig.FreePort(t)
 	_, out := start(t, MultiportSpec, fmt.Sprintf("ports = %d %d\nportHeader = via\ncharset.port.%[2]d = ISO-8859-1", plain, latin))

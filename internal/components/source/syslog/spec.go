@@ -12,7 +12,7 @@ import (
 var TCPSpec = flume.Define(flume.Info{
 	Name:    "syslogtcp",
 	Aliases: []string{"org.apache.flume.source.SyslogTcpSource"},
-	Help: "Takes syslog messages on a TCP port, each ended by a line feed or preceded by its length. " +
+	Help: "Takes syslog messages on a TCP port, each ended by a line feed or a NUL, or preceded by its length. " +
 		"The headers are Facility, Severity, priority, version, timestamp and host. When a channel is full the sender waits.",
 }, newTCP)
 
