@@ -37,7 +37,7 @@ type handlerOptions struct {
 	MaxBlobLength *int     `key:"handler.maxBlobLength" min:"1" unit:"bytes" help:"The largest blob, in place of maxEventSize and maxRequestSize."`
 }
 
-func (o handlerOptions) build(l limits) (handler, error) {
+func (o handlerOptions) build(l limits, env *flume.Env) (handler, error) {
 	blob := blobHandler{mandatory: o.Mandatory, limit: l.event()}
 	if o.MaxBlobLength != nil {
 		blob.limit = limit{"handler.maxBlobLength", *o.MaxBlobLength}
@@ -46,7 +46,7 @@ func (o handlerOptions) build(l limits) (handler, error) {
 	}
 	switch strings.ToLower(o.Name) {
 	case "json", "org.apache.flume.source.http.jsonhandler":
-		return jsonHandler{l}, nil
+		return jsonHandler{l, env.Log}, nil
 	case "org.apache.flume.source.http.blobhandler":
 		return blob, nil
 	case "blob", "org.apache.flume.sink.solr.morphline.blobhandler":

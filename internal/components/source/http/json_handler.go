@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.uber.org/zap"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
@@ -18,7 +19,10 @@ import (
 )
 
 // jsonHandler reads [{"headers": {...}, "body": "..."}, ...].
-type jsonHandler struct{ limits }
+type jsonHandler struct {
+	limits
+	log *zap.Logger
+}
 
 func (h jsonHandler) maxBody() limit { return h.request() }
 
@@ -77,17 +81,24 @@ type eventReader struct {
 	// bookkeeping is the memory that events take besides their text. "{}," is
 	// three bytes, so it needs a bound of its own.
 	bookkeeping int
+	// bodiless counts the objects with no body, but for those of headers alone, which are meant so.
+	bodiless int
 }
 
 func (h jsonHandler) parse(batch *flume.Batch, text []byte, meter *meter) error {
 	r := eventReader{jsonReader: jsonReader{text: text}, limits: h.limits, batch: batch, meter: meter}
 	r.list("[]", "an array of events", r.readEvent)
 	r.end()
+	if r.err == nil && r.bodiless > 0 {
+		h.log.Warn(`JSON objects with no "body" became empty events, and their other fields are ignored; `+
+			`send [{"headers": {...}, "body": "..."}], or set handler = blob`, zap.Int("events", r.bodiless))
+	}
 	return r.err
 }
 
 func (r *eventReader) readEvent() {
 	var e flume.Event
+	hasBody, hasOthers := false, false
 	r.object("an event, which is an object", func(name []byte) {
 		switch {
 		case r.null():
@@ -95,10 +106,15 @@ func (r *eventReader) readEvent() {
 			e.Headers = r.readHeaders()
 		case string(name) == "body":
 			e.Body = r.scalar("the body, which is a string")
+			hasBody = true
 		default:
 			r.skipValue(0)
+			hasOthers = true
 		}
 	})
+	if !hasBody && (hasOthers || len(e.Headers) == 0) {
+		r.bodiless++
+	}
 	if e.Bytes() > r.MaxEventSize {
 		r.fail(r.event())
 	}

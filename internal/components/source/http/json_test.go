@@ -8,6 +8,9 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
 	"flume-agent/internal/net/tcpserver"
@@ -21,7 +24,7 @@ func newMeter() *meter {
 func parse(text []byte) ([]flume.Event, error) {
 	batch := flume.NewBatch(0)
 	defer batch.Release()
-	err := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}}.parse(batch, batch.Copy(text), newMeter())
+	err := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, zap.NewNop()}.parse(batch, batch.Copy(text), newMeter())
 	return flumetest.Clone(batch.Events), err
 }
 
@@ -41,6 +44,24 @@ func TestJSONThatFlumeTakes(t *testing.T) {
 			t.Fatalf("%s: %v", text, err)
 		}
 		expect.Equal(t, flumetest.Texts(events), want...)
+	}
+}
+
+func TestObjectsWithNoBodyDrawAWarning(t *testing.T) {
+	for text, want := range map[string][]int64{
+		`[{"user": "ann"}, {"body": "x", "user": "bob"}, {"headers": {"a": "1"}, "Body": "x"}, {}]`: {3},
+		`[{"body": ""}, {"headers": {"heartbeat": "1"}}]`:                                           nil,
+		`[{"user": "ann"}, refused]`:                                                                nil,
+	} {
+		core, logs := observer.New(zap.WarnLevel)
+		batch := flume.NewBatch(0)
+		_ = jsonHandler{limits{MaxEventSize: 100, MaxRequestSize: 100}, zap.New(core)}.parse(batch, []byte(text), newMeter())
+		batch.Release()
+		var counts []int64
+		for _, entry := range logs.FilterMessageSnippet(`no "body"`).All() {
+			counts = append(counts, entry.Context[0].Integer)
+		}
+		expect.Equal(t, counts, want...)
 	}
 }
 
@@ -86,7 +107,7 @@ func FuzzJSON(f *testing.F) {
 func BenchmarkJSON(b *testing.B) {
 	one := fmt.Sprintf(`{"headers": {"host": "web1", "timestamp": "1614834367008"}, "body": "\"GET /\" %0190d"}`, 0)
 	text := []byte("[" + strings.Repeat(one+",", 999) + one + "]")
-	handler := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}}
+	handler := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, zap.NewNop()}
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -66,7 +66,7 @@ func newSource(o options, env *flume.Env) (flume.Source, error) {
 	if err != nil {
 		env.Config.Fail(err)
 	}
-	handler, err := o.build(o.limits)
+	handler, err := o.build(o.limits, env)
 	if err != nil {
 		return nil, err
 	}
