@@ -3,6 +3,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.io.PrintWriter;
+import java.net.InetSocketAddress;
+import java.net.ProxySelector;
+import java.net.URI;
 import java.nio.charset.Charset;
 import java.text.SimpleDateFormat;
 import java.util.Arrays;
@@ -10,6 +13,7 @@ import java.util.Base64;
 import java.util.Date;
 import java.util.HexFormat;
 import java.util.Locale;
+import java.util.Properties;
 import java.util.TimeZone;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -45,8 +49,25 @@ public class Oracle {
       case "joda" -> "" + DateTimeFormat.forPattern(q[1]).withLocale(Locale.US)
           .withZone(DateTimeZone.forTimeZone(TimeZone.getTimeZone(q[2]))).parseDateTime(q[3]).getMillis();
       case "encode" -> HexFormat.of().formatHex(q[2].getBytes(Charset.forName(q[1])));
+      case "zone" -> "" + TimeZone.getDefault().getOffset(Long.parseLong(q[1])) / 1000;
+      case "proxy" -> proxy(q[1], URI.create(q[2]));
       default -> throw new AssertionError(q[0]);
     };
+  }
+
+  /** Names the proxy that Java would choose under some properties. It connects to nothing. */
+  static String proxy(String properties, URI uri) {
+    var before = (Properties) System.getProperties().clone();
+    try {
+      for (String property : properties.split(" ")) {
+        String[] parts = property.split("=", 2);
+        System.setProperty(parts[0], parts[1]);
+      }
+      return ProxySelector.getDefault().select(uri).get(0).address() instanceof InetSocketAddress address
+          ? address.getHostString() + ":" + address.getPort() : "direct";
+    } finally {
+      System.setProperties(before);
+    }
   }
 
   static SimpleDateFormat simple(String pattern, String zone) {

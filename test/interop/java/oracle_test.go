@@ -6,6 +6,7 @@ package java_test
 import (
 	"encoding/base64"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -30,6 +31,12 @@ func (e *exam) ask(ours func() (string, error), question ...string) {
 // mark fails the test where Java answers otherwise.
 func (e *exam) mark(t *testing.T) {
 	t.Helper()
+	e.markWith(t, rig.Java(rig.Classpath(t, "test/interop/java"), "Oracle.java"))
+}
+
+// markWith is mark with the oracle started in a way of the caller's own.
+func (e *exam) markWith(t *testing.T, cmd *exec.Cmd) {
+	t.Helper()
 	var input strings.Builder
 	for _, question := range e.questions {
 		for _, field := range question {
@@ -37,7 +44,6 @@ func (e *exam) mark(t *testing.T) {
 		}
 		input.WriteString("\n")
 	}
-	cmd := rig.Java(rig.Classpath(t, "test/interop/java"), "Oracle.java")
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input.String()), os.Stderr
 	output, err := cmd.Output()
 	rig.Must(t, err)
