@@ -2,8 +2,11 @@ package agent_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"flume-agent/internal/config"
 )
 
 func TestEachMistakeIsNamed(t *testing.T) {
@@ -14,7 +17,10 @@ func TestEachMistakeIsNamed(t *testing.T) {
 		want  string
 	}{
 		{"r1>c1 c1>k1", []string{"sinks.k1.type = faek"}, `flume.conf:8: error: a1.sinks.k1.type: unknown type "faek"; did you mean "fake"?`},
-		{"r1>c1 c1>k1", []string{"sinks.k1.type = "}, "error: a1.sinks.k1.type: is required"},
+		{"r1>c1 c1>k1", []string{"sinks.k1.type = "}, "warning: a1.sinks.k1.type: is not set, so the sink does not run"},
+		{"r1>c1 c1>k1", []string{"sources.r1.type = ", "sources.r1.tpye = fake"}, "so the source does not run; is a1.sources.r1.tpye meant to be it?"},
+		{"r1>c1 c1>k1", []string{"channels.c1.type = ", "channels.c1.capacity = 5"}, "error: a1.channels.c1.type: is required"},
+		{"c1>k1 c1>k2", group("sinkgroups.g1.sinks = k1 k2", "sinks.k2.type = "), "warning: a1.sinkgroups.g1.sinks: k2 does not run"},
 		{"r1>c1 c1>k1", []string{"sinks.k1.type = com.acme.Sink"}, "Java classes cannot be loaded"},
 		{"r1>c1 c1>k1", []string{"channels.c1.capacity = 1e6"}, `error: a1.channels.c1.capacity: "1e6" is not a whole number`},
 		{"r1>c1 c1>k1", []string{"channels.c1.capcity = 5"}, "flume.conf:9: warning: a1.channels.c1.capcity: unknown key, ignored; did you mean a1.channels.c1.capacity?"},
@@ -43,6 +49,33 @@ func TestEachMistakeIsNamed(t *testing.T) {
 			t.Errorf("%s %q:\n got %s\nwant %s", c.links, c.keys, got, c.want)
 		}
 		w.wantHistory("")
+	}
+}
+
+func TestAHintStaysWithinItsComponent(t *testing.T) {
+	for key, want := range map[string]string{
+		"sinks.k1.capacity":                   "",
+		"channels.c1.batch":                   "",
+		"sinks.k1.foo":                        "",
+		"sources.r1.interceptors.i1.channels": "",
+		"sinks.k2.vresion":                    "sinks.k2.version",
+		"sinks.k2.hdfs.batch":                 "sinks.k2.batch",
+		"sources.k2.batch":                    "sinks.k2.batch",
+		"k2.batch":                            "sinks.k2.batch",
+		"sinks.kk2.batch":                     "sinks.k2.batch",
+		"sources.r1.channel":                  "sources.r1.channels",
+		"sources.r1.interceptor.i1.version":   "sources.r1.interceptors.i1.version",
+		"sources.r1.i2.type":                  "sources.r1.interceptors.i2.type",
+		"sink":                                "sinks",
+	} {
+		_, report := newWorld(t).plan(topology("r1>c1 c1>k1 c1>k2", "sources.r1.interceptors = i1 i2", "sources.r1.interceptors.i1.type = fake", key+" = 1"))
+		message := "a1." + key + ": unknown key, ignored"
+		if want != "" {
+			message += "; did you mean a1." + want + "?"
+		}
+		if !slices.ContainsFunc(report.Diagnostics(), func(d config.Diagnostic) bool { return strings.HasSuffix(d.String(), message) }) {
+			t.Errorf("got %v\nwant %s", report.Diagnostics(), message)
+		}
 	}
 }
 

@@ -80,6 +80,8 @@ func (b *builder) groupMembers(keys config.Section, sinks []sinkWiring, groupOf 
 	var members []sinkWiring
 	for _, name := range keys.Names("sinks") {
 		switch i := slices.Index(names(sinks), name); {
+		case i < 0 && slices.Contains(b.root.Names("sinks"), name):
+			keys.Warnf("sinks", "%s does not run, so the group goes without it", name)
 		case i < 0:
 			keys.Warnf("sinks", "%s is not a sink of this agent, and is left out%s", name, spelling.DidYouMean(name, names(sinks)))
 		case groupOf[name] != "":

@@ -25,6 +25,10 @@ func (s sinkWiring) name() string { return s.keys.Name() }
 func (b *builder) wireSources() []sourceWiring {
 	var sources []sourceWiring
 	for _, keys := range b.root.Members("sources") {
+		if !keys.Has("type") {
+			leaveOutUntyped(keys, "source")
+			continue
+		}
 		if !keys.Has("channels") {
 			keys.Errorf("channels", "is required and not set")
 		}
@@ -49,6 +53,10 @@ func (b *builder) wireSources() []sourceWiring {
 func (b *builder) wireSinks() []sinkWiring {
 	var sinks []sinkWiring
 	for _, keys := range b.root.Members("sinks") {
+		if !keys.Has("type") {
+			leaveOutUntyped(keys, "sink")
+			continue
+		}
 		s := sinkWiring{keys, keys.Sub("channel").Value(), keys.Sub("deadLetterChannel").Value()}
 		switch {
 		case s.channel == "":
@@ -71,6 +79,16 @@ func (b *builder) wireSinks() []sinkWiring {
 		}
 	}
 	return sinks
+}
+
+// leaveOutUntyped does as Flume does, since people turn a source or sink off by commenting out its type.
+func leaveOutUntyped(keys config.Section, kind string) {
+	hint := ""
+	if slip, ok := spelling.Nearest("type", slices.Collect(keys.Keys())); ok {
+		hint = "; is " + keys.FullKey(slip) + " meant to be it?"
+	}
+	keys.Warnf("type", "is not set, so the %s does not run%s", kind, hint)
+	keys.Skip()
 }
 
 // deadLetterDepths gives each channel a depth greater than that of any whose dead letters it takes.

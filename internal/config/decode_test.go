@@ -71,6 +71,18 @@ func TestDecodeNamesMistakes(t *testing.T) {
 	}
 }
 
+func TestTheSummaryCountsWhatIsPrinted(t *testing.T) {
+	root, report := parse("x.port = 0")
+	for range 2 {
+		if root.Sub("x").Decode(new(options)) {
+			t.Fatal("an error that was reported before is still an error")
+		}
+	}
+	if got := report.Summary(); got != "2 errors, 0 warnings" || len(report.Diagnostics()) != 2 {
+		t.Fatal(got, report.Diagnostics())
+	}
+}
+
 func TestNeverAsADurationDoesNotOverflow(t *testing.T) {
 	if got, _ := decode("host=h\nwait=9223372036854775807"); got.Wait < 99*365*24*time.Hour {
 		t.Fatal(got.Wait)

@@ -48,34 +48,49 @@ func (d Diagnostic) String() string {
 // Report gathers all that is found in one pass over a configuration.
 type Report struct {
 	diagnostics []Diagnostic
-	counts      [Error + 1]int
+	added       map[Diagnostic]bool
+	// failures counts each time that an error is added, even the same one.
+	failures int
+	// components holds the prefix of each component that is listed.
+	components []string
 	// asked holds every key that something looked for, set or not: the rest are unknown.
 	asked map[string]bool
 }
 
 // NewReport returns an empty report.
-func NewReport() *Report { return &Report{asked: map[string]bool{}} }
+func NewReport() *Report { return &Report{added: map[Diagnostic]bool{}, asked: map[string]bool{}} }
 
-// Add records a diagnostic.
+// Add records a diagnostic, on one line and once.
 func (r *Report) Add(d Diagnostic) {
-	r.counts[d.Severity]++
-	r.diagnostics = append(r.diagnostics, d)
+	if d.Severity == Error {
+		r.failures++
+	}
+	d.Message = strings.ReplaceAll(d.Message, "\n", "; ")
+	if !r.added[d] {
+		r.added[d] = true
+		r.diagnostics = append(r.diagnostics, d)
+	}
 }
 
 func (r *Report) dropWarnings(about func(key string) bool) {
-	before := len(r.diagnostics)
 	r.diagnostics = slices.DeleteFunc(r.diagnostics, func(d Diagnostic) bool { return d.Severity == Warning && about(d.Key) })
-	r.counts[Warning] -= before - len(r.diagnostics)
 }
 
 // Count returns the number of diagnostics of one severity.
-func (r *Report) Count(s Severity) int { return r.counts[s] }
+func (r *Report) Count(s Severity) (n int) {
+	for _, d := range r.diagnostics {
+		if d.Severity == s {
+			n++
+		}
+	}
+	return n
+}
 
 // Diagnostics returns the findings in file order.
 func (r *Report) Diagnostics() []Diagnostic {
-	return slices.Compact(slices.SortedStableFunc(slices.Values(r.diagnostics), func(a, b Diagnostic) int {
+	return slices.SortedStableFunc(slices.Values(r.diagnostics), func(a, b Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Origin.File, b.Origin.File), cmp.Compare(a.Origin.Line, b.Origin.Line))
-	}))
+	})
 }
 
 // Err returns the errors as one, or nil if there are none.

@@ -126,8 +126,8 @@ func (s Section) Fail(err error) {
 	}
 }
 
-// ErrorCount returns the number of errors in the whole report.
-func (s Section) ErrorCount() int { return s.report.Count(Error) }
+// ErrorCount grows with each error in the whole report, even one that it already had.
+func (s Section) ErrorCount() int { return s.report.failures }
 
 func (s Section) add(severity Severity, key, format string, args ...any) {
 	key = s.FullKey(key)

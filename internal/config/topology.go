@@ -95,9 +95,11 @@ func (s Section) Members(key string) []Section {
 		}
 	}
 	for _, name := range listed {
+		s.report.components = append(s.report.components, family.FullKey(name))
 		if slices.Contains(configured, name) {
 			members = append(members, family.Sub(name))
 		} else {
+			family.Sub(name).lookup("type") // So that a hint can point at it.
 			s.Warnf(key, "%s is listed but not configured, and is left out%s", name, spelling.DidYouMean(name, without(configured, listed)))
 		}
 	}

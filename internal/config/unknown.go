@@ -10,38 +10,92 @@ import (
 
 // WarnUnknown warns of each key below the prefix that nothing has looked for.
 func (s Section) WarnUnknown() {
-	var known []string
-	for _, key := range slices.Sorted(maps.Keys(s.report.asked)) {
-		if rest, ok := strings.CutPrefix(key, s.prefix+"."); ok {
-			known = append(known, rest)
-		}
-	}
+	h := newHints(s)
 	for key := range s.Keys() {
 		if s.report.asked[s.FullKey(key)] {
 			continue
 		}
 		s.lookup(key)
-		if meant, ok := suggest(key, known); ok {
-			s.Warnf(key, "unknown key, ignored; did you mean %s?", s.FullKey(meant))
+		if meant, ok := h.suggest(s.FullKey(key)); ok {
+			s.Warnf(key, "unknown key, ignored; did you mean %s?", meant)
 		} else {
 			s.Warnf(key, "unknown key, ignored")
 		}
 	}
 }
 
-// suggest finds the key that was meant: a misspelt one, or the right name at the wrong depth.
-func suggest(key string, known []string) (string, bool) {
-	if meant, ok := spelling.Nearest(key, known); ok {
-		return meant, true
+// hints finds the key that was meant. That another component has a key of the same name is no clue.
+type hints struct {
+	Section
+	// known holds the keys that each component looked for, relative to it, and those of the section itself.
+	known map[string][]string
+}
+
+func newHints(s Section) hints {
+	h := hints{s, map[string][]string{}}
+	for _, key := range slices.Sorted(maps.Keys(s.report.asked)) {
+		if owner, rest, ok := h.split(key); ok {
+			h.known[owner] = append(h.known[owner], rest)
+		}
 	}
-	leaves := make([]string, len(known))
-	for i := range known {
-		leaves[i] = leaf(known[i])
+	return h
+}
+
+// split returns the innermost component that key is below, or else the section's prefix.
+func (h hints) split(key string) (owner, rest string, ok bool) {
+	owner = h.prefix
+	for _, component := range h.report.components {
+		if len(component) > len(owner) && strings.HasPrefix(key, component+".") {
+			owner = component
+		}
 	}
-	if meant, ok := spelling.Nearest(leaf(key), leaves); ok {
-		return known[slices.Index(leaves, meant)], true
+	rest, ok = strings.CutPrefix(key, owner+".")
+	return owner, rest, ok
+}
+
+func (h hints) suggest(key string) (string, bool) {
+	owner, rest, _ := h.split(key)
+	if meant, ok := spelling.Nearest(rest, h.known[owner]); ok {
+		return owner + "." + meant, true
+	}
+	if part, below, ok := h.misaddressed(owner, rest); ok {
+		if meant, ok := h.suggest(part + "." + below); ok && !h.isSet(meant) {
+			return meant, true
+		}
+	}
+	// The right name may be at the wrong depth. One that is set, such as type, was not meant.
+	unset := slices.DeleteFunc(slices.Clone(h.known[owner]), func(known string) bool { return h.isSet(owner + "." + known) })
+	leaves := make([]string, len(unset))
+	for i := range unset {
+		leaves[i] = leaf(unset[i])
+	}
+	if meant, ok := spelling.Nearest(leaf(rest), leaves); ok {
+		return owner + "." + unset[slices.Index(leaves, meant)], true
 	}
 	return "", false
+}
+
+func (h hints) isSet(key string) bool { return h.properties.entries[key] != nil }
+
+// misaddressed finds the component within owner that key has the name of, or all but, and the rest of the key.
+func (h hints) misaddressed(owner, key string) (component, rest string, ok bool) {
+	var paths []string
+	for _, component := range h.report.components {
+		path, isWithin := strings.CutPrefix(component, owner+".")
+		if !isWithin || strings.Count(path, ".") != 1 {
+			continue
+		}
+		if _, rest, named := strings.Cut("."+key, "."+leaf(path)+"."); named {
+			return component, rest, true
+		}
+		paths = append(paths, path)
+	}
+	parts := strings.SplitN(key, ".", 3)
+	if len(parts) < 3 {
+		return "", "", false
+	}
+	path, ok := spelling.Nearest(parts[0]+"."+parts[1], paths)
+	return owner + "." + path, parts[2], ok
 }
 
 func leaf(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }

@@ -28,7 +28,7 @@ type group struct {
 func newGroup(name, path string, headers map[string]string) (*group, error) {
 	folder, regex := filepath.Split(path)
 	if regex == "" {
-		return nil, errors.New("names a folder; end it with a regex for the file name, such as .*log")
+		return nil, errors.New("has no file name")
 	}
 	pattern, err := javaregex.Compile(regex)
 	if err != nil {

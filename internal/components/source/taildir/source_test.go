@@ -3,6 +3,7 @@ package taildir
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -75,6 +76,21 @@ func TestPositionsOutlastTheirFolder(t *testing.T) {
 	expect.Eventually(t, "the position", saved)
 	logs.rename("state", "gone")
 	expect.Eventually(t, "the position again", saved)
+}
+
+func TestAGroupThatNamesAFolderStopsNoOther(t *testing.T) {
+	logs := newFolder(t)
+	logs.append("app.log", "1\n")
+	logs.append("sub/other.log", "2\n")
+	for _, folder := range []string{logs.path("sub") + "/", logs.path("sub"), logs.path("*") + "/", "/"} {
+		alone := flumetest.NewRig(t, "filegroups = bad\nfilegroups.bad = "+folder+"\npositionFile = "+filepath.Join(t.TempDir(), "p.json"))
+		flumetest.Run(t, flumetest.Open(t, alone, Spec), new(flumetest.Output))
+		if got := alone.Findings(); !strings.Contains(got, "names a folder, so no file in it is read") {
+			t.Errorf("%s: %s", folder, got)
+		}
+	}
+	out := run(t, "filegroups = bad good\nfilegroups.bad = "+logs.path("sub")+"/\nfilegroups.good = "+logs.path("app.log")+"\npositionFile = "+logs.positionFile())
+	expect.Equal(t, flumetest.Bodies(out.Await(t, 1)), "1")
 }
 
 func TestPositionFileIsLocked(t *testing.T) {

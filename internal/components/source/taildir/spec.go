@@ -6,6 +6,7 @@
 package taildir
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -54,31 +55,42 @@ type multiline struct {
 func build(o options, env *flume.Env) (flume.Source, error) {
 	var groups []*group
 	for _, name := range o.Groups {
-		if _, ok := o.Paths[name]; !ok {
-			env.Config.Warnf("filegroups", "lists %s, but %s is not set", name, env.Config.FullKey("filegroups."+name))
-			continue
-		}
-		g, err := newGroup(name, o.Paths[name], o.Headers)
-		if err != nil {
-			return nil, flume.Invalidf("filegroups."+name, "%w", err)
-		}
-		if findGroup(groups, name) == nil {
+		if g := o.group(name, env.Config); g != nil && findGroup(groups, name) == nil {
 			groups = append(groups, g)
 		}
 	}
-	if len(groups) == 0 {
+	if !slices.ContainsFunc(o.Groups, func(name string) bool { return o.Paths[name] != "" }) {
 		return nil, flume.Invalidf("filegroups", "no group has a path")
 	}
 	for name := range o.Paths {
-		if findGroup(groups, name) == nil {
+		if !slices.Contains(o.Groups, name) {
 			env.Config.Warnf("filegroups."+name, "is not read, because filegroups does not list %s", name)
 		}
 	}
 	for key := range o.Headers {
-		if name, _, ok := strings.Cut(key, "."); !ok || findGroup(groups, name) == nil {
+		if name, _, ok := strings.Cut(key, "."); !ok || !slices.Contains(o.Groups, name) {
 			env.Config.Warnf("headers."+key, "has no effect; write headers.GROUP.KEY, with a group that filegroups lists")
 		}
 	}
 	o.PositionFile = env.StatePath("positionFile", o.PositionFile)
 	return &source{env: env, tailer: newTailer(o, groups, env)}, nil
+}
+
+// group returns a listed group, or nil after saying why it cannot be read.
+func (o options) group(name string, keys flume.Config) *group {
+	key, path := "filegroups."+name, o.Paths[name]
+	if path == "" {
+		keys.Warnf("filegroups", "lists %s, but %s is not set", name, keys.FullKey(key))
+		return nil
+	}
+	// Flume drops a final slash, and takes the folder's own name for the regex.
+	trimmed := strings.TrimRight(path, "/")
+	g, err := newGroup(name, trimmed, o.Headers)
+	switch {
+	case trimmed != path, err == nil && isFolder(path):
+		keys.Warnf(key, "names a folder, so no file in it is read; end it with a regex for the file name, as in %s/.*log", trimmed)
+	case err != nil:
+		keys.Errorf(key, "%v", err)
+	}
+	return g
 }
