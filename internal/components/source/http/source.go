@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"sync"
@@ -69,14 +70,30 @@ func (s *source) Run(ctx context.Context, out flume.Output) error {
 	}
 	accept := func(ctx context.Context) error {
 		return s.ports.Serve(ctx, func(_ context.Context, conn net.Conn) error {
-			if s.secure != nil {
-				conn = tls.Server(conn, s.secure)
+			conn, err := s.handshake(offering, conn)
+			if err == nil {
+				listener.pass(conn)
 			}
-			listener.pass(conn)
-			return nil
+			return err
 		})
 	}
 	return routine.Run(ctx, answer, shutDown, accept)
+}
+
+// handshake is not left to net/http, which logs every failure, even that of a load balancer's bare connection.
+func (s *source) handshake(ctx context.Context, conn net.Conn) (net.Conn, error) {
+	if s.secure == nil {
+		return conn, nil
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	secure, err := tcpserver.Handshake(conn, s.secure)
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		_, _ = io.WriteString(conn, "HTTP/1.0 400 Bad Request\r\n\r\nThis port takes HTTPS only.\n") // The peer may be gone.
+	}
+	if err != nil && ctx.Err() != nil {
+		return nil, tcpserver.ErrStopping
+	}
+	return secure, err
 }
 
 // connListener is the listener through which net/http gets tcpserver's connections.
