@@ -60,15 +60,16 @@ func runAgent(ctx context.Context, g *globals, f *agentFlags) error {
 	if f.backupFolder != "" && f.name == "" {
 		return errors.New("-b needs -n, since the backup is named after the agent")
 	}
-	layers, err := f.layers(g.system())
-	if err != nil {
-		return err
-	}
 	log, err := g.openLog()
 	if err != nil {
 		return err
 	}
 	defer log.Close()
+	f.access.Log = log.Logger
+	layers, err := f.layers(g.system())
+	if err != nil {
+		return err
+	}
 	err = service.Run(ctx, service.Options{
 		Agent: agent.Options{Name: f.name, System: g.system(), Types: g.types, Log: log.Logger, DrainTimeout: f.drainTimeout, Advise: advice.Give},
 		Log:   log, Version: version, Layers: layers, Backup: provider.Backup{Folder: f.backupFolder, Agent: f.name},

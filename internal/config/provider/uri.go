@@ -6,9 +6,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
+
+	"go.uber.org/zap"
 
 	"flume-agent/internal/config"
 	"flume-agent/internal/net/httpclient"
@@ -24,6 +27,8 @@ type Access struct {
 	// Truststore, if it has a path, replaces the system's authorities.
 	Truststore tlsconf.Store
 	Proxies    httpclient.Proxies
+	// Log, if set, gets the warnings about a server's certificate.
+	Log *zap.Logger
 }
 
 // FromURI returns the provider of an http, https or file URI.
@@ -73,12 +78,24 @@ func (r remote) get(ctx context.Context) (*http.Response, error) {
 	if r.access.User != "" {
 		request.SetBasicAuth(r.access.User, r.access.Password)
 	}
-	transport := &http.Transport{Proxy: r.access.Proxies.For, DisableKeepAlives: true, TLSClientConfig: new(tls.Config)}
-	if r.access.Truststore.Path != "" && r.address.Scheme == "https" {
-		transport.TLSClientConfig.RootCAs, err = r.access.Truststore.Authorities()
+	return (&http.Client{Transport: r.access, Timeout: fetchTimeout}).Do(request)
+}
+
+// RoundTrip makes a transport for each request, since a redirect may lead to another host.
+func (a Access) RoundTrip(request *http.Request) (_ *http.Response, err error) {
+	transport := &http.Transport{Proxy: a.Proxies.For, DisableKeepAlives: true}
+	if request.URL.Scheme != "https" {
+		return transport.RoundTrip(request)
+	}
+	trust, secure := tlsconf.Trust{Log: cmp.Or(a.Log, zap.NewNop())}, new(tls.Config)
+	if a.Truststore.Path != "" {
+		trust.Certificates, err = a.Truststore.Authorities()
 		if err != nil {
 			return nil, err
 		}
 	}
-	return (&http.Client{Transport: transport, Timeout: fetchTimeout}).Do(request)
+	trust.VerifyServers(secure)
+	transport.DialContext, transport.TLSHandshakeTimeout = new(net.Dialer).DialContext, fetchTimeout
+	tlsconf.SecureTransport(transport, secure, request.URL.Hostname())
+	return transport.RoundTrip(request)
 }

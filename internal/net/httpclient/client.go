@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/net/tlsconf"
 	"flume-agent/internal/observe/metrics"
 )
 
@@ -38,6 +39,8 @@ type Settings struct {
 	RequestTimeout time.Duration
 	// TLS may be nil, to trust the system's authorities.
 	TLS *tls.Config
+	// Endpoint names the host that TLS expects behind a proxy.
+	Endpoint URL
 	// MaxReply is how much of a reply's body is read; 64 KiB if 0.
 	MaxReply int64
 	// Proxies may be nil, to go by the environment alone.
@@ -61,9 +64,11 @@ func New(settings Settings) *Client {
 	c.transport = &http.Transport{
 		Proxy:               settings.Proxies.For,
 		DialContext:         c.dial,
-		TLSClientConfig:     settings.TLS,
 		TLSHandshakeTimeout: settings.ConnectTimeout,
 		IdleConnTimeout:     idleTimeout,
+	}
+	if settings.TLS != nil {
+		tlsconf.SecureTransport(c.transport, settings.TLS, settings.Endpoint.url.Hostname())
 	}
 	return c
 }

@@ -35,7 +35,7 @@ func (o Connection) Client(endpoint URL, maxReply int64, env *flume.Env) (*Clien
 	if err != nil {
 		return nil, err
 	}
-	settings.TLS = current().Clone()
+	settings.TLS, settings.Endpoint = current().Clone(), endpoint
 	if o.Keystore != "" {
 		// Client certificates are short-lived, so take up a renewed one.
 		settings.TLS.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
 	"net"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/net/tlsconf"
 	"flume-agent/internal/routine"
 )
 
@@ -30,7 +30,7 @@ type connector struct {
 func newConnector(cluster Cluster, p ClientProperties, keys flume.Config, env *flume.Env, connections *Connections) *connector {
 	c := &connector{
 		properties: p, seeds: cluster.check(env.Config), zooKeeper: cluster.ZooKeeper,
-		tls: p.tlsConfig(keys, env.System), connections: connections, log: env.Log, crash: env.Crash,
+		tls: p.tlsConfig(keys, env.System, env.Log), connections: connections, log: env.Log, crash: env.Crash,
 	}
 	c.options = append(p.options(), kgo.Dialer(c.dial), kgo.WithLogger(clientLog{env.Log.Sugar()}))
 	if mechanism := p.mechanism(keys, env.System); mechanism != nil {
@@ -112,14 +112,7 @@ func (c *connector) dial(ctx context.Context, network, address string) (net.Conn
 	if c.tls == nil {
 		return conn, nil
 	}
-	settings := c.tls.Clone()
-	settings.ServerName, _, _ = net.SplitHostPort(address) // It was just dialled.
-	secured := tls.Client(conn, settings)
-	if err := secured.HandshakeContext(ctx); err != nil {
-		_ = conn.Close()
-		return nil, fmt.Errorf("TLS handshake with %s: %w", address, err)
-	}
-	return secured, nil
+	return tlsconf.Handshake(ctx, conn, c.tls, address)
 }
 
 // clientLog passes on franz-go's warnings, which tell of the trouble that it retries by itself.

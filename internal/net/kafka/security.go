@@ -12,6 +12,7 @@ import (
 	gssapi "github.com/twmb/franz-go/pkg/sasl/kerberos"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"go.uber.org/zap"
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/kerberos"
@@ -28,7 +29,7 @@ type Security struct {
 	Keystore           string       `key:"ssl.keystore.location" help:"The JKS, PKCS12 or PEM file with the client's key and certificates. Falls back on the agent's global keystore."`
 	KeystorePassword   flume.Secret `key:"ssl.keystore.password" help:"The keystore's password."`
 	KeystoreType       string       `key:"ssl.keystore.type" oneof:"JKS PKCS12 PEM" help:"Not needed: the file's content decides."`
-	KeyPassword        flume.Secret `key:"ssl.key.password" help:"The password of the key, if it differs from the keystore's."`
+	KeyPassword        flume.Secret `key:"ssl.key.password" help:"The password of an encrypted PEM key, or of a JKS key if it differs from the keystore's."`
 	Protocols          []string     `key:"ssl.enabled.protocols" sep:"," help:"The protocols allowed, of TLSv1.2 and TLSv1.3."`
 	NewestProtocol     string       `key:"ssl.protocol" oneof:"TLS TLSv1.2 TLSv1.3" help:"TLSv1.2 rules out TLSv1.3."`
 	CipherSuites       []string     `key:"ssl.cipher.suites" sep:"," help:"The cipher suites allowed."`
@@ -41,7 +42,7 @@ type Security struct {
 }
 
 // tlsConfig returns nil if TLS is off. It reports problems to keys.
-func (s Security) tlsConfig(keys flume.Config, system flume.System) *tls.Config {
+func (s Security) tlsConfig(keys flume.Config, system flume.System, log *zap.Logger) *tls.Config {
 	if !strings.HasSuffix(s.Protocol, "SSL") {
 		warnUnused(keys, "connections are not encrypted", "ssl.truststore.location", "ssl.keystore.location")
 		return nil
@@ -55,8 +56,9 @@ func (s Security) tlsConfig(keys flume.Config, system flume.System) *tls.Config 
 		keys.Errorf("security.protocol", "%v", errors.Unwrap(err))
 		return nil
 	}
+	trust := tlsconf.Trust{AnyHost: s.SkipNameCheck, Log: log}
 	if store := orGlobal(s.Truststore, s.TruststorePassword, tlsconf.GlobalTruststore(system)); store.Path != "" {
-		c.RootCAs, err = store.Authorities()
+		trust.Certificates, err = store.Authorities()
 		if err != nil {
 			keys.Errorf("ssl.truststore.location", "%v", err)
 		}
@@ -69,9 +71,7 @@ func (s Security) tlsConfig(keys flume.Config, system flume.System) *tls.Config 
 		}
 		c.Certificates = []tls.Certificate{identity}
 	}
-	if s.SkipNameCheck {
-		tlsconf.VerifyChainOnly(c)
-	}
+	trust.VerifyServers(c)
 	return c
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 
 	"flume-agent/flume"
+	"flume-agent/internal/net/tlsconf"
 	"flume-agent/internal/observe/metrics"
 )
 
@@ -78,13 +79,7 @@ func (d *Dialer) wrap(ctx context.Context, conn net.Conn, address string) (_ net
 	if d.TLS == nil {
 		return conn, nil
 	}
-	config := d.TLS().Clone()
-	config.ServerName, _, _ = net.SplitHostPort(address) // It has just been dialled.
-	secure := tls.Client(conn, config)
-	if err := secure.HandshakeContext(ctx); err != nil {
-		return nil, fmt.Errorf("TLS handshake: %w", err)
-	}
-	return secure, nil
+	return tlsconf.Handshake(ctx, conn, d.TLS(), address)
 }
 
 func (c *clientConn) call(ctx context.Context, events []flume.Event) error {

@@ -1,8 +1,10 @@
 package tlsconf
 
 import (
+	"context"
 	"crypto/tls"
-	"crypto/x509"
+	"fmt"
+	"net"
 
 	"flume-agent/flume"
 )
@@ -17,7 +19,7 @@ type Client struct {
 }
 
 // Config reads the stores, and returns nil if TLS is off. Call the result for
-// each connection: it takes up renewed stores. It does not set ServerName.
+// each connection: it takes up renewed stores.
 func (o Client) Config(env *flume.Env) (current func() *tls.Config, err error) {
 	if !o.Enabled {
 		for _, key := range []string{"truststore", "keystore"} {
@@ -44,9 +46,9 @@ func (o Client) Config(env *flume.Env) (current func() *tls.Config, err error) {
 	}
 	return files.follow(env.Log, func(m credentials) *tls.Config {
 		c := base.Clone()
-		c.Certificates, c.RootCAs, c.InsecureSkipVerify = m.identity, m.authorities, o.TrustAll
-		if !o.TrustAll && !checkName {
-			VerifyChainOnly(c)
+		c.Certificates, c.InsecureSkipVerify = m.identity, o.TrustAll
+		if !o.TrustAll {
+			Trust{Certificates: m.authorities, AnyHost: !checkName, Log: env.Log}.VerifyServers(c)
 		}
 		return c
 	})
@@ -70,17 +72,13 @@ func (o Client) checksName(keys flume.Config, files storeFiles) (bool, error) {
 	return false, nil
 }
 
-// VerifyChainOnly has a client check that the server's certificate leads to
-// c.RootCAs, which must be set first, but not which host it names.
-func VerifyChainOnly(c *tls.Config) {
-	roots := c.RootCAs
-	c.InsecureSkipVerify = true
-	c.VerifyConnection = func(state tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-		for _, certificate := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(certificate)
-		}
-		_, err := state.PeerCertificates[0].Verify(options)
-		return err
+// Handshake secures a connection that was dialled to address. It closes the connection if it fails.
+func Handshake(ctx context.Context, conn net.Conn, c *tls.Config, address string) (net.Conn, error) {
+	host, _, _ := net.SplitHostPort(address) // It has just been dialled.
+	secure := tls.Client(conn, forHost(c, host))
+	if err := secure.HandshakeContext(ctx); err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("TLS handshake with %s: %w", address, err)
 	}
+	return secure, nil
 }

@@ -13,7 +13,7 @@ import (
 // Stores is the keys that name a component's identity and whom it trusts.
 type Stores struct {
 	Keystore           string       `key:"keystore" help:"The JKS, PKCS12 or PEM file with this side's key and certificates. A server falls back on -Djavax.net.ssl.keyStore, then $FLUME_SSL_KEYSTORE_PATH."`
-	KeystorePassword   flume.Secret `key:"keystore-password" help:"The keystore's password."`
+	KeystorePassword   flume.Secret `key:"keystore-password" help:"The password of the keystore, or of an encrypted PEM key."`
 	KeystoreType       string       `key:"keystore-type" oneof:"JKS PKCS12 PEM" help:"Not needed: the file's content decides."`
 	KeystoreKey        string       `key:"keystore-key" help:"The PEM file with the private key, if a PEM keystore holds only certificates."`
 	Truststore         string       `key:"truststore" help:"The JKS, PKCS12 or PEM file with the certificates to trust. Falls back on -Djavax.net.ssl.trustStore, then $FLUME_SSL_TRUSTSTORE_PATH."`

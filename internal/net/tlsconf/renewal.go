@@ -17,7 +17,7 @@ type storeFiles struct{ identity, trust Store }
 // credentials is what the stores hold.
 type credentials struct {
 	identity    []tls.Certificate
-	authorities *x509.CertPool
+	authorities []*x509.Certificate
 }
 
 func (f storeFiles) load() (m credentials, err error) {

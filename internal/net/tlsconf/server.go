@@ -36,7 +36,6 @@ func (o Server) Config(env *flume.Env) (*tls.Config, error) {
 	}
 	switch {
 	case o.RequireClientCert:
-		base.ClientAuth = tls.RequireAndVerifyClientCert
 		files.trust = o.truststore(env.System)
 		if files.trust.Path == "" {
 			return nil, flume.Invalidf("truststore", "is required with require-client-cert = true")
@@ -46,7 +45,10 @@ func (o Server) Config(env *flume.Env) (*tls.Config, error) {
 	}
 	current, err := files.follow(env.Log, func(m credentials) *tls.Config {
 		c := base.Clone()
-		c.Certificates, c.ClientCAs = m.identity, m.authorities
+		c.Certificates = m.identity
+		if o.RequireClientCert {
+			Trust{Certificates: m.authorities, Log: env.Log}.verifyClients(c)
+		}
 		return c
 	})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 )
 
 // Store is a file of keys and certificates: JKS, PKCS12 or PEM. Its content
@@ -17,47 +18,79 @@ type Store struct {
 	Path, Password string
 	// KeyPath is the private key of a PEM store, if it has a file of its own.
 	KeyPath string
-	// KeyPassword is that of the key in a JKS store, if it differs from the store's.
+	// KeyPassword is that of the key in a JKS or PEM store, if it differs from the store's.
 	KeyPassword string
 }
 
 // contents is what a store holds, in DER.
 type contents struct {
-	// key is in PKCS #8, and chain starts with its certificate.
+	// chain has the key's certificate and its authorities, in any order.
 	key            []byte
 	chain, trusted [][]byte
 }
 
 // Identity returns the store's private key with its certificate chain.
 func (s Store) Identity() (tls.Certificate, error) {
-	certificates, key, err := s.read(true)
+	c, err := s.read(true)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	if !bytes.Contains(key, []byte("PRIVATE KEY-----")) {
+	if c.key == nil {
 		return tls.Certificate{}, fmt.Errorf("%s holds no private key", cmp.Or(s.KeyPath, s.Path))
 	}
-	if bytes.Contains(key, []byte("ENCRYPTED")) {
-		return tls.Certificate{}, fmt.Errorf("the PEM key in %s is encrypted; decrypt it, or put it in a PKCS12 store", cmp.Or(s.KeyPath, s.Path))
+	key, firstErr := encodePEM("PRIVATE KEY", c.key), error(nil)
+	for i, leaf := range c.chain {
+		identity, err := tls.X509KeyPair(encodePEM("CERTIFICATE", leaf), key)
+		if err == nil {
+			identity.Certificate = inChainOrder(identity.Leaf, slices.Concat(c.chain[:i], c.chain[i+1:]))
+			return identity, nil
+		}
+		firstErr = cmp.Or(firstErr, err)
 	}
-	identity, err := tls.X509KeyPair(certificates, key)
-	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("%s holds no usable RSA, EC or Ed25519 key with its certificate: %w", s.Path, err)
+	return tls.Certificate{}, fmt.Errorf("%s holds no usable RSA, EC or Ed25519 key with its certificate: %w",
+		s.Path, cmp.Or(firstErr, errors.New("there is no certificate")))
+}
+
+// inChainOrder returns leaf, then each certificate's issuer in turn, and then any others.
+func inChainOrder(leaf *x509.Certificate, others [][]byte) [][]byte {
+	chain := [][]byte{leaf.Raw}
+	for left, issuer := parseCertificates(others), leaf.RawIssuer; ; {
+		i := slices.IndexFunc(left, func(c *x509.Certificate) bool { return bytes.Equal(c.RawSubject, issuer) })
+		if i < 0 {
+			break
+		}
+		chain, issuer = append(chain, left[i].Raw), left[i].RawIssuer
+		left = slices.Delete(left, i, i+1)
 	}
-	return identity, nil
+	for _, der := range others {
+		if !slices.ContainsFunc(chain, func(placed []byte) bool { return bytes.Equal(placed, der) }) {
+			chain = append(chain, der)
+		}
+	}
+	return chain
 }
 
 // Authorities returns the certificates that the store trusts. As in Java, that of its own key is one.
-func (s Store) Authorities() (*x509.CertPool, error) {
-	certificates, _, err := s.read(false)
+func (s Store) Authorities() ([]*x509.Certificate, error) {
+	c, err := s.read(false)
 	if err != nil {
 		return nil, err
 	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(certificates) {
+	certificates := parseCertificates(c.trusted)
+	if len(certificates) == 0 {
 		return nil, fmt.Errorf("%s holds no certificate", s.Path)
 	}
-	return pool, nil
+	return certificates, nil
+}
+
+// parseCertificates leaves out those that crypto/x509 cannot read, since a large store often has a few.
+func parseCertificates(ders [][]byte) (certificates []*x509.Certificate) {
+	for _, der := range ders {
+		if certificate, err := x509.ParseCertificate(der); err == nil {
+			certificates = append(certificates, certificate)
+		}
+	}
+	return certificates
 }
 
 // IsPEM reports whether the store is a readable PEM file.
@@ -66,35 +99,25 @@ func (s Store) IsPEM() bool {
 	return isPEM(data)
 }
 
-func isPEM(data []byte) bool { return bytes.Contains(data, []byte("-----BEGIN ")) }
-
-// read returns, as PEM, either the identity or the trusted certificates.
-func (s Store) read(identity bool) (certificates, key []byte, err error) {
+func (s Store) read(withKey bool) (c contents, err error) {
 	data, err := readText(s.Path)
 	if err != nil {
-		return nil, nil, err
+		return c, err
 	}
-	var c contents
 	switch {
 	case bytes.HasPrefix(data, []byte(jksMagic)):
-		c, err = s.decodeJKS(data, identity)
+		c, err = s.decodeJKS(data, withKey)
 	case isPEM(data):
-		key, err = readText(cmp.Or(s.KeyPath, s.Path))
-		return data, key, err
+		c, err = s.decodePEM(data, withKey)
 	case bytes.HasPrefix(data, []byte(asn1Sequence)):
 		c, err = s.decodePKCS12(data)
 	default:
 		err = errors.New("it is not a JKS, PKCS12 or PEM file")
 	}
-	switch {
-	case err != nil:
-		return nil, nil, fmt.Errorf("cannot read %s: %w", s.Path, err)
-	case !identity:
-		return encodePEM("CERTIFICATE", c.trusted...), nil, nil
-	case c.key == nil:
-		return nil, nil, nil
+	if err != nil {
+		return c, fmt.Errorf("cannot read %s: %w", s.Path, err)
 	}
-	return encodePEM("CERTIFICATE", c.chain...), encodePEM("PRIVATE KEY", c.key), nil
+	return c, nil
 }
 
 // readText reads a file less its byte order mark, which would hide the first block of a PEM file.
@@ -103,10 +126,6 @@ func readText(path string) ([]byte, error) {
 	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
 
-func encodePEM(kind string, blocks ...[]byte) []byte {
-	var text []byte
-	for _, der := range blocks {
-		text = append(text, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})...)
-	}
-	return text
+func encodePEM(kind string, der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
 }

@@ -3,6 +3,7 @@ package tlsconf_test
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -33,6 +34,10 @@ func build[T any](t *testing.T, spec flume.Spec[T], keys string) T {
 
 // connect shakes hands with the host "collector", and returns the errors of both sides.
 func connect(t *testing.T, server, client *tls.Config) (tls.ConnectionState, error) {
+	return connectTo(t, "collector", server, client)
+}
+
+func connectTo(t *testing.T, host string, server, client *tls.Config) (tls.ConnectionState, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	expect.NoError(t, err)
 	defer listener.Close()
@@ -47,11 +52,12 @@ func connect(t *testing.T, server, client *tls.Config) (tls.ConnectionState, err
 	socket, err := net.Dial("tcp", listener.Addr().String())
 	expect.NoError(t, err)
 	defer socket.Close()
-	client = client.Clone()
-	client.ServerName = "collector"
-	conn := tls.Client(socket, client)
+	conn, err := tlsconf.Handshake(t.Context(), socket, client, net.JoinHostPort(host, "1"))
+	if err != nil {
+		return tls.ConnectionState{}, errors.Join(err, <-done)
+	}
 	_, err = io.Copy(io.Discard, conn)
-	return conn.ConnectionState(), errors.Join(err, <-done)
+	return conn.(*tls.Conn).ConnectionState(), errors.Join(err, <-done)
 }
 
 func jks(t *testing.T, id tlstest.Identity) string {
@@ -139,13 +145,13 @@ func TestDiagnostics(t *testing.T) {
 		store + "keystore-type = JCEKS":     "error: x.keystore-type",
 		store + "include-protocols = TLSv1": "error: x.include-protocols",
 
-		store + "require-client-cert = true":                                                                                      "error: x.truststore: is required",
-		store + "include-cipher-suites = TLS_AES_256_GCM_SHA384":                                                                  "error: x.include-cipher-suites",
-		store + "exclude-cipher-suites = TLS_AES_128_GCM_SHA256":                                                                  "warning: x.exclude-cipher-suites: TLSv1.3 is off",
-		on + "keystore = " + tlstest.File(t, id.CertificatePEM()):                                                                 "holds no private key",
-		on + "keystore-password = changeit\nkeystore = " + id.Truststore():                                                        "holds no private key",
-		on + "keystore = " + tlstest.File(t, []byte("text")):                                                                      "not a JKS, PKCS12 or PEM file",
-		on + "keystore = " + tlstest.File(t, slices.Concat(id.CertificatePEM(), []byte("-----BEGIN ENCRYPTED PRIVATE KEY-----"))): "is encrypted",
+		store + "require-client-cert = true":                                                     "error: x.truststore: is required",
+		store + "include-cipher-suites = TLS_AES_256_GCM_SHA384":                                 "error: x.include-cipher-suites",
+		store + "exclude-cipher-suites = TLS_AES_128_GCM_SHA256":                                 "warning: x.exclude-cipher-suites: TLSv1.3 is off",
+		on + "keystore = " + tlstest.File(t, id.CertificatePEM()):                                "holds no private key",
+		on + "keystore-password = changeit\nkeystore = " + id.Truststore():                       "holds no private key",
+		on + "keystore = " + tlstest.File(t, []byte("text")):                                     "not a JKS, PKCS12 or PEM file",
+		on + "keystore = testdata/encrypted.crt\nkeystore-key = testdata/keys/pbe-sha1-3des.pem": "is encrypted, and its password is wrong or not set",
 	} {
 		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), serverSpec); !strings.Contains(got, want) {
 			t.Errorf("%q gave %q, want %q", keys, got, want)
@@ -168,7 +174,7 @@ func TestATruststoreFromOpenSSL(t *testing.T) {
 	expect.NoError(t, err)
 	want, err := tlsconf.Store{Path: "testdata/openssl-nokeys.pem"}.Authorities()
 	expect.NoError(t, err)
-	if !got.Equal(want) {
+	if !slices.EqualFunc(got, want, (*x509.Certificate).Equal) {
 		t.Fatal("the certificates differ")
 	}
 }

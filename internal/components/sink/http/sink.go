@@ -64,11 +64,12 @@ func newSink(o options, env *flume.Env) (flume.Sink, error) {
 		}
 	}
 	settings := httpclient.Settings{
-		ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout, Proxies: httpclient.Proxies(env.System), Metrics: env.Metrics,
+		ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout,
+		Endpoint: o.Endpoint, Proxies: httpclient.Proxies(env.System), Metrics: env.Metrics,
 	}
 	var err error
 	if o.Endpoint.Secure() {
-		settings.TLS, err = clientTLS(env.System)
+		settings.TLS, err = clientTLS(env)
 	}
 	return &sink{
 		options:     o,

@@ -8,20 +8,22 @@ import (
 )
 
 // clientTLS uses the process's stores, as Flume's sink uses the JVM's.
-func clientTLS(system flume.System) (secure *tls.Config, err error) {
+func clientTLS(env *flume.Env) (secure *tls.Config, err error) {
 	secure = &tls.Config{}
-	if store := tlsconf.GlobalTruststore(system); store.Path != "" {
-		secure.RootCAs, err = store.Authorities()
+	trust := tlsconf.Trust{Log: env.Log}
+	if store := tlsconf.GlobalTruststore(env.System); store.Path != "" {
+		trust.Certificates, err = store.Authorities()
 		if err != nil {
 			return nil, flume.Invalidf("endpoint", "the truststore of javax.net.ssl.trustStore: %w", err)
 		}
 	}
-	if store := tlsconf.GlobalKeystore(system); store.Path != "" {
+	if store := tlsconf.GlobalKeystore(env.System); store.Path != "" {
 		identity, err := store.Identity()
 		if err != nil {
 			return nil, flume.Invalidf("endpoint", "the keystore of javax.net.ssl.keyStore: %w", err)
 		}
 		secure.Certificates = []tls.Certificate{identity}
 	}
+	trust.VerifyServers(secure)
 	return secure, nil
 }

@@ -2,9 +2,11 @@
 package tlstest
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -24,12 +26,14 @@ const Password = "changeit"
 type Identity struct {
 	Key         *ecdsa.PrivateKey
 	Certificate *x509.Certificate
-	t           testing.TB
+	// issuers is the rest of its chain.
+	issuers []*x509.Certificate
+	t       testing.TB
 }
 
 // NewAuthority returns a self-signed identity that can issue others.
 func NewAuthority(t testing.TB) Identity {
-	return Identity{t: t}.sign(&x509.Certificate{
+	return Identity{t: t}.Sign(&x509.Certificate{
 		Subject: pkix.Name{CommonName: rand.Text()}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	})
 }
@@ -40,21 +44,37 @@ func (id Identity) Issue(host string) Identity {
 	if ip := net.ParseIP(host); ip != nil {
 		template.DNSNames, template.IPAddresses = nil, []net.IP{ip}
 	}
-	return id.sign(template)
+	return id.Sign(template)
 }
 
-func (id Identity) sign(template *x509.Certificate) Identity {
+// Sign returns an identity made from a template. It is valid for 25 hours, from an hour ago unless the template says when.
+func (id Identity) Sign(template *x509.Certificate) Identity {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	id.must(err)
+	issuers := id.chain()
 	if id.Key == nil {
-		id.Key, id.Certificate = key, template
+		id.Key, id.Certificate, issuers = key, template, nil
 	}
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	template.NotBefore = cmp.Or(template.NotBefore, time.Now().Add(-time.Hour))
+	template.NotAfter = template.NotBefore.Add(25 * time.Hour)
 	der, err := x509.CreateCertificate(rand.Reader, template, id.Certificate, key.Public(), id.Key)
 	id.must(err)
 	certificate, err := x509.ParseCertificate(der)
 	id.must(err)
-	return Identity{key, certificate, id.t}
+	return Identity{key, certificate, issuers, id.t}
+}
+
+func (id Identity) chain() []*x509.Certificate {
+	return append([]*x509.Certificate{id.Certificate}, id.issuers...)
+}
+
+// TLS returns the key and its whole chain.
+func (id Identity) TLS() tls.Certificate {
+	c := tls.Certificate{PrivateKey: id.Key}
+	for _, certificate := range id.chain() {
+		c.Certificate = append(c.Certificate, certificate.Raw)
+	}
+	return c
 }
 
 // CertificatePEM returns the certificate as PEM.
@@ -75,8 +95,11 @@ func (id Identity) KeyPEM() []byte {
 }
 
 // Keystore writes a PKCS12 keystore, and returns its path.
-func (id Identity) Keystore() string {
-	data, err := pkcs12.Modern2023.Encode(id.Key, id.Certificate, nil, Password)
+func (id Identity) Keystore() string { return id.KeystoreOf(id.chain()...) }
+
+// KeystoreOf writes a PKCS12 keystore with the key and these certificates, and returns its path.
+func (id Identity) KeystoreOf(certificates ...*x509.Certificate) string {
+	data, err := pkcs12.Modern2023.Encode(id.Key, certificates[0], certificates[1:], Password)
 	id.must(err)
 	return File(id.t, data)
 }
