@@ -50,11 +50,13 @@ func check(cmd *cobra.Command, g *globals, conf *confFlags, strict bool) error {
 		for _, d := range report.Diagnostics() {
 			fmt.Fprintln(cmd.OutOrStdout(), d)
 		}
-		if plan == nil {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s: the agent would not start\n", report.Summary())
-		} else {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s: agent %s is ready to start\n", report.Summary(), name)
+		verdict := "the agent would not start"
+		if plan != nil {
+			verdict = "agent " + name + " is ready to start"
+		} else if len(names) > 1 {
+			verdict = "agent " + name + " would not start"
 		}
+		fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n", report.Summary(), verdict)
 		if plan == nil || strict && report.Count(config.Warning) > 0 {
 			err = errReported
 		}

@@ -30,7 +30,7 @@ type Options struct {
 	// DrainTimeout bounds how long a stop or reload waits for events to be delivered.
 	DrainTimeout time.Duration
 	// Advise, if set, adds to each plan's report what takes knowledge of the concrete types.
-	Advise func(flume.System, []Flow, *config.Report)
+	Advise func(flume.System, Outline, *config.Report)
 }
 
 // Agent is a running topology. Status, Metrics and BeginStop may be called at any time; its other methods one at a time.

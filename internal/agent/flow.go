@@ -7,6 +7,12 @@ import (
 	"flume-agent/internal/config"
 )
 
+// Outline is the keys of the components that built, and how events pass between them.
+type Outline struct {
+	Sources, Channels []config.Section
+	Flows             []Flow
+}
+
 // Flow is the keys of a sink, and of all that its events can come from.
 type Flow struct {
 	Sink config.Section
@@ -15,7 +21,7 @@ type Flow struct {
 	Sources  []config.Section
 }
 
-// advise lets Options.Advise add to the report. It is shown the components that built.
+// advise lets Options.Advise add to the report.
 func (b *builder) advise(report *config.Report) {
 	o := b.agent.options
 	if o.Advise == nil {
@@ -25,11 +31,18 @@ func (b *builder) advise(report *config.Report) {
 	for _, sink := range b.plan.sinks {
 		sinks = append(sinks, sinkWiring{sink.keys, sink.channel, sink.deadLetter})
 	}
-	var flows []Flow
-	for _, sink := range sinks {
-		flows = append(flows, b.plan.flow(sink.keys, func(channel string) bool { return leadsTo(sinks, channel, sink.channel, nil) }))
+	var outline Outline
+	for _, source := range b.plan.sources {
+		outline.Sources = append(outline.Sources, source.keys)
 	}
-	o.Advise(o.System, flows, report)
+	for _, channel := range b.plan.channels {
+		outline.Channels = append(outline.Channels, channel.keys)
+	}
+	for _, sink := range sinks {
+		reachesSink := func(channel string) bool { return leadsTo(sinks, channel, sink.channel, nil) }
+		outline.Flows = append(outline.Flows, b.plan.flow(sink.keys, reachesSink))
+	}
+	o.Advise(o.System, outline, report)
 }
 
 func (p *Plan) flow(sink config.Section, reachesSink func(channel string) bool) Flow {

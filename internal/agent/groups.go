@@ -7,7 +7,6 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/config"
-	"flume-agent/internal/format/spelling"
 	"flume-agent/internal/net/balance"
 )
 
@@ -83,7 +82,7 @@ func (b *builder) groupMembers(keys config.Section, sinks []sinkWiring, groupOf 
 		case i < 0 && slices.Contains(b.root.Names("sinks"), name):
 			keys.Warnf("sinks", "%s does not run, so the group goes without it", name)
 		case i < 0:
-			keys.Warnf("sinks", "%s is not a sink of this agent, and is left out%s", name, spelling.DidYouMean(name, names(sinks)))
+			keys.Warnf("sinks", "%s is not a sink of this agent, and is left out%s", name, config.NameHint(name, names(sinks)))
 		case groupOf[name] != "":
 			keys.Errorf("sinks", "%s is already in the group %s", name, groupOf[name])
 		default:

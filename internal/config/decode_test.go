@@ -71,6 +71,17 @@ func TestDecodeNamesMistakes(t *testing.T) {
 	}
 }
 
+func TestAHintNeedsMoreThanALastWordInCommon(t *testing.T) {
+	for key, hinted := range map[string]bool{"serializer.class": false, "partitioner.class": true, "kafka.class": true, "class": true} {
+		root, report := parse("x." + key + " = 1")
+		root.Sub("x").Read("kafka.producer.partitioner.class", new(string))
+		root.Sub("x").WarnUnknown()
+		if got := fmt.Sprint(report.Diagnostics()); strings.Contains(got, "did you mean") != hinted {
+			t.Error(got)
+		}
+	}
+}
+
 func TestTheSummaryCountsWhatIsPrinted(t *testing.T) {
 	root, report := parse("x.port = 0")
 	for range 2 {

@@ -100,7 +100,7 @@ func (s Section) Members(key string) []Section {
 			members = append(members, family.Sub(name))
 		} else {
 			family.Sub(name).lookup("type") // So that a hint can point at it.
-			s.Warnf(key, "%s is listed but not configured, and is left out%s", name, spelling.DidYouMean(name, without(configured, listed)))
+			s.Warnf(key, "%s is listed but not configured, and is left out%s", name, NameHint(name, without(configured, listed)))
 		}
 	}
 	for _, name := range without(configured, listed) {
@@ -111,6 +111,14 @@ func (s Section) Members(key string) []Section {
 		}
 	}
 	return members
+}
+
+// NameHint returns the end of a message about a listed name that is not among names, which may be "".
+func NameHint(name string, names []string) string {
+	if strings.ContainsAny(name, ",;") {
+		return "; only spaces go between names"
+	}
+	return spelling.DidYouMean(name, names)
 }
 
 func without(names, unwanted []string) []string {

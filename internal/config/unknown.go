@@ -16,11 +16,7 @@ func (s Section) WarnUnknown() {
 			continue
 		}
 		s.lookup(key)
-		if meant, ok := h.suggest(s.FullKey(key)); ok {
-			s.Warnf(key, "unknown key, ignored; did you mean %s?", meant)
-		} else {
-			s.Warnf(key, "unknown key, ignored")
-		}
+		s.Warnf(key, "unknown key, ignored%s", h.hint(s.FullKey(key)))
 	}
 }
 
@@ -53,6 +49,23 @@ func (h hints) split(key string) (owner, rest string, ok bool) {
 	return owner, rest, ok
 }
 
+// hint returns the end of the warning about key, which may be "".
+func (h hints) hint(key string) string {
+	if meant, ok := h.suggest(key); ok {
+		return "; did you mean " + meant + "?"
+	}
+	owner, rest, _ := h.split(key)
+	parts := strings.Split(rest, ".")
+	switch list := parts[0]; {
+	case len(parts) > 2 && slices.Contains(h.known[owner], list) && (list == "interceptors" || slices.Contains(componentLists, list)):
+		return "; " + owner + "." + list + " does not list " + parts[1]
+	case list == "interceptors" && !slices.Contains(h.known[owner], list):
+		return "; only a source has interceptors"
+	default:
+		return ""
+	}
+}
+
 func (h hints) suggest(key string) (string, bool) {
 	owner, rest, _ := h.split(key)
 	if meant, ok := spelling.Nearest(rest, h.known[owner]); ok {
@@ -64,7 +77,9 @@ func (h hints) suggest(key string) (string, bool) {
 		}
 	}
 	// The right name may be at the wrong depth. One that is set, such as type, was not meant.
-	unset := slices.DeleteFunc(slices.Clone(h.known[owner]), func(known string) bool { return h.isSet(owner + "." + known) })
+	unset := slices.DeleteFunc(slices.Clone(h.known[owner]), func(known string) bool {
+		return h.isSet(owner+"."+known) || !sameStem(rest, known)
+	})
 	leaves := make([]string, len(unset))
 	for i := range unset {
 		leaves[i] = leaf(unset[i])
@@ -73,6 +88,14 @@ func (h hints) suggest(key string) (string, bool) {
 		return owner + "." + unset[slices.Index(leaves, meant)], true
 	}
 	return "", false
+}
+
+// sameStem reports whether a last part that two keys share would make them one name. In
+// serializer.class and kafka.producer.partitioner.class it is only a word of each.
+func sameStem(key, known string) bool {
+	before := key[:len(key)-len(leaf(key))]
+	return strings.Count(known, ".") < 2 || strings.HasPrefix(known, before) ||
+		strings.HasSuffix(known[:len(known)-len(leaf(known))], "."+leaf(strings.TrimSuffix(before, "."))+".")
 }
 
 func (h hints) isSet(key string) bool { return h.properties.entries[key] != nil }

@@ -47,6 +47,8 @@ func TestCommands(t *testing.T) {
 		{"check -f sound.conf -f typo.conf", 0, "typo.conf:1: warning: a1.channels.c1.capcity"},
 		{"check --strict -f sound.conf -f typo.conf", 1, "0 errors, 1 warning"},
 		{"check -f two.conf", 1, `did you mean "seq"?`},
+		{"check -f two.conf", 1, "agent a2 would not start"},
+		{"check -f sound.conf -DsocksProxyHost=p", 0, "warning: -DsocksProxyHost: the built-in components ignore it"},
 		{"check -f two.conf -name a1", 0, "agent a1 is ready"},
 		{"agent --dryrun -f sound.conf", 0, "agent a1 is ready"},
 		{"agent -f two.conf", 1, "choose one with -n"},

@@ -35,7 +35,7 @@ func TestTheDefaultZoneAppliesWhereverTimeIsLocal(t *testing.T) {
 			rig.Must(t, err)
 			agent.Await("the file", func() bool { return rig.Written(filepath.Join(home, "lake")) == "hi\n" })
 			wantText(t, rig.Files(filepath.Join(home, "lake"))[0], "/+0800/1709226000000/2024-03-01_01/")
-			wantText(t, agent.Log(), "+08")
+			wantText(t, agent.Log(), "+08:00 INFO")
 		})
 	}
 }

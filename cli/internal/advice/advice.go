@@ -8,12 +8,14 @@ import (
 	"flume-agent/internal/config"
 )
 
-// Give adds warnings and notes to the report of one agent. It never adds an error.
-func Give(system flume.System, flows []agent.Flow, report *config.Report) {
+// Give adds to the report of one agent. It adds an error only for what would end the start anyway.
+func Give(system flume.System, outline agent.Outline, report *config.Report) {
 	checkZone(system, report)
 	checkProperties(system, report)
-	for _, flow := range flows {
+	checkClashes(outline)
+	for _, flow := range outline.Flows {
 		checkTimestamp(flow)
 		checkTopic(flow)
+		checkFolder(flow)
 	}
 }

@@ -30,11 +30,16 @@ func wantAdvice(t *testing.T, conf string, system flume.System, want string) {
 	advised := config.NewReport()
 	a := agent.New(agent.Options{
 		System: system, Types: append(catalog.All(), foreignTypes...), Log: zap.NewNop(),
-		Advise: func(system flume.System, flows []agent.Flow, _ *config.Report) {
-			for i := range flows {
-				flows[i].Sink = flows[i].Sink.Reporting(advised)
+		Advise: func(system flume.System, outline agent.Outline, _ *config.Report) {
+			for i, flow := range outline.Flows {
+				outline.Flows[i].Sink = flow.Sink.Reporting(advised)
 			}
-			Give(system, flows, advised)
+			for _, all := range [][]config.Section{outline.Sources, outline.Channels} {
+				for i, keys := range all {
+					all[i] = keys.Reporting(advised)
+				}
+			}
+			Give(system, outline, advised)
 		},
 	})
 	if plan, report := a.Plan(t.Context(), []config.Document{{Name: "f", Text: []byte(conf)}}); plan == nil {
@@ -51,7 +56,7 @@ const (
 	seqSource = "type = seq"
 	byDay     = "type = hdfs\nhdfs.path = file:///lake/%Y%m%d"
 	brokers   = "type = kafka\nkafka.bootstrap.servers = 127.0.0.1:1"
-	rejected  = "warning: a1.sinks.k1.hdfs.path: has time escapes, but nothing gives the events of r1 a timestamp header"
+	rejected  = "warning: a1.sinks.k1.hdfs.path: has time escapes, but nothing sets a timestamp header on the events from r1"
 	senders   = "note: a1.sinks.k1.hdfs.path: has time escapes, so whoever sends to "
 )
 
@@ -97,9 +102,10 @@ func TestWhatNeedsATimestamp(t *testing.T) {
 		byDay + "\nhdfs.useLocalTimeStamp = TRUE":                     "",
 		"type = hdfs\nhdfs.path = file:///lake/%{host}/100%%d":        "",
 		"type = hdfs\nhdfs.path = file:///lake\nhdfs.filePrefix = %H": "warning: a1.sinks.k1.hdfs.filePrefix: has time escapes",
-		search:                                "or set useLocalTimeStamp = true",
-		search + "\nuseLocalTimeStamp = true": "",
-		brokers + "\nkafka.topic = logs-%Y%m": "warning: a1.sinks.k1.kafka.topic: has time escapes",
+		search: "or set useLocalTimeStamp = true",
+		"type = file_roll\nsink.directory = /out/%Y": "file_roll has no escapes",
+		search + "\nuseLocalTimeStamp = true":        "",
+		brokers + "\nkafka.topic = logs-%Y%m":        "warning: a1.sinks.k1.kafka.topic: has time escapes",
 	} {
 		wantAdvice(t, rig.Flow(seqSource, memory, sink), nil, want)
 	}
@@ -133,6 +139,31 @@ func TestAKafkaSinkWithNoTopic(t *testing.T) {
 		{intercepted(seqSource, "type = static\nkey = to\nvalue = t"), "topicHeader = to", ""},
 	} {
 		wantAdvice(t, rig.Flow(c[0], memory, brokers+"\n"+c[1]), nil, c[2])
+	}
+}
+
+func TestWhatTwoComponentsCannotShare(t *testing.T) {
+	const file, tail = "type = file\n", "type = TAILDIR\nfilegroups = g\nfilegroups.g = /logs/.*\n"
+	const local, everywhere = "type = avro\nbind = 127.0.0.1\nport = 41", "type = http\nport = 41"
+	for _, c := range [][3]string{
+		{file + "dataDirs = /a", file + "dataDirs = /b", "error: a1.channels.c2.checkpointDir: the default checkpointDir is in use by a1.channels.c1 too"},
+		{file + "checkpointDir = /a\ndataDirs = /a,/b", file + "dataDirs = /c, /b/", "dataDirs: /b is in use"},
+		{file + "checkpointDir = /a\ndataDirs = /a", file, ""},
+		{file + "dataDirs = /a", "type = SPILLABLEMEMORY", "the default checkpointDir"},
+		{file, "type = SPILLABLEMEMORY\noverflowCapacity = 0", ""},
+	} {
+		wantAdvice(t, "a1.channels = c1 c2\n"+rig.Keys("a1.channels.c1", c[0])+rig.Keys("a1.channels.c2", c[1]), nil, c[2])
+	}
+	for _, c := range [][3]string{
+		{tail, tail, "error: a1.sources.r2.positionFile: the default positionFile is in use by a1.sources.r1 too"},
+		{tail, tail + "positionFile = /p.json", ""},
+		{local, everywhere, "error: a1.sources.r2.port: port 41 is in use by a1.sources.r1 too"},
+		{local, "type = multiport_syslogtcp\nhost = 127.0.0.1\nports = 40 41", "ports: port 41 is in use"},
+		{local, everywhere + "\nbind = 127.0.0.2", ""},
+		{local, "type = syslogudp\nport = 41", ""},
+		{"type = http\nport = 0", "type = http\nport = 0", ""},
+	} {
+		wantAdvice(t, rig.Flow(c[0], memory, "type = null")+"a1.sources = r1 r2\n"+rig.Keys("a1.sources.r2", c[1]+"\nchannels = c1"), nil, c[2])
 	}
 }
 

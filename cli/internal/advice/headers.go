@@ -8,6 +8,7 @@ import (
 	"flume-agent/internal/agent"
 	kafkachannel "flume-agent/internal/components/channel/kafka"
 	"flume-agent/internal/components/sink/elasticsearch"
+	"flume-agent/internal/components/sink/fileroll"
 	"flume-agent/internal/components/sink/hdfs"
 	"flume-agent/internal/components/sink/kafka"
 	"flume-agent/internal/config"
@@ -40,7 +41,7 @@ func checkTimestamp(flow agent.Flow) {
 		}
 	}
 	if len(lacking) > 0 {
-		flow.Sink.Warnf(key, "has time escapes, but nothing gives the events of %s a timestamp header, so they will be rejected; %s", strings.Join(lacking, ", "), fix)
+		flow.Sink.Warnf(key, "has time escapes, but nothing sets a timestamp header on the events from %s, so they will be rejected; %s", strings.Join(lacking, ", "), fix)
 	} else if len(receiving) > 0 {
 		flow.Sink.Notef(key, "has time escapes, so whoever sends to %s must set the timestamp header; an event without it is rejected", strings.Join(receiving, ", "))
 	}
@@ -69,11 +70,23 @@ func timedKey(flow agent.Flow) (key, clockKey string) {
 		return "", ""
 	}
 	for _, key := range templates {
-		if template, err := escape.Compile(sink.get(key)); err == nil && template.Timed() {
+		if isTimed(sink.text(key)) {
 			return key, clockKey
 		}
 	}
 	return "", ""
+}
+
+func isTimed(pattern string) bool {
+	template, err := escape.Compile(pattern)
+	return err == nil && template.Timed()
+}
+
+// checkFolder warns of time escapes where Flume has never expanded them.
+func checkFolder(flow agent.Flow) {
+	if sink := settingsOf(flow.Sink); sink.is(fileroll.Spec.Info) && isTimed(sink.text("sink.directory")) {
+		flow.Sink.Warnf("sink.directory", "is taken as written, since file_roll has no escapes; the hdfs sink has them, and takes a file:// path")
+	}
 }
 
 // checkTopic warns of a Kafka sink whose events would go to a topic that nobody reads.

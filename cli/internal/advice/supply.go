@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"flume-agent/flume"
 	"flume-agent/internal/components/interceptor"
 	"flume-agent/internal/components/source/avro"
 	"flume-agent/internal/components/source/exec"
@@ -33,21 +32,6 @@ const (
 	unknown
 	byAgent
 )
-
-// settings reads a component's keys without reporting on them again.
-type settings struct{ config.Section }
-
-func settingsOf(keys config.Section) settings { return settings{keys.Reporting(config.NewReport())} }
-
-func (s settings) get(key string) string { return s.Sub(key).Value() }
-
-func (s settings) isTrue(key string) bool { return strings.EqualFold(s.get(key), "true") }
-
-func (s settings) isFalse(key string) bool { return strings.EqualFold(s.get(key), "false") }
-
-func (s settings) is(types ...flume.Info) bool {
-	return slices.ContainsFunc(types, func(t flume.Info) bool { return t.Is(s.get("type")) })
-}
 
 // supplyOf says how a source's events have a header once they are past its interceptors.
 func supplyOf(header string, keys config.Section) supply {

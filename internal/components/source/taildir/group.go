@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -53,6 +54,11 @@ func newGroup(name, path string, headers map[string]string) (*group, error) {
 	}
 	slices.SortFunc(g.headers, func(a, b flume.Header) int { return cmp.Compare(a.Key, b.Key) })
 	return g, nil
+}
+
+// looksLikeGlob reports whether a regex has a * right after a plain character, as in app*.log.
+func looksLikeGlob(regex string) bool {
+	return regexp.MustCompile(`(^|[^\\])[\pL_-]\*`).MatchString(regex)
 }
 
 func (g *group) matches(path string) bool {

@@ -189,6 +189,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"":               "filegroups: is required",
 		"filegroups = a": "no group has a path",
 		"filegroups = a\nfilegroups.a = /l/*.log":                  "any text is written .*",
+		"filegroups = a\nfilegroups.a = /l/app-*.log":              "* repeats the character before it",
 		"filegroups = a\nfilegroups.a = /l/":                       "filegroups.a: names a folder, so no file in it is read",
 		"filegroups = a\nfilegroups.a = /l[/x":                     "wildcards in /l[ are malformed",
 		"filegroups = a\nfilegroups.a = /l/x\nfilegroups.b = /l/y": "does not list b",

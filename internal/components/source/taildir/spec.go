@@ -6,6 +6,7 @@
 package taildir
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -91,6 +92,8 @@ func (o options) group(name string, keys flume.Config) *group {
 		keys.Warnf(key, "names a folder, so no file in it is read; end it with a regex for the file name, as in %s/.*log", trimmed)
 	case err != nil:
 		keys.Errorf(key, "%v", err)
+	case looksLikeGlob(filepath.Base(path)):
+		keys.Warnf(key, "the file name is a regex, in which * repeats the character before it; any text is written .*")
 	}
 	return g
 }
