@@ -82,6 +82,13 @@ func TestAHintStaysWithinItsComponent(t *testing.T) {
 	}
 }
 
+func TestACommentAfterAListDrawsOneWarning(t *testing.T) {
+	_, report := newWorld(t).plan(topology("r1>c1 c1>k1", "sinks = k1 # the only one", "sources.r1.channels = c1 # and no other"))
+	if got := report.Summary(); got != "0 errors, 2 warnings" {
+		t.Fatal(report.Diagnostics())
+	}
+}
+
 func TestASoundConfigDrawsNoDiagnostic(t *testing.T) {
 	conf := topology("r1>c1 r1>c2 c1>k1 c2>k2", "sources.r1.selector.type = multiplexing", "sources.r1.selector.mapping.v1.2 = c1")
 	if _, report := newWorld(t).plan(conf); len(report.Diagnostics()) > 0 {

@@ -79,6 +79,7 @@ func (b *builder) groupMembers(keys config.Section, sinks []sinkWiring, groupOf 
 	var members []sinkWiring
 	for _, name := range keys.Names("sinks") {
 		switch i := slices.Index(names(sinks), name); {
+		case i < 0 && keys.InComment("sinks", name):
 		case i < 0 && slices.Contains(b.root.Names("sinks"), name):
 			keys.Warnf("sinks", "%s does not run, so the group goes without it", name)
 		case i < 0:

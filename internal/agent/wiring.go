@@ -34,7 +34,7 @@ func (b *builder) wireSources() []sourceWiring {
 		}
 		channels := slices.DeleteFunc(keys.Names("channels"), func(name string) bool {
 			unknown := !slices.Contains(b.channels, name)
-			if unknown {
+			if unknown && !keys.InComment("channels", name) {
 				keys.Warnf("channels", "%s is not a channel of this agent, and is left out%s", name, config.NameHint(name, b.channels))
 			}
 			return unknown

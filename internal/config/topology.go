@@ -83,6 +83,13 @@ func (s Section) Names(key string) []string {
 	return names
 }
 
+// InComment reports whether a name that key lists is at or after a #, which has drawn a warning of its own.
+func (s Section) InComment(key, name string) bool {
+	names := s.Names(key)
+	hash := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, "#") })
+	return hash > 0 && slices.Index(names, name) >= hash
+}
+
 // Members returns the sections of the components that key lists, such as
 // "sinks". It warns of, and leaves out, those listed or configured but not both.
 func (s Section) Members(key string) []Section {
@@ -98,7 +105,7 @@ func (s Section) Members(key string) []Section {
 		s.report.components = append(s.report.components, family.FullKey(name))
 		if slices.Contains(configured, name) {
 			members = append(members, family.Sub(name))
-		} else {
+		} else if !s.InComment(key, name) {
 			family.Sub(name).lookup("type") // So that a hint can point at it.
 			s.Warnf(key, "%s is listed but not configured, and is left out%s", name, NameHint(name, without(configured, listed)))
 		}

@@ -35,7 +35,7 @@ func TestTheDefaultZoneAppliesWhereverTimeIsLocal(t *testing.T) {
 			rig.Must(t, err)
 			agent.Await("the file", func() bool { return rig.Written(filepath.Join(home, "lake")) == "hi\n" })
 			wantText(t, rig.Files(filepath.Join(home, "lake"))[0], "/+0800/1709226000000/2024-03-01_01/")
-			wantText(t, agent.Log(), "+08:00 INFO")
+			wantText(t, agent.Log(), "+0800 INFO")
 		})
 	}
 }
@@ -44,8 +44,8 @@ func TestEveryHTTPClientGoesThroughTheProxy(t *testing.T) {
 	t.Parallel()
 	// Nothing listens at the origin, and the proxy answers for it.
 	home, origin := t.TempDir(), rig.Address(rig.FreePort(t))
-	conf := "a1.sources = r1\na1.channels = c1 c2 c3 c4 c5\na1.sinks = k1 k2 k3 k4 k5\n" + rig.Keys("a1.sources.r1",
-		"type = seq\ntotalEvents = 1\nchannels = c1 c2 c3 c4 c5\ninterceptors = i\ninterceptors.i.type = static\ninterceptors.i.key = url\ninterceptors.i.value = http://doc/")
+	conf := []string{"a1.sources = r1\na1.channels = c1 c2 c3 c4 c5\na1.sinks = k1 k2 k3 k4 k5\n" + rig.Keys("a1.sources.r1",
+		"type = seq\ntotalEvents = 1\nchannels = c1 c2 c3 c4 c5\ninterceptors = i\ninterceptors.i.type = static\ninterceptors.i.key = url\ninterceptors.i.value = http://doc/")}
 	for i, sink := range []string{
 		"type = http\nendpoint = http://" + origin + "/events",
 		"type = http\nendpoint = https://" + origin + "/events",
@@ -53,13 +53,13 @@ func TestEveryHTTPClientGoesThroughTheProxy(t *testing.T) {
 		"type = xmlfeed\ndatasource = docs\nendpoint = http://" + origin,
 		rig.FileRoll(t.TempDir()) + "\nsink.serializer = avro_datum\nsink.serializer.schemaURL = http://" + origin + "/schema",
 	} {
-		conf += fmt.Sprintf("a1.channels.c%d.type = memory\n", i+1) + rig.Keys(fmt.Sprint("a1.sinks.k", i+1), fmt.Sprintf("%s\nchannel = c%d", sink, i+1))
+		conf = append(conf, fmt.Sprintf("a1.channels.c%d.type = memory", i+1), rig.Keys(fmt.Sprint("a1.sinks.k", i+1), fmt.Sprintf("%s\nchannel = c%d", sink, i+1)))
 	}
 	var seen sync.Map
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		seen.Store(r.Method+" "+r.RequestURI, true)
 		if r.URL.Path == "/conf" {
-			_, _ = io.WriteString(w, conf)
+			_, _ = io.WriteString(w, strings.Join(conf, "\n"))
 		} else {
 			w.WriteHeader(http.StatusBadGateway)
 		}

@@ -16,11 +16,11 @@ import (
 func describeZone(s javatime.ZoneSettings) string {
 	zone, problems := s.Zone()
 	offset := func(month time.Month) string { return time.Date(2024, month, 15, 0, 0, 0, 0, zone).Format("-0700") }
-	text := offset(time.January) + " " + offset(time.July)
+	parts := []string{offset(time.January), offset(time.July)}
 	for _, p := range problems {
-		text += fmt.Sprintf(" %s: %v", strings.TrimPrefix(p.Setting, s.Etc+"/"), p.Err)
+		parts = append(parts, fmt.Sprintf("%s: %v", strings.TrimPrefix(p.Setting, s.Etc+"/"), p.Err))
 	}
-	return text
+	return strings.Join(parts, " ")
 }
 
 func wantZone(t *testing.T, s javatime.ZoneSettings, want string) {
