@@ -19,6 +19,7 @@ const Patience = 2 * time.Minute
 
 // Process is a child in its own process group, which is killed when the test ends.
 type Process struct {
+	Usage
 	t       testing.TB
 	cmd     *exec.Cmd
 	logPath string
@@ -43,6 +44,7 @@ func Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 	}
 	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
 	Must(t, cmd.Start())
+	p.Usage = Usage{t, cmd.Process.Pid}
 	go func() {
 		_ = cmd.Wait() // The exit code is read from ProcessState.
 		close(p.exited)
