@@ -65,6 +65,9 @@ func (c *connector) fill(ctx context.Context, batch *traversal.Batch, from trave
 			return err
 		}
 	}
+	if err := c.recodeKeys(ctx, &at); err != nil {
+		return err
+	}
 	if err := c.readPage(ctx, batch, &at, start, from.Marks, hint); err != nil {
 		return err
 	}

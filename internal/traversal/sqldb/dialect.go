@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -69,7 +70,13 @@ func (postgres) parseDSN(dsn string) (database, error) {
 	if settings.ConnectTimeout == 0 {
 		settings.ConnectTimeout = connectTimeout
 	}
-	return database{settings.Database, func() (*sql.DB, error) { return stdlib.OpenDB(*settings), nil }}, nil
+	d := database{name: settings.Database, recode: recodeByPostgres, open: func() (*sql.DB, error) {
+		return stdlib.OpenDB(*settings, stdlib.OptionAfterConnect(askForUTF8)), nil
+	}}
+	if own := settings.RuntimeParams["client_encoding"]; !isUTF8(own) && !strings.EqualFold(own, "SQL_ASCII") {
+		d.ignoredEncoding = own
+	}
+	return d, nil
 }
 
 // column leaves JSON to the server, which knows arrays, composites and every extension's types.
@@ -107,13 +114,27 @@ func (mariadb) parseDSN(dsn string) (database, error) {
 	settings.Params["time_zone"] = "'+00:00'"
 	// Times stay text, since zero dates do not parse. Errors reach the log through Fetch.
 	settings.ParseTime, settings.InterpolateParams, settings.Logger = false, false, &mysql.NopLogger{}
-	return database{settings.DBName, func() (*sql.DB, error) {
-		connector, err := mysql.NewConnector(settings)
-		if err != nil {
-			return nil, err
-		}
-		return sql.OpenDB(connector), nil
-	}}, nil
+	d := database{name: settings.DBName, recode: recodeByMariaDB(settings.Clone())}
+	d.open = func() (*sql.DB, error) { return openMariaDB(settings) }
+	// The driver keeps its list of character sets to itself.
+	_, query, _ := strings.Cut(dsn[strings.LastIndexByte(dsn, '/')+1:], "?")
+	written, _ := url.ParseQuery(query)
+	switch own := cmp.Or(written.Get("charset"), settings.Collation); {
+	case !isUTF8(own):
+		d.ignoredEncoding = own
+	case own != "":
+		return d, nil
+	}
+	// The driver asks for the same in its handshake, but a server may be set to ignore that.
+	return d, settings.Apply(mysql.Charset("utf8mb4", "utf8mb4_general_ci"))
+}
+
+func openMariaDB(settings *mysql.Config) (*sql.DB, error) {
+	connector, err := mysql.NewConnector(settings)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
 }
 
 func (mariadb) column(name, databaseType string) column {
@@ -163,7 +184,8 @@ func (sqlite) parseDSN(dsn string) (database, error) {
 	if !strings.Contains(query, "timeout") {
 		settings.Add("_pragma", fmt.Sprintf("busy_timeout(%d)", connectTimeout.Milliseconds()))
 	}
-	return database{filepath.Base(location), func() (*sql.DB, error) { return sql.Open("sqlite", location+"?"+settings.Encode()) }}, nil
+	open := func() (*sql.DB, error) { return sql.Open("sqlite", location+"?"+settings.Encode()) }
+	return database{name: filepath.Base(location), open: open}, nil
 }
 
 // column selects with a unary plus, which hides the declared type from the

@@ -37,6 +37,10 @@ type Repository struct {
 type database struct {
 	name string
 	open func() (*sql.DB, error)
+	// ignoredEncoding is what the DSN asks for in place of UTF-8, if anything.
+	ignoredEncoding string
+	// recode is nil for a database that converts no text.
+	recode recoder
 }
 
 // New checks the options, and reports problems to keys.
@@ -64,6 +68,9 @@ func New(options Options, keys flume.Config) *Repository {
 		r.database, err = r.dialect.parseDSN(string(r.DSN))
 		if err != nil {
 			keys.Errorf("dsn", "%v", err)
+		}
+		if own := r.database.ignoredEncoding; own != "" {
+			keys.Warnf("dsn", "asks for text in %s, which is ignored, because events hold UTF-8", own)
 		}
 	}
 	return r

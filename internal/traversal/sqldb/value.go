@@ -125,12 +125,20 @@ func (v *value) appendJSON(dst []byte) []byte {
 		return append(dst, v.bytes...)
 	case v.kind == kindLocalTime || v.kind == kindUTCTime:
 		return v.appendTime(dst)
-	case v.kind == kindJSON && utf8.Valid(v.bytes):
-		if compact := bytes.NewBuffer(dst); json.Compact(compact, v.bytes) == nil {
+	case v.kind == kindJSON:
+		if compact := bytes.NewBuffer(dst); json.Compact(compact, validUTF8(v.bytes)) == nil {
 			return compact.Bytes()
 		}
 	}
 	return jsontext.AppendString(dst, v.bytes)
+}
+
+// validUTF8 copies only text that needs it.
+func validUTF8(text []byte) []byte {
+	if utf8.Valid(text) {
+		return text
+	}
+	return bytes.ToValidUTF8(text, []byte("\uFFFD"))
 }
 
 // appendTime turns MySQL's form into ISO 8601.

@@ -19,10 +19,11 @@ func start(t *testing.T) sqltest.Database {
 	rig.Succeed(t, rig.Unprivileged(dir, rig.Program(t, "/usr/bin/mariadb-install-db"), append(common, "--skip-name-resolve", "--force")...))
 	server := rig.Spawn(t, rig.Unprivileged(dir, rig.Program(t, "/usr/sbin/mariadbd"), append(common,
 		"--bind-address=127.0.0.1", fmt.Sprint("--port=", port), "--socket="+filepath.Join(dir, "socket"),
-		"--skip-grant-tables", "--character-set-server=utf8mb4", "--default-time-zone=+08:00", "--sql-mode=")...))
+		"--skip-grant-tables", "--character-set-server=latin1", "--skip-character-set-client-handshake",
+		"--default-time-zone=+08:00", "--sql-mode=")...))
 	server.AwaitLog("ready for connections")
 	dsn := fmt.Sprintf("root@tcp(%s)/test?parseTime=true", rig.Address(port))
-	db, err := sql.Open("mysql", dsn)
+	db, err := sql.Open("mysql", dsn+"&charset=utf8mb4")
 	rig.Must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	_, err = db.Exec("ALTER DATABASE test CHARACTER SET utf8mb4")
@@ -48,6 +49,18 @@ func TestMariaDB(t *testing.T) {
 		tb.WantBodies(`{"id":18446744073709551615,"updated_at":"2026-01-02T00:00:00Z","made":"2026-01-02T08:00:00","never":null,` +
 			"\"the `price`\":" + `12345678901234567890.10,"ratio":0.1,"flag":1,"name":"007 北","raw":"AP8=","size":"m","none":null}`)
 		tb.Want()
+	})
+
+	t.Run("encodings", func(t *testing.T) {
+		const latin1 = "VARCHAR(9) CHARACTER SET latin1 COLLATE latin1_bin"
+		db.ReadsAsUTF8(t, latin1, db.DSN)
+		db.ReadsAsUTF8(t, latin1, db.DSN+"&charset=latin1")
+		db.ReadsAsUTF8(t, latin1, db.DSN+"&collation=latin1_swedish_ci")
+
+		// This one holds UTF-8 that was never converted.
+		tb := db.Create(t, "id "+latin1, "orderBy = id\nquery = SELECT CONVERT(BINARY id USING utf8mb4) AS id FROM docs")
+		tb.Exec("INSERT INTO docs VALUES ('cafÃ©')")
+		tb.Want("café")
 	})
 
 	t.Run("an enum is refused as a key", func(t *testing.T) {

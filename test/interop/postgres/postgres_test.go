@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"fmt"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -52,6 +53,8 @@ func TestPostgreSQL(t *testing.T) {
 		tb.Want()
 	})
 
+	t.Run("encodings", func(t *testing.T) { testEncodings(t, db) })
+
 	t.Run("lost connection", func(t *testing.T) {
 		tb := db.Create(t, "id INTEGER", "orderBy = id\ndsn = "+db.DSN+"&application_name=reader")
 		tb.Exec("INSERT INTO docs VALUES (1), (2), (3)")
@@ -64,4 +67,36 @@ func TestPostgreSQL(t *testing.T) {
 			t.Fatalf("got %v", batch.Documents)
 		}
 	})
+}
+
+func testEncodings(t *testing.T, server sqltest.Database) {
+	// in returns a new database, which the test itself fills in UTF-8, or with raw bytes.
+	in := func(encoding, client string) sqltest.Database {
+		name := strings.ToLower(encoding)
+		_, err := server.DB.Exec("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING " + encoding)
+		rig.Must(t, err)
+		db := server
+		db.DSN = strings.Replace(server.DSN, "/postgres?", "/"+name+"?", 1)
+		db.DB, err = sql.Open("pgx", db.DSN+"&client_encoding="+client)
+		rig.Must(t, err)
+		t.Cleanup(func() { _ = db.DB.Close() })
+		return db
+	}
+	latin1 := in("LATIN1", "UTF8")
+	latin1.ReadsAsUTF8(t, "TEXT", latin1.DSN)
+	latin1.ReadsAsUTF8(t, "TEXT", latin1.DSN+"&client_encoding=LATIN1")
+	server.ReadsAsUTF8(t, "TEXT", server.DSN+"&client_encoding=WIN1252")
+	server.ReadsAsUTF8(t, "TEXT", server.DSN+"&options=-c%20client_encoding%3DLATIN9")
+
+	// This one holds UTF-8 that was never converted.
+	tb := latin1.Create(t, "id TEXT", "orderBy = id\ndsn = "+latin1.DSN+"&client_encoding=SQL_ASCII")
+	tb.Exec("INSERT INTO docs VALUES ('cafÃ©')")
+	tb.Want("café")
+
+	raw := in("SQL_ASCII", "SQL_ASCII")
+	for _, dsn := range []string{raw.DSN, raw.DSN + "&client_encoding=UTF8"} {
+		tb = raw.Create(t, "id TEXT", "orderBy = id\ndsn = "+dsn)
+		tb.Exec(`INSERT INTO docs VALUES ('café'), (E'caf\xe9'), ('d')`)
+		tb.WantBodies(`{"id":"café"}`, "{\"id\":\"caf\uFFFD\"}", `{"id":"d"}`)
+	}
 }

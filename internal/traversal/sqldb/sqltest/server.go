@@ -23,3 +23,16 @@ func RunServer(t *testing.T, db Database) {
 		tb.Want("1")
 	})
 }
+
+// ReadsAsUTF8 checks the text of a session that would be in Latin-1 if it were left alone.
+func (db Database) ReadsAsUTF8(t *testing.T, textType, dsn string) {
+	t.Helper()
+	tb := db.Create(t, "id "+textType, "orderBy = id\nquery = SELECT id, 'é' AS mark FROM docs\ndsn = "+dsn)
+	tb.Exec("INSERT INTO docs VALUES ('cafe'), ('café'), ('cafö')")
+	tb.WantBodies(`{"id":"cafe","mark":"é"}`, `{"id":"café","mark":"é"}`, `{"id":"cafö","mark":"é"}`)
+
+	// An earlier release saved a key as the session gave it.
+	tb.Checkpoint.Cursor = `after "caf\xe9"`
+	tb.Restart()
+	tb.Want("cafö")
+}
