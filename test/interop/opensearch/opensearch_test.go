@@ -68,15 +68,15 @@ func (n node) found(t *testing.T, index, query, field string) []string {
 }
 
 // writer returns a function that writes events and checks their fates: delivered, retry, or X for rejected.
-func (n node) writer(t *testing.T, keys string) func(want string, events ...flume.Event) {
+func (n node) writer(t *testing.T, keys string) func(want string, events ...flume.Event) (reasons string) {
 	sink := flumetest.Open(t, flumetest.NewRig(t, "endpoint = "+string(n)+"\n"+keys), elasticsearch.Spec)
-	return func(want string, events ...flume.Event) {
+	return func(want string, events ...flume.Event) (reasons string) {
 		t.Helper()
 		err := sink.Write(t.Context(), events)
 		failed, ok := errors.AsType[flume.EventErrors](err)
 		fates := []byte(strings.Repeat("d", len(events)))
 		for _, f := range failed {
-			fates[f.Index] = 'r'
+			fates[f.Index], reasons = 'r', reasons+f.Err.Error()+"\n"
 			if f.Rejected {
 				fates[f.Index] = 'X'
 			}
@@ -84,6 +84,7 @@ func (n node) writer(t *testing.T, keys string) func(want string, events ...flum
 		if string(fates) != want || err != nil && !ok {
 			t.Fatalf("got %s (%v), want %s", fates, err, want)
 		}
+		return reasons
 	}
 }
 
@@ -135,7 +136,84 @@ func TestOpenSearch(t *testing.T) {
 		expect.Equal(t, n.found(t, "stream", "*", "_source.message"), "GET /index.html")
 	})
 
+	t.Run("faults of the cluster", n.clusterFaults)
+	t.Run("faults of a document", n.documentFaults)
+	t.Run("a data stream gets the time of arrival", n.arrival)
 	t.Run("the examples", n.examples)
+}
+
+// clusterFaults has the same event retried, and then delivered once the operator has acted.
+func (n node) clusterFaults(t *testing.T) {
+	type request struct{ path, body string }
+	for _, c := range []struct {
+		keys, reason string
+		spoil        []request
+		mend         request
+	}{
+		{
+			"index = sharded", "this action would add",
+			[]request{{"/first", ""}, {"/_cluster/settings", `{"transient": {"cluster.max_shards_per_node": 1}}`}},
+			request{"/_cluster/settings", `{"transient": {"cluster.max_shards_per_node": null}}`},
+		},
+		{"index = piped\npipeline = late", "does not exist", nil, request{"/_ingest/pipeline/late", `{"processors": []}`}},
+		{
+			"index = defaulted", "does not exist",
+			[]request{{"/defaulted", `{"settings": {"index.default_pipeline": "usual"}}`}},
+			request{"/_ingest/pipeline/usual", `{"processors": []}`},
+		},
+		{
+			"index = piped\npipeline = outer", "non-existent pipeline",
+			[]request{{"/_ingest/pipeline/outer", `{"processors": [{"pipeline": {"name": "inner"}}]}`}},
+			request{"/_ingest/pipeline/inner", `{"processors": []}`},
+		},
+		{
+			"index = piped\npipeline = loop", "Cycle detected",
+			[]request{{"/_ingest/pipeline/loop", `{"processors": [{"pipeline": {"name": "loop"}}]}`}},
+			request{"/_ingest/pipeline/loop", `{"processors": []}`},
+		},
+		{
+			"index = both", "no write index",
+			[]request{{"/one", `{"aliases": {"both": {}}}`}, {"/two", `{"aliases": {"both": {}}}`}},
+			request{"/two/_alias/both", `{"is_write_index": true}`},
+		},
+		{
+			"index = manual", "index_not_found_exception",
+			[]request{{"/_cluster/settings", `{"transient": {"action.auto_create_index": "-manual,*"}}`}},
+			request{"/manual", ""},
+		},
+	} {
+		for _, r := range c.spoil {
+			n.must(t, http.MethodPut, r.path, r.body)
+		}
+		write := n.writer(t, c.keys)
+		if reasons := write("r", flumetest.Event("a line")); !strings.Contains(reasons, c.reason) {
+			t.Errorf("%s: got %s, want %s", c.keys, reasons, c.reason)
+		}
+		n.must(t, http.MethodPut, c.mend.path, c.mend.body)
+		write("d", flumetest.Event("a line"))
+	}
+}
+
+func (n node) documentFaults(t *testing.T) {
+	n.must(t, http.MethodPut, "/picky", `{"settings": {"index.mapping.total_fields.limit": 5}, "mappings": {"properties":
+		{"n": {"type": "long"}, "day": {"type": "date"}, "ip": {"type": "ip"}, "word": {"type": "keyword"}}}}`)
+	reasons := n.writer(t, "index = picky")("XXXXXXd", flumetest.Event(`{"n": "private"}`), flumetest.Event(`{"day": "private"}`),
+		flumetest.Event(`{"ip": "private"}`), flumetest.Event(`{"n": "pipeline with id [p] does not exist"}`),
+		flumetest.Event(`{"a": 1, "b": 2, "c": 3}`), flumetest.Event(`{"word": "`+strings.Repeat("x", 40_000)+`"}`), flumetest.Event(`{"n": 1}`))
+	if !strings.Contains(reasons, "caused by illegal_argument_exception: failed to parse date field […] with format") || strings.Contains(reasons, "private") {
+		t.Errorf("the reasons should have their causes and no values:\n%s", reasons)
+	}
+}
+
+func (n node) arrival(t *testing.T) {
+	n.must(t, http.MethodPut, "/_index_template/arrivals", `{"index_patterns": ["to-stream"], "data_stream": {}}`)
+	write := n.writer(t, "index = to-%{kind}")
+	for range 2 {
+		write("dddX", flumetest.Event("bare", "kind", "stream"), flumetest.Event("bare", "kind", "index"),
+			flumetest.Event("dated", "kind", "stream", "timestamp", "1000000"), flumetest.Event(`{"@timestamp": "soon"}`, "kind", "stream"))
+	}
+	expect.Equal(t, n.found(t, "to-*", "@timestamp:>now-1h", "_source.headers.kind"), "stream", "stream")
+	expect.Equal(t, n.found(t, "to-stream", "@timestamp:<now-1h", "_source.message"), "dated", "dated")
 }
 
 func (n node) examples(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -54,7 +53,7 @@ func (s *sink) send(ctx context.Context, body []byte, items []*item) error {
 		return fmt.Errorf("the reply of %s is not that of the bulk API to %d items", s.url, len(items))
 	}
 	for i, result := range results {
-		items[i].rejected, items[i].err = judge(result)
+		items[i].judge(result)
 	}
 	return nil
 }
@@ -64,31 +63,4 @@ func (s *sink) refusal(reply httpclient.Reply) error {
 		return fmt.Errorf("%s answered %s: %s", s.url, reply.StatusText(), describe(cause))
 	}
 	return fmt.Errorf("%s answered %s", s.url, reply.StatusText())
-}
-
-// judge reads one item's result. Only a fault of the event itself rejects it; what an
-// operator can put right, such as a missing right or a closed index, is retried.
-func judge(result gjson.Result) (rejected bool, err error) {
-	var action string
-	result.ForEach(func(name, outcome gjson.Result) bool {
-		action, result = name.Str, outcome
-		return false
-	})
-	status := result.Get("status").Int()
-	if status/100 == 2 || action == "delete" && status == http.StatusNotFound {
-		return false, nil
-	}
-	cause := result.Get("error")
-	rejected = status == http.StatusBadRequest && cause.Get("type").Str != "index_closed_exception" || status == http.StatusRequestEntityTooLarge
-	return rejected, fmt.Errorf("status %d from index %s: %s", status, result.Get("_index").Str, describe(cause))
-}
-
-// describe leaves out the server's quotation of the document, since errors reach the status page.
-func describe(cause gjson.Result) string {
-	text := cause.Str
-	if cause.IsObject() {
-		text = cause.Get("type").Str + ": " + cause.Get("reason").Str
-	}
-	text, _, _ = strings.Cut(text, ". Preview of field's value")
-	return fmt.Sprintf("%.500s", text)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
+	"time"
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/escape"
@@ -44,6 +45,9 @@ type options struct {
 // maxReply leaves room for an error about every item of a large request.
 const maxReply = 64 << 20
 
+// maxDataStreams is how many names are remembered. A forgotten one costs a second request.
+const maxDataStreams = 1000
+
 type sink struct {
 	flume.Stateless
 	options
@@ -54,9 +58,14 @@ type sink struct {
 	// body is the request being built, and items says what is in it.
 	body  []byte
 	items []item
+	// arrival is when the batch reached the sink.
+	arrival time.Time
 	// index is the last expansion of the index name, and quotedIndex its checked form.
-	index       string
-	quotedIndex []byte
+	index        string
+	quotedIndex  []byte
+	isDataStream bool
+	// dataStreams is the names that have refused a document without a time. Asking the server would need another right.
+	dataStreams map[string]bool
 }
 
 func build(o options, env *flume.Env) (flume.Sink, error) {
@@ -64,7 +73,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	for _, unknown := range o.Index.Unknown() {
 		env.Config.Warnf("index", "%s is not an escape, and expands to nothing", unknown)
 	}
-	s := &sink{options: o, url: o.Endpoint, header: http.Header{"Content-Type": {"application/x-ndjson"}}}
+	s := &sink{options: o, url: o.Endpoint, header: http.Header{"Content-Type": {"application/x-ndjson"}}, dataStreams: map[string]bool{}}
 	if !strings.HasSuffix(o.Endpoint.Path(), "/_bulk") {
 		s.url = o.Endpoint.JoinPath("_bulk")
 	}
@@ -106,7 +115,7 @@ func (s *sink) Close(context.Context) error {
 }
 
 func (s *sink) Write(ctx context.Context, events []flume.Event) error {
-	s.body, s.items = s.body[:0], s.items[:0]
+	s.body, s.items, s.arrival = s.body[:0], s.items[:0], time.Now().UTC()
 	for _, e := range events {
 		s.items = append(s.items, s.encode(e))
 	}
@@ -117,7 +126,28 @@ func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 		}
 	}
 	s.sendAll(ctx, sendable)
+	s.sendAll(ctx, s.addTimes(events))
 	return failures(s.items).OrNil()
+}
+
+// addTimes encodes again the events that a data stream has refused for want of a time, and returns their items.
+func (s *sink) addTimes(events []flume.Event) (dated []*item) {
+	for i := range s.items {
+		it := &s.items[i]
+		if !it.needsTime {
+			continue
+		}
+		if len(s.dataStreams) == maxDataStreams {
+			clear(s.dataStreams)
+		}
+		s.dataStreams[it.key.index] = true
+		s.isDataStream = s.dataStreams[s.index]
+		*it = s.encode(events[i])
+		if it.err == nil {
+			dated = append(dated, it)
+		}
+	}
+	return dated
 }
 
 // failures leaves out an event whose document a later one has since replaced or

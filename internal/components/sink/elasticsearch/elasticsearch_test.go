@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -130,6 +131,60 @@ func TestEachItemHasItsOwnFate(t *testing.T) {
 	if !strings.HasSuffix(err.Error(), "status 400 from index docs: mapper_parsing_exception: why") {
 		t.Error(err)
 	}
+}
+
+func failure(status int, errorType, reason, cause string) string {
+	if cause != "" {
+		cause = fmt.Sprintf(`,"caused_by":{"type":"illegal_argument_exception","reason":%q}`, cause)
+	}
+	return fmt.Sprintf(`{"create":{"_index":"docs","status":%d,"error":{"type":%q,"reason":%q%s}}}`, status, errorType, reason, cause)
+}
+
+func TestWhoseFaultItIs(t *testing.T) {
+	const general = "illegal_argument_exception"
+	for reply, want := range map[string]string{
+		failure(400, "validation_exception", "Validation Failed: 1: this action would add [2] shards", ""):  "r",
+		failure(400, general, "Validation Failed: 1: this action would add [2] total shards", ""):           "r",
+		failure(400, general, "pipeline with id [p] does not exist", ""):                                    "r",
+		failure(400, general, "no write index is defined for alias [docs].", ""):                            "r",
+		failure(400, "routing_missing_exception", "routing is required for [docs]/[1]", ""):                 "r",
+		failure(400, "remote_transport_exception", "[node]", "no write index is defined for alias [docs]."): "r",
+		failure(500, "illegal_state_exception", "Cycle detected for pipeline: p", ""):                       "r",
+		failure(400, general, "Limit of total fields [1000] has been exceeded", ""):                         "X",
+		failure(400, general, "Provided Grok expressions do not match field value: [x]", ""):                "X",
+		failure(400, "document_parsing_exception", "failed", `For input string: "pipeline with id [p]"`):    "X",
+		failure(409, "version_conflict_engine_exception", "document already exists", ""):                    "X",
+		failure(500, "fail_processor_exception", "not wanted", ""):                                          "X",
+	} {
+		s, _ := serve(t, "", answer(reply))
+		_ = wantFates(t, s, want, flumetest.Event("x"))
+	}
+}
+
+func TestReasonHasItsCauseAndNoValue(t *testing.T) {
+	s, _ := serve(t, "", answer(failure(400, "document_parsing_exception", "failed to parse field [n]. Preview of field's value: 'a'", `For input string: "a"`)))
+	const want = `document_parsing_exception: failed to parse field [n]; caused by illegal_argument_exception: For input string: "…"`
+	if err := wantFates(t, s, "X", flumetest.Event("x")); !strings.HasSuffix(err.Error(), want) {
+		t.Error(err)
+	}
+}
+
+func TestOnlyADataStreamGetsTheTimeOfArrival(t *testing.T) {
+	s, c := serve(t, "index = %{to}", func(w http.ResponseWriter, body string) {
+		var items []string
+		for pair := range slices.Chunk(strings.Fields(body), 2) {
+			item := `{"create":{"status":201}}`
+			if strings.Contains(pair[0], "stream") != strings.Contains(pair[1], "@timestamp") {
+				item = failure(400, "document_parsing_exception", "failed to parse", "data stream timestamp field [@timestamp] is missing")
+			}
+			items = append(items, item)
+		}
+		answer(items...)(w, body)
+	})
+	stream, index := flumetest.Event("x", "to", "stream"), flumetest.Event("x", "to", "index")
+	_ = wantFates(t, s, "ddd", stream, index, stream)
+	_ = wantFates(t, s, "ddd", stream, index, stream)
+	expect.Equal(t, []int{len(c.bodies), strings.Count(c.bodies[1], "@timestamp")}, 3, 2)
 }
 
 func TestRetryCannotUndoALaterChange(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -32,6 +33,8 @@ type item struct {
 	start, end int
 	err        error
 	rejected   bool
+	// undated says that it is a new document without @timestamp, and needsTime that it was refused for that.
+	undated, needsTime bool
 }
 
 type documentKey struct{ index, id string }
@@ -47,6 +50,7 @@ func (s *sink) encode(e flume.Event) item {
 			return item{err: err, rejected: true}
 		}
 		s.index, s.quotedIndex = index, jsontext.AppendString(s.quotedIndex[:0], strings.ToLower(index))
+		s.isDataStream = s.dataStreams[index]
 	}
 	d := traversal.DocumentOf(e)
 	deletes := d.Deleted && d.ID != ""
@@ -65,10 +69,12 @@ func (s *sink) encode(e flume.Event) item {
 		body = jsontext.AppendString(append(body, `,"pipeline":`...), s.Pipeline)
 	}
 	body = append(body, "}}\n"...)
+	dated := false
 	if !deletes {
-		body = append(s.appendDocument(body, d, e.Headers), '\n')
+		body, dated = s.appendDocument(body, d, e.Headers)
+		body = append(body, '\n')
 	}
-	it := item{key: documentKey{index, d.ID}, start: len(s.body), end: len(body)}
+	it := item{key: documentKey{index, d.ID}, start: len(s.body), end: len(body), undated: !dated && d.ID == ""}
 	s.body = body
 	return it
 }
@@ -95,7 +101,7 @@ func storedID(id string) string {
 }
 
 // appendDocument never overwrites a field of the body's own: a repeated name is an error to the server.
-func (s *sink) appendDocument(dst []byte, d traversal.Document, headers flume.Headers) []byte {
+func (s *sink) appendDocument(dst []byte, d traversal.Document, headers flume.Headers) (_ []byte, dated bool) {
 	start, hasTimestamp, hasHeaders := len(dst), false, !s.IncludeHeaders
 	if object, ok := s.appendObject(dst, d.Body); ok {
 		gjson.ParseBytes(object[start:]).ForEach(func(name, _ gjson.Result) bool {
@@ -108,14 +114,23 @@ func (s *sink) appendDocument(dst []byte, d traversal.Document, headers flume.He
 	} else {
 		dst = jsontext.AppendString(append(dst, `{"message":`...), d.Body)
 	}
-	// The server reads years of four digits.
-	if year := d.Modified.Year(); !hasTimestamp && year > 1 && year <= 9999 {
-		dst = append(d.Modified.AppendFormat(append(appendName(dst, timestampField), '"'), "2006-01-02T15:04:05.000Z"), '"')
+	if when, known := s.timeOf(d); known && !hasTimestamp {
+		dst = append(when.AppendFormat(append(appendName(dst, timestampField), '"'), "2006-01-02T15:04:05.000Z"), '"')
+		hasTimestamp = true
 	}
 	if !hasHeaders {
 		dst = s.appendHeaders(dst, d, headers)
 	}
-	return append(dst, '}')
+	return append(dst, '}'), hasTimestamp
+}
+
+// timeOf returns the event's own time, or for a data stream, which needs one, the time of its arrival.
+func (s *sink) timeOf(d traversal.Document) (when time.Time, known bool) {
+	// The server reads years of four digits.
+	if year := d.Modified.Year(); year > 1 && year <= 9999 {
+		return d.Modified, true
+	}
+	return s.arrival, s.isDataStream
 }
 
 func isText(body []byte) bool { return utf8.Valid(body) && bytes.IndexByte(body, 0) < 0 }
