@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
+	"strconv"
 	"strings"
 
 	"github.com/jcmturner/gokrb5/v8/client"
-	krb5conf "github.com/jcmturner/gokrb5/v8/config"
 	"github.com/jcmturner/gokrb5/v8/credentials"
 
 	"flume-agent/flume"
@@ -17,32 +18,37 @@ import (
 
 // TicketCache is the tickets that kinit left in a file.
 type TicketCache struct {
-	// Path defaults to $KRB5CCNAME, then to the user's file in /tmp.
+	// Path defaults to $KRB5CCNAME, then to default_ccache_name, then to the user's file in /tmp.
 	Path   string
 	System flume.System
 }
 
 // Client reads the cache and krb5.conf afresh, and opens no socket. It cannot outlive its ticket.
 func (c TicketCache) Client() (*client.Client, error) {
-	settings, _, err := loadSettings(c.System)
+	settings, err := loadSettings(c.System)
 	if err != nil {
 		return nil, err
 	}
-	path := cmp.Or(c.Path, os.Getenv("KRB5CCNAME"), fmt.Sprintf("/tmp/krb5cc_%d", os.Getuid()))
+	path := cmp.Or(c.Path, os.Getenv("KRB5CCNAME"), settings.defaultCache())
 	cache, err := readCache(strings.TrimPrefix(path, "FILE:"))
 	if err != nil {
 		return nil, fmt.Errorf("reading the ticket cache, which must be a file: %w", err)
 	}
-	return client.NewFromCCache(cache, settings, client.DisablePAFXFAST(true))
+	return client.NewFromCCache(cache, settings.Config, client.DisablePAFXFAST(true))
 }
 
-func loadSettings(system flume.System) (settings *krb5conf.Config, path string, err error) {
-	path = cmp.Or(system["java.security.krb5.conf"], os.Getenv("KRB5_CONFIG"), "/etc/krb5.conf")
-	settings, err = krb5conf.Load(path)
-	if _, harmless := errors.AsType[krb5conf.UnsupportedDirective](err); err != nil && !harmless {
-		return nil, path, fmt.Errorf("%w; KRB5_CONFIG or -Djava.security.krb5.conf names another file", err)
+// defaultCache is where kinit leaves its tickets. Like Java, it passes over a keyring or a KCM daemon.
+func (s *settings) defaultCache() string {
+	name := strings.TrimPrefix(s.cacheName, "FILE:")
+	if !strings.HasPrefix(name, "/") {
+		name = "/tmp/krb5cc_%{uid}"
 	}
-	return settings, path, nil
+	uid := strconv.Itoa(os.Getuid())
+	tokens := []string{"%{uid}", uid, "%{USERID}", uid, "%{euid}", strconv.Itoa(os.Geteuid())}
+	if current, err := user.Current(); err == nil {
+		tokens = append(tokens, "%{username}", current.Username)
+	}
+	return strings.NewReplacer(tokens...).Replace(name)
 }
 
 // readCache survives a file that is cut short, as it is while kinit writes it, on which the library panics.

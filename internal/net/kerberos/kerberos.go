@@ -25,10 +25,13 @@ type Account struct {
 
 const anyHost = "/_HOST"
 
-// Check reports what is wrong with the keytab or krb5.conf. It opens no socket.
-func (a Account) Check() error {
-	_, err := a.client()
-	return err
+// Check reports what is wrong with the keytab or krb5.conf, and what of the latter's includes is skipped. It opens no socket.
+func (a Account) Check() (skipped []error, err error) {
+	settings, err := loadSettings(a.System)
+	if err == nil {
+		_, err = a.client(settings)
+	}
+	return settings.skipped, err
 }
 
 // Client reads the keytab and krb5.conf afresh. Once it has logged in, the client renews its ticket until Destroy.
@@ -40,14 +43,14 @@ func (a Account) Client() (*client.Client, error) {
 		}
 		a.Principal = strings.Replace(a.Principal, anyHost, "/"+strings.ToLower(host), 1)
 	}
-	return a.client()
-}
-
-func (a Account) client() (*client.Client, error) {
-	settings, path, err := loadSettings(a.System)
+	settings, err := loadSettings(a.System)
 	if err != nil {
 		return nil, err
 	}
+	return a.client(settings)
+}
+
+func (a Account) client(settings settings) (*client.Client, error) {
 	data, err := os.ReadFile(a.Keytab)
 	if err != nil {
 		return nil, err
@@ -60,13 +63,18 @@ func (a Account) client() (*client.Client, error) {
 	name, realm, _ := strings.Cut(a.Principal, "@")
 	realm = cmp.Or(realm, settings.LibDefaults.DefaultRealm)
 	if realm == "" {
-		return nil, fmt.Errorf("%s names no realm, and %s has no default_realm", a.Principal, path)
+		return nil, fmt.Errorf("%s names no realm, and %s has no default_realm", a.Principal, settings.paths)
 	}
+	var held []int32
 	for _, entry := range keys.Entries {
 		parts := entry.Principal.Components
 		if entry.Principal.Realm == realm && (name == strings.Join(parts, "/") || len(parts) == 2 && name == parts[0]+anyHost) {
-			return client.NewWithKeytab(name, realm, keys, settings, client.DisablePAFXFAST(true)), nil
+			held = append(held, entry.Key.KeyType)
 		}
 	}
-	return nil, fmt.Errorf("%s has no key for %s@%s", a.Keytab, name, realm)
+	if held == nil {
+		return nil, fmt.Errorf("%s has no key for %s@%s", a.Keytab, name, realm)
+	}
+	settings.LibDefaults.DefaultTktEnctypeIDs = preferEnctypes(settings.LibDefaults.DefaultTktEnctypeIDs, held)
+	return client.NewWithKeytab(name, realm, keys, settings.Config, client.DisablePAFXFAST(true)), nil
 }

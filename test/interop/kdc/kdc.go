@@ -25,10 +25,28 @@ type KDC struct {
 	dir  string
 }
 
-const settings = `[libdefaults]
+// mainSettings and policy follow Red Hat's files, which leave the realm to one of its own in the included folder.
+const mainSettings = `includedir %s/
+[logging]
+  kdc = STDERR
+[libdefaults]
+  dns_lookup_realm = false
+  ticket_lifetime = 24h
+  forwardable = true
+  rdns = false
+  dns_canonicalize_hostname = fallback
+  qualify_shortname = ""
+[realms]
+[domain_realm]
+`
+
+const policy = `[libdefaults]
+permitted_enctypes = aes256-cts-hmac-sha384-192 aes128-cts-hmac-sha256-128 aes256-cts-hmac-sha1-96 aes128-cts-hmac-sha1-96
+`
+
+const realmSettings = `[libdefaults]
   default_realm = %[1]s
   dns_lookup_kdc = false
-  dns_lookup_realm = false
   udp_preference_limit = 1
 [realms]
   %[1]s = {
@@ -38,8 +56,6 @@ const settings = `[libdefaults]
     database_name = %[3]s/principals
     key_stash_file = %[3]s/stash
   }
-[logging]
-  kdc = STDERR
 `
 
 // Start makes an empty realm, and returns once it is served.
@@ -47,7 +63,10 @@ func Start(t testing.TB) *KDC {
 	t.Helper()
 	dir, port := t.TempDir(), rig.FreePort(t)
 	k := &KDC{Conf: filepath.Join(dir, "krb5.conf"), t: t, dir: dir}
-	rig.Must(t, os.WriteFile(k.Conf, fmt.Appendf(nil, settings, Realm, rig.Address(port), dir), 0o600))
+	included := t.TempDir()
+	rig.Must(t, os.WriteFile(k.Conf, fmt.Appendf(nil, mainSettings, included), 0o600))
+	rig.Must(t, os.WriteFile(filepath.Join(included, "crypto-policies"), []byte(policy), 0o600))
+	rig.Must(t, os.WriteFile(filepath.Join(included, "realm.conf"), fmt.Appendf(nil, realmSettings, Realm, rig.Address(port), dir), 0o600))
 	k.run("kdb5_util", "create", "-s", "-P", "master")
 	k.Process = rig.Spawn(t, k.command("krb5kdc", "-n"))
 	k.AwaitPort(port)
