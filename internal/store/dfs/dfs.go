@@ -13,7 +13,7 @@ var (
 	// ErrBusy says that the file system is still recovering a file. Ask again later.
 	ErrBusy = errors.New("the file is being recovered")
 	// ErrMaybeCreated marks a failed Create that may have left an empty file.
-	ErrMaybeCreated = errors.New("no reply")
+	ErrMaybeCreated = errors.New("an empty file may be left")
 	// ErrDeleted says that something else deleted a file while it was open. A file that was moved is not deleted.
 	ErrDeleted = errors.New("the file has been deleted")
 	// ErrTruncated says that something else cut a local file short while it was open.

@@ -28,8 +28,11 @@ func (c *cluster) Create(name string) (file File, err error) {
 			return err
 		}
 		w, err := s.CreateFile(name, s.defaults.Replication, s.defaults.BlockSize, 0o666&^c.files.umask)
+		if err == nil {
+			err = restoreKey(s.kms, w)
+		}
 		if !answered(err) {
-			return fmt.Errorf("%w: %w", ErrMaybeCreated, err)
+			return fmt.Errorf("%w; %w", err, ErrMaybeCreated)
 		}
 		if err == nil {
 			s.users.Add(1)
@@ -61,6 +64,9 @@ func (c *cluster) makeFolder(s *session, name string) error {
 func (c *cluster) Open(name string) (file io.ReadCloser, err error) {
 	err = c.call(func(s *session) error {
 		r, err := s.Open(name)
+		if err == nil {
+			err = restoreKey(s.kms, r)
+		}
 		if err == nil {
 			_ = r.SetDeadline(c.deadline()) // It only records the time.
 			s.users.Add(1)

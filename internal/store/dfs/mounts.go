@@ -12,8 +12,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/colinmarc/hdfs/v2/hadoopconf"
-
 	"flume-agent/flume"
 	"flume-agent/internal/net/kerberos"
 )
@@ -37,7 +35,7 @@ const LocalRoot = "file://"
 // Mounts finds the file system behind a location. It is safe for concurrent use.
 type Mounts struct {
 	settings Settings
-	site     func() (hadoopconf.HadoopConf, error)
+	site     func() (site, error)
 
 	mu       sync.Mutex
 	clusters map[string]*cluster
@@ -46,7 +44,7 @@ type Mounts struct {
 
 // NewMounts reads nothing yet.
 func NewMounts(settings Settings) *Mounts {
-	site := sync.OnceValues(func() (hadoopconf.HadoopConf, error) { return loadSite(settings.System) })
+	site := sync.OnceValues(func() (site, error) { return loadSite(settings.System) })
 	return &Mounts{settings: settings, site: site, clusters: map[string]*cluster{}}
 }
 
@@ -75,7 +73,7 @@ func (m *Mounts) Resolve(location string) (at Location, err error) {
 		if err != nil {
 			return at, err
 		}
-		usual, usualAuthority, _ := split(cmp.Or(site["fs.defaultFS"], site["fs.default.name"], "file:///"))
+		usual, usualAuthority, _ := split(cmp.Or(site.values["fs.defaultFS"], site.values["fs.default.name"], "file:///"))
 		scheme = cmp.Or(scheme, usual)
 		if scheme == usual {
 			authority = cmp.Or(authority, usualAuthority)
@@ -138,7 +136,7 @@ func (m *Mounts) FileSystem(root string) (FileSystem, error) {
 	if err != nil {
 		return nil, err
 	}
-	added, err := newCluster(authority, site, m.settings)
+	added, err := newCluster(authority, site.values, m.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -159,10 +157,10 @@ func (m *Mounts) Open(location string) (io.ReadCloser, error) {
 	return system.Open(at.Base + at.Path)
 }
 
-// Setting returns one of Hadoop's settings, or "".
-func (m *Mounts) Setting(name string) string {
+// SkippedFiles says which of the files that Hadoop's settings include could not be read, and why.
+func (m *Mounts) SkippedFiles() []error {
 	site, _ := m.site()
-	return site[name]
+	return site.skipped
 }
 
 // Close fails the calls to clusters that are under way, and all later ones until Reopen. It may be called again.

@@ -27,7 +27,9 @@ type cluster struct {
 	options hdfs.ClientOptions
 	files   fileSettings
 	account *kerberos.Account
-	timeout time.Duration
+	// protection is the least that hadoop.rpc.protection allows.
+	protection protection
+	timeout    time.Duration
 	// life is outside mu, which is held while connecting.
 	life atomic.Pointer[lifetime]
 
@@ -47,6 +49,7 @@ type lifetime struct {
 type session struct {
 	*hdfs.Client
 	login    *krb.Client
+	kms      *kmsTransport
 	defaults hdfs.ServerDefaults
 	users    atomic.Int32
 }
@@ -67,6 +70,7 @@ func newCluster(authority string, site hadoopconf.HadoopConf, settings Settings)
 	case c.account != nil && c.options.KerberosServicePrincipleName == "":
 		return nil, errors.New("a Kerberos login needs dfs.namenode.kerberos.principal from hdfs-site.xml; set HADOOP_CONF_DIR")
 	}
+	c.protection = leastProtection(site["hadoop.rpc.protection"])
 	c.open()
 	c.options.Addresses = namenodes(site, authority)
 	c.options.NamenodeReadTimeout, c.options.NamenodeWriteTimeout = c.timeout, c.timeout
@@ -89,7 +93,7 @@ func (c *cluster) dial(_ context.Context, network, address string) (net.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	_ = conn.SetDeadline(c.deadline()) // For a datanode's SASL handshake, which sets none.
+	_ = conn.SetDeadline(c.deadline()) // For a datanode's SASL handshake and a KMS call, which set none.
 	return sessionConn{conn, context.AfterFunc(life, func() { _ = conn.Close() })}, nil
 }
 
@@ -143,8 +147,18 @@ func (c *cluster) connect() (s *session, err error) {
 			return nil, fmt.Errorf("log in as %s: %w", c.account.Principal, err)
 		}
 		options.KerberosClient = s.login
+		options.NamenodeDialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := c.dial(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return &protectedConn{Conn: conn, login: s.login, least: c.protection}, nil
+		}
 	}
 	s.Client, err = hdfs.NewClient(options)
+	if err == nil {
+		s.kms, err = c.takeOverKMS(s.Client)
+	}
 	if err == nil {
 		s.defaults, err = s.ServerDefaults()
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,26 +16,35 @@ import (
 	"flume-agent/flume"
 )
 
-// loadSite reads core-site.xml and hdfs-site.xml from the agent's --conf folder,
-// which is first on Flume's classpath, and from where Hadoop's own commands look.
-func loadSite(system flume.System) (hadoopconf.HadoopConf, error) {
-	var site hadoopconf.HadoopConf
-	var err error
-	if dir := system["flume.conf.dir"]; dir != "" {
-		site, err = hadoopconf.Load(dir)
+// site is Hadoop's settings.
+type site struct {
+	values hadoopconf.HadoopConf
+	// skipped is why files that should be included were not.
+	skipped []error
+}
+
+// loadSite reads the site files from the agent's --conf folder, which is
+// first on Flume's classpath, or else from where Hadoop's own commands look.
+func loadSite(system flume.System) (site, error) {
+	dirs := []string{system["flume.conf.dir"], os.Getenv("HADOOP_CONF_DIR")}
+	if home := os.Getenv("HADOOP_HOME"); home != "" {
+		dirs = append(dirs, filepath.Join(home, "etc/hadoop"), filepath.Join(home, "conf"))
 	}
-	if site == nil && err == nil {
-		site, err = hadoopconf.LoadFromEnvironment()
+	for _, dir := range append(dirs, "/etc/hadoop/conf") {
+		if dir == "" {
+			continue
+		}
+		r := siteReader{dir: dir}
+		found, err := r.readFolder()
+		if err != nil {
+			return site{}, fmt.Errorf("cannot read Hadoop's settings: %w", err)
+		}
+		if found {
+			substitute(r.values, system)
+			return site{r.values, r.skipped}, nil
+		}
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read Hadoop's settings: %w", err)
-	}
-	tidy := hadoopconf.HadoopConf{}
-	for name, value := range site {
-		tidy[strings.TrimSpace(name)] = strings.TrimSpace(value)
-	}
-	substitute(tidy, system)
-	return tidy, nil
+	return site{}, nil
 }
 
 // substitute resolves ${name} and ${env.NAME} as Hadoop does, leaving unknown ones as written.

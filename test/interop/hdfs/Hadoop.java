@@ -4,6 +4,7 @@ import java.util.*;
 import org.apache.avro.file.DataFileStream;
 import org.apache.avro.generic.*;
 import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.crypto.key.KeyProvider;
 import org.apache.hadoop.fs.*;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.permission.FsPermission;
@@ -49,6 +50,7 @@ public class Hadoop {
         fs.mkdirs(new Path(words[1]));
         fs.setErasureCodingPolicy(new Path(words[1]), null);
       }
+      case "encrypt" -> encrypt(new Path(words[1]), Integer.parseInt(words[2]));
       case "read" -> read(new Path(words[1]), words[2]);
       default -> throw new IllegalArgumentException(words[0]);
     }
@@ -69,6 +71,15 @@ public class Hadoop {
     }
     cluster.waitActive();
     FileSystem.get(conf).setPermission(new Path("/"), new FsPermission((short) 0777));
+  }
+
+  /** Makes a folder that is an encryption zone, with a new key of that length. */
+  static void encrypt(Path zone, int bits) throws Exception {
+    DistributedFileSystem fs = (DistributedFileSystem) FileSystem.get(conf);
+    fs.getKeyProvider().createKey(zone.getName(), new KeyProvider.Options(conf).setBitLength(bits));
+    fs.mkdirs(zone);
+    fs.setPermission(zone, new FsPermission((short) 0777));
+    fs.createEncryptionZone(zone, zone.getName());
   }
 
   /** Lists the files below root into a local file: a line of path, owner and state, then the records, each after a space. */

@@ -73,16 +73,25 @@ func startCluster(t *testing.T, namenodes, datanodes int, extra map[string]strin
 		site["dfs.client.failover.proxy.provider.warehouse"] = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
 	}
 	maps.Copy(site, extra)
-	var text strings.Builder
-	for name, value := range site {
-		fmt.Fprintf(&text, "<property><name>%s</name><value>%s</value></property>\n", name, value)
-	}
+	// The cluster and the agent must make the same of an encoding and of nested, relative and missing includes.
 	conf, data := t.TempDir(), t.TempDir()
-	rig.Must(t, os.WriteFile(filepath.Join(conf, "hdfs-site.xml"), []byte("<configuration>\n"+text.String()+"</configuration>\n"), 0o600))
+	writeSite(t, filepath.Join(conf, "hdfs-site.xml"), "<!-- caf\xe9 -->"+`<xi:include href="parts/index.xml"/>`, nil)
+	writeSite(t, filepath.Join(conf, "parts/index.xml"), `<xi:include href="absent.xml"><xi:fallback/></xi:include><xi:include href="parts/cluster.xml"/>`, nil)
+	writeSite(t, filepath.Join(conf, "parts/cluster.xml"), "", site)
 	h := startJVM(t, conf, flags...)
 	h.namenodes = addresses
 	h.do(t, "start %s %d %s", data, datanodes, strings.Join(ports, " "))
 	return h
+}
+
+// writeSite writes a site file in ISO-8859-1.
+func writeSite(t *testing.T, path, elements string, properties map[string]string) {
+	for name, value := range properties {
+		elements += fmt.Sprintf("<property><name>%s</name><value>%s</value></property>\n", name, value)
+	}
+	rig.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	rig.Must(t, os.WriteFile(path, []byte(`<?xml version="1.0" encoding="ISO-8859-1"?>
+<configuration xmlns:xi="http://www.w3.org/2001/XInclude">`+elements+"</configuration>\n"), 0o600))
 }
 
 // nativeReader returns a client of the cluster that has Hadoop's native codecs.

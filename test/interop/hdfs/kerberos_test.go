@@ -3,6 +3,7 @@
 package hdfs
 
 import (
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -11,14 +12,14 @@ import (
 	"flume-agent/test/rig"
 )
 
-func TestKerberos(t *testing.T) {
-	t.Parallel()
-	const ticketLife, principal = 4 * time.Second, "etl/agent.example"
-	realm := kdc.Start(t)
-	services, keytab := realm.Keytab("hdfs/localhost", "HTTP/localhost"), realm.Keytab(principal)
-	realm.Admin("modprinc", "-maxlife", ticketLife.String(), principal)
-	conf := "-Djava.security.krb5.conf=" + realm.Conf
-	h := startCluster(t, 1, 1, map[string]string{
+// secureCluster is a cluster with Kerberos.
+type secureCluster struct {
+	*hadoop
+	realm *kdc.KDC
+}
+
+func startSecureCluster(t *testing.T, realm *kdc.KDC, services string, extra map[string]string) secureCluster {
+	site := map[string]string{
 		"hadoop.security.authentication":            "kerberos",
 		"dfs.block.access.token.enable":             "true",
 		"dfs.data.transfer.protection":              "privacy",
@@ -30,11 +31,38 @@ func TestKerberos(t *testing.T) {
 		"dfs.datanode.keytab.file":                  services,
 		"dfs.web.authentication.kerberos.principal": "HTTP/localhost@" + kdc.Realm,
 		"dfs.web.authentication.kerberos.keytab":    services,
-	}, conf)
+	}
+	maps.Copy(site, extra)
+	return secureCluster{startCluster(t, 1, 1, site, krb5Flag(realm)), realm}
+}
 
+func krb5Flag(realm *kdc.KDC) string { return "-Djava.security.krb5.conf=" + realm.Conf }
+
+// loginKeys returns the sink's keys for a new principal.
+func (c secureCluster) loginKeys(principal string) string {
+	return "\nhdfs.kerberosPrincipal = " + principal + "\nhdfs.kerberosKeytab = " + c.realm.Keytab(principal)
+}
+
+func TestKerberos(t *testing.T) {
+	t.Parallel()
+	realm := kdc.Start(t)
+	services := realm.Keytab("hdfs/localhost", "HTTP/localhost")
+	keyServer := startKMS(t, realm, services)
+	c := startSecureCluster(t, realm, services, map[string]string{
+		"hadoop.rpc.protection": "privacy", "hadoop.security.key.provider.path": keyServer.uri(),
+	})
+	t.Run("Privacy", c.testPrivacy)
+	t.Run("EncryptionZones", func(t *testing.T) { c.testEncryptionZones(t, keyServer) })
+	t.Run("Renewal", c.testRenewal)
+}
+
+func (c secureCluster) testRenewal(t *testing.T) {
+	const ticketLife, principal = 4 * time.Second, "etl/agent.example"
+	h, realm, keytab := c.hadoop, c.realm, c.realm.Keytab(principal)
+	realm.Admin("modprinc", "-maxlife", ticketLife.String(), principal)
 	f := newFeed(t, "hdfs.path = /secure\nhdfs.rollCount = 100\nhdfs.kerberosPrincipal = "+principal+"\nhdfs.kerberosKeytab = "+keytab)
 	f.add(150)
-	f.start(h, conf)
+	f.start(h, krb5Flag(realm))
 	f.awaitCommit()
 
 	logins := func() int { return strings.Count(realm.Log(), principal+"@"+kdc.Realm+" for krbtgt") }

@@ -141,3 +141,24 @@ func TestCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestBarePathOnTheLocalDiskIsWarnedOf(t *testing.T) {
+	const local = "is on the local disk"
+	for _, c := range []struct{ path, site, want string }{
+		{"/logs", "", local},
+		{"logs", `<property name="fs.defaultFS" value="file:///"/>`, local},
+		{"/logs", `<include href="absent.xml"/>`, "includes a file that cannot be read"},
+		{"file:///logs", `<include href="absent.xml"/>`, ""},
+		{"/logs", `<property name="fs.defaultFS" value="hdfs://127.0.0.1:1"/>`, ""},
+	} {
+		conf := t.TempDir()
+		t.Setenv("HADOOP_CONF_DIR", conf)
+		if err := os.WriteFile(conf+"/core-site.xml", []byte("<configuration>"+c.site+"</configuration>"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		got := flumetest.Diagnose(newSite(t).rig("hdfs.path = "+c.path), Spec)
+		if c.want == "" && got != "" || c.want != "" && !(strings.Contains(got, c.want) && strings.Contains(got, "warning")) {
+			t.Errorf("%s with %s: got %q, want %q", c.path, c.site, got, c.want)
+		}
+	}
+}

@@ -34,6 +34,11 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	if err == nil {
 		system, err = mounts.FileSystem(at.Root)
 	}
+	if !isFileURI(o.Path) {
+		for _, skipped := range mounts.SkippedFiles() {
+			env.Config.Warnf("hdfs.path", "some of Hadoop's settings are missing: %v", skipped)
+		}
+	}
 	if err != nil {
 		return nil, flume.Invalidf("hdfs.path", "%v", err)
 	}
@@ -42,7 +47,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 		return nil, err
 	}
 	journalDir := env.StatePath("hdfs.journalDir", filepath.Join(o.JournalDir, url.PathEscape(env.Agent), url.PathEscape(env.Name)))
-	advise(o.settings, layout, mounts, env.Config)
+	advise(o.settings, layout, env.Config)
 	return &sink{batchSize: o.BatchSize, mounts: mounts, env: env, config: rolling.Config{
 		FileSystem: system,
 		Names:      rolling.Names{BucketOf: layout.bucketOf, Series: layout.series},
@@ -58,6 +63,8 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	}}, nil
 }
 
+func isFileURI(path string) bool { return strings.HasPrefix(strings.ToLower(path), "file:") }
+
 // account returns the Kerberos login, if there is one, having checked that its files can be read.
 func account(o settings, env *flume.Env) *kerberos.Account {
 	a := &kerberos.Account{Principal: o.Principal, Keytab: o.Keytab, System: env.System}
@@ -71,7 +78,11 @@ func account(o settings, env *flume.Env) *kerberos.Account {
 	case o.ProxyUser != "":
 		env.Config.Errorf("hdfs.proxyUser", "is not supported with Kerberos; give the sink that user's own principal and keytab")
 	default:
-		if err := a.Check(); err != nil {
+		skipped, err := a.Check()
+		for _, why := range skipped {
+			env.Config.Warnf("hdfs.kerberosPrincipal", "some of what krb5.conf includes is skipped: %v", why)
+		}
+		if err != nil {
 			env.Config.Errorf("hdfs.kerberosKeytab", "%v", err)
 		}
 	}
@@ -79,7 +90,7 @@ func account(o settings, env *flume.Env) *kerberos.Account {
 }
 
 // advise points out settings that work, but hardly as their owner hopes.
-func advise(s settings, layout *layout, mounts *dfs.Mounts, keys flume.Config) {
+func advise(s settings, layout *layout, keys flume.Config) {
 	const tiny = "so the sink makes a flood of tiny files; set it to 0, or to what fills an HDFS block"
 	if !keys.Has("hdfs.rollCount") {
 		keys.Warnf("hdfs.rollCount", "is 10 events unless set, "+tiny)
@@ -93,15 +104,8 @@ func advise(s settings, layout *layout, mounts *dfs.Mounts, keys flume.Config) {
 	if s.EmptyInUseSuffix && keys.Has("hdfs.inUseSuffix") {
 		keys.Warnf("hdfs.inUseSuffix", "is ignored, because hdfs.emptyInUseSuffix is true")
 	}
-	if layout.root == dfs.LocalRoot {
-		if !strings.HasPrefix(strings.ToLower(s.Path), "file:") {
-			keys.Notef("hdfs.path", "is on the local disk, since no fs.defaultFS names a cluster")
-		}
-		return
-	}
-	if protection := strings.ToLower(mounts.Setting("hadoop.rpc.protection")); s.Principal != "" &&
-		(strings.Contains(protection, "privacy") || strings.Contains(protection, "integrity")) {
-		keys.Warnf("hdfs.path", "hadoop.rpc.protection = %s covers only the namenode's replies here: "+
-			"requests, which hold paths and no events, are neither signed nor encrypted", protection)
+	if layout.root == dfs.LocalRoot && !isFileURI(s.Path) {
+		keys.Warnf("hdfs.path", "is on the local disk, since no fs.defaultFS names a cluster; "+
+			"set HADOOP_CONF_DIR or write hdfs://namenode/..., or write file:///... if the local disk is meant")
 	}
 }
