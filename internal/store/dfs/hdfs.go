@@ -29,7 +29,7 @@ func (c *cluster) Create(name string) (file File, err error) {
 		}
 		w, err := s.CreateFile(name, s.defaults.Replication, s.defaults.BlockSize, 0o666&^c.files.umask)
 		if err == nil {
-			err = restoreKey(s.kms, w)
+			err = restoreKey(c.kms, w)
 		}
 		if !answered(err) {
 			return fmt.Errorf("%w; %w", err, ErrMaybeCreated)
@@ -65,7 +65,7 @@ func (c *cluster) Open(name string) (file io.ReadCloser, err error) {
 	err = c.call(func(s *session) error {
 		r, err := s.Open(name)
 		if err == nil {
-			err = restoreKey(s.kms, r)
+			err = restoreKey(c.kms, r)
 		}
 		if err == nil {
 			_ = r.SetDeadline(c.deadline()) // It only records the time.

@@ -2,17 +2,26 @@ package dfs
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/aes"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"flume-agent/internal/net/httpclient"
+	"flume-agent/internal/net/tlsconf"
 )
 
 const maxKMSReply = 1 << 20
@@ -22,30 +31,73 @@ const maxKMSReply = 1 << 20
 // The library encrypts with a key of any length, but takes only one of 128 bits from the server. So for a
 // longer key it is shown a stand-in, which restoreKey replaces before the file is read or written.
 type kmsTransport struct {
-	*http.Transport
+	// dial's connections have the cluster's timeout and life.
+	dial     dialFunc
+	site     site
+	settings Settings
+	// trust is kept until a call fails, so that it gives each warning once.
+	trust atomic.Pointer[tls.Config]
 
 	mu sync.Mutex
 	// longKeys is by stand-in.
 	longKeys map[string][]byte
 }
 
-// takeOverKMS gives the library's HTTP client the cluster's timeout and life.
-func (c *cluster) takeOverKMS(client *hdfs.Client) (*kmsTransport, error) {
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+func newKMSTransport(dial dialFunc, site site, settings Settings) *kmsTransport {
+	return &kmsTransport{dial: dial, site: site, settings: settings, longKeys: map[string][]byte{}}
+}
+
+// serve replaces a client's own transport, which has no timeout and cannot be cancelled.
+func (t *kmsTransport) serve(client *hdfs.Client) error {
 	own, err := privateField[*http.Client](client, "http")
-	if err != nil {
-		return nil, err
+	if err == nil {
+		(*own).Transport = t
 	}
-	// Each file takes one call, so there is little to gain from a kept connection, whose deadline would pass.
-	t := &kmsTransport{
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: c.dial, DisableKeepAlives: true},
-		longKeys:  map[string][]byte{},
+	return err
+}
+
+// send makes a connection for each call, since that has one deadline. There is only one call for each file.
+func (t *kmsTransport) send(request *http.Request) (*http.Response, error) {
+	transport := &http.Transport{
+		Proxy: httpclient.Proxies(t.settings.System).For, DialContext: t.dial, DisableKeepAlives: true,
+		TLSHandshakeTimeout: cmp.Or(t.settings.Timeout, math.MaxInt64),
 	}
-	(*own).Transport = t
-	return t, nil
+	var noTruststore error
+	if request.URL.Scheme == "https" {
+		var trust *tls.Config
+		trust, noTruststore = t.loadTrust()
+		tlsconf.SecureTransport(transport, trust, request.URL.Hostname())
+	}
+	response, err := transport.RoundTrip(request)
+	if err == nil {
+		return response, nil
+	}
+	t.trust.Store(nil)
+	if noTruststore != nil {
+		err = fmt.Errorf("%w; Hadoop's truststore is not used: %w", err, noTruststore)
+	}
+	return nil, err
+}
+
+// loadTrust trusts the system's authorities if it fails, since a stock ssl-client.xml may name a store that was never made.
+func (t *kmsTransport) loadTrust() (*tls.Config, error) {
+	if known := t.trust.Load(); known != nil {
+		return known, nil
+	}
+	trust, config := tlsconf.Trust{Log: t.settings.Log}, &tls.Config{}
+	store, err := t.site.truststore(t.settings.System)
+	if store.Path != "" {
+		trust.Certificates, err = store.Authorities()
+	}
+	trust.VerifyServers(config)
+	t.trust.Store(config)
+	return config, err
 }
 
 func (t *kmsTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := t.Transport.RoundTrip(request)
+	response, err := t.send(request)
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,15 @@ package dfs
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -14,26 +19,39 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 	"github.com/tidwall/gjson"
+
+	"flume-agent/flume"
 )
 
-// kmsClient returns the HTTP client of a library client that has been taken over, and the URL of a server.
-func kmsClient(t *testing.T, timeout time.Duration, handler http.HandlerFunc) (*http.Client, *kmsTransport, string) {
-	server := httptest.NewServer(handler)
-	t.Cleanup(server.Close)
+// kmsClient returns the HTTP client of one of the library's clients, and its transport.
+func kmsClient(t *testing.T, settings Settings, site site) (*http.Client, *kmsTransport) {
 	var library hdfs.Client
 	own, err := privateField[*http.Client](&library, "http")
 	if err != nil {
 		t.Fatal(err)
 	}
-	*own = &http.Client{}
-	c := &cluster{timeout: timeout}
-	c.open()
-	t.Cleanup(c.close)
-	transport, err := c.takeOverKMS(&library)
+	*own, settings.User = &http.Client{}, "etl"
+	c, err := newCluster("127.0.0.1:1", site, settings)
+	if err == nil {
+		t.Cleanup(c.close)
+		err = c.kms.serve(&library)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	return *own, transport, server.URL
+	return *own, c.kms
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) (url string) {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func giveKey(key []byte) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"material": %q}`, base64.RawURLEncoding.EncodeToString(key))
+	}
 }
 
 func post(t *testing.T, client *http.Client, url, authorization string) ([]byte, error) {
@@ -50,10 +68,8 @@ func post(t *testing.T, client *http.Client, url, authorization string) ([]byte,
 func TestFileGetsTheKeyThatTheServerGave(t *testing.T) {
 	for _, length := range []int{16, 24, 32} {
 		want := bytes.Repeat([]byte{0xfb}, length)
-		client, transport, url := kmsClient(t, 0, func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprintf(w, `{"material": %q}`, base64.RawURLEncoding.EncodeToString(want))
-		})
-		reply, err := post(t, client, url, "")
+		client, transport := kmsClient(t, Settings{}, site{})
+		reply, err := post(t, client, serve(t, giveKey(want)), "")
 		shown, _ := base64.RawURLEncoding.DecodeString(gjson.GetBytes(reply, "material").Str)
 		if err != nil || len(shown) != 16 {
 			t.Fatalf("the library was shown %x, %v", shown, err)
@@ -81,10 +97,37 @@ func TestKMSFailuresAreNamed(t *testing.T) {
 		if want == "i/o timeout" {
 			timeout = 20 * time.Millisecond
 		}
-		client, _, url := kmsClient(t, timeout, handler)
-		if _, err := post(t, client, url, "Negotiate x"); err == nil || !strings.Contains(err.Error(), want) {
+		client, _ := kmsClient(t, Settings{Timeout: timeout}, site{})
+		if _, err := post(t, client, serve(t, handler), "Negotiate x"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestKMSIsCheckedAgainstHadoopsTruststore(t *testing.T) {
+	server := httptest.NewUnstartedServer(giveKey(make([]byte, 16)))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	store := filepath.Join(t.TempDir(), "ca.pem")
+	site, _ := siteOf(t, "core-site.xml", configuration(), "ssl-client.xml", configuration(property("ssl.client.truststore.location", store)))
+	client, _ := kmsClient(t, Settings{}, site)
+	if _, err := post(t, client, server.URL, ""); err == nil || !strings.Contains(err.Error(), "truststore is not used: open "+store) {
+		t.Errorf("without the store: got %v", err)
+	}
+	if err := os.WriteFile(store, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := post(t, client, server.URL, ""); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestKMSIsReachedThroughJavasProxy(t *testing.T) {
+	host, port, _ := net.SplitHostPort(strings.TrimPrefix(serve(t, giveKey(make([]byte, 16))), "http://"))
+	client, _ := kmsClient(t, Settings{System: flume.System{"http.proxyHost": host, "http.proxyPort": port, "http.nonProxyHosts": ""}}, site{})
+	if reply, err := post(t, client, serve(t, http.NotFound), ""); !bytes.Contains(reply, []byte("material")) {
+		t.Errorf("got %s, %v", reply, err)
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"go.uber.org/zap"
+
 	"flume-agent/flume"
 	"flume-agent/internal/net/kerberos"
 )
@@ -19,11 +21,12 @@ import (
 // Settings is who uses the file systems, and how.
 type Settings struct {
 	System flume.System
+	Log    *zap.Logger
 	// User is the name given to a cluster without Kerberos. If empty, it is HADOOP_USER_NAME or the process's user.
 	User string
 	// Kerberos is nil for a cluster without it.
 	Kerberos *kerberos.Account
-	// Timeout bounds each call to a namenode or datanode; 0 for none.
+	// Timeout bounds each call to a namenode, datanode or KMS; 0 for none.
 	Timeout time.Duration
 	// SyncLocal has file:// sync as HDFS always does.
 	SyncLocal bool
@@ -136,7 +139,7 @@ func (m *Mounts) FileSystem(root string) (FileSystem, error) {
 	if err != nil {
 		return nil, err
 	}
-	added, err := newCluster(authority, site.values, m.settings)
+	added, err := newCluster(authority, site, m.settings)
 	if err != nil {
 		return nil, err
 	}

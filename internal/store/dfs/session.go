@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
-	"github.com/colinmarc/hdfs/v2/hadoopconf"
 	krb "github.com/jcmturner/gokrb5/v8/client"
 
 	"flume-agent/internal/net/kerberos"
@@ -27,6 +26,7 @@ type cluster struct {
 	options hdfs.ClientOptions
 	files   fileSettings
 	account *kerberos.Account
+	kms     *kmsTransport
 	// protection is the least that hadoop.rpc.protection allows.
 	protection protection
 	timeout    time.Duration
@@ -49,14 +49,14 @@ type lifetime struct {
 type session struct {
 	*hdfs.Client
 	login    *krb.Client
-	kms      *kmsTransport
 	defaults hdfs.ServerDefaults
 	users    atomic.Int32
 }
 
-func newCluster(authority string, site hadoopconf.HadoopConf, settings Settings) (c *cluster, err error) {
-	c = &cluster{options: hdfs.ClientOptionsFromConf(site), account: settings.Kerberos, timeout: settings.Timeout}
-	c.files, err = readFileSettings(site)
+func newCluster(authority string, site site, settings Settings) (c *cluster, err error) {
+	c = &cluster{options: hdfs.ClientOptionsFromConf(site.values), account: settings.Kerberos, timeout: settings.Timeout}
+	c.kms = newKMSTransport(c.dial, site, settings)
+	c.files, err = readFileSettings(site.values)
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +70,9 @@ func newCluster(authority string, site hadoopconf.HadoopConf, settings Settings)
 	case c.account != nil && c.options.KerberosServicePrincipleName == "":
 		return nil, errors.New("a Kerberos login needs dfs.namenode.kerberos.principal from hdfs-site.xml; set HADOOP_CONF_DIR")
 	}
-	c.protection = leastProtection(site["hadoop.rpc.protection"])
+	c.protection = leastProtection(site.values["hadoop.rpc.protection"])
 	c.open()
-	c.options.Addresses = namenodes(site, authority)
+	c.options.Addresses = namenodes(site.values, authority)
 	c.options.NamenodeReadTimeout, c.options.NamenodeWriteTimeout = c.timeout, c.timeout
 	c.options.NamenodeDialFunc, c.options.DatanodeDialFunc = c.dial, c.dial
 	return c, nil
@@ -157,7 +157,7 @@ func (c *cluster) connect() (s *session, err error) {
 	}
 	s.Client, err = hdfs.NewClient(options)
 	if err == nil {
-		s.kms, err = c.takeOverKMS(s.Client)
+		err = c.kms.serve(s.Client)
 	}
 	if err == nil {
 		s.defaults, err = s.ServerDefaults()

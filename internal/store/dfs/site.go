@@ -14,10 +14,12 @@ import (
 	"github.com/colinmarc/hdfs/v2/hadoopconf"
 
 	"flume-agent/flume"
+	"flume-agent/internal/net/tlsconf"
 )
 
 // site is Hadoop's settings.
 type site struct {
+	dir    string
 	values hadoopconf.HadoopConf
 	// skipped is why files that should be included were not.
 	skipped []error
@@ -35,16 +37,31 @@ func loadSite(system flume.System) (site, error) {
 			continue
 		}
 		r := siteReader{dir: dir}
-		found, err := r.readFolder()
+		found, err := r.read("core-site.xml", "hdfs-site.xml", "mapred-site.xml")
 		if err != nil {
 			return site{}, fmt.Errorf("cannot read Hadoop's settings: %w", err)
 		}
 		if found {
 			substitute(r.values, system)
-			return site{r.values, r.skipped}, nil
+			return site{dir, r.values, r.skipped}, nil
 		}
 	}
 	return site{}, nil
+}
+
+// truststore returns what Hadoop's HTTPS clients trust. Without a path, that is the system's authorities.
+func (s site) truststore(system flume.System) (tlsconf.Store, error) {
+	r := siteReader{dir: s.dir}
+	if s.dir != "" {
+		if _, err := r.read(cmp.Or(s.values["hadoop.ssl.client.conf"], "ssl-client.xml")); err != nil {
+			return tlsconf.Store{}, err
+		}
+	}
+	substitute(r.values, system)
+	if path := r.values["ssl.client.truststore.location"]; path != "" {
+		return tlsconf.Store{Path: path, Password: r.values["ssl.client.truststore.password"]}, nil
+	}
+	return tlsconf.GlobalTruststore(system), nil
 }
 
 // substitute resolves ${name} and ${env.NAME} as Hadoop does, leaving unknown ones as written.

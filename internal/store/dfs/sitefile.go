@@ -45,10 +45,10 @@ type element struct {
 	Children  []element `xml:",any"`
 }
 
-// readFolder reports whether the folder has any site file.
-func (r *siteReader) readFolder() (found bool, err error) {
+// read reports whether the folder has any of the files.
+func (r *siteReader) read(names ...string) (found bool, err error) {
 	r.values, r.final = hadoopconf.HadoopConf{}, map[string]bool{}
-	for _, name := range []string{"core-site.xml", "hdfs-site.xml", "mapred-site.xml"} {
+	for _, name := range names {
 		switch err := r.readFile(filepath.Join(r.dir, name)); {
 		case err == nil:
 			found = true

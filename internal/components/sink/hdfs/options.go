@@ -38,7 +38,7 @@ type settings struct {
 
 	BatchSize     int           `key:"batchSize" default:"100" min:"1" help:"The most events in one take. Takes that are at hand share a sync."`
 	Threads       int           `key:"threadsPoolSize" default:"10" min:"1" help:"How many files are written or closed at once."`
-	CallTimeout   time.Duration `key:"callTimeout" default:"30000" unit:"ms" min:"-1" help:"How long a namenode or datanode may take to answer; 0 for no limit."`
+	CallTimeout   time.Duration `key:"callTimeout" default:"30000" unit:"ms" min:"-1" help:"How long a namenode, datanode or key management server may take to answer; 0 for no limit."`
 	CloseTries    int           `key:"closeTries" default:"0" min:"-1" help:"How often closing and renaming a file is tried before it is left for the next start; 0 for no limit."`
 	RetryInterval time.Duration `key:"retryInterval" default:"180" unit:"s" min:"-1" help:"The wait between those tries; 0 for one try only. With no limit on tries, the wait starts short and doubles up to this."`
 	JournalDir    string        `key:"journalDir" default:"~/.flume/hdfs-sink" help:"Where the journal of open files is kept, in a folder for each agent and sink name."`

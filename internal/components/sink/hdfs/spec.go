@@ -24,7 +24,7 @@ var Spec = flume.Define(flume.Info{
 
 func build(o options, env *flume.Env) (flume.Sink, error) {
 	mounts := dfs.NewMounts(dfs.Settings{
-		System: env.System, User: o.ProxyUser, Kerberos: account(o.settings, env),
+		System: env.System, Log: env.Log, User: o.ProxyUser, Kerberos: account(o.settings, env),
 		Timeout: max(o.CallTimeout, 0), SyncLocal: env.Durable,
 	})
 	env.OpenURL = mounts.Open
