@@ -157,7 +157,7 @@ func TestBarePathOnTheLocalDiskIsWarnedOf(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := flumetest.Diagnose(newSite(t).rig("hdfs.path = "+c.path), Spec)
-		if c.want == "" && got != "" || c.want != "" && !(strings.Contains(got, c.want) && strings.Contains(got, "warning")) {
+		if c.want == "" && got != "" || !strings.Contains(got, c.want) || got != "" && !strings.Contains(got, "warning") {
 			t.Errorf("%s with %s: got %q, want %q", c.path, c.site, got, c.want)
 		}
 	}
