@@ -76,7 +76,8 @@ func (t *kmsTransport) send(request *http.Request) (*http.Response, error) {
 	}
 	t.trust.Store(nil)
 	if noTruststore != nil {
-		err = fmt.Errorf("%w; Hadoop's truststore is not used: %w", err, noTruststore)
+		// As text, or a missing store would pass for a missing file on the cluster.
+		err = fmt.Errorf("%w; Hadoop's truststore is not used: %s", err, noTruststore.Error())
 	}
 	return nil, err
 }

@@ -112,7 +112,7 @@ func TestKMSIsCheckedAgainstHadoopsTruststore(t *testing.T) {
 	store := filepath.Join(t.TempDir(), "ca.pem")
 	site, _ := siteOf(t, "core-site.xml", configuration(), "ssl-client.xml", configuration(property("ssl.client.truststore.location", store)))
 	client, _ := kmsClient(t, Settings{}, site)
-	if _, err := post(t, client, server.URL, ""); err == nil || !strings.Contains(err.Error(), "truststore is not used: open "+store) {
+	if _, err := post(t, client, server.URL, ""); answered(err) || !strings.Contains(err.Error(), "truststore is not used: open "+store) {
 		t.Errorf("without the store: got %v", err)
 	}
 	if err := os.WriteFile(store, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {

@@ -87,6 +87,9 @@ func parseSiteFile(text []byte) (root element, err error) {
 		return set.NewReader(rest), err
 	}
 	err = decoder.Decode(&root)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("it holds no XML")
+	}
 	return root, err
 }
 
