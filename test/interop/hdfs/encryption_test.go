@@ -4,11 +4,16 @@ package hdfs
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
+	"flume-agent/flume"
+	"flume-agent/internal/net/kerberos"
+	"flume-agent/internal/store/dfs"
 	"flume-agent/test/interop/kdc"
 	"flume-agent/test/rig"
 )
@@ -35,7 +40,7 @@ func startKMS(t *testing.T, realm *kdc.KDC, keytab string) kms {
 	})
 	writeSite(t, filepath.Join(dir, "kms-acls.xml"), "", map[string]string{
 		"default.key.acl.MANAGEMENT": "*", "default.key.acl.GENERATE_EEK": "*", "default.key.acl.READ": "*",
-		"default.key.acl.DECRYPT_EEK": "hdfs,allowed",
+		"default.key.acl.DECRYPT_EEK": "hdfs,allowed,reader",
 	})
 	rig.Must(t, os.WriteFile(filepath.Join(dir, "kms-log4j.properties"), []byte("log4j.rootLogger = WARN, out\n"+
 		"log4j.appender.out = org.apache.log4j.ConsoleAppender\nlog4j.appender.out.layout = org.apache.log4j.SimpleLayout\n"), 0o600))
@@ -69,6 +74,17 @@ func (c secureCluster) testEncryptionZones(t *testing.T, keyServer kms) {
 	f.stop()
 	f.expect("with a key of 128 bits", c.readFinished(t, "/aes128"))
 	f.expect("with a key of 256 bits", c.readFinished(t, "/aes256"))
+
+	// A recovery and a schema's URL read files too.
+	system := flume.System{"flume.conf.dir": c.conf, "java.security.krb5.conf": c.realm.Conf}
+	mounts := dfs.NewMounts(dfs.Settings{System: system, Kerberos: &kerberos.Account{Principal: "reader", Keytab: c.realm.Keytab("reader"), System: system}})
+	defer mounts.Close()
+	file, err := mounts.Open(c.read(t, "/aes256")[0].path)
+	rig.Must(t, err)
+	defer file.Close()
+	if text, err := io.ReadAll(file); err != nil || !strings.Contains(string(text), f.lines[5999]) {
+		t.Errorf("the file does not read as it was written: %v", err)
+	}
 
 	refused := newFeed(t, "hdfs.path = /aes256"+c.loginKeys("stranger"))
 	refused.add(1)

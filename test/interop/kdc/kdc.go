@@ -53,6 +53,7 @@ const realmSettings = `[libdefaults]
     kdc = %[2]s
     kdc_listen = %[2]s
     kdc_tcp_listen = %[2]s
+    supported_enctypes = aes256-sha2:normal aes256-sha1:normal aes128-sha1:normal
     database_name = %[3]s/principals
     key_stash_file = %[3]s/stash
   }
