@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -102,4 +103,16 @@ func TestDeclaredEncodings(t *testing.T) {
 	if _, err := siteOf(t, "core-site.xml", declared("runes", "")); err == nil || !strings.Contains(err.Error(), `core-site.xml: xml: opening charset "runes"`) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func FuzzSiteFile(f *testing.F) {
+	f.Add([]byte(configuration(property("a", "1"), include("b.xml", "<xi:fallback/>"))))
+	f.Add([]byte(`<?xml version="1.0" encoding="ISO-8859-1"?>` + property("a", "caf\xe9")))
+	f.Add([]byte("\xff\xfe<\x00a\x00/\x00>\x00"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		root, err := parseSiteFile(text)
+		if err == nil && (root.XMLName.Local == "" || !utf8.ValidString(root.Value)) {
+			t.Errorf("got %+v", root)
+		}
+	})
 }

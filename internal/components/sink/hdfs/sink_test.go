@@ -150,11 +150,14 @@ func TestBarePathOnTheLocalDiskIsWarnedOf(t *testing.T) {
 		{"/logs", `<include href="absent.xml"/>`, "includes a file that cannot be read"},
 		{"file:///logs", `<include href="absent.xml"/>`, ""},
 		{"/logs", `<property name="fs.defaultFS" value="hdfs://127.0.0.1:1"/>`, ""},
+		{"/logs", `<xi:include xmlns:xi="http://www.w3.org/2001/XInclude" href="cluster.xml"/>`, ""},
 	} {
 		conf := t.TempDir()
 		t.Setenv("HADOOP_CONF_DIR", conf)
-		if err := os.WriteFile(conf+"/core-site.xml", []byte("<configuration>"+c.site+"</configuration>"), 0o600); err != nil {
-			t.Fatal(err)
+		for name, elements := range map[string]string{"core-site.xml": c.site, "cluster.xml": `<property name="fs.defaultFS" value="hdfs://127.0.0.1:1"/>`} {
+			if err := os.WriteFile(conf+"/"+name, []byte("<configuration>"+elements+"</configuration>"), 0o600); err != nil {
+				t.Fatal(err)
+			}
 		}
 		got := flumetest.Diagnose(newSite(t).rig("hdfs.path = "+c.path), Spec)
 		if c.want == "" && got != "" || !strings.Contains(got, c.want) || got != "" && !strings.Contains(got, "warning") {
