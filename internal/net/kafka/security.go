@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -144,8 +145,9 @@ func (s Security) kerberosMechanism(module loginModule, system flume.System) (sa
 		return nil, errors.New("the login module needs useKeyTab=true with a keyTab, or useTicketCache=true")
 	}
 	// Each connection logs in afresh, and so takes up a renewed keytab or ticket cache.
-	return gssapi.Kerberos(func(context.Context) (gssapi.Auth, error) {
+	mechanism := gssapi.Kerberos(func(context.Context) (gssapi.Auth, error) {
 		client, err := login()
 		return gssapi.Auth{Client: client, Service: service}, err
-	}), nil
+	})
+	return canonicalHost{mechanism, net.DefaultResolver}, nil
 }
