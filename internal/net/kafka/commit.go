@@ -48,10 +48,10 @@ func (c *Consumer) keepCommitting(stop context.CancelCauseFunc) {
 func (c *Consumer) commit(ctx context.Context) {
 	c.committing.Lock()
 	defer c.committing.Unlock()
-	moved := map[*Partition]Position{}
+	moved := map[*Partition]partitionState{}
 	for _, p := range c.partitions() {
 		if s := p.state(); s.safe.Offset != s.committed {
-			moved[p] = s.safe
+			moved[p] = s
 		}
 	}
 	if len(moved) == 0 {
@@ -66,8 +66,8 @@ func (c *Consumer) commit(ctx context.Context) {
 	}
 	switch err := store(ctx, moved); {
 	case err == nil:
-		for p, position := range moved {
-			p.update(func() { p.committed = position.Offset })
+		for p, s := range moved {
+			p.update(func() { p.committed = s.safe.Offset })
 		}
 	case !errors.Is(err, context.Canceled) && !errors.Is(err, kerr.RebalanceInProgress):
 		c.commitFailures.Add(1)
@@ -76,11 +76,20 @@ func (c *Consumer) commit(ctx context.Context) {
 	}
 }
 
-func (c *Consumer) storeAsMember(ctx context.Context, positions map[*Partition]Position) (failure error) {
-	byTopic := map[string]map[int32]Position{}
-	for p, position := range positions {
-		put(byTopic, p.id, position)
+func (c *Consumer) storeAsMember(ctx context.Context, moved map[*Partition]partitionState) (failure error) {
+	byTopic, marks := map[string]map[int32]Position{}, map[PartitionID]string{}
+	for p, s := range moved {
+		put(byTopic, p.id, s.safe)
+		marks[p.id] = topicMark(s.topicID)
 	}
+	ctx = kgo.PreCommitFnContext(ctx, func(request *kmsg.OffsetCommitRequest) error {
+		for _, t := range request.Topics {
+			for i, p := range t.Partitions {
+				t.Partitions[i].Metadata = new(marks[PartitionID{t.Topic, p.Partition}])
+			}
+		}
+		return nil
+	})
 	c.client.CommitOffsetsSync(ctx, byTopic, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
 		failure = err
 		if err != nil {
@@ -97,10 +106,10 @@ func (c *Consumer) storeAsMember(ctx context.Context, positions map[*Partition]P
 	return failure
 }
 
-func (c *Consumer) storeFromOutside(ctx context.Context, positions map[*Partition]Position) error {
+func (c *Consumer) storeFromOutside(ctx context.Context, moved map[*Partition]partitionState) error {
 	var stored kadm.Offsets
-	for p, position := range positions {
-		stored.AddOffset(p.id.Topic, p.id.Number, position.Offset, position.Epoch)
+	for p, s := range moved {
+		stored.Add(kadm.Offset{Topic: p.id.Topic, Partition: p.id.Number, At: s.safe.Offset, LeaderEpoch: s.safe.Epoch, Metadata: topicMark(s.topicID)})
 	}
 	err := kadm.NewClient(c.client.Client).CommitAllOffsets(ctx, c.subscription.Group.ID, stored)
 	if isAny(err, kerr.UnknownMemberID, kerr.IllegalGeneration) {

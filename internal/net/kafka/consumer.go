@@ -2,8 +2,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -28,16 +26,19 @@ type Consumer struct {
 	metrics      flume.Metrics
 
 	fetchTime, commitTime, commitFailures, readFailures *atomic.Int64
+	// emptyPolls, if set, counts each pollTimeout that passes without a record.
+	emptyPolls  *atomic.Int64
+	pollTimeout time.Duration
 
 	// life ends with Close, and with it the goroutines in background.
 	life       context.Context
 	end        context.CancelFunc
 	background routine.Group
 	progress   routine.Signal
-	// client and initialCounts are set before the first partition is asked for.
+	// client and initial are set before the first partition is asked for.
 	client *client
-	// initialCounts is how many partitions each topic had at the start.
-	initialCounts map[string]int32
+	// initial is the topics as they were at the start.
+	initial map[string]topic
 
 	// committing is held from reading positions until they are stored, so that none is stored after its partition is gone.
 	committing sync.Mutex
@@ -76,6 +77,13 @@ func (c *Consumer) ResumeFrom(predecessor *Consumer) {
 	if c.subscription.Group.ID == predecessor.subscription.Group.ID && c.cluster.Overlaps(predecessor.cluster) {
 		c.former = maps.Clone(predecessor.former)
 	}
+}
+
+// CountEmptyPolls has c, before it runs, count how often it waits that long for a record in vain.
+func (c *Consumer) CountEmptyPolls(timeout time.Duration) {
+	const shortest = 100 * time.Millisecond
+	c.emptyPolls = c.metrics.Counter("KafkaEmptyCount", "Times that no record arrived within batchDurationMillis.")
+	c.pollTimeout = max(timeout, shortest)
 }
 
 // Handler is given a partition's next records, which are valid until it returns.
@@ -129,66 +137,6 @@ func (c *Consumer) start(ctx context.Context) (err error) {
 		c.client = nil
 	}
 	return err
-}
-
-// fetch is one partition's share of a poll.
-type fetch struct {
-	from    *Partition
-	records []*kgo.Record
-}
-
-func (c *Consumer) poll(ctx context.Context, handle Handler) error {
-	start := time.Now()
-	polled := c.client.PollFetches(ctx)
-	// No rebalance comes between the poll and this, so records meet the assignment that they were fetched for.
-	fetches := c.sort(polled)
-	c.client.AllowRebalance()
-	if ctx.Err() != nil {
-		return nil
-	}
-	healthy := true
-	polled.EachError(func(topic string, partition int32, err error) {
-		if topic != "" {
-			err = fmt.Errorf("%s: %w", PartitionID{topic, partition}, err)
-		}
-		if _, goesOn := errors.AsType[*kgo.ErrDataLoss](err); goesOn {
-			c.metrics.Note(err)
-			// Those that had been read are delivered, and the number of the others is not known.
-			c.metrics.Lose(c.log, flume.Loss{Reason: flume.Truncated}, "the brokers have lost records", zap.Error(err))
-			return
-		}
-		healthy = false
-		c.readFailed(err)
-	})
-	if len(fetches) == 0 {
-		routine.Sleep(ctx, c.properties.backoff().First)
-		return nil
-	}
-	addMillis(c.fetchTime, start)
-	if healthy {
-		c.metrics.Recover()
-	}
-	for _, f := range fetches {
-		if err := handle(ctx, f.from, f.records); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *Consumer) sort(polled kgo.Fetches) (fetches []fetch) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	polled.EachPartition(func(f kgo.FetchTopicPartition) {
-		if from := c.owned[PartitionID{f.Topic, f.Partition}]; from != nil && len(f.Records) > 0 {
-			if missed := from.fetched(f.Records[0].Offset, f.LogStartOffset, f.HighWatermark); missed > 0 {
-				c.metrics.Lose(c.log, flume.Loss{Reason: flume.Deleted, Events: missed},
-					"Kafka deleted records before they were read", zap.Stringer("partition", from.id))
-			}
-			fetches = append(fetches, fetch{from, f.Records})
-		}
-	})
-	return fetches
 }
 
 // partitions returns those owned now, in order.

@@ -57,7 +57,7 @@ func (c *Consumer) refreshEnds() {
 		ids, owned[p.id] = append(ids, p.id), p
 	}
 	// A failure leaves the last figure, and the fetches report the trouble.
-	_ = c.listEnds(ctx, ids, func(id PartitionID, end int64) {
+	_ = c.listOffsets(ctx, ids, logEnd, func(id PartitionID, end int64) {
 		if p := owned[id]; p != nil {
 			p.update(func() { p.end = end })
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -55,20 +56,33 @@ func (c *Consumer) assigned(ctx context.Context, fetched offsets) (offsets, erro
 
 // own begins an assignment of each partition, given the group's offsets, and returns where to read from.
 func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) (offsets, error) {
-	var fresh []PartitionID
-	for id, position := range committed {
-		if position == unknown {
-			fresh = append(fresh, id)
-		}
-	}
-	firsts, err := c.firstOffsets(ctx, fresh)
+	ids := slices.Collect(maps.Keys(committed))
+	topics, err := c.describe(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	starts := offsets{}
+	stale, err := c.staleOffsets(ctx, ids, topics)
+	if err != nil {
+		return nil, err
+	}
+	firsts, err := c.firstOffsets(ctx, slices.DeleteFunc(ids, func(id PartitionID) bool {
+		return committed[id] != unknown || c.isNew(id, topics[id.Topic])
+	}))
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range stale {
+		committed[id], firsts[id] = unknown, 0
+	}
+	partitions := map[PartitionID]*Partition{}
 	for id, position := range committed {
-		p := &Partition{id: id, progress: c.progress, committed: position.Offset, safe: position, read: position}
-		start := c.begin(p, firsts)
+		partitions[id] = &Partition{id: id, topicID: topics[id.Topic].id, progress: c.progress, committed: position.Offset, safe: position, read: position}
+		c.begin(partitions[id], firsts)
+	}
+	c.skipDeleted(ctx, partitions)
+	starts := offsets{}
+	for id, p := range partitions {
+		start := p.start()
 		put(starts, id, start)
 		c.log.Info("reading a partition", zap.Stringer("partition", id), zap.Int64("offset", max(start.EpochOffset().Offset, 0)))
 	}
@@ -78,7 +92,7 @@ func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) 
 	return starts, nil
 }
 
-func (c *Consumer) begin(p *Partition, firsts map[PartitionID]int64) kgo.Offset {
+func (c *Consumer) begin(p *Partition, firsts map[PartitionID]int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	resumed := false
@@ -88,23 +102,22 @@ func (c *Consumer) begin(p *Partition, firsts map[PartitionID]int64) kgo.Offset 
 	if first, ok := firsts[p.id]; ok && !resumed {
 		p.safe, p.read = at(first), at(first)
 	}
+	p.next = p.read.Offset
 	delete(c.former, p.id)
 	c.owned[p.id] = p
-	if p.read == unknown {
-		return kgo.NewOffset().AtStart()
-	}
-	return kgo.NewOffset().At(p.read.Offset).WithEpoch(p.read.Epoch)
 }
 
 // isNew reports whether a partition has appeared since the start. It is then
 // read from its first record, since "latest" would skip those that came before it was noticed.
-func (c *Consumer) isNew(id PartitionID) bool { return id.Number >= c.initialCounts[id.Topic] }
+func (c *Consumer) isNew(id PartitionID, now topic) bool {
+	initial := c.initial[id.Topic]
+	return now.id != initial.id || id.Number >= initial.partitions
+}
 
 // firstOffsets says where to start in partitions for which Kafka has no offset. It leaves out those to read from their start.
 func (c *Consumer) firstOffsets(ctx context.Context, ids []PartitionID) (firsts map[PartitionID]int64, err error) {
 	group := c.subscription.Group
 	firsts = map[PartitionID]int64{}
-	ids = slices.DeleteFunc(ids, c.isNew)
 	if len(ids) > 0 && group.Migrate && c.cluster.ZooKeeper != nil {
 		firsts, err = c.cluster.ZooKeeper.offsets(ctx, group.ID, ids)
 		if err != nil {
@@ -118,18 +131,24 @@ func (c *Consumer) firstOffsets(ctx context.Context, ids []PartitionID) (firsts 
 	case c.subscription.Reset == NoReset:
 		return nil, fmt.Errorf("the group %s has no offset in %s, and auto.offset.reset is none", group.ID, ids[0])
 	}
-	return firsts, c.listEnds(ctx, ids, func(id PartitionID, end int64) { firsts[id] = end })
+	return firsts, c.listOffsets(ctx, ids, logEnd, func(id PartitionID, end int64) { firsts[id] = end })
 }
 
-// listEnds asks only the leaders of these partitions where they end.
-func (c *Consumer) listEnds(ctx context.Context, ids []PartitionID, found func(PartitionID, int64)) (failure error) {
+// The timestamps by which Kafka is asked for the two ends of a partition.
+const logEnd, logStart = -1, -2
+
+// listOffsets asks only the leaders of these partitions for one of their ends.
+func (c *Consumer) listOffsets(ctx context.Context, ids []PartitionID, end int64, found func(PartitionID, int64)) (failure error) {
+	if len(ids) == 0 {
+		return nil
+	}
 	request := kmsg.NewPtrListOffsetsRequest()
 	if c.properties.readsCommitted() {
 		request.IsolationLevel = 1
 	}
 	for _, id := range ids {
 		partition := kmsg.NewListOffsetsRequestTopicPartition()
-		partition.Partition, partition.Timestamp = id.Number, -1
+		partition.Partition, partition.Timestamp = id.Number, end
 		request.Topics = append(request.Topics, kmsg.ListOffsetsRequestTopic{Topic: id.Topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{partition}})
 	}
 	response, err := request.RequestWith(ctx, c.client)
@@ -154,6 +173,7 @@ const revokeTimeout = 5 * time.Second
 
 // revoke commits as much as it can of partitions that the group is taking back.
 func (c *Consumer) revoke(ctx context.Context, partitions []*Partition) {
+	partitions = c.forgetDeleted(partitions)
 	for _, p := range partitions {
 		p.update(func() { p.revoking = true })
 	}
@@ -178,6 +198,9 @@ func (c *Consumer) forget(partitions []*Partition) {
 	defer c.mu.Unlock()
 	for _, p := range partitions {
 		p.update(func() { p.revoking, p.revoked = true, true })
+		if c.owned[p.id] != p {
+			continue
+		}
 		delete(c.owned, p.id)
 		if c.subscription.Resume {
 			c.former[p.id] = p

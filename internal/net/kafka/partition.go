@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"flume-agent/flume"
@@ -36,7 +37,7 @@ func at(offset int64) Position { return Position{Epoch: -1, Offset: offset} }
 func After(r *kgo.Record) Position { return Position{Epoch: r.LeaderEpoch, Offset: r.Offset + 1} }
 
 // Partition is one assignment of a partition. It is safe for concurrent use.
-// The positions are in order: committed, safe, read, end.
+// The positions are in order: committed, safe, read, next, end.
 type Partition struct {
 	id PartitionID
 	// progress is signalled when there may be something to commit.
@@ -48,9 +49,14 @@ type Partition struct {
 	delivering int
 	// revoking says that no more is delivered; revoked, that the assignment is over.
 	revoking, revoked bool
+	// deleted says that the topic is gone. No other owner will read what was fetched, so it is still delivered.
+	deleted bool
+	topicID kadm.TopicID
 
-	committed, end int64
-	safe, read     Position
+	// next follows the last record fetched, and unfetched is how many the partition then had after it.
+	next, unfetched int64
+	committed, end  int64
+	safe, read      Position
 }
 
 // Deliver has deliver pass on the records up to after, whose offsets are then
@@ -60,7 +66,7 @@ type Partition struct {
 func (p *Partition) Deliver(after Position, deliver func() (flume.Receipt, error)) (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.revoking {
+	if p.revoking && !p.deleted {
 		return false, nil
 	}
 	p.delivering++
@@ -80,33 +86,67 @@ func (p *Partition) unlocked(deliver func() (flume.Receipt, error)) (flume.Recei
 	return deliver()
 }
 
-// Revoked reports whether the partition has been given up.
+// Revoked reports whether the partition has been left to another owner.
 func (p *Partition) Revoked() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.revoked
+	return p.revoked && !p.deleted
 }
 
-// fetched notes the first offset of a fetch, and the partition's start and end at that time.
-// It returns how many offsets were passed over because retention had deleted the next one.
-func (p *Partition) fetched(first, start, end int64) (missed int64) {
+// start returns where to fetch from at the beginning of the assignment.
+func (p *Partition) start() kgo.Offset {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.read == unknown {
+		return kgo.NewOffset().AtStart()
+	}
+	return kgo.NewOffset().At(p.read.Offset).WithEpoch(p.read.Epoch)
+}
+
+// skipTo moves the start of the assignment on, and returns by how much.
+func (p *Partition) skipTo(offset int64) (skipped int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	skipped, p.read, p.next = offset-p.next, at(offset), offset
+	p.ledger.Add(nil, p.read)
+	return skipped
+}
+
+// fetched notes a fetch that has records. It returns how many offsets
+// were passed over because retention had deleted the next one.
+func (p *Partition) fetched(topicID kadm.TopicID, f kgo.FetchPartition) (missed int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	first := f.Records[0].Offset
 	if p.safe == unknown {
 		p.safe = at(first)
 	}
 	if p.read == unknown {
-		p.read = at(first)
+		p.read, p.next = at(first), first
 	}
-	p.end = end
-	if p.revoking || p.read.Offset >= start {
-		return 0
+	if !p.revoking && p.next < f.LogStartOffset {
+		missed = first - p.next
 	}
-	return first - p.read.Offset
+	p.topicID, p.end = cmp.Or(topicID, p.topicID), f.HighWatermark
+	p.next = f.Records[len(f.Records)-1].Offset + 1
+	p.unfetched = p.end - p.next
+	return missed
+}
+
+// checkTopic marks the partition as deleted if its topic's name has another ID now, or none.
+func (p *Partition) checkTopic(now kadm.TopicID) (unfetched int64, deleted bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.topicID == noTopicID || p.topicID == now {
+		return 0, false
+	}
+	unfetched, p.unfetched, p.deleted = p.unfetched, 0, true
+	return unfetched, true
 }
 
 // partitionState is a partition's state at one moment.
 type partitionState struct {
+	topicID              kadm.TopicID
 	safe                 Position
 	committed, read, end int64
 	// open says that records are delivered and not yet safe; abandoned, why they never will be.
@@ -120,7 +160,10 @@ func (p *Partition) state() partitionState {
 	if position, moved := p.ledger.Advance(); moved {
 		p.safe = position
 	}
-	s := partitionState{safe: p.safe, committed: p.committed, read: p.read.Offset, end: p.end, open: p.delivering > 0 || !p.ledger.Empty()}
+	s := partitionState{
+		topicID: p.topicID, safe: p.safe, committed: p.committed, read: p.read.Offset, end: p.end,
+		open: p.delivering > 0 || !p.ledger.Empty(),
+	}
 	if oldest := p.ledger.Oldest(); oldest != nil {
 		s.abandoned = oldest.Err()
 	}
@@ -137,7 +180,7 @@ func (p *Partition) update(change func()) {
 // in what that one read: the records in between are then safe, or on their way.
 func (p *Partition) resume(earlier *Partition) bool {
 	s := earlier.state()
-	if s.read < 0 || p.committed < s.committed || p.committed > s.read {
+	if s.topicID != p.topicID || s.read < 0 || p.committed < s.committed || p.committed > s.read {
 		return false
 	}
 	if p.committed < s.safe.Offset {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"flume-agent/flume"
@@ -74,6 +75,11 @@ func (p *Producer) Send(ctx context.Context, events []flume.Event, placement Pla
 			p.roundBytes = max(bytes/2, smallest)
 		}
 		start = end
+	}
+	// franz-go keeps to the ID of a topic that has been deleted. Purging only that topic
+	// would restart its sequence numbers, and a broker could then discard records as repeats.
+	if slices.ContainsFunc(d.failed, func(f flume.EventError) bool { return errors.Is(f.Err, kerr.UnknownTopicID) }) {
+		p.Close()
 	}
 	return d.failed.OrNil()
 }

@@ -16,17 +16,31 @@ import (
 	"flume-agent/internal/routine"
 )
 
+// topic is what the brokers say of a topic. It is the zero value for one that does not exist.
+type topic struct {
+	// id tells it from an earlier topic of the same name. Brokers before Kafka 2.8 have none.
+	id         kadm.TopicID
+	partitions int32
+}
+
+var noTopicID kadm.TopicID
+
 // subscribe notes which partitions there are to begin with, and only then asks for records.
 func (c *Consumer) subscribe(ctx context.Context) (err error) {
-	c.initialCounts, err = c.countPartitions(ctx)
+	c.initial, err = c.listTopics(ctx, c.subscription.named())
 	if err != nil {
-		return fmt.Errorf("listing topics: %w", err)
+		return err
 	}
 	switch s := c.subscription; {
 	case s.Fixed != nil:
+		for _, id := range s.Fixed {
+			if id.Number >= c.initial[id.Topic].partitions {
+				c.log.Warn("a partition does not exist; waiting for it", zap.Stringer("partition", id))
+			}
+		}
 		return c.assignFixed(ctx, s.Fixed)
 	case s.Pattern != nil:
-		c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.initialCounts))...)
+		c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.initial))...)
 		c.background.Go(c.followPattern)
 	default:
 		c.client.AddConsumeTopics(s.Topics...)
@@ -34,36 +48,48 @@ func (c *Consumer) subscribe(ctx context.Context) (err error) {
 	return nil
 }
 
-// countPartitions returns the subscribed topics that exist, and how many partitions each has.
-func (c *Consumer) countPartitions(ctx context.Context) (map[string]int32, error) {
+// describe returns the topics of these partitions that exist.
+func (c *Consumer) describe(ctx context.Context, ids []PartitionID) (map[string]topic, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	return c.listTopics(ctx, topicsOf(ids))
+}
+
+// listTopics returns the named topics that exist. Given no names, it returns those that match the pattern.
+func (c *Consumer) listTopics(ctx context.Context, names []string) (map[string]topic, error) {
 	request := kmsg.NewPtrMetadataRequest()
-	for _, topic := range c.subscription.named() {
-		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
+	for _, name := range names {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("listing topics: %w", err)
 	}
-	counts := map[string]int32{}
+	topics := map[string]topic{}
 	for _, t := range response.Topics {
 		switch err := kerr.ErrorForCode(t.ErrorCode); {
 		case t.Topic == nil || errors.Is(err, kerr.UnknownTopicOrPartition):
-		case request.Topics != nil && err != nil:
-			return nil, fmt.Errorf("%s: %w", *t.Topic, err)
-		case request.Topics != nil || c.subscription.Pattern.MatchesString(*t.Topic) && (!t.IsInternal || !c.properties.ExcludeInternal):
-			counts[*t.Topic] = int32(len(t.Partitions))
+		case names != nil && err != nil:
+			return nil, fmt.Errorf("listing topics: %s: %w", *t.Topic, err)
+		case names != nil || c.subscription.Pattern.MatchesString(*t.Topic) && (!t.IsInternal || !c.properties.ExcludeInternal):
+			topics[*t.Topic] = topic{t.TopicID, int32(len(t.Partitions))}
 		}
 	}
-	return counts, nil
+	return topics, nil
 }
 
 // named returns the topics that the subscription names, and nil for a pattern.
-func (s Subscription) named() (topics []string) {
-	for _, id := range s.Fixed {
-		topics = append(topics, id.Topic)
-	}
+func (s Subscription) named() []string {
 	if s.Fixed == nil && s.Pattern == nil {
-		topics = slices.Clone(s.Topics)
+		return slices.Compact(slices.Sorted(slices.Values(s.Topics)))
+	}
+	return topicsOf(s.Fixed)
+}
+
+func topicsOf(ids []PartitionID) (topics []string) {
+	for _, id := range ids {
+		topics = append(topics, id.Topic)
 	}
 	slices.Sort(topics)
 	return slices.Compact(topics)
@@ -71,9 +97,9 @@ func (s Subscription) named() (topics []string) {
 
 // followPattern keeps the subscription to the topics that match. franz-go could, but not in Java's dialect.
 func (c *Consumer) followPattern() {
-	known := c.initialCounts
+	known := c.initial
 	for routine.Sleep(c.life, c.properties.metadataAge()) {
-		found, err := c.countPartitions(c.life)
+		found, err := c.listTopics(c.life, nil)
 		if err != nil {
 			if c.life.Err() == nil {
 				c.log.Warn("cannot look for new topics", zap.Error(err))
@@ -86,7 +112,7 @@ func (c *Consumer) followPattern() {
 	}
 }
 
-func keysNotIn(these, those map[string]int32) (keys []string) {
+func keysNotIn(these, those map[string]topic) (keys []string) {
 	for key := range these {
 		if _, ok := those[key]; !ok {
 			keys = append(keys, key)
@@ -97,12 +123,9 @@ func keysNotIn(these, those map[string]int32) (keys []string) {
 
 // assignFixed reads fixed partitions from the group's offsets, without joining it.
 func (c *Consumer) assignFixed(ctx context.Context, ids []PartitionID) error {
-	stored, err := kadm.NewClient(c.client.Client).FetchOffsets(ctx, c.subscription.Group.ID)
-	if err == nil {
-		err = stored.Error()
-	}
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-		return fmt.Errorf("reading the offsets of the group %s: %w", c.subscription.Group.ID, err)
+	stored, err := c.groupOffsets(ctx)
+	if err != nil {
+		return err
 	}
 	committed := map[PartitionID]Position{}
 	for _, id := range ids {
@@ -110,15 +133,23 @@ func (c *Consumer) assignFixed(ctx context.Context, ids []PartitionID) error {
 		if offset, ok := stored.Lookup(id.Topic, id.Number); ok && offset.At >= 0 {
 			committed[id] = Position{Epoch: offset.LeaderEpoch, Offset: offset.At}
 		}
-		if c.isNew(id) {
-			c.log.Warn("a partition does not exist; waiting for it", zap.Stringer("partition", id))
-		}
 	}
 	starts, err := c.own(ctx, committed)
 	if err == nil {
 		c.client.AddConsumePartitions(starts)
 	}
 	return err
+}
+
+func (c *Consumer) groupOffsets(ctx context.Context) (kadm.OffsetResponses, error) {
+	stored, err := kadm.NewClient(c.client.Client).FetchOffsets(ctx, c.subscription.Group.ID)
+	if err == nil {
+		err = stored.Error()
+	}
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("reading the offsets of the group %s: %w", c.subscription.Group.ID, err)
+	}
+	return stored, nil
 }
 
 // offsets is franz-go's form of a position for each of some partitions.

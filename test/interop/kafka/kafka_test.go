@@ -21,6 +21,9 @@ func TestKafka(t *testing.T) {
 	t.Run("ZooKeeperOffsets", func(t *testing.T) { zooKeeperOffsets(t, c) })
 	t.Run("ZooKeeperBrokersMove", func(t *testing.T) { zooKeeperBrokersMove(t, c) })
 	t.Run("RefusedRecords", func(t *testing.T) { refusedRecords(t, c) })
+	t.Run("InvalidRecord", func(t *testing.T) { invalidRecord(t, c) })
+	t.Run("TopicsMadeAgain", func(t *testing.T) { topicsMadeAgain(t, c) })
+	t.Run("Retention", func(t *testing.T) { retention(t, c) })
 	t.Run("Flume", func(t *testing.T) { besideFlume(t, c) })
 	t.Run("Failures", func(t *testing.T) { failures(t, c) })
 }

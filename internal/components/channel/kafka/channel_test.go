@@ -1,6 +1,7 @@
 package kafka_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -118,6 +119,66 @@ func TestTooLargeIsDroppedAloneNamedAndCounted(t *testing.T) {
 	if len(logged) != 1 || logged[0].ContextMap()["headers"] != "{file=huge.log}" {
 		t.Fatalf("logged %v", logged)
 	}
+}
+
+// refuseRecords has the cluster answer with an error to each record batch that holds the text.
+func refuseRecords(c *kafkatest.Fake, text string, cause *kerr.Error) *kfake.FaultHandle {
+	return c.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: cause, Count: -1, When: func(r kmsg.Request) bool {
+		return bytes.Contains(r.AppendTo(nil), []byte(text))
+	}})
+}
+
+func TestAnInvalidRecordIsDroppedAlone(t *testing.T) {
+	t.Parallel()
+	for _, cause := range []*kerr.Error{kerr.InvalidRecord, kerr.CorruptMessage} {
+		c := kafkatest.NewFake(t, kfake.SeedTopics(1, topic))
+		refuseRecords(c, "invalid", cause)
+		s := open(t, c, "")
+		queuetest.Put(t, s, flumetest.Event("a"), flumetest.Event("invalid"), flumetest.Event("b"))
+		queuetest.Put(t, s, flumetest.Event("later"))
+		expect.Equal(t, flumetest.Bodies(queuetest.Drain(t, s, 3)), "a", "b", "later")
+		expect.Equal(t, []float64{s.Metrics.Value("EventDropCount")}, 1)
+	}
+}
+
+func TestAWrongClockDropsNothing(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.NewFake(t, kfake.SeedTopics(1, topic))
+	s, skew := open(t, c, ""), refuseRecords(c, "waits", kerr.InvalidTimestamp)
+	expect.NoError(t, s.Reserve(t.Context(), queue.Size{Events: 1, Bytes: len("waits")}, queue.WaitKeepAlive))
+	queuetest.Append(s, flumetest.Event("waits"))
+	expect.Eventually(t, "the failure", s.Metrics.Failing)
+	skew.Remove()
+	expect.Equal(t, flumetest.Bodies(queuetest.Drain(t, s, 1)), "waits")
+}
+
+func TestWhatWasFetchedOutlivesItsTopic(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.NewFake(t, kfake.SeedTopics(1, topic))
+	s := open(t, c, "")
+	queuetest.Put(t, s, flumetest.Event("leased"), flumetest.Event("fetched"))
+	lease, _ := queuetest.Take(t, s, queuetest.UpTo(1))
+	c.DeleteTopic(t, topic)
+	c.CreateTopic(t, topic, 1)
+	expect.Eventually(t, "a second assignment", func() bool { return s.Logs.FilterMessage("reading a partition").Len() == 2 })
+	queuetest.Put(t, s, flumetest.Event("new"))
+	lease.Rollback()
+	expect.Equal(t, flumetest.Bodies(queuetest.Drain(t, s, 3)), "leased", "fetched", "new")
+	c.AwaitCommit(t, "flume", topic, 0, 1)
+	expect.Equal(t, []float64{s.Metrics.Value("EventLossCount")}, 0)
+}
+
+func TestRetentionOfWhatWasFetchedIsNoLoss(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.NewFake(t, kfake.SeedTopics(1, topic))
+	s := open(t, c, "")
+	queuetest.Put(t, s, queuetest.Numbered(0, 5)...)
+	queuetest.Drain(t, s, 1)
+	c.DeleteBefore(t, topic, 0, 5)
+	queuetest.Put(t, s, queuetest.Numbered(5, 1)...)
+	expect.Eventually(t, "the next fetch", func() bool { return s.Stats().Held == 5 })
+	expect.Equal(t, flumetest.Bodies(queuetest.Drain(t, s, 5)), flumetest.Bodies(queuetest.Numbered(1, 5))...)
+	expect.Equal(t, []float64{s.Metrics.Value("EventLossCount")}, 0)
 }
 
 func TestBadPartitionLosesNothing(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
@@ -162,10 +163,13 @@ func (o *putSide) send(events []flume.Event, placement kafka.Placement) (left []
 	for _, failure := range failures {
 		switch e := events[failure.Index]; {
 		case errors.Is(failure.Err, kafka.ErrTooLarge):
-			o.drop(e, failure.Err)
+			o.drop(e, flume.TooLarge, "dropped an event that is too large for Kafka", failure.Err)
 		case errors.Is(failure.Err, kafka.ErrPartition):
 			o.log.Warn("an event cannot go to the partition meant for it, and goes to another", zap.Error(failure.Err))
 			misplaced = append(misplaced, e)
+		// A record's time is that of sending, so a wrong one is the fault of a clock and not of the event.
+		case failure.Rejected && !errors.Is(failure.Err, kerr.InvalidTimestamp):
+			o.drop(e, flume.Refused, "dropped an event that Kafka refuses", failure.Err)
 		default:
 			left, cause = append(left, e), failure.Err
 		}
@@ -178,10 +182,10 @@ func (o *putSide) send(events []flume.Event, placement kafka.Placement) (left []
 	return left, cause
 }
 
-func (o *putSide) drop(e flume.Event, cause error) {
+func (o *putSide) drop(e flume.Event, reason flume.Reason, message string, cause error) {
 	o.metrics.Note(cause)
 	headers := e.Headers.AppendText(nil)
-	o.metrics.Lose(o.log, flume.Loss{Reason: flume.TooLarge, Events: 1}, "dropped an event that is too large for Kafka", zap.Error(cause),
+	o.metrics.Lose(o.log, flume.Loss{Reason: reason, Events: 1}, message, zap.Error(cause),
 		zap.ByteString("headers", headers[:min(len(headers), 256)]), zap.ByteString("bodyStart", e.Body[:min(len(e.Body), 32)]))
 }
 

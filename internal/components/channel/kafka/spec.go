@@ -15,7 +15,7 @@ var Spec = flume.Define(flume.Info{
 	Name:    "kafka",
 	Aliases: []string{"org.apache.flume.channel.kafka.KafkaChannel"},
 	Help: "Queues events in a Kafka topic, which other agents and programs may write and read too. " +
-		"It needs no sink, or no source. An event too large for the brokers is dropped alone, logged and counted.",
+		"It needs no sink, or no source. An event that the brokers refuse for good, such as one too large, is dropped alone, logged and counted.",
 }, build)
 
 type options struct {

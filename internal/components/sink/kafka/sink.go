@@ -3,6 +3,7 @@ package kafka
 
 import (
 	"context"
+	"sync/atomic"
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/escape"
@@ -35,6 +36,7 @@ type sink struct {
 	options
 	connections *kafka.Connections
 	producer    *kafka.Producer
+	rollbacks   *atomic.Int64
 }
 
 func build(o options, env *flume.Env) (flume.Sink, error) {
@@ -51,6 +53,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 		o.warnOfLoops(env.Config, origin)
 	}
 	s := &sink{options: o, connections: kafka.NewConnections(env.Metrics)}
+	s.rollbacks = env.Metrics.Counter("RollbackCount", "Writes that left events undelivered.")
 	encoding := kafka.Encoding{Topic: s.topicOf, FlumeFormat: o.FlumeFormat, TimestampHeader: o.TimestampHeader, Headers: o.Headers}
 	s.producer = kafka.NewProducer(o.Cluster, o.Producer, o.Acks, encoding, env, s.connections)
 	return s, nil
@@ -86,7 +89,11 @@ func (s *sink) Batching() flume.Batching {
 }
 
 func (s *sink) Write(ctx context.Context, events []flume.Event) error {
-	return s.producer.Send(ctx, events, s.Placement)
+	err := s.producer.Send(ctx, events, s.Placement)
+	if err != nil {
+		s.rollbacks.Add(1)
+	}
+	return err
 }
 
 func (s *sink) Close(context.Context) error {

@@ -220,3 +220,22 @@ func TestConfigMistakesAreNamed(t *testing.T) {
 	rig := flumetest.NewRig(t, broker+"kafka.flumeBatchSize = 20\nkafka.producer.linger.ms = 1")
 	expect.Equal(t, []int{flumetest.Build(t, rig, kafka.Spec).Batching().Size, strings.Count(rig.Findings(), "\n")}, 20, 0)
 }
+
+func TestATopicThatIsMadeAgainIsWrittenTo(t *testing.T) {
+	t.Parallel()
+	for _, keys := range []string{"", "kafka.producer.acks = all\nkafka.producer.enable.idempotence = true"} {
+		c := kafkatest.NewFake(t, kfake.SeedTopics(3, "logs"))
+		rig := flumetest.NewRig(t, c.Keys("kafka.topic = logs\n"+keys, "producer"))
+		sink, failures := flumetest.Open(t, rig, kafka.Spec), 0.0
+		write(t, sink, flumetest.Event("old"))
+		c.DeleteTopic(t, "logs")
+		c.CreateTopic(t, "logs", 1)
+		if err := sink.Write(t.Context(), []flume.Event{flumetest.Event("new")}); err != nil {
+			expect.Equal(t, verdicts(t, err), "0 retry")
+			write(t, sink, flumetest.Event("new"))
+			failures++
+		}
+		expect.Equal(t, kafkatest.Values(c.Records(t, "logs")), "new")
+		expect.Equal(t, []float64{rig.Metrics.Value("RollbackCount")}, failures)
+	}
+}

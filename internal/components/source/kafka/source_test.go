@@ -287,18 +287,3 @@ func TestConfigMistakesAreNamed(t *testing.T) {
 		}
 	}
 }
-
-func TestRecordsThatRetentionTookAreCounted(t *testing.T) {
-	c := kafkatest.NewFake(t)
-	c.CreateTopic(t, "logs", 1)
-	c.Send(t, "logs", 0, "read")
-	const keys = fromStart + "kafka.topics = logs"
-	first := start(t, c, keys)
-	first.Await(t, 1)
-	first.shut()
-	c.Send(t, "logs", 0, "deleted", "deleted too", "kept")
-	c.DeleteBefore(t, "logs", 0, 3)
-	second := start(t, c, keys)
-	expect.Equal(t, flumetest.Bodies(second.Await(t, 1)), "kept")
-	expect.Equal(t, []float64{first.Metrics.Value("EventLostCount"), second.Metrics.Value("EventLostCount")}, 0, 2)
-}

@@ -52,10 +52,11 @@ func build(o options, env *flume.Env) (flume.Source, error) {
 	subscription := kafka.Subscription{Fixed: o.Partitions, Pattern: o.Pattern, Topics: o.Topics, Group: o.Group, Reset: o.Reset, Resume: true}
 	decoding := kafka.Decoding{FlumeFormat: o.FlumeFormat, Provenance: true, TopicHeader: o.TopicHeader, Headers: o.Headers}
 	connections := kafka.NewConnections(env.Metrics)
+	consumer := kafka.NewConsumer(o.Cluster, o.Consumer, subscription, env, connections)
+	consumer.CountEmptyPolls(o.BatchDuration)
 	return &source{
 		env: env, batchSize: o.BatchSize, connections: connections,
-		consumer: kafka.NewConsumer(o.Cluster, o.Consumer, subscription, env, connections),
-		decoder:  kafka.NewDecoder(decoding, env),
+		consumer: consumer, decoder: kafka.NewDecoder(decoding, env),
 	}, nil
 }
 

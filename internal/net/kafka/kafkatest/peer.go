@@ -3,12 +3,14 @@ package kafkatest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"flume-agent/internal/testing/expect"
@@ -60,9 +62,21 @@ func (p *Peer) CreateTopic(t testing.TB, topic string, partitions int, settings 
 		configs[key] = &value
 	}
 	replicas := strings.Count(p.Bootstrap, ",") + 1
-	_, err := p.Admin.CreateTopic(patiently(t), int32(partitions), int16(replicas), configs, topic)
+	var err error
+	expect.Eventually(t, "a deletion of "+topic+" to finish", func() bool {
+		_, err = p.Admin.CreateTopic(patiently(t), int32(partitions), int16(replicas), configs, topic)
+		return !errors.Is(err, kerr.TopicAlreadyExists)
+	})
 	expect.NoError(t, err)
 	p.AwaitLeaders(t, topic, partitions)
+}
+
+// DeleteTopic deletes a topic, and has the test's client forget it.
+func (p *Peer) DeleteTopic(t testing.TB, topic string) {
+	t.Helper()
+	_, err := p.Admin.DeleteTopic(patiently(t), topic)
+	expect.NoError(t, err)
+	p.client.PurgeTopicsFromClient(topic)
 }
 
 // GrowTopic raises a topic's number of partitions.
