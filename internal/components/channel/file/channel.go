@@ -64,6 +64,7 @@ func (c *Channel) Folders() wal.Folders { return c.folders }
 
 // Open implements queue.Channel.
 func (c *Channel) Open(ctx context.Context) (err error) {
+	c.reportOpen(false)
 	c.locks, err = claimAll(c.folders)
 	if err != nil {
 		return err
@@ -82,12 +83,7 @@ func (c *Channel) Open(ctx context.Context) (err error) {
 	}
 	c.capacity.Occupy(queue.Size{Events: queued})
 	c.held.Add(int64(queued))
-	c.metrics.GaugeFunc("Unhealthy", "1 while the disk is full or failing.", func() float64 {
-		if c.metrics.Failing() {
-			return 1
-		}
-		return 0
-	})
+	c.publish()
 	if queued > 0 {
 		c.logger.Info("found queued events", zap.Int("events", queued))
 	}
@@ -97,6 +93,7 @@ func (c *Channel) Open(ctx context.Context) (err error) {
 // Close implements queue.Channel.
 func (c *Channel) Close(context.Context) (err error) {
 	defer func() { err = errors.Join(err, c.locks.Close()) }()
+	c.reportOpen(false)
 	c.capacity.Close()
 	c.unsynced.Close()
 	return c.log.Close()

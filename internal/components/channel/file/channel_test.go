@@ -133,3 +133,12 @@ func TestDiagnostics(t *testing.T) {
 		}
 	}
 }
+
+func TestOpenAndClosedFollowTheChannel(t *testing.T) {
+	rig := rigIn(t, t.TempDir(), "")
+	state := func() []float64 { return []float64{rig.Metrics.Value("Open"), rig.Metrics.Value("Closed")} }
+	c := open(t, rig)
+	expect.Equal(t, state(), 1, 0)
+	expect.NoError(t, c.Close(t.Context()))
+	expect.Equal(t, state(), 0, 1)
+}
