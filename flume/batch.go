@@ -17,6 +17,9 @@ type Batch struct {
 	// Events may be appended to, filtered and rewritten while the batch is built.
 	// A body comes from Alloc, or is memory that nobody changes.
 	Events []Event
+	// Singly says that Flume's source of this kind puts its events one at a time.
+	// Only a Java interceptor can tell, since Flume then calls another of its methods.
+	Singly bool
 
 	refs    atomic.Int32
 	parent  *Batch
@@ -76,7 +79,7 @@ func (b *Batch) Release() {
 	b.bytes.release(&bytePool, poison)
 	b.headers.release(&headerPool, func(h []Header) { clear(h) })
 	parent := b.parent
-	b.Events, b.events, b.parent = nil, nil, nil
+	b.Events, b.Singly, b.events, b.parent = nil, false, nil, nil
 	clear(b.edits[:])
 	b.text.Reset()
 	batchPool.Put(b)

@@ -1,5 +1,7 @@
 package flume
 
+import "context"
+
 // Selector chooses each event's channels, from those in [Env.Channels].
 type Selector interface {
 	Lifecycle
@@ -7,8 +9,11 @@ type Selector interface {
 	// not open, and must be the same for every instance with the same options. With
 	// only one, Select is not called.
 	Routes() []Route
-	// Select returns an index into Routes. It is called concurrently.
-	Select(e *Event) int
+	// Select goes through the events in order, and calls choose with an index into events and
+	// one into Routes. An event may be given several routes that share no channel, or none, which
+	// drops it. Select is called concurrently. An error says that the selector is unavailable:
+	// its choices are forgotten, and the events wait and are offered again.
+	Select(ctx context.Context, events []Event, choose func(event, route int)) error
 }
 
 // Route is a set of channels, by name. An empty one drops its events, as a loss.

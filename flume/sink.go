@@ -2,6 +2,7 @@ package flume
 
 import (
 	"context"
+	"errors"
 )
 
 // Sink only writes. The agent takes, commits, retries, backs off, logs errors
@@ -17,6 +18,15 @@ type Sink interface {
 	// every instance with the same options.
 	Batching() Batching
 }
+
+// ErrPending is the verdict on an event that a sink has taken on and cannot settle yet, as in a
+// transaction that waits for more events. It is no failure. Write is called again at once, with
+// the pending events first and in order, and perhaps with others after them. After a call that
+// delivered none, those are all that are at hand, up to a further [Batching.Size].
+//
+// The context of those calls ends as soon as the sink is to stop. If events are still pending when
+// the drain time is over, the sink is closed. Beside any other verdict, this one asks for a retry.
+var ErrPending = errors.New("the event is in an open transaction")
 
 // Batching says how much a sink wants in one Write.
 type Batching struct {

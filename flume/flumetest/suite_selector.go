@@ -1,6 +1,7 @@
 package flumetest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"testing"
@@ -12,7 +13,7 @@ import (
 //
 //   - the constructor starts no goroutine and makes no file in the test's temporary folders;
 //   - there are routes, which name only the source's channels;
-//   - Select returns one of them, and does not change the event;
+//   - Select chooses among them, in the order of the events, and does not change the events;
 //   - Close leaves no goroutine.
 //
 // Run the test with -race.
@@ -38,12 +39,18 @@ func TestSelector(t testing.TB, rig *Rig, spec flume.Spec[flume.Selector], event
 	if len(routes) > 1 {
 		s.concurrently("Select", func(int) error {
 			input := watchEvents(events)
-			for i := range input.events {
-				if route := selector.Select(&input.events[i]); route < 0 || route >= len(routes) {
-					return fmt.Errorf("it chose route %d of %d", route, len(routes))
+			var wrong error
+			last := 0
+			err := selector.Select(t.Context(), input.events, func(event, route int) {
+				switch {
+				case route < 0 || route >= len(routes):
+					wrong = fmt.Errorf("it chose route %d of %d", route, len(routes))
+				case event < last || event >= len(events):
+					wrong = fmt.Errorf("it chose for event %d of %d, after event %d", event, len(events), last)
 				}
-			}
-			return input.checkUnchanged()
+				last = event
+			})
+			return cmp.Or(err, wrong, input.checkUnchanged())
 		})
 	}
 	closeSelector()

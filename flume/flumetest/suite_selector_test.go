@@ -1,6 +1,7 @@
 package flumetest_test
 
 import (
+	"context"
 	"testing"
 
 	"flume-agent/flume"
@@ -19,15 +20,21 @@ func (s selector) Routes() []flume.Route {
 	return []flume.Route{{Required: []string{"c1"}}, {Required: []string{"c2"}}}
 }
 
-func (s selector) Select(e *flume.Event) int {
+func (s selector) Select(_ context.Context, events []flume.Event, choose func(event, route int)) error {
 	s.enter()
-	switch s.name {
-	case "chooses no route":
-		return 2
-	case "changes the event":
-		e.Headers = nil
+	for i := range events {
+		switch s.name {
+		case "chooses no route":
+			choose(i, 2)
+		case "goes backwards":
+			choose(len(events)-1-i, 0)
+		case "changes the event":
+			events[i].Headers = nil
+		default:
+			choose(i, len(events[i].Body)%2)
+		}
 	}
-	return len(e.Body) % 2
+	return nil
 }
 
 func TestTheSelectorSuiteFindsEachFlaw(t *testing.T) {
@@ -40,6 +47,7 @@ func TestTheSelectorSuiteFindsEachFlaw(t *testing.T) {
 		"has no routes":                  "has no routes",
 		"names another channel":          `a route names "c9"`,
 		"chooses no route":               "route 2 of 2",
+		"goes backwards":                 "after event",
 		"changes the event":              "changed the slice",
 		"is not safe for concurrent use": "in several goroutines panicked",
 	})

@@ -48,6 +48,7 @@ type Agent struct {
 	// closedChannels and closedSources wait for a plan to start, to hand over to their successors in it.
 	closedChannels []*channelUnit
 	closedSources  []*sourceUnit
+	idle           idleParts
 	// background waits for leases that end when another channel has their events safe.
 	background routine.Group
 	crashed    routine.Signal

@@ -77,6 +77,11 @@ func (x *interception) advance(p *pipeline) error {
 	return nil
 }
 
+// holdAfter records that the batch is held up past the last of plan's interceptors.
+func (x *interception) holdAfter(plan *sourcePlan) {
+	x.plan, x.passed = plan, slices.Clone(plan.interceptors)
+}
+
 // follow carries the progress over to the chain of plan, which a reload may have changed, so that no event is edited twice.
 func (x *interception) follow(plan *sourcePlan) {
 	before := x.plan.interceptors

@@ -21,22 +21,21 @@ type pipeline struct {
 	puts       sync.WaitGroup
 }
 
-// openPipeline calls onCrash if an interceptor or the selector panics in the background.
-func openPipeline(plan *sourcePlan, channels []*channelUnit, onCrash func()) (*pipeline, error) {
+// openPipeline takes from idle what it can use. If it fails, all that is open is in idle.
+// It calls onCrash if an interceptor or the selector panics in the background.
+func openPipeline(plan *sourcePlan, channels []*channelUnit, idle *idleParts, onCrash func()) (*pipeline, error) {
 	p := &pipeline{plan: plan, channels: channels}
 	var err error
-	p.selector, err = plan.selector.open(nil)
+	p.selector, err = idle.selectors.takeOrOpen(plan.selector, onCrash)
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(p.selector.alive, onCrash)
 	for _, i := range plan.interceptors {
-		current, err := i.open(nil)
+		current, err := idle.interceptors.takeOrOpen(i.factory, onCrash)
 		if err != nil {
-			p.close()
+			idle.add(p)
 			return nil, err
 		}
-		context.AfterFunc(current.alive, onCrash)
 		p.interceptors = append(p.interceptors, interceptorUnit{i, current})
 	}
 	p.router = newRouter(p.selector.component, plan.routes, channels)
@@ -45,16 +44,6 @@ func openPipeline(plan *sourcePlan, channels []*channelUnit, onCrash func()) (*p
 
 func (p *pipeline) crashed() bool {
 	return p.selector.crashed() || slices.ContainsFunc(p.interceptors, func(i interceptorUnit) bool { return i.current.crashed() })
-}
-
-func (p *pipeline) close() {
-	if p.crashed() {
-		p.plan.Metrics.Recover()
-	}
-	for _, i := range p.interceptors {
-		i.close(i.current)
-	}
-	p.plan.selector.close(p.selector)
 }
 
 // gate lets a reload replace the pipeline of a source that goes on running. It starts out paused.

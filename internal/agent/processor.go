@@ -64,6 +64,7 @@ func (p *processor) Offer(ctx context.Context, batch *flume.Batch, call flume.Ca
 	received, calls, acceptedCalls := len(batch.Events), p.counters.AppendBatchReceived, p.counters.AppendBatchAccepted
 	if call == flume.Append {
 		calls, acceptedCalls = p.counters.AppendReceived, p.counters.AppendAccepted
+		batch.Singly = true
 	}
 	calls.Add(1)
 	t := transaction{processor: p, receipt: queue.NewReceipt(), wait: queue.WaitKeepAlive, backup: queue.UntilAccepted, refusable: true}

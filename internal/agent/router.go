@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"slices"
 	"sync/atomic"
 
@@ -51,40 +52,67 @@ func newRouter(selector flume.Selector, routes []flume.Route, channels []*channe
 	return r
 }
 
-// divide takes over the reference to batch, and appends its shares to dst in the order of the targets.
-func (r *router) divide(dst []share, batch *flume.Batch, size queue.Size) (shares []share, unrouted int) {
-	if len(r.routes) == 1 && len(r.targets) > 0 {
-		batch = queue.Compact(batch, size)
-		for _, l := range r.targets {
-			dst = append(dst, share{l, batch.Retain(), size})
-		}
-		batch.Release()
-		return dst, 0
+// divide appends the shares of batch to dst, in the order of the targets. It takes over
+// the reference to batch, unless it fails, which says that the selector is unavailable.
+func (r *router) divide(ctx context.Context, dst []share, batch *flume.Batch, size queue.Size) (shares []share, unrouted int, err error) {
+	if len(r.routes) > 1 || len(r.targets) == 0 {
+		return r.divideBySelector(ctx, batch)
+	}
+	batch = queue.Compact(batch, size)
+	for _, l := range r.targets {
+		dst = append(dst, share{l, batch.Retain(), size})
+	}
+	batch.Release()
+	return dst, 0, nil
+}
+
+func (r *router) divideBySelector(ctx context.Context, batch *flume.Batch) (shares []share, unrouted int, err error) {
+	d := division{routes: r.routes, batch: batch, shares: make([]share, len(r.targets)), lastRouted: -1}
+	for i, l := range r.targets {
+		d.shares[i].target = l
+	}
+	if len(r.targets) > 0 {
+		err = r.selector.Select(ctx, batch.Events, d.choose)
+	}
+	shares = slices.DeleteFunc(d.shares, func(s share) bool { return s.batch == nil })
+	if err != nil {
+		release(shares)
+		return nil, 0, err
 	}
 	defer batch.Release()
-	for _, l := range r.targets {
-		dst = append(dst, share{target: l})
-	}
-	for i := range batch.Events {
-		e := &batch.Events[i]
-		route := r.routes[r.selector.Select(e)]
-		if len(route) == 0 {
-			unrouted++
-		}
-		for _, l := range route {
-			s := &dst[l]
-			if s.batch == nil {
-				s.batch = batch.View(len(batch.Events) - i)
-			}
-			s.batch.Events = append(s.batch.Events, *e)
-			s.size = s.size.Plus(queue.Size{Events: 1, Bytes: queue.Cost(e)})
-		}
-	}
-	shares = slices.DeleteFunc(dst, func(s share) bool { return s.batch == nil })
 	for i, s := range shares {
 		shares[i].batch = queue.Compact(s.batch, s.size)
 	}
-	return shares, unrouted
+	return shares, len(batch.Events) - d.routed, nil
+}
+
+// division is a batch that a selector is going through. It has a share for each target.
+type division struct {
+	routes             [][]int
+	batch              *flume.Batch
+	shares             []share
+	routed, lastRouted int
+}
+
+func (d *division) choose(event, route int) {
+	e := &d.batch.Events[event]
+	for _, l := range d.routes[route] {
+		s := &d.shares[l]
+		if s.batch == nil {
+			s.batch = d.batch.View(len(d.batch.Events) - event)
+		}
+		s.batch.Events = append(s.batch.Events, *e)
+		s.size = s.size.Plus(queue.Size{Events: 1, Bytes: queue.Cost(e)})
+		if event != d.lastRouted {
+			d.routed, d.lastRouted = d.routed+1, event
+		}
+	}
+}
+
+func release(shares []share) {
+	for _, s := range shares {
+		s.batch.Release()
+	}
 }
 
 // capacity returns the largest batch that fits into every required channel.

@@ -173,7 +173,7 @@ func (r *runner) attempt(i int, d *delivery) bool {
 	} else {
 		s.counters.BatchUnderflow.Add(1)
 	}
-	s.attempt(r.task.abort, d, &r.rejected)
+	s.attempt(r.task, d, &r.rejected)
 	done := d.empty()
 	if done {
 		r.picker.Succeeded(i)

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,9 @@ import (
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/queue"
 )
+
+// longestAttempt is how long a sink that delivers is given further events while some are pending.
+const longestAttempt = time.Second
 
 // sinkUnit is one sink. Its group lets one worker at a time use it.
 type sinkUnit struct {
@@ -37,23 +41,76 @@ func (s *sinkUnit) closeInstance() {
 	}
 }
 
-// attempt writes d's events once. It commits those that were delivered, sets
-// aside those that were rejected, and leaves in d those to be sent again.
-func (s *sinkUnit) attempt(ctx context.Context, d *delivery, aside *rejected) {
+// attempt writes d's events. It commits those that were delivered, sets aside
+// those that were rejected, and leaves in d those to be sent again.
+func (s *sinkUnit) attempt(t *task, d *delivery, aside *rejected) {
+	began := time.Now()
+	s.WaitingSince.Store(began.UnixNano())
+	defer s.WaitingSince.Store(0)
 	s.counters.DrainAttempt.Add(int64(len(d.events)))
-	verdicts, err := s.write(ctx, d.events)
-	if err == nil {
-		err = s.settle(d, verdicts, aside)
+	given := len(d.events)
+	pending, err := s.writeAndSettle(t.abort, d, aside)
+	for pending && t.abort.Err() == nil {
+		progress := len(d.events) < given
+		if progress {
+			s.WaitingSince.Store(time.Now().UnixNano())
+			s.delivering(aside)
+		}
+		// Left alone, the transaction ends, and the group can choose its sink again.
+		if t.stop.Err() == nil && (!progress || time.Since(began) < longestAttempt) {
+			s.topUp(d, progress)
+		}
+		given = len(d.events)
+		pending, err = s.writeAndSettle(t.stop, d, aside)
 	}
-	s.down.Store(err != nil)
-	if err != nil {
+	if pending {
+		s.closeInstance()
+	}
+	switch {
+	case err == nil:
+		s.delivering(aside)
+	case t.stop.Err() == nil || t.abort.Err() != nil || !errors.Is(err, context.Canceled):
+		s.down.Store(true)
 		s.counters.EventWriteFail.Add(1)
 		s.Metrics.Fail(err)
 		s.log.Warn("could not deliver, and will try again", zap.Int("events", len(d.events)), zap.Error(err))
-	} else if s.Metrics.Failing() && aside.stuckEvents() == 0 {
+	}
+}
+
+func (s *sinkUnit) delivering(aside *rejected) {
+	s.down.Store(false)
+	if s.Metrics.Failing() && aside.stuckEvents() == 0 {
 		s.Metrics.Recover()
 		s.log.Info("is delivering again")
 	}
+}
+
+// topUp adds events that are at hand to those that are pending.
+func (s *sinkUnit) topUp(d *delivery, progress bool) {
+	room := queue.Size{Events: s.batching.Size, Bytes: maxTakeBytes}
+	if progress {
+		room = room.Minus(d.size())
+	}
+	for room.Events > 0 && room.Bytes > 0 {
+		lease := s.from.queue.TryTake(room)
+		if lease == nil {
+			return
+		}
+		d.add(lease)
+		room = room.Minus(lease.Size())
+		s.from.counters.TakeAttempt.Add(int64(lease.Size().Events))
+		s.counters.DrainAttempt.Add(int64(lease.Size().Events))
+	}
+}
+
+// writeAndSettle returns why events are left in d, and whether they are all pending.
+func (s *sinkUnit) writeAndSettle(ctx context.Context, d *delivery, aside *rejected) (pending bool, err error) {
+	verdicts, err := s.write(ctx, d.events)
+	if err != nil {
+		return false, err
+	}
+	settled := func(v flume.EventError) bool { return v.Rejected || !errors.Is(v.Err, flume.ErrPending) }
+	return len(verdicts) > 0 && !slices.ContainsFunc(verdicts, settled), s.settle(d, verdicts, aside)
 }
 
 // settle acts on a write's verdicts, and returns those that ask for a retry.
@@ -101,8 +158,6 @@ func (s *sinkUnit) write(ctx context.Context, events []flume.Event) (verdicts fl
 	}
 	ctx, cancel := routine.Either(ctx, s.current.alive)
 	defer cancel()
-	s.WaitingSince.Store(time.Now().UnixNano())
-	defer s.WaitingSince.Store(0)
 	err = s.guard(func() error { return s.current.component.Write(ctx, events) })
 	_, hasVerdicts := errors.AsType[flume.EventErrors](err)
 	verdicts, err = flume.SplitError(err, len(events))

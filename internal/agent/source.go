@@ -49,11 +49,11 @@ func (s *sourceUnit) resume(next *pipeline) {
 	s.processor.resume(next)
 }
 
-// pause waits for the puts under way, and closes the pipeline.
-func (s *sourceUnit) pause() {
+// pause waits for the puts under way, and leaves the parts of the pipeline in idle.
+func (s *sourceUnit) pause(idle *idleParts) {
 	if s.pipeline != nil {
 		s.processor.pause()
-		s.pipeline.close()
+		idle.add(s.pipeline)
 		s.pipeline = nil
 	}
 }

@@ -49,7 +49,7 @@ func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
 	for _, p := range plan.sources {
 		running := find(a.sources, p.Name)
 		if running == nil || running.pipeline == nil {
-			next, err := openPipeline(p, findAll(channels, p.channels), a.crashed.Send)
+			next, err := openPipeline(p, findAll(channels, p.channels), &a.idle, a.crashed.Send)
 			switch {
 			case err == nil:
 				added.pipelines = append(added.pipelines, next)
@@ -92,7 +92,7 @@ func (a *Agent) closeUnused(added opened) {
 	}
 	a.closedSources = append(a.closedSources, added.sources...)
 	for _, p := range added.pipelines {
-		p.close()
+		a.idle.add(p)
 	}
 	for _, s := range added.sinks {
 		s.closeInstance()

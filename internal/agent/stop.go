@@ -84,7 +84,7 @@ func (a *Agent) stopSources(deadline context.Context, next *Plan, closes func(*c
 	for _, s := range a.sources {
 		plan := find(next.sources, s.Name)
 		if !s.sameKeys(plan.factory) || !slices.Equal(s.channels, plan.channels) || losesChannel(s) || s.pipeline != nil && s.pipeline.crashed() {
-			s.pause()
+			s.pause(&a.idle)
 		}
 	}
 	var tasks []*task
@@ -93,8 +93,9 @@ func (a *Agent) stopSources(deadline context.Context, next *Plan, closes func(*c
 	}
 	endTasks(deadline, tasks)
 	for _, s := range stopped {
-		s.pause()
+		s.pause(&a.idle)
 	}
+	a.idle.closeUnwanted(next)
 	return stopped
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -24,8 +25,11 @@ type transaction struct {
 	// refusable says that the source can cope with an error. If not, a wait that is cut short goes past capacity.
 	refusable bool
 	// left counts the events that are in no channel yet.
-	left int
+	left   int
+	tapped bool
 }
+
+var errSelector = errors.New("selector")
 
 // run takes over the reference to batch.
 func (t *transaction) run(ctx context.Context, batch *flume.Batch) error {
@@ -48,7 +52,7 @@ func (t *transaction) run(ctx context.Context, batch *flume.Batch) error {
 		// A caller is refused at once, since it has a timeout and retries of its own.
 		if t.backup != queue.UntilAccepted {
 			t.Metrics.Fail(err)
-			t.log.Warn("events wait for an interceptor", zap.Int("events", t.left), zap.Error(err))
+			t.log.Warn("events wait for an interceptor or the selector", zap.Int("events", t.left), zap.Error(err))
 		}
 		if t.backup == queue.UntilAccepted || !routine.Sleep(patient, retryBackoff.After(failures)) {
 			batch.Release()
@@ -57,7 +61,8 @@ func (t *transaction) run(ctx context.Context, batch *flume.Batch) error {
 	}
 }
 
-// attempt takes the batch through the pipeline of the moment. If an interceptor is unavailable the caller still has the batch.
+// attempt takes the batch through the pipeline of the moment. If an interceptor
+// or the selector is unavailable, the caller still has the batch, with the events that are in no channel.
 func (t *transaction) attempt(ctx, patient context.Context, progress *interception) (unavailable bool, err error) {
 	batch := progress.batch
 	t.pipeline, err = t.enter(patient)
@@ -67,16 +72,26 @@ func (t *transaction) attempt(ctx, patient context.Context, progress *intercepti
 	}
 	defer t.pipeline.puts.Done()
 	err = routine.Guard(func() error {
-		if err := t.intercept(progress); err != nil {
+		err := t.intercept(progress)
+		if err != nil {
 			unavailable = true
 			return err
 		}
-		t.Tap.Pass(batch.Events)
+		if !t.tapped {
+			t.Tap.Pass(batch.Events)
+			t.tapped = true
+		}
 		size := queue.SizeOf(batch.Events)
 		if limit := t.pipeline.capacity(); t.wait == queue.WaitForever && !size.Within(limit) {
-			return t.putInPieces(ctx, batch, limit)
+			err = t.putInPieces(ctx, batch, limit)
+		} else {
+			err = t.put(ctx, batch, size)
 		}
-		return t.put(ctx, batch, size)
+		if errors.Is(err, errSelector) {
+			unavailable = true
+			progress.holdAfter(t.pipeline.plan)
+		}
+		return err
 	})
 	routine.LogPanic(t.log, err)
 	return unavailable, err
@@ -92,7 +107,6 @@ func (t *transaction) intercept(progress *interception) error {
 }
 
 func (t *transaction) putInPieces(ctx context.Context, batch *flume.Batch, limit queue.Size) error {
-	defer batch.Release()
 	for rest := batch.Events; len(rest) > 0; {
 		size := queue.Fit(rest, limit)
 		if size.Events == 0 {
@@ -100,26 +114,34 @@ func (t *transaction) putInPieces(ctx context.Context, batch *flume.Batch, limit
 		}
 		piece := batch.View(size.Events)
 		piece.Events = append(piece.Events, rest[:size.Events]...)
-		if err := t.put(ctx, piece, size); err != nil {
+		switch err := t.put(ctx, piece, size); {
+		case errors.Is(err, errSelector):
+			piece.Release()
+			batch.Events = slices.Delete(batch.Events, 0, len(batch.Events)-len(rest))
+			return err
+		case err != nil:
+			batch.Release()
 			return err
 		}
 		// Giving up midway would have the source repeat the pieces that are in.
 		rest, t.refusable = rest[size.Events:], false
 	}
+	batch.Release()
 	return nil
 }
 
-// put puts batch into all of its required channels or into none. It takes over the reference.
+// put puts batch into all of its required channels or into none. Unless it returns errSelector, it takes over the reference.
 func (t *transaction) put(ctx context.Context, batch *flume.Batch, size queue.Size) error {
 	if size.Events == 0 {
 		batch.Release()
 		return nil
 	}
-	shares, unrouted := t.pipeline.divide(make([]share, 0, 4), batch, size)
+	shares, unrouted, err := t.pipeline.divide(t.pipeline.active, make([]share, 0, 4), batch, size)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errSelector, err)
+	}
 	if err := t.reserveRequired(ctx, shares); err != nil {
-		for _, s := range shares {
-			s.batch.Release()
-		}
+		release(shares)
 		return err
 	}
 	for _, s := range shares {

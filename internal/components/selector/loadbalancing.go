@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"context"
 	"math/rand/v2"
 	"sync/atomic"
 
@@ -34,7 +35,14 @@ type loadBalancing struct {
 
 func (s *loadBalancing) Routes() []flume.Route { return s.routes }
 
-func (s *loadBalancing) Select(*flume.Event) int {
+func (s *loadBalancing) Select(_ context.Context, events []flume.Event, choose func(event, route int)) error {
+	for i := range events {
+		choose(i, s.nextRoute())
+	}
+	return nil
+}
+
+func (s *loadBalancing) nextRoute() int {
 	if s.random {
 		return rand.IntN(len(s.routes))
 	}

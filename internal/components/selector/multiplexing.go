@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -54,7 +55,14 @@ func newMultiplexing(o multiplexingOptions, env *flume.Env) (flume.Selector, err
 
 func (m *multiplexing) Routes() []flume.Route { return m.routes }
 
-func (m *multiplexing) Select(e *flume.Event) int {
+func (m *multiplexing) Select(_ context.Context, events []flume.Event, choose func(event, route int)) error {
+	for i := range events {
+		choose(i, m.routeOf(&events[i]))
+	}
+	return nil
+}
+
+func (m *multiplexing) routeOf(e *flume.Event) int {
 	value, _ := e.Headers.Get(m.header)
 	if len(m.values) <= fewValues {
 		return slices.Index(m.values, value) + 1

@@ -2,6 +2,7 @@
 package selector
 
 import (
+	"context"
 	"slices"
 
 	"flume-agent/flume"
@@ -29,7 +30,13 @@ type replicating struct {
 }
 
 func (r replicating) Routes() []flume.Route { return []flume.Route{r.route} }
-func (replicating) Select(*flume.Event) int { return 0 }
+
+func (replicating) Select(_ context.Context, events []flume.Event, choose func(event, route int)) error {
+	for i := range events {
+		choose(i, 0)
+	}
+	return nil
+}
 
 // known returns those of names that are channels of the source, and reports the others.
 func known(env *flume.Env, key string, names []string, report func(key, format string, args ...any)) []string {

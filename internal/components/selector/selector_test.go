@@ -1,6 +1,7 @@
 package selector_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -21,10 +22,17 @@ func threeChannels(t *testing.T, keys string) *flumetest.Rig {
 	return rig
 }
 
+func routeOf(s flume.Selector, e flume.Event) (chosen flume.Route) {
+	if err := s.Select(context.Background(), []flume.Event{e}, func(_, route int) { chosen = s.Routes()[route] }); err != nil {
+		panic(err)
+	}
+	return chosen
+}
+
 // routes returns the required and optional channels of an event for each value of the header zone.
 func routes(s flume.Selector, zones ...string) (chosen []string) {
 	for _, zone := range zones {
-		route := s.Routes()[s.Select(new(flumetest.Event("", "zone", zone)))]
+		route := routeOf(s, flumetest.Event("", "zone", zone))
 		chosen = append(chosen, fmt.Sprint(route.Required, route.Optional))
 	}
 	return chosen
@@ -44,7 +52,7 @@ func TestMultiplexingGoesByTheHeader(t *testing.T) {
 		optional.us = c1
 		default = c3`), selector.Multiplexing)
 	expect.Equal(t, routes(s, "eu", "eu.west", "us", "EU", ""), "[c1 c2] [c3]", "[c2] []", "[c3] [c1]", "[c3] []", "[c3] []")
-	expect.Equal(t, s.Routes()[s.Select(&flume.Event{})].Required, "c3")
+	expect.Equal(t, routeOf(s, flume.Event{}).Required, "c3")
 }
 
 func TestMultiplexingFindsEachOfAnyNumberOfValues(t *testing.T) {

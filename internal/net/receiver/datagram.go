@@ -76,6 +76,7 @@ func (d *Datagrams) Run(ctx context.Context, out flume.Output) error {
 // step waits for one datagram, and puts it together with those that are queued behind it.
 func (d *Datagrams) step(ctx context.Context, out flume.Output, scratch []byte) (err error) {
 	batch := flume.NewBatch(0)
+	batch.Singly = true
 	for count, size := 0, 0; count < maxBatchDatagrams && size < bufferSize && (count == 0 || d.input.ready()); count++ {
 		n, from, readErr := d.conn.ReadFromUDPAddrPort(scratch)
 		if err = readErr; err != nil {

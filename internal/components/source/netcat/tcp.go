@@ -28,6 +28,7 @@ var Spec = flume.Define(flume.Info{
 	s := source{o, env}
 	return &receiver.Listener{
 		Settings: tcpserver.Settings{Options: o.Options, Host: o.Bind, Ports: []int{o.Port}, Log: env.Log, Metrics: env.Metrics},
+		Singly:   true,
 		Handle:   s.converse,
 	}, nil
 })

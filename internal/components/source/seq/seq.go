@@ -33,6 +33,7 @@ func (s *source) Run(ctx context.Context, out flume.Output) error {
 	for next := 0; next < s.TotalEvents && ctx.Err() == nil; {
 		n := min(s.BatchSize, s.TotalEvents-next)
 		batch := flume.NewBatch(n)
+		batch.Singly = s.BatchSize == 1
 		for i := range n {
 			batch.Add(nil, batch.Copy(strconv.AppendInt(digits[:0], int64(next+i), 10)))
 		}

@@ -60,6 +60,7 @@ func (s *source) poll(ctx context.Context, out flume.Output) (bool, error) {
 		s.body = bytes.Repeat([]byte{math.MaxInt8}, s.Size)
 	}
 	batch := flume.NewBatch(n)
+	batch.Singly = s.BatchSize == 1
 	for range n {
 		batch.Add(nil, s.body)
 	}

@@ -36,7 +36,9 @@ func newTCP(o tcpOptions, env *flume.Env) (flume.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return o.listen(env, o.commonOptions, []int{o.Port}, func(int) parser { return parser{dialect: singlePort, custom: custom} })
+	listener, err := o.listen(env, o.commonOptions, []int{o.Port}, func(int) parser { return parser{dialect: singlePort, custom: custom} })
+	listener.Singly = true
+	return listener, err
 }
 
 func newMultiport(o multiportOptions, env *flume.Env) (flume.Source, error) {
@@ -60,7 +62,7 @@ func newMultiport(o multiportOptions, env *flume.Env) (flume.Source, error) {
 }
 
 // listen returns a TCP source. forPort starts each connection's parser.
-func (o streamOptions) listen(env *flume.Env, common commonOptions, ports []int, forPort func(int) parser) (flume.Source, error) {
+func (o streamOptions) listen(env *flume.Env, common commonOptions, ports []int, forPort func(int) parser) (*receiver.Listener, error) {
 	secure, err := o.Config(env)
 	peers, report := newPeers(common.peerOptions), reporter(env)
 	return &receiver.Listener{
