@@ -6,7 +6,7 @@ BUILD = $(STATIC) $(GO) build -ldflags '-s -w -X flume-agent/cli.version=$(VERSI
 # The race detector needs a C compiler, and the tests must pass without one.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run test lint interop torture bench soak docs api clean help
+.PHONY: build run test lint interop torture bench soak docs api host-jar clean help
 
 build: ## Build bin/flume-agent
 	$(BUILD) -o bin/flume-agent ./cmd/flume-agent
@@ -43,6 +43,14 @@ docs: ## Regenerate docs/reference
 api: ## Accept a change to the public Go API, and bring the example's go.mod up to date
 	UPDATE_API=1 $(GO) test -count 1 ./cli -run TestPublicSurfaceIsCurrent
 	cd examples/custom && $(GO) mod tidy
+
+HOST := internal/java/plugin/jvm
+HOST_SOURCE := $(sort $(wildcard $(HOST)/flumeagent/*.java))
+host-jar: ## Compile the JVM's side of Java plugins again; it needs JDK 17 and Maven
+	rm -rf .cache/host
+	javac --release 8 -proc:none -Xlint:all,-path,-options -Werror -cp "$$(test/interop/flume/flume-ng classpath)" -d .cache/host $(HOST_SOURCE)
+	cat $(HOST_SOURCE) | sha256sum | cut -c -64 >.cache/host/flumeagent/source.sha256
+	cd .cache/host && jar --create --no-manifest --date 2000-01-01T00:00:00Z --file $(CURDIR)/$(HOST)/host.jar $$(LC_ALL=C ls flumeagent/*)
 
 clean: ## Remove what the other targets made
 	rm -rf bin dist .cache

@@ -70,9 +70,10 @@ func runAgent(ctx context.Context, g *globals, f *agentFlags) error {
 	if err != nil {
 		return err
 	}
+	g.java.Configure(g.javaSettings(), log.Logger)
 	err = service.Run(ctx, service.Options{
 		Agent: agent.Options{Name: f.name, System: g.system(), Types: g.types, Log: log.Logger, DrainTimeout: f.drainTimeout, Advise: advice.Give},
-		Log:   log, Version: version, Layers: layers, Backup: provider.Backup{Folder: f.backupFolder, Agent: f.name},
+		Log:   log, Version: version, Java: g.java, Layers: layers, Backup: provider.Backup{Folder: f.backupFolder, Agent: f.name},
 		Watch: !f.noReload, PollInterval: time.Duration(f.pollSeconds) * time.Second,
 	})
 	if err == nil {

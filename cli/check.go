@@ -40,6 +40,10 @@ func check(cmd *cobra.Command, g *globals, conf *confFlags, strict bool) error {
 	if err != nil {
 		return err
 	}
+	settings := g.javaSettings()
+	settings.CheckOnly = true
+	g.java.Configure(settings, zap.NewNop())
+	defer g.java.Close(cmd.Context())
 	names := config.Agents(documents)
 	if conf.name != "" || names == nil {
 		names = []string{conf.name}

@@ -36,7 +36,7 @@ func translateFlumeArgs(root *cobra.Command, args []string) []string {
 			args[i] = "--" + name
 		case len(option) == 1:
 			flag = flags.ShorthandLookup(option)
-		case strings.HasPrefix(option, "agentlib"), strings.HasPrefix(option, "agentpath"), strings.HasPrefix(option, "javaagent"):
+		case isJavaAgentOption(option):
 			args[i] = "-X" + option
 		}
 		if flag != nil && !hasValue && flag.NoOptDefVal == "" {

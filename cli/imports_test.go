@@ -9,8 +9,8 @@ import (
 
 // groups is the folders of docs/architecture.md, from the top down. Each may import only itself and those below it.
 var groups = []string{
-	"cmd", "cli", "flume/flumetest", "internal/testing", "internal/agent", "internal/components", "internal/config",
-	"internal/traversal", "internal/store", "internal/net", "internal/observe", "internal/format", "internal/java",
+	"cmd", "cli", "flume/flumetest", "internal/testing", "internal/agent", "internal/components", "internal/java/plugin",
+	"internal/config", "internal/traversal", "internal/store", "internal/net", "internal/observe", "internal/format", "internal/java",
 	"flume", "internal/routine",
 }
 

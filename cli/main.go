@@ -13,6 +13,7 @@ import (
 	"flume-agent/internal/agent"
 	"flume-agent/internal/components/catalog"
 	"flume-agent/internal/config/registry"
+	"flume-agent/internal/java/plugin/jvm"
 )
 
 // errReported is a failure that the command has already explained.
@@ -30,13 +31,16 @@ func Main(extra ...flume.Type) {
 }
 
 func run(args []string, extra []flume.Type) error {
-	types, err := registry.Extend(builtInTypes(), extra)
+	java := jvm.NewHost()
+	types, err := registry.Extend(builtInTypes(java), extra)
 	if err != nil {
 		return err
 	}
-	root := newRootCommand(types)
+	root := newRootCommand(types, java)
 	root.SetArgs(translateFlumeArgs(root, args))
 	return root.Execute()
 }
 
-func builtInTypes() []flume.Type { return slices.Concat(catalog.All(), agent.SinkProcessors) }
+func builtInTypes(java *jvm.Host) []flume.Type {
+	return slices.Concat(catalog.All(java), agent.SinkProcessors)
+}

@@ -21,14 +21,14 @@ func TestFlumeArgsAreTranslated(t *testing.T) {
 		"nonsense -name":                                    "nonsense -name",
 		"":                                                  "",
 	} {
-		if got := strings.Join(translateFlumeArgs(newRootCommand(nil), strings.Fields(args)), " "); got != want {
+		if got := strings.Join(translateFlumeArgs(newRootCommand(nil, nil), strings.Fields(args)), " "); got != want {
 			t.Errorf("%q gives %q", args, got)
 		}
 	}
 }
 
 func TestReferenceIsCurrent(t *testing.T) {
-	for name, want := range reference.Of(builtInTypes()).Pages() {
+	for name, want := range reference.Of(builtInTypes(nil)).Pages() {
 		path := filepath.Join("../docs/reference", name)
 		if *update {
 			if err := os.WriteFile(path, []byte(want), 0o644); err != nil {

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/java/plugin/jvm"
 	"flume-agent/internal/observe/logging"
 )
 
@@ -23,10 +24,13 @@ type globals struct {
 	defines    []string
 	confFolder string
 	logOptions logging.Options
+
+	java                               *jvm.Host
+	jvmOptions, classpath, pluginsPath []string
 }
 
-func newRootCommand(types []flume.Type) *cobra.Command {
-	g := &globals{types: types}
+func newRootCommand(types []flume.Type, java *jvm.Host) *cobra.Command {
+	g := &globals{types: types, java: java}
 	root := &cobra.Command{
 		Use:               "flume-agent",
 		Short:             "Runs Apache Flume configurations, with flume-ng's command line",
@@ -40,13 +44,10 @@ func newRootCommand(types []flume.Type) *cobra.Command {
 	flags.StringVar(&g.logOptions.Level, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&g.logOptions.Format, "log-format", "console", "console or json")
 	flags.StringVar(&g.logOptions.File, "log-file", "", "append the log to this `file`, in place of standard error")
-	flags.StringVarP(&g.confFolder, "conf", "c", "", "Flume's conf `folder`; only Hadoop's *-site.xml files in it are read")
-	flags.StringArrayP("jvm-option", "X", nil, "no effect")
-	flags.StringArrayP("classpath", "C", nil, "no effect")
-	flags.StringArray("plugins-path", nil, "no effect")
-	for _, name := range []string{"jvm-option", "classpath", "plugins-path"} {
-		flags.Lookup(name).Hidden = true
-	}
+	flags.StringVarP(&g.confFolder, "conf", "c", "", "Flume's conf `folder`, for Hadoop's *-site.xml files and for Java plugins")
+	flags.StringArrayVarP(&g.jvmOptions, "jvm-option", "X", nil, "an `option` for the JVM of Java plugins, as in -Xmx1g")
+	flags.StringArrayVarP(&g.classpath, "classpath", "C", nil, "jars and folders of Java plugins, as a `list` with colons")
+	flags.StringArrayVar(&g.pluginsPath, "plugins-path", nil, "plugins.d folders, as a `list` with colons (default $FLUME_HOME/plugins.d)")
 	for _, subcommand := range subcommands {
 		root.AddCommand(subcommand(g))
 	}
@@ -80,7 +81,7 @@ func (g *globals) openLog() (*logging.Log, error) {
 		}
 	}
 	if unread != nil {
-		log.Warn("these files are not read: pass JAVA_OPTS's -Dkey=value flags on the command line, "+
+		log.Warn("only Java plugins get the settings in these files: for the agent itself, pass JAVA_OPTS's -Dkey=value flags on the command line, "+
 			"and set up the log with --log-level, --log-format and --log-file", zap.Strings("files", unread))
 	}
 	return log, nil

@@ -130,6 +130,9 @@ func (b *builder) buildSource(wiring sourceWiring) {
 			failures: shared.Metrics.Counter("InterceptorFailCount", "Events that an interceptor failed on."),
 		}
 		if keys.Decode(&i.interceptorOptions) && i.factory != nil {
+			if registry.IsJava(i.spec.Info) && keys.Sub("onError").Value() == "" {
+				i.OnError = "retry" // As in Flume.
+			}
 			source.interceptors, env.Origins = append(source.interceptors, i), i.checked.env.Origins
 		}
 	}

@@ -29,7 +29,7 @@ func wantAdvice(t *testing.T, conf string, system flume.System, want string) {
 	t.Setenv("TZ", "UTC")
 	advised := config.NewReport()
 	a := agent.New(agent.Options{
-		System: system, Types: append(catalog.All(), foreignTypes...), Log: zap.NewNop(),
+		System: system, Types: append(catalog.All(nil), foreignTypes...), Log: zap.NewNop(),
 		Advise: func(system flume.System, outline agent.Outline, _ *config.Report) {
 			for i, flow := range outline.Flows {
 				outline.Flows[i].Sink = flow.Sink.Reporting(advised)
@@ -195,13 +195,13 @@ func TestEveryBuiltInTypeIsKnown(t *testing.T) {
 		report := config.NewReport()
 		return settings{config.Parse([]config.Document{{Text: []byte("type = " + name)}}, report).Section("", report)}
 	}
-	for _, spec := range registry.Of[flume.Source](catalog.All()) {
-		if sourceSupply(timestampHeader, ofType(spec.Name)) == unknown {
+	for _, spec := range registry.Of[flume.Source](catalog.All(nil)) {
+		if sourceSupply(timestampHeader, ofType(spec.Name)) == unknown && spec.Name != registry.Java {
 			t.Errorf("sourceSupply does not know %s", spec.Name)
 		}
 	}
-	for _, spec := range registry.Of[flume.Interceptor](catalog.All()) {
-		if interceptorSupply(timestampHeader, ofType(spec.Name), never) == unknown {
+	for _, spec := range registry.Of[flume.Interceptor](catalog.All(nil)) {
+		if interceptorSupply(timestampHeader, ofType(spec.Name), never) == unknown && spec.Name != registry.Java {
 			t.Errorf("interceptorSupply does not know %s", spec.Name)
 		}
 	}

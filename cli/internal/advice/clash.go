@@ -72,7 +72,7 @@ func portClaims(keys config.Section) (claims []claim) {
 	s := settingsOf(keys)
 	hostKey, portKey := "host", "port"
 	switch {
-	case s.is(avro.Spec.Info, thrift.Spec.Info, http.Spec.Info, netcat.Spec.Info):
+	case s.is(avro.Spec.Info, thrift.Spec.Info, http.Info, netcat.Spec.Info):
 		hostKey = "bind"
 	case s.is(syslog.MultiportSpec.Info):
 		portKey = "ports"

@@ -19,6 +19,7 @@ import (
 	"flume-agent/internal/components/source/thrift"
 	"flume-agent/internal/components/source/traversal"
 	"flume-agent/internal/config"
+	"flume-agent/internal/config/registry"
 )
 
 // supply is how events get a header, from the least sure to the most.
@@ -47,8 +48,8 @@ func sourceSupply(header string, s settings) supply {
 	switch {
 	case s.is(avro.Spec.Info, thrift.Spec.Info):
 		return bySender
-	case s.is(http.Spec.Info):
-		if handler := strings.ToLower(s.get("handler")); strings.Contains(handler, ".") && !strings.HasPrefix(handler, "org.apache.flume.") {
+	case s.is(http.Info):
+		if isOwnClass(s.get("handler"), "json", "blob") {
 			return unknown
 		}
 		return bySender
@@ -61,8 +62,8 @@ func sourceSupply(header string, s settings) supply {
 		return setIf(header == timestampHeader, never)
 	case s.is(taildir.Spec.Info):
 		return setIf(slices.ContainsFunc(s.Names("filegroups"), func(group string) bool { return s.Has("headers." + group + "." + header) }), never)
-	case s.is(spooldir.Spec.Info):
-		if name := strings.ToLower(s.get("deserializer")); strings.Contains(name, ".") && !strings.HasPrefix(name, "org.apache.flume.") {
+	case s.is(spooldir.Info):
+		if isOwnClass(s.get("deserializer"), "line", "avro", "blob") {
 			return unknown
 		}
 		return setIf(s.get("fileHeaderKey") == header || s.get("basenameHeaderKey") == header, never)
@@ -95,6 +96,11 @@ func interceptorSupply(header string, s settings, before supply) supply {
 	default:
 		return max(before, unknown)
 	}
+}
+
+// isOwnClass reports whether name is a Java class that is not one of Flume's.
+func isOwnClass(name string, builtIn ...string) bool {
+	return registry.MayBeJava(name, builtIn) && !strings.HasPrefix(name, "org.apache.flume.")
 }
 
 func setIf(sets bool, otherwise supply) supply {

@@ -18,6 +18,7 @@ import (
 	"flume-agent/internal/agent"
 	"flume-agent/internal/config"
 	"flume-agent/internal/config/provider"
+	"flume-agent/internal/java/plugin/jvm"
 	"flume-agent/internal/observe/control"
 	"flume-agent/internal/observe/logging"
 	"flume-agent/internal/observe/monitor"
@@ -29,7 +30,9 @@ type Options struct {
 	Agent   agent.Options
 	Log     *logging.Log
 	Version string
-	Layers  provider.Layers
+	// Java is the host of the Java types among Agent.Types. Run closes it.
+	Java   *jvm.Host
+	Layers provider.Layers
 	// Backup is unused if it has no folder.
 	Backup provider.Backup
 	// Watch turns on reloads by file change and poll. SIGHUP always reloads.
@@ -53,6 +56,11 @@ func Run(ctx context.Context, o Options) error {
 
 	s := &service{Options: o, agent: agent.New(o.Agent)}
 	s.monitor = monitor.New(s.agent.Status, s.agent.Metrics(), o.Version)
+	s.monitor.Others = o.Java.Metrics
+	defer o.Java.Close(context.Background())
+	// A JVM that hangs while it starts must not hold up a stop either.
+	defer context.AfterFunc(ctx, s.limitJava)()
+	defer s.limitJava()
 	plan, documents, err := s.firstPlan(ctx)
 	if err != nil {
 		return err
@@ -117,10 +125,14 @@ func (s *service) logUnfinished() {
 // beginStop does not wait for a reload, so that the two share one drain time.
 func (s *service) beginStop() {
 	s.agent.BeginStop()
+	s.limitJava()
 	s.monitor.SetPhase(monitor.Stopping)
 	s.notify(stopping)
 	s.Log.Info("stopping", zap.Duration("drainTimeout", s.Agent.DrainTimeout))
 }
+
+// limitJava keeps plugins from stretching a stop. They get a second after the drain to commit and to stop.
+func (s *service) limitJava() { s.Java.KillAfter(s.Agent.DrainTimeout + time.Second) }
 
 func (s *service) firstPlan(ctx context.Context) (*agent.Plan, []config.Document, error) {
 	s.tried = s.Layers.Snapshot(ctx)
@@ -146,6 +158,9 @@ func (s *service) plan(ctx context.Context, snapshot provider.Snapshot) (*agent.
 	plan, report := s.agent.Plan(ctx, snapshot.Documents)
 	for _, d := range report.Diagnostics() {
 		s.Log.Log(levels[d.Severity], d.String())
+	}
+	if plan == nil {
+		s.Java.StopIfUnused() // The next try may come with the jar that is missing.
 	}
 	return plan, report.Err()
 }

@@ -20,6 +20,7 @@ import (
 	"flume-agent/internal/agent/service"
 	"flume-agent/internal/components/catalog"
 	"flume-agent/internal/config/provider"
+	"flume-agent/internal/java/plugin/jvm"
 	"flume-agent/internal/observe/control"
 	"flume-agent/internal/observe/logging"
 	"flume-agent/internal/testing/expect"
@@ -50,12 +51,13 @@ func newFixture(t *testing.T) *fixture {
 	log, err := logging.New(logging.Options{Level: "info", Format: "console", File: f.logFile}, io.Discard)
 	rig.Must(t, err)
 	t.Cleanup(log.Close)
+	java := jvm.NewHost()
 	f.Options = service.Options{
 		Agent: agent.Options{
 			Name: "a1", System: flume.System{"user.home": dir}, Log: log.Logger,
-			Types: append(catalog.All(), agent.SinkProcessors...), DrainTimeout: expect.Patience,
+			Types: append(catalog.All(java), agent.SinkProcessors...), DrainTimeout: expect.Patience,
 		},
-		Log: log, Layers: provider.Layers{provider.File(f.conf)}, PollInterval: time.Hour,
+		Log: log, Java: java, Layers: provider.Layers{provider.File(f.conf)}, PollInterval: time.Hour,
 	}
 	return f
 }

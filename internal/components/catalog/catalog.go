@@ -33,20 +33,22 @@ import (
 	"flume-agent/internal/components/source/taildir"
 	thriftsource "flume-agent/internal/components/source/thrift"
 	"flume-agent/internal/components/source/traversal"
+	"flume-agent/internal/java/plugin"
+	"flume-agent/internal/java/plugin/jvm"
 )
 
-// All returns every type.
-func All() []flume.Type {
-	return []flume.Type{
+// All returns every type. Java classes run in the JVM of java.
+func All(java *jvm.Host) []flume.Type {
+	builtIn := []flume.Type{
 		// Sources
 		avrosource.Spec,
 		thriftsource.Spec,
 		taildir.Spec,
-		spooldir.Spec,
+		spooldir.Spec(java),
 		netcat.Spec,
 		netcat.UDPSpec,
 		exec.Spec,
-		httpsource.Spec,
+		httpsource.Spec(java),
 		syslog.TCPSpec,
 		syslog.MultiportSpec,
 		syslog.UDPSpec,
@@ -100,4 +102,5 @@ func All() []flume.Type {
 		configfilter.Env,
 		configfilter.External,
 	}
+	return append(builtIn, plugin.Types(java, builtIn)...)
 }

@@ -24,23 +24,29 @@ func Of[T any](types []flume.Type) (specs []flume.Spec[T]) {
 	return specs
 }
 
-// Find returns the type that name stands for.
+// Find returns the type that name stands for. For a Java class, the type's name is java:NAME.
 func Find[T any](types []flume.Type, name string) (flume.Spec[T], error) {
+	native, java := split[T](types)
 	var names []string
-	for _, spec := range Of[T](types) {
+	for _, spec := range native {
 		if spec.Is(name) {
 			return spec, nil
 		}
 		names = append(names, spec.Name)
 	}
+	if java != nil {
+		names = append(names, java.Aliases...)
+	}
+	class, forced := JavaClass(name)
 	hint := "the types are " + strings.Join(names, ", ")
-	if nearest, ok := spelling.Nearest(name, names); ok {
+	switch nearest, near := spelling.Nearest(name, names); {
+	case java != nil && (java.Is(name) || MayBeJava(name, names)):
+		java.Name = Java + ":" + class
+		return *java, nil
+	case near:
 		hint = fmt.Sprintf("did you mean %q?", nearest)
-	} else if strings.Contains(name, ".") {
-		if reflect.TypeFor[T]() == reflect.TypeFor[flume.Interceptor]() {
-			hint = "the json and expr interceptors do what most such classes do; docs/migrating.md has recipes"
-		}
-		hint = "Java classes cannot be loaded; " + hint
+	case forced || strings.Contains(name, "."):
+		hint = "a channel or a sink processor cannot be a Java class; " + hint
 	}
 	return flume.Spec[T]{}, fmt.Errorf("unknown type %q; %s", name, hint)
 }
@@ -123,7 +129,8 @@ func checkSpec[T any](spec flume.Spec[T], types []flume.Type) error {
 		return fmt.Errorf("the options of %s: %w", spec.Name, err)
 	}
 	for _, name := range append([]string{spec.Name}, spec.Aliases...) {
-		if other, err := Find[T](types, name); err == nil {
+		// A type may take the place of one that Flume has in Java.
+		if other, err := Find[T](types, name); err == nil && (!IsJava(other.Info) || strings.EqualFold(name, Java)) {
 			return fmt.Errorf("the name %q is taken by the type %s", name, other.Name)
 		}
 	}

@@ -40,13 +40,36 @@ func TestAnUnknownTypeComesWithAHint(t *testing.T) {
 	for name, want := range map[string]string{
 		"file_rol":      `unknown type "file_rol"; did you mean "file_roll"?`,
 		"static":        "the types are avro, file_roll",
-		"com.acme.Sink": "Java classes cannot be loaded; the types are",
+		"com.acme.Sink": "a channel or a sink processor cannot be a Java class; the types are",
+		"java:Sink":     "cannot be a Java class",
 	} {
 		_, err := registry.Find[flume.Sink](builtIn, name)
 		expectPhrase(t, err, want)
 	}
-	_, err := registry.Find[flume.Interceptor](builtIn, "com.acme.Stamp$Builder")
-	expectPhrase(t, err, "the json and expr interceptors")
+}
+
+func TestWhatIsNotBuiltInMayBeAJavaClass(t *testing.T) {
+	types, err := registry.Extend(append([]flume.Type{named[flume.Sink]("java", "hbase2", "irc")}, builtIn...), []flume.Type{named[flume.Sink]("irc")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"org.apache.flume.sink.AvroSink":      "avro",
+		"JAVA:org.apache.flume.sink.AvroSink": "java:org.apache.flume.sink.AvroSink",
+		"com.acme.Sink":                       "java:com.acme.Sink",
+		"outer$inner":                         "java:outer$inner",
+		"WarehouseSink":                       "java:WarehouseSink",
+		"HBASE2":                              "java:HBASE2",
+		"irc":                                 "irc",
+		"File_Rol":                            `unknown type "File_Rol"; did you mean "file_roll"?`,
+		"hbase3":                              `unknown type "hbase3"; did you mean "hbase2"?`,
+		"warehouse":                           `unknown type "warehouse"; the types are avro, file_roll, irc, hbase2`,
+	} {
+		spec, err := registry.Find[flume.Sink](types, name)
+		if got := spec.Name; err != nil && !strings.HasPrefix(err.Error(), want) || err == nil && got != want {
+			t.Errorf("%s gives %q and %v, want %s", name, got, err, want)
+		}
+	}
 }
 
 func TestExtendAddsEveryPublicKind(t *testing.T) {

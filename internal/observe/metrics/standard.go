@@ -79,3 +79,11 @@ func SinkOf(s flume.Metrics) Sink {
 		ConnectionFailed:  s.Counter("ConnectionFailedCount", "Connections or files that could not be opened or closed."),
 	}
 }
+
+// StuckCallCount is the name of the gauge that StuckCalls returns.
+const StuckCallCount = "StuckCallCount"
+
+// StuckCalls returns the gauge of a component that has Java plugins.
+func StuckCalls(s flume.Metrics) *atomic.Int64 {
+	return s.Gauge(StuckCallCount, "Java plugins of this component that have been in one call for long.")
+}

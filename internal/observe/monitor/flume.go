@@ -11,7 +11,7 @@ func (m *Monitor) flumeMetrics() map[string]map[string]string {
 	all := map[string]map[string]string{}
 	for _, s := range m.metricOwners() {
 		values := map[string]string{"Type": string(s.Kind)}
-		for _, metric := range s.metrics.All() {
+		for _, metric := range s.Metrics.All() {
 			sum := 0.0
 			for _, point := range metric.Read() {
 				sum += point.Value

@@ -3,6 +3,7 @@ package monitor
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,9 @@ func (p Phase) String() string { return [...]string{"starting", "running", "stop
 
 // Monitor is what can be seen of an agent from outside.
 type Monitor struct {
+	// Others, if it is set before Serve, gives the metrics that belong to no component.
+	Others func() []status.MetricOwner
+
 	topology func() *status.Topology
 	version  string
 	started  time.Time
@@ -90,17 +94,20 @@ func (m *Monitor) readiness() error {
 	return nil
 }
 
-// metricOwner is the agent or a component, as the metrics name it.
-type metricOwner struct {
-	status.ID
-	metrics *metrics.Set
-}
-
-func (m *Monitor) metricOwners() []metricOwner {
+func (m *Monitor) metricOwners() []status.MetricOwner {
 	topology := m.topology()
-	all := []metricOwner{{status.ID{Kind: "AGENT", Name: topology.Agent, Type: "agent"}, m.own}}
+	all := []status.MetricOwner{{ID: status.ID{Kind: "AGENT", Name: topology.Agent, Type: "agent"}, Metrics: m.own}}
 	for _, c := range topology.Components {
-		all = append(all, metricOwner{c.ID, c.Metrics})
+		all = append(all, status.MetricOwner{ID: c.ID, Metrics: c.Metrics})
+	}
+	if m.Others == nil {
+		return all
+	}
+	known := len(all)
+	for _, other := range m.Others() {
+		if !slices.ContainsFunc(all[:known], func(o status.MetricOwner) bool { return o.Kind == other.Kind && o.Name == other.Name }) {
+			all = append(all, other)
+		}
 	}
 	return all
 }

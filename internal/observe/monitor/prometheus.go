@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"flume-agent/flume"
+	"flume-agent/internal/observe/status"
 )
 
 func (m *Monitor) prometheusHandler() http.Handler {
@@ -34,7 +35,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	// Types may word the help of one metric differently, and Prometheus allows only one wording.
 	helps := map[string]string{}
 	for _, s := range c.monitor.metricOwners() {
-		for _, metric := range s.metrics.All() {
+		for _, metric := range s.Metrics.All() {
 			name, kind := c.name(s, metric)
 			if helps[name] == "" {
 				helps[name] = metric.Help
@@ -52,7 +53,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 }
 
 // name turns a sink's EventDrainSuccessCount into flume_sink_event_drain_success_total.
-func (c collector) name(s metricOwner, metric flume.Metric) (string, prometheus.ValueType) {
+func (c collector) name(s status.MetricOwner, metric flume.Metric) (string, prometheus.ValueType) {
 	kind := strings.ToLower(string(s.Kind)) + "_"
 	name := "flume_" + kind + strings.TrimPrefix(strings.ToLower(c.wordEdge.ReplaceAllString(metric.Name, "${1}_${2}")), kind)
 	name = strings.TrimSuffix(name, "_count")

@@ -42,6 +42,12 @@ type ID struct {
 	Name, Type string
 }
 
+// MetricOwner is a component, or whatever else has metrics, as the metrics name it.
+type MetricOwner struct {
+	ID
+	Metrics *metrics.Set
+}
+
 // Activity is what a component does, through all of its restarts and reloads.
 type Activity struct {
 	ID
@@ -62,7 +68,7 @@ const (
 	Running State = "running"
 	// Failing says that the last attempt failed, and that the component keeps trying.
 	Failing State = "failing"
-	// Blocked is a source that waits for room, or a sink in a write that takes long.
+	// Blocked is a source that waits for room, a sink in a write that takes long, or either with a Java plugin that is stuck.
 	Blocked State = "blocked"
 	// Finished is a source with nothing more to give.
 	Finished State = "finished"
@@ -74,7 +80,7 @@ func (a *Activity) State() State {
 	switch since := a.WaitingSince.Load(); {
 	case a.Metrics.Failing():
 		return Failing
-	case since != 0 && time.Since(time.Unix(0, since)) > long:
+	case since != 0 && time.Since(time.Unix(0, since)) > long, a.Metrics.Value(metrics.StuckCallCount) > 0:
 		return Blocked
 	case a.Done.Load():
 		return Finished

@@ -60,7 +60,7 @@ func hops(t *testing.T) []hop {
 
 // collect runs one of our sources.
 func collect(t *testing.T, h hop, port int) *flumetest.Output {
-	spec, err := registry.Find[flume.Source](catalog.All(), h.kind)
+	spec, err := registry.Find[flume.Source](catalog.All(nil), h.kind)
 	rig.Must(t, err)
 	out := new(flumetest.Output)
 	flumetest.Run(t, flumetest.Open(t, flumetest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", port, h.source)), spec), out)
@@ -92,7 +92,7 @@ func TestThroughFlumeAndBack(t *testing.T) {
 	agent := apache.Start(t, t.TempDir(), conf+"a1.sources ="+names+"\na1.channels ="+names+"\na1.sinks ="+names+"\n")
 	for _, h := range all {
 		agent.AwaitPort(ports[h.name])
-		spec, err := registry.Find[flume.Sink](catalog.All(), h.kind)
+		spec, err := registry.Find[flume.Sink](catalog.All(nil), h.kind)
 		rig.Must(t, err)
 		keys := fmt.Sprintf("hostname = 127.0.0.1\nport = %d\nrequest-timeout = 100000\nconnect-timeout = 100000\n%s", ports[h.name], h.sink)
 		if err := flumetest.Open(t, flumetest.NewRig(t, keys), spec).Write(t.Context(), events); err != nil {

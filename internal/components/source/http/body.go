@@ -65,9 +65,13 @@ func (m *meter) alloc(batch *flume.Batch, n int) ([]byte, error) {
 	return batch.Alloc(n), nil
 }
 
-// readBody returns a request's body, decompressed, in the memory of batch.
-func (m *meter) readBody(batch *flume.Batch, r *http.Request, most limit) (body []byte, err error) {
-	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); {
+// readBody returns a request's body in the memory of batch.
+func (m *meter) readBody(batch *flume.Batch, r *http.Request, rules bodyRules) (body []byte, err error) {
+	most, encoding := rules.limit, strings.ToLower(r.Header.Get("Content-Encoding"))
+	if rules.raw {
+		encoding = ""
+	}
+	switch {
 	case encoding == "gzip" || encoding == "x-gzip":
 		var plain io.Reader
 		plain, err = gzip.NewReader(r.Body)

@@ -14,6 +14,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/wire"
+	"flume-agent/internal/java/plugin"
 	"flume-agent/internal/net/tcpserver"
 )
 
@@ -50,7 +51,7 @@ func (e endpoint) serve(ctx context.Context, out flume.Output, w http.ResponseWr
 func (e endpoint) read(meter *meter, r *http.Request) (*flume.Batch, error) {
 	memory := flume.NewBatch(0)
 	defer memory.Release()
-	body, err := meter.readBody(memory, r, e.handler.maxBody())
+	body, err := meter.readBody(memory, r, e.handler.body())
 	if err != nil {
 		return nil, cmp.Or(meter.claim.Err(), err)
 	}
@@ -67,7 +68,9 @@ func (e endpoint) read(meter *meter, r *http.Request) (*flume.Batch, error) {
 }
 
 func statusOf(err error) int {
-	switch {
+	switch ofPlugin, ok := errors.AsType[plugin.StatusError](err); {
+	case ok:
+		return ofPlugin.Status
 	case errors.As(err, new(limit)):
 		return http.StatusRequestEntityTooLarge
 	case errors.Is(err, errBusy):

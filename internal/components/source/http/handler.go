@@ -9,15 +9,26 @@ import (
 	"strings"
 
 	"flume-agent/flume"
+	"flume-agent/internal/config/registry"
+	"flume-agent/internal/java/plugin"
+	"flume-agent/internal/java/plugin/jvm"
 )
 
 // handler is a format of request.
 type handler interface {
-	maxBody() limit
+	flume.Lifecycle
+	body() bodyRules
 	// guessEvents sizes the batch, so that it can be a recycled one.
 	guessEvents(body []byte) int
 	// addEvents may change body, and cut events out of it. It charges what else it allocates to meter.
 	addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *meter) error
+}
+
+// bodyRules is how a handler wants a request's body.
+type bodyRules struct {
+	limit limit
+	// raw says that it is not decompressed.
+	raw bool
 }
 
 // limit is a size and the key that sets it. As an error, it says that the size was exceeded.
@@ -32,12 +43,12 @@ func (l limits) request() limit { return limit{"maxRequestSize", l.MaxRequestSiz
 func (l limits) event() limit   { return limit{"maxEventSize", l.MaxEventSize} }
 
 type handlerOptions struct {
-	Name          string   `key:"handler" default:"json" help:"json (org.apache.flume.source.http.JSONHandler) for an array of events, or blob (org.apache.flume.source.http.BLOBHandler, org.apache.flume.sink.solr.morphline.BlobHandler) for one event a request."`
+	Name          string   `key:"handler" default:"json" help:"json (org.apache.flume.source.http.JSONHandler) for an array of events, or blob (org.apache.flume.source.http.BLOBHandler, org.apache.flume.sink.solr.morphline.BlobHandler) for one event a request. Any other class is run as a Java HTTPSourceHandler."`
 	Mandatory     []string `key:"handler.mandatoryParameters" sep:"," help:"Query parameters that the blob handler demands."`
 	MaxBlobLength *int     `key:"handler.maxBlobLength" min:"1" unit:"bytes" help:"The largest blob, in place of maxEventSize and maxRequestSize."`
 }
 
-func (o handlerOptions) build(l limits, env *flume.Env) (handler, error) {
+func (o handlerOptions) build(l limits, env *flume.Env, java *jvm.Host) (handler, error) {
 	blob := blobHandler{mandatory: o.Mandatory, limit: l.event()}
 	if o.MaxBlobLength != nil {
 		blob.limit = limit{"handler.maxBlobLength", *o.MaxBlobLength}
@@ -46,25 +57,33 @@ func (o handlerOptions) build(l limits, env *flume.Env) (handler, error) {
 	}
 	switch strings.ToLower(o.Name) {
 	case "json", "org.apache.flume.source.http.jsonhandler":
-		return jsonHandler{l, env.Log}, nil
+		return jsonHandler{limits: l, log: env.Log}, nil
 	case "org.apache.flume.source.http.blobhandler":
 		return blob, nil
 	case "blob", "org.apache.flume.sink.solr.morphline.blobhandler":
 		blob.keepType = true
 		return blob, nil
-	default:
-		return nil, flume.Invalidf("handler", "unknown handler %q; Java classes cannot be loaded, and the handlers are json and blob", o.Name)
 	}
+	naming := plugin.Naming{Host: java, Env: env, Keys: env.Config.Sub("handler"), BuiltIn: []string{"json", "blob"}}
+	if !registry.MayBeJava(o.Name, naming.BuiltIn) {
+		return nil, flume.Invalidf("handler", "unknown handler %q; the handlers are json, blob and Java classes", o.Name)
+	}
+	class, err := plugin.NewHandler(naming)
+	if err != nil {
+		return nil, &flume.KeyError{Key: "handler", Err: err}
+	}
+	return javaHandler{class, l.request()}, nil
 }
 
 // blobHandler makes one event of a request, with the query's parameters as its headers.
 type blobHandler struct {
+	flume.Stateless
 	limit     limit
 	mandatory []string
 	keepType  bool
 }
 
-func (h blobHandler) maxBody() limit { return h.limit }
+func (h blobHandler) body() bodyRules { return bodyRules{limit: h.limit} }
 
 func (blobHandler) guessEvents([]byte) int { return 1 }
 

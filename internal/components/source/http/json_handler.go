@@ -20,11 +20,12 @@ import (
 
 // jsonHandler reads [{"headers": {...}, "body": "..."}, ...].
 type jsonHandler struct {
+	flume.Stateless
 	limits
 	log *zap.Logger
 }
 
-func (h jsonHandler) maxBody() limit { return h.request() }
+func (h jsonHandler) body() bodyRules { return bodyRules{limit: h.request()} }
 
 func (h jsonHandler) guessEvents(body []byte) int {
 	return min(bytes.Count(body, []byte(`"body"`)), h.MaxRequestSize/wire.EventCost)

@@ -24,7 +24,7 @@ func newMeter() *meter {
 func parse(text []byte) ([]flume.Event, error) {
 	batch := flume.NewBatch(0)
 	defer batch.Release()
-	err := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, zap.NewNop()}.parse(batch, batch.Copy(text), newMeter())
+	err := jsonHandler{limits: limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, log: zap.NewNop()}.parse(batch, batch.Copy(text), newMeter())
 	return flumetest.Clone(batch.Events), err
 }
 
@@ -55,7 +55,7 @@ func TestObjectsWithNoBodyDrawAWarning(t *testing.T) {
 	} {
 		core, logs := observer.New(zap.WarnLevel)
 		batch := flume.NewBatch(0)
-		_ = jsonHandler{limits{MaxEventSize: 100, MaxRequestSize: 100}, zap.New(core)}.parse(batch, []byte(text), newMeter())
+		_ = jsonHandler{limits: limits{MaxEventSize: 100, MaxRequestSize: 100}, log: zap.New(core)}.parse(batch, []byte(text), newMeter())
 		batch.Release()
 		var counts []int64
 		for _, entry := range logs.FilterMessageSnippet(`no "body"`).All() {
@@ -107,7 +107,7 @@ func FuzzJSON(f *testing.F) {
 func BenchmarkJSON(b *testing.B) {
 	one := fmt.Sprintf(`{"headers": {"host": "web1", "timestamp": "1614834367008"}, "body": "\"GET /\" %0190d"}`, 0)
 	text := []byte("[" + strings.Repeat(one+",", 999) + one + "]")
-	handler := jsonHandler{limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, zap.NewNop()}
+	handler := jsonHandler{limits: limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, log: zap.NewNop()}
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {

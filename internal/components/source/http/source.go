@@ -31,13 +31,21 @@ type source struct {
 }
 
 func (s *source) Open(ctx context.Context) (err error) {
+	if err := s.endpoint.handler.Open(ctx); err != nil {
+		return err
+	}
 	s.ports, err = tcpserver.Listen(ctx, tcpserver.Settings{
 		Options: s.Options, Host: s.Bind, Ports: []int{s.Port}, Bare: true, Log: s.env.Log, Metrics: s.env.Metrics,
 	})
-	return err
+	if err != nil {
+		return errors.Join(err, s.endpoint.handler.Close(ctx))
+	}
+	return nil
 }
 
-func (s *source) Close(context.Context) error { return s.ports.Close() }
+func (s *source) Close(ctx context.Context) error {
+	return errors.Join(s.ports.Close(), s.endpoint.handler.Close(ctx))
+}
 
 func (s *source) Run(ctx context.Context, out flume.Output) error {
 	// Offers do not use the request's context, which ends when a client merely closes its sending side.

@@ -35,7 +35,7 @@ type server struct {
 func start(t *testing.T, keys string) server {
 	s := server{Output: &flumetest.Output{}, t: t, port: rig.FreePort(t)}
 	s.rig = flumetest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d\n%s", s.port, keys))
-	source := flumetest.Open(t, s.rig, Spec)
+	source := flumetest.Open(t, s.rig, Spec(nil))
 	s.stop = flumetest.Run(t, source, s.Output)
 	return s
 }
@@ -128,7 +128,7 @@ func TestAHalfSentRequestTimesOut(t *testing.T) {
 
 func TestARequestWaitsOnlySoLongForTheBudget(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		in := flumetest.Build(t, flumetest.NewRig(t, "port = 1\nrequestBudget = 10"), Spec).(*source).endpoint
+		in := flumetest.Build(t, flumetest.NewRig(t, "port = 1\nrequestBudget = 10"), Spec(nil)).(*source).endpoint
 		ask := func() int {
 			w := httptest.NewRecorder()
 			in.serve(t.Context(), &flumetest.Output{}, w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("[{body: larger_than_the_budget}]")))
@@ -180,7 +180,7 @@ func TestAPanicIsReportedAndAnswered(t *testing.T) {
 	s, crashes := server{t: t, port: rig.FreePort(t)}, make(chan error, 1)
 	s.rig = flumetest.NewRig(t, fmt.Sprintf("bind = 127.0.0.1\nport = %d", s.port))
 	s.rig.Crash = func(err error) { crashes <- err }
-	flumetest.Run(t, flumetest.Open(t, s.rig, Spec), panicking{})
+	flumetest.Run(t, flumetest.Open(t, s.rig, Spec(nil)), panicking{})
 	expect.Equal(t, []int{s.ask("POST /", "[{}]")}, 503)
 	expect.Equal(t, []string{(<-crashes).Error()}, "panic: boom")
 }
@@ -202,13 +202,13 @@ func TestAStopFinishesTheRequestUnderWay(t *testing.T) {
 
 func TestDiagnostics(t *testing.T) {
 	for keys, want := range map[string]string{
-		"handler = com.example.Handler":           "Java classes cannot be loaded",
+		"handler = jsn": "the handlers are json, blob and Java classes",
 		"SslContextFactory.needClientAuth = true": "require-client-cert",
 		"enableSSL = true":                        "keystore: is required",
 	} {
-		if got := flumetest.Diagnose(flumetest.NewRig(t, "port = 1\n"+keys), Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, "port = 1\n"+keys), Spec(nil)); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", keys, got, want)
 		}
 	}
-	flumetest.Build(t, flumetest.NewRig(t, "port = 1\nHttpConfiguration.sendServerVersion = false\nQueuedThreadPool.maxThreads = 9"), Spec)
+	flumetest.Build(t, flumetest.NewRig(t, "port = 1\nHttpConfiguration.sendServerVersion = false\nQueuedThreadPool.maxThreads = 9"), Spec(nil))
 }

@@ -6,18 +6,24 @@ import (
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/java/plugin/jvm"
 	"flume-agent/internal/net/tcpserver"
 	"flume-agent/internal/net/tlsconf"
 	"flume-agent/internal/observe/metrics"
 )
 
-// Spec is the http source.
-var Spec = flume.Define(flume.Info{
+// Info names the http source.
+var Info = flume.Info{
 	Name:    "http",
 	Aliases: []string{"org.apache.flume.source.http.HTTPSource"},
 	Help: "Takes events by POST or GET on any path, plain or gzipped. A request's events are accepted all or none: " +
 		"the answer is 200 once the channels have them, 400 for a malformed request, 413 for one too large, and 503 when a channel is full.",
-}, newSource)
+}
+
+// Spec returns the http source, whose Java handlers run in the JVM of java.
+func Spec(java *jvm.Host) flume.Spec[flume.Source] {
+	return flume.Define(Info, func(o options, env *flume.Env) (flume.Source, error) { return newSource(o, env, java) })
+}
 
 type options struct {
 	Bind string `key:"bind" default:"0.0.0.0" help:"The address to listen on."`
@@ -54,7 +60,7 @@ type jettyOptions struct {
 	ThreadPool    flume.NoEffect    `key:"QueuedThreadPool.*" help:"Tunes Jetty's threads."`
 }
 
-func newSource(o options, env *flume.Env) (flume.Source, error) {
+func newSource(o options, env *flume.Env, java *jvm.Host) (flume.Source, error) {
 	if !env.Config.Has("ssl") {
 		o.Enabled = o.EnableSSL
 	}
@@ -66,7 +72,7 @@ func newSource(o options, env *flume.Env) (flume.Source, error) {
 	if err != nil {
 		env.Config.Fail(err)
 	}
-	handler, err := o.build(o.limits, env)
+	handler, err := o.build(o.limits, env, java)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package spooldir
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 
 	"flume-agent/flume"
@@ -20,7 +21,7 @@ func (avroOptions) fromFlume(_ *snapshot, offset int64) (position, error) {
 	return position{Offset: offset + avro.SyncSize}, nil
 }
 
-func (o avroOptions) open(content *snapshot, from position) (decoder, error) {
+func (o avroOptions) open(_ context.Context, content *snapshot, from position) (decoder, error) {
 	records, err := avro.NewReader(content)
 	if err != nil {
 		return nil, err
@@ -48,10 +49,10 @@ func (d avroDecoder) position() position {
 	return position{p.Block, p.Records}
 }
 
-func (d avroDecoder) next(batch *flume.Batch) ([]byte, error) {
+func (d avroDecoder) next(batch *flume.Batch) (flume.Event, error) {
 	record, err := d.records.Next()
 	if err != nil {
-		return nil, err
+		return flume.Event{}, err
 	}
-	return batch.Copy(record), nil
+	return flume.Event{Body: batch.Copy(record)}, nil
 }

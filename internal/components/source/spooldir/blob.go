@@ -2,6 +2,7 @@ package spooldir
 
 import (
 	"cmp"
+	"context"
 	"io"
 
 	"flume-agent/flume"
@@ -23,7 +24,7 @@ func (blobs) fromFlume(_ *snapshot, offset int64) (position, error) {
 	return position{Offset: offset}, nil
 }
 
-func (b blobs) open(content *snapshot, from position) (decoder, error) {
+func (b blobs) open(_ context.Context, content *snapshot, from position) (decoder, error) {
 	if content.Size == 0 {
 		return &emptyFile{from}, nil
 	}
@@ -40,19 +41,19 @@ type blobDecoder struct {
 func (*blobDecoder) headers() flume.Headers { return nil }
 func (d *blobDecoder) position() position   { return position{Offset: d.offset} }
 
-func (d *blobDecoder) next(batch *flume.Batch) ([]byte, error) {
+func (d *blobDecoder) next(batch *flume.Batch) (flume.Event, error) {
 	rest := d.content.Size - d.offset
 	if rest <= 0 {
-		return nil, io.EOF
+		return flume.Event{}, io.EOF
 	}
 	body := batch.Alloc(int(min(rest, d.MaxLength)))
 	_, err := io.ReadFull(d.content, body)
 	if err = cmp.Or(d.content.verify(), err); err != nil {
-		return nil, err
+		return flume.Event{}, err
 	}
 	d.offset += int64(len(body))
 	if d.offset < d.content.Size {
 		d.split(d.content.path)
 	}
-	return body, nil
+	return flume.Event{Body: body}, nil
 }

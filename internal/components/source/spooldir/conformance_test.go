@@ -16,7 +16,7 @@ func TestConformance(t *testing.T) {
 		t.Run(policy, func(t *testing.T) {
 			dir, draft, round := t.TempDir(), filepath.Join(t.TempDir(), "draft"), 0
 			rig := flumetest.NewRig(t, policy+"\nbatchSize = 2\npollDelay = 5\nspoolDir = "+dir)
-			flumetest.TestSource(t, rig, spooldir.Spec, func() (lines []string) {
+			flumetest.TestSource(t, rig, spooldir.Spec(nil), func() (lines []string) {
 				round++
 				for _, text := range []string{"plain", "żółć 🙂", "twice", "twice", " "} {
 					lines = append(lines, fmt.Sprintf("%d %s", round, text))

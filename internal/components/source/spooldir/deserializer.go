@@ -1,7 +1,7 @@
 package spooldir
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -9,6 +9,9 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/config/registry"
+	"flume-agent/internal/java/plugin"
+	"flume-agent/internal/java/plugin/jvm"
 )
 
 // position is a place between two events: an offset that a decoder can start at, and the events after it to pass over.
@@ -21,17 +24,19 @@ type position struct {
 type deserializer interface {
 	// format names what its positions in content mean.
 	format(content *snapshot) string
-	open(content *snapshot, from position) (decoder, error)
+	// open returns a decoder that holds nothing once ctx has ended.
+	open(ctx context.Context, content *snapshot, from position) (decoder, error)
 	// fromFlume converts an offset that Flume's deserializer reached.
 	fromFlume(content *snapshot, offset int64) (position, error)
 }
 
 // decoder gives the events of one file.
 type decoder interface {
+	// headers is those that all of them have.
 	headers() flume.Headers
-	// next returns a body that lives as long as batch, or io.EOF.
-	next(batch *flume.Batch) ([]byte, error)
-	// position follows the last body.
+	// next returns an event that lives as long as batch, or io.EOF.
+	next(batch *flume.Batch) (flume.Event, error)
+	// position follows the last event.
 	position() position
 }
 
@@ -41,12 +46,15 @@ const (
 	lineName deserializerName = "LINE"
 	avroName deserializerName = "AVRO"
 	blobName deserializerName = "BLOB"
+	javaName deserializerName = registry.Java
 )
+
+var builtInNames = []string{string(lineName), string(avroName), string(blobName)}
 
 // countsFileBytes reports whether the offsets of a format are those of the file.
 func countsFileBytes(format string) bool {
 	name, charset, _ := strings.Cut(format, " ")
-	return name != string(lineName) || charset == "UTF-8"
+	return name != string(javaName) && (name != string(lineName) || charset == "UTF-8")
 }
 
 func (n *deserializerName) UnmarshalText(text []byte) error {
@@ -60,13 +68,14 @@ func (n *deserializerName) UnmarshalText(text []byte) error {
 			return nil
 		}
 	}
-	if strings.Contains(string(text), ".") {
-		return errors.New("a Java class cannot be loaded; the deserializers are LINE, AVRO and BLOB")
+	if !registry.MayBeJava(string(text), builtInNames) {
+		return fmt.Errorf("%q is not one of LINE, AVRO, BLOB", text)
 	}
-	return fmt.Errorf("%q is not one of LINE, AVRO, BLOB", text)
+	*n = javaName
+	return nil
 }
 
-func newDeserializer(o options, env *flume.Env) deserializer {
+func newDeserializer(o options, env *flume.Env, java *jvm.Host) (deserializer, error) {
 	splits := env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split.")
 	split := func(path string) {
 		splits.Add(1)
@@ -74,11 +83,14 @@ func newDeserializer(o options, env *flume.Env) deserializer {
 	}
 	switch o.Deserializer {
 	case avroName:
-		return o.Avro
+		return o.Avro, nil
 	case blobName:
-		return blobs{o.Blobs, split}
+		return blobs{o.Blobs, split}, nil
+	case javaName:
+		class, err := plugin.NewDeserializer(plugin.Naming{Host: java, Env: env, Keys: env.Config.Sub("deserializer"), BuiltIn: builtInNames})
+		return javaDeserializer{class, o.Lines, o.BatchSize}, err
 	default:
-		return lines{o.Lines, split}
+		return lines{o.Lines, split}, nil
 	}
 }
 
@@ -88,10 +100,10 @@ type emptyFile struct{ at position }
 func (*emptyFile) headers() flume.Headers { return nil }
 func (e *emptyFile) position() position   { return e.at }
 
-func (e *emptyFile) next(*flume.Batch) ([]byte, error) {
+func (e *emptyFile) next(*flume.Batch) (flume.Event, error) {
 	if e.at.Records > 0 {
-		return nil, io.EOF
+		return flume.Event{}, io.EOF
 	}
 	e.at.Records++
-	return nil, nil
+	return flume.Event{}, nil
 }

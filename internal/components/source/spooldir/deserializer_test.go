@@ -45,13 +45,13 @@ func decode(t testing.TB, keys, text string, from position) (bodies []string, af
 		t.Fatal(err)
 	}
 	defer content.close()
-	built, _ := flumetest.Build(t, flumetest.NewRig(t, "spoolDir = /s\n"+keys), Spec).(*source)
-	events, err := built.spool.deserializer.open(content, from)
+	built, _ := flumetest.Build(t, flumetest.NewRig(t, "spoolDir = /s\n"+keys), Spec(nil)).(*source)
+	events, err := built.spool.deserializer.open(t.Context(), content, from)
 	for batch := flume.NewBatch(1); err == nil; {
-		var body []byte
-		body, err = events.next(batch)
+		var e flume.Event
+		e, err = events.next(batch)
 		if err == nil {
-			bodies, after = append(bodies, string(body)), append(after, events.position())
+			bodies, after = append(bodies, string(e.Body)), append(after, events.position())
 		}
 	}
 	return bodies, after, err

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"unicode/utf8"
@@ -48,7 +49,7 @@ func (l lines) fromFlume(content *snapshot, offset int64) (p position, err error
 	return p, err
 }
 
-func (l lines) open(content *snapshot, from position) (_ decoder, err error) {
+func (l lines) open(_ context.Context, content *snapshot, from position) (_ decoder, err error) {
 	if content.Size == 0 {
 		return &emptyFile{from}, nil
 	}
@@ -76,16 +77,16 @@ type lineDecoder struct {
 func (*lineDecoder) headers() flume.Headers { return nil }
 func (d *lineDecoder) position() position   { return position{Offset: d.offset} }
 
-func (d *lineDecoder) next(batch *flume.Batch) ([]byte, error) {
+func (d *lineDecoder) next(batch *flume.Batch) (flume.Event, error) {
 	start := d.offset
 	if !d.scanner.Scan() {
-		return nil, cmp.Or(d.scanner.Err(), io.EOF)
+		return flume.Event{}, cmp.Or(d.scanner.Err(), io.EOF)
 	}
 	line, ok := d.mend(d.scanner.Bytes())
 	if !ok {
-		return nil, fmt.Errorf("the line at offset %d is not %s; set inputCharset or decodeErrorPolicy", start, d.Input)
+		return flume.Event{}, fmt.Errorf("the line at offset %d is not %s; set inputCharset or decodeErrorPolicy", start, d.Input)
 	}
-	return batch.Copy(d.Output.Encode(line)), nil
+	return flume.Event{Body: batch.Copy(d.Output.Encode(line))}, nil
 }
 
 // mend applies decodeErrorPolicy. Text from another character set has U+FFFD where it could not be decoded.

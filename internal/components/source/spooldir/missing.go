@@ -162,7 +162,7 @@ func (f *file) unread() (bytes int64, some bool) {
 	switch {
 	case f.allRead, f.written && f.Format == "": // A writer may give up a file that it has not finished.
 		return 0, false
-	case f.read.Offset > 0 && !countsFileBytes(f.Format):
+	case f.read != position{} && f.seen.Size > 0 && !countsFileBytes(f.Format):
 		return 0, true
 	}
 	bytes = f.seen.Size - f.read.Offset

@@ -2,6 +2,7 @@ package spooldir
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -34,8 +35,15 @@ func (s *spool) readQueued(ctx context.Context, out flume.Output) error {
 func (s *spool) read(ctx context.Context, f *file, content *snapshot, out flume.Output) error {
 	defer content.close()
 	var cause error
-	defer func() { s.end(f, cause) }()
-	events, cause := s.deserializer.open(content, f.read)
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	defer func() {
+		if ctx.Err() != nil && errors.As(cause, new(pluginError)) {
+			cause = nil // The stop is what interrupted the plugin.
+		}
+		s.end(f, cause)
+	}()
+	events, cause := s.deserializer.open(reading, content, f.read)
 	if cause != nil {
 		return nil
 	}
@@ -56,12 +64,19 @@ func (s *spool) read(ctx context.Context, f *file, content *snapshot, out flume.
 // fill adds events to batch, and returns the position after them and what, if anything, ends the file there.
 func (s *spool) fill(batch *flume.Batch, headers flume.Headers, events decoder) (after position, stop error) {
 	for size := 0; len(batch.Events) < s.BatchSize && size < batchBytes; {
-		body, err := events.next(batch)
+		e, err := events.next(batch)
 		if err != nil {
 			return after, err
 		}
-		batch.Add(headers, body)
-		size, after = size+len(body), events.position()
+		if len(e.Headers) == 0 {
+			e.Headers = headers
+		} else {
+			for _, h := range headers {
+				batch.SetHeader(&e, h.Key, h.Value)
+			}
+		}
+		batch.Add(e.Headers, e.Body)
+		size, after = size+len(e.Body), events.position()
 	}
 	return after, nil
 }

@@ -65,7 +65,7 @@ func (f *fixture) succeed(predecessor flume.Source, keys []string) {
 		f.lostEarlier += f.rig.Metrics.Value("LostByteCount")
 	}
 	f.rig = flumetest.NewRig(f.t, "spoolDir = "+f.dir+"\n"+strings.Join(keys, "\n"))
-	next, _ := flumetest.Build(f.t, f.rig, Spec).(*source)
+	next, _ := flumetest.Build(f.t, f.rig, Spec(nil)).(*source)
 	f.rig.Predecessor = predecessor
 	f.must(next.Open(f.t.Context()))
 	f.source, f.halt = next, flumetest.Run(f.t, next, f.into)

@@ -169,7 +169,7 @@ func TestFileThatChangesWhileBeingRead(t *testing.T) {
 			spooling(t, func(f *fixture) {
 				f.drop("a", "one\ntwo\nth")
 				f.rig = flumetest.NewRig(f.t, "batchSize = 1\nspoolDir = "+f.dir)
-				flumetest.Run(f.t, flumetest.Open(f.t, f.rig, Spec), &meddler{&f.out, func() { test.change(f) }})
+				flumetest.Run(f.t, flumetest.Open(f.t, f.rig, Spec(nil)), &meddler{&f.out, func() { test.change(f) }})
 				f.expect(test.want...)
 				f.expectFiles("a.COMPLETED")
 			})
@@ -195,7 +195,7 @@ func TestPositionIsSavedWhileTheChannelIsFull(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		f.drop("a", "1\n2\n3\n")
 		f.rig = flumetest.NewRig(f.t, "batchSize = 2\nspoolDir = "+f.dir)
-		crashing, _ := flumetest.Build(f.t, f.rig, Spec).(*source)
+		crashing, _ := flumetest.Build(f.t, f.rig, Spec(nil)).(*source)
 		f.must(crashing.Open(f.t.Context()))
 		halt := flumetest.Run(f.t, crashing, &narrow{Output: &f.out})
 		f.expect("1", "2")
@@ -245,7 +245,7 @@ func TestMarkers(t *testing.T) {
 func TestOpenRefusals(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		open := func(dir string) error {
-			return flumetest.Build(t, flumetest.NewRig(t, "spoolDir = "+dir), Spec).Open(f.t.Context())
+			return flumetest.Build(t, flumetest.NewRig(t, "spoolDir = "+dir), Spec(nil)).Open(f.t.Context())
 		}
 		if err := open(f.path("absent")); !errors.Is(err, fs.ErrNotExist) {
 			t.Error(err)
@@ -274,12 +274,12 @@ func TestDamagedStateCostsOnlyRepeats(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for keys, want := range map[string]string{
-		"deserializer = com.example.Mine$Builder": "a Java class cannot be loaded",
-		"deserializer = lines":                    "is not one of LINE",
-		"fileSuffix = /done":                      "cannot hold a /",
-		"bufferMaxLineLength = 9":                 "write x.deserializer.maxLineLength",
+		"deserializer = Lines":    "is not one of LINE, AVRO, BLOB",
+		"deserializer = lines":    "is not one of LINE",
+		"fileSuffix = /done":      "cannot hold a /",
+		"bufferMaxLineLength = 9": "write x.deserializer.maxLineLength",
 	} {
-		if got := flumetest.Diagnose(flumetest.NewRig(t, "spoolDir = /s\n"+keys), Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, "spoolDir = /s\n"+keys), Spec(nil)); !strings.Contains(got, want) {
 			t.Errorf("%q gave %q, want %q", keys, got, want)
 		}
 	}

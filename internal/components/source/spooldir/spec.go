@@ -12,16 +12,22 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/java/javaregex"
+	"flume-agent/internal/java/plugin/jvm"
 )
 
-// Spec is the spooldir source.
-var Spec = flume.Define(flume.Info{
+// Info names the spooldir source.
+var Info = flume.Info{
 	Name:    "spooldir",
 	Aliases: []string{"org.apache.flume.source.SpoolDirectorySource"},
 	Help: "Reads the files that are put into a folder, and marks each as done once its events are safe. " +
 		"It resumes in the middle of a file, and leaves in place a file that it cannot read.",
 	Replayable: true,
-}, build)
+}
+
+// Spec returns the spooldir source, whose Java deserializers run in the JVM of java.
+func Spec(java *jvm.Host) flume.Spec[flume.Source] {
+	return flume.Define(Info, func(o options, env *flume.Env) (flume.Source, error) { return build(o, env, java) })
+}
 
 type options struct {
 	Dir            string             `key:"spoolDir" required:"true" help:"The folder to read. It must exist at the start."`
@@ -39,7 +45,7 @@ type options struct {
 	FileHeaderKey  string             `key:"fileHeaderKey" default:"file" help:"The name of that header."`
 	NameHeader     bool               `key:"basenameHeader" default:"false" help:"Put the file's name in a header."`
 	NameHeaderKey  string             `key:"basenameHeaderKey" default:"basename" help:"The name of that header."`
-	Deserializer   deserializerName   `key:"deserializer" default:"LINE" help:"What an event is: LINE, AVRO (a record of a container file) or BLOB (a whole file). Flume's class names work too."`
+	Deserializer   deserializerName   `key:"deserializer" default:"LINE" help:"What an event is: LINE, AVRO (a record of a container file) or BLOB (a whole file). Flume's class names work too, and any other class is run as a Java EventDeserializer.Builder."`
 	Lines          lineOptions
 	Avro           avroOptions    `key:"deserializer"`
 	Blobs          blobOptions    `key:"deserializer"`
@@ -47,7 +53,7 @@ type options struct {
 	BufferMaxLines flume.NoEffect `key:"bufferMaxLines" help:"Flume does not read it either."`
 }
 
-func build(o options, env *flume.Env) (_ flume.Source, err error) {
+func build(o options, env *flume.Env, java *jvm.Host) (_ flume.Source, err error) {
 	if strings.Contains(o.Suffix, "/") {
 		return nil, flume.Invalidf("fileSuffix", "cannot hold a /")
 	}
@@ -61,6 +67,10 @@ func build(o options, env *flume.Env) (_ flume.Source, err error) {
 	o.TrackerDir = env.StatePath("trackerDir", o.TrackerDir)
 	// Sources with different patterns may share a folder, so each has its own state.
 	stateFile := filepath.Join(o.TrackerDir, "."+url.PathEscape(env.Agent+"."+env.Name)+".json")
-	spool := newSpool(o, stateFile, env)
+	deserializer, err := newDeserializer(o, env, java)
+	if err != nil {
+		return nil, &flume.KeyError{Key: "deserializer", Err: err}
+	}
+	spool := newSpool(o, deserializer, stateFile, env)
 	return &source{env: env, spool: spool, scanner: &scanner{spool: spool}}, nil
 }

@@ -43,10 +43,10 @@ type spool struct {
 	closed  bool
 }
 
-func newSpool(o options, stateFile string, env *flume.Env) *spool {
+func newSpool(o options, deserializer deserializer, stateFile string, env *flume.Env) *spool {
 	metrics.Declare(env.Metrics, metrics.LostByteCount)
 	return &spool{
-		options: o, deserializer: newDeserializer(o, env), stateFile: stateFile, env: env, log: env.Log, metrics: env.Metrics,
+		options: o, deserializer: deserializer, stateFile: stateFile, env: env, log: env.Log, metrics: env.Metrics,
 		readFailures: metrics.SourceOf(env.Metrics).EventReadFail,
 		completed:    env.Metrics.Counter("FileCompletedCount", "Files marked as done."),
 		queued:       routine.NewSignal(), unsettled: routine.NewSignal(), files: map[string]*file{},
@@ -221,11 +221,11 @@ func (s *spool) reportChange(f *file) {
 	s.log.Warn("a file changed while it was being read; will look at it again once it is quiet", zap.String("file", s.path(f.Name)))
 }
 
-// stick sets f aside. What the system refused is tried again; what is wrong with the content is not.
+// stick sets f aside. What the system or a plugin refused is tried again; what is wrong with the content is not.
 func (s *spool) stick(f *file, message string, cause error) {
 	const retryDelay = 5 * time.Second
 	f.stage, f.retryAt = stuck, time.Time{}
-	if _, refused := errors.AsType[syscall.Errno](cause); refused {
+	if _, refused := errors.AsType[syscall.Errno](cause); refused || errors.As(cause, new(pluginError)) {
 		f.retryAt = time.Now().Add(retryDelay)
 	}
 	s.readFailures.Add(1)

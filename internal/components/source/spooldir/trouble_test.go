@@ -118,7 +118,7 @@ func TestAFileThatIsFinishedDuringAScanIsNoLoss(t *testing.T) {
 			f.pass(time.Second)
 			files.scan()
 			file, content := spool.begin()
-			f.must(spool.read(t.Context(), file, content, &f.out))
+			f.must(spool.read(f.t.Context(), file, content, &f.out))
 			var settled atomic.Bool
 			go func() {
 				spool.settle()

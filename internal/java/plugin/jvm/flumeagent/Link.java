@@ -1,0 +1,40 @@
+package flumeagent;
+
+import java.io.BufferedInputStream;
+import java.io.DataInputStream;
+import java.io.EOFException;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+
+/** The two pipes to the agent. They are plain streams, since an interrupt would close one of NIO's channels. */
+final class Link {
+  private final DataInputStream in = new DataInputStream(new BufferedInputStream(new FileInputStream("/dev/fd/3")));
+  private final OutputStream out = new FileOutputStream("/dev/fd/4");
+
+  Link() throws IOException {}
+
+  /** Returns the next message, or null once the agent is gone. */
+  Incoming read() throws IOException {
+    try {
+      byte[] payload = new byte[in.readInt()];
+      Op op = Op.values()[in.readInt()];
+      int plugin = in.readInt();
+      int call = in.readInt();
+      in.readFully(payload);
+      return new Incoming(op, plugin, call, payload);
+    } catch (EOFException end) {
+      return null;
+    }
+  }
+
+  /** Returns once the message is in the pipe, where it outlives this JVM. */
+  synchronized void send(Outgoing message) {
+    try {
+      message.writeTo(out);
+    } catch (Throwable error) {
+      Host.halt(error);
+    }
+  }
+}

@@ -1,0 +1,285 @@
+// Package jvm runs the one child JVM in which an agent's Java plugins live, and carries calls to them.
+// The JVM's side is the Java package flumeagent, whose source is in the folder of that name.
+package jvm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/net/balance"
+	"flume-agent/internal/observe/logging"
+	"flume-agent/internal/routine"
+)
+
+var restartBackoff = balance.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}
+
+const (
+	// A JVM that has lived this long is not part of a series of crashes.
+	stableAfter = 30 * time.Second
+	// idleTimeout is how long a JVM stays without plugins, as between a config's check and its start.
+	idleTimeout = 10 * time.Second
+	// checkTimeout covers the wait for a JVM too.
+	checkTimeout = 2 * time.Minute
+)
+
+var errClosed = errors.New("the JVM has been stopped")
+
+// Host starts a JVM when a plugin needs one, and again when that has died. Until then it costs nothing.
+type Host struct {
+	settings Settings
+	log      *zap.Logger
+	// launch starts a JVM. Tests replace it.
+	launch     func(context.Context) (*process, error)
+	counters   counterTable
+	background routine.Group
+	// closed ends every JVM at once.
+	closed context.Context
+	kill   context.CancelFunc
+
+	mu      sync.Mutex
+	current *attempt
+	// failures counts the JVMs in a row that did not start, or soon died.
+	failures int
+	users    int
+	unused   routine.Signal
+	idle     *time.Timer
+	// perFile says that there are plugins that are open only while a file is, and whose static fields must last.
+	perFile bool
+	checked map[checkedClass]bool
+}
+
+// attempt is the start of one JVM. Its result is set when ready is closed.
+type attempt struct {
+	ready   chan struct{}
+	process *process
+	err     error
+}
+
+type checkedClass struct {
+	kind Kind
+	name string
+}
+
+// NewHost returns a host that runs nothing.
+func NewHost() *Host {
+	h := &Host{log: zap.NewNop(), unused: routine.NewSignal(), checked: map[checkedClass]bool{}}
+	h.closed, h.kill = context.WithCancel(context.Background())
+	h.launch = h.launchProcess
+	h.background.OnPanic = func(err error) { routine.LogPanic(h.log, err) }
+	return h
+}
+
+// Configure comes before any other use.
+func (h *Host) Configure(settings Settings, log *zap.Logger) {
+	h.settings, h.log = settings, logging.Throttle(log)
+}
+
+// Check returns nil if a class loads and can be a plugin of that kind. It does not initialise the class.
+func (h *Host) Check(kind Kind, class string) error {
+	h.mu.Lock()
+	known, inUse := h.checked[checkedClass{kind, class}], h.users > 0 || h.perFile
+	h.mu.Unlock()
+	if known {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
+	defer cancel()
+	p, err := h.acquire(ctx, Source)
+	if err != nil {
+		return err
+	}
+	defer h.release()
+	if err := p.link.call(check, 0, NewMessage().Int(int(kind)).Text(class)).await(ctx); err != nil {
+		return explainCheck(err, class, p.command, inUse)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.checked[checkedClass{kind, class}] = true
+	return nil
+}
+
+// ErrNoClass says that a class is not on the classpath.
+var ErrNoClass = errors.New("there is no class")
+
+func explainCheck(err error, class string, c command, inUse bool) error {
+	thrown, ok := errors.AsType[*Exception](err)
+	if !ok {
+		return err
+	}
+	mend := "add its jar with --classpath, or put it in plugins.d/NAME/lib and name that plugins.d with --plugins-path"
+	if inUse {
+		mend += "; a JVM that is running does not see new jars, so then restart the agent"
+	}
+	switch missing := strings.TrimPrefix(thrown.Message, thrown.Class+": "); {
+	case thrown.Class == "java.lang.ClassNotFoundException" && missing == class:
+		return fmt.Errorf("%w %s in %s; %s", ErrNoClass, class, c.places(), mend)
+	case thrown.Class == "java.lang.ClassNotFoundException", thrown.Class == "java.lang.NoClassDefFoundError":
+		missing, _, _ = strings.Cut(missing, ";")
+		return fmt.Errorf("%s needs the class %s, which is not in %s; %s", class, strings.ReplaceAll(missing, "/", "."), c.places(), mend)
+	default:
+		return err
+	}
+}
+
+// acquire returns a JVM that has started, and keeps it from being stopped as idle until release.
+func (h *Host) acquire(ctx context.Context, kind Kind) (*process, error) {
+	a := h.addUser(kind)
+	select {
+	case <-a.ready:
+		if a.err != nil {
+			h.release()
+		}
+		return a.process, a.err
+	case <-ctx.Done():
+		h.release()
+		return nil, ctx.Err()
+	}
+}
+
+func (h *Host) addUser(kind Kind) *attempt {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.users++
+	h.perFile = h.perFile || kind == Serializer || kind == Deserializer
+	if h.current == nil {
+		a, wait := &attempt{ready: make(chan struct{})}, time.Duration(0)
+		if h.failures > 0 {
+			wait = restartBackoff.After(h.failures)
+		}
+		h.current = a
+		h.background.Go(func() { h.run(a, wait) })
+	}
+	return h.current
+}
+
+// run is the life of one JVM.
+func (h *Host) run(a *attempt, wait time.Duration) {
+	a.err = errClosed
+	if routine.Sleep(h.closed, wait) && h.closed.Err() == nil {
+		a.process, a.err = h.launch(h.closed)
+	}
+	began := time.Now()
+	if a.err != nil {
+		h.ended(a, began)
+		close(a.ready)
+		return
+	}
+	h.counters.started()
+	close(a.ready)
+	cause := <-a.process.exited
+	expected := h.ended(a, began)
+	if !expected && h.closed.Err() == nil {
+		h.log.Error("the JVM has died, and will be restarted", zap.Error(cause))
+	}
+	// Only now do the sessions learn of it, so that they cannot be given the same JVM again.
+	a.process.link.end(cause)
+}
+
+// ended reports whether the attempt had already been given up.
+func (h *Host) ended(a *attempt, began time.Time) (expected bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.current != a {
+		return true
+	}
+	if time.Since(began) > stableAfter {
+		h.failures = 0
+	}
+	h.current = nil
+	// A config that names several classes is told of each at once that there is no Java.
+	if a.err == nil || len(h.checked) > 0 {
+		h.failures++
+	}
+	return false
+}
+
+func (h *Host) release() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.users--
+	if h.users > 0 {
+		return
+	}
+	h.unused.Send()
+	if h.idle == nil {
+		h.idle = time.AfterFunc(idleTimeout, h.StopIfUnused)
+	}
+	h.idle.Reset(idleTimeout)
+}
+
+// StopIfUnused ends a JVM that holds no plugin. The next one sees the jars as they are then.
+func (h *Host) StopIfUnused() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.users == 0 && !h.perFile {
+		h.stopCurrent()
+		clear(h.checked)
+	}
+}
+
+func (h *Host) stopCurrent() {
+	if a := h.current; a != nil {
+		h.current = nil
+		h.background.Go(func() {
+			<-a.ready
+			if a.err == nil {
+				a.process.exit()
+			}
+		})
+	}
+}
+
+// KillAfter ends the JVM and every call into it once d has passed, whatever its plugins are doing. No other is started.
+func (h *Host) KillAfter(d time.Duration) {
+	timer := time.AfterFunc(d, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if h.current != nil && h.closed.Err() == nil {
+			h.log.Warn("the drain time is over, so the JVM is killed")
+		}
+		h.kill()
+	})
+	context.AfterFunc(h.closed, func() { timer.Stop() })
+}
+
+// Close waits until the plugins have stopped or ctx ends, and then for the JVM to end.
+func (h *Host) Close(ctx context.Context) {
+	ctx, cancel := routine.Either(ctx, h.closed)
+	defer cancel()
+	for h.inUse() && h.unused.Wait(ctx) {
+		continue
+	}
+	h.mu.Lock()
+	if h.idle != nil {
+		h.idle.Stop()
+	}
+	running := h.current != nil && h.users == 0 && isClosed(h.current.ready)
+	h.stopCurrent()
+	h.mu.Unlock()
+	if !running {
+		h.kill()
+	}
+	h.background.Wait()
+	h.kill()
+}
+
+func (h *Host) inUse() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.users > 0
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,166 @@
+package plugin
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"flume-agent/flume"
+	"flume-agent/internal/java/plugin/jvm"
+	"flume-agent/internal/routine"
+)
+
+const (
+	// sinkBatch is how many events the JVM is given at once. The plugin's own transactions may be smaller or larger.
+	sinkBatch = 1000
+	// reportInterval is how soon what a slow sink has committed leaves the channel.
+	reportInterval = 100 * time.Millisecond
+	// starvedInterval is how often the channel is looked at for a transaction that waits for more events.
+	starvedInterval = 20 * time.Millisecond
+)
+
+// sink hands events to the plugin's channel, each with a number, and turns the plugin's commits into verdicts.
+type sink struct {
+	*supervisor
+	message *jvm.Message
+	// holder is the session that has the pending events.
+	holder *jvm.Session
+	next   int64
+	// changed wakes a Write. It is not sent for every commit, of which there may be one for each event.
+	changed routine.Signal
+
+	mu sync.Mutex
+	// numbers is in order, and has one for each event of the Write that is under way or has left events pending.
+	numbers   []int64
+	committed []bool
+	open      int
+	starved   bool
+	// returned is why the JVM has given up the open events, or nil.
+	returned error
+}
+
+func newSink(p plugin, env *flume.Env) flume.Sink {
+	s := &sink{supervisor: newSupervisor(p, env), message: jvm.NewMessage(), changed: routine.NewSignal()}
+	s.receive = s.handle
+	return s
+}
+
+func (*sink) Batching() flume.Batching { return flume.Batching{Size: sinkBatch} }
+
+func (s *sink) Write(ctx context.Context, events []flume.Event) (err error) {
+	pending := len(s.numbers)
+	if pending == 0 {
+		s.holder, err = s.session(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	if err := s.hand(events[pending:], pending == 0); err != nil {
+		return s.verdicts(err)
+	}
+	return s.verdicts(s.await(ctx, len(events) > pending))
+}
+
+// hand sends further events. Even with none, it answers a plugin that has asked for more.
+func (s *sink) hand(events []flume.Event, fresh bool) error {
+	s.message.Reset().Flag(fresh).Long(s.next).Events(events)
+	s.mu.Lock()
+	for range events {
+		s.numbers, s.committed = append(s.numbers, s.next), append(s.committed, false)
+		s.next++
+	}
+	s.open, s.starved = s.open+len(events), false
+	if fresh {
+		s.returned = nil
+	}
+	s.mu.Unlock()
+	return s.holder.Send(jvm.Events, s.message)
+}
+
+// await returns when there is something to tell the agent, with the verdict on the events that are not committed.
+func (s *sink) await(ctx context.Context, handedEvents bool) error {
+	report := time.NewTicker(reportInterval)
+	defer report.Stop()
+	stopping, ticked := ctx.Done(), false
+	for {
+		s.mu.Lock()
+		open, progress, starved, returned := s.open, s.open < len(s.numbers), s.starved, s.returned
+		s.mu.Unlock()
+		switch {
+		case returned != nil:
+			return returned
+		case open == 0, starved && handedEvents, ticked && (progress || ctx.Err() != nil):
+			return flume.ErrPending
+		case starved:
+			time.Sleep(starvedInterval)
+			return flume.ErrPending
+		}
+		select {
+		case <-s.changed:
+		case <-report.C:
+			ticked = true
+		case <-s.holder.Ended().Done():
+			return s.threw(context.Cause(s.holder.Ended()))
+		case <-stopping:
+			stopping = nil
+			if err := s.holder.Send(jvm.Recall, jvm.NewMessage()); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// verdicts gives fate to each event that is not committed, and forgets all but the pending ones.
+func (s *sink) verdicts(fate error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	verdicts := make(flume.EventErrors, 0, s.open)
+	kept := s.numbers[:0]
+	for i, number := range s.numbers {
+		if !s.committed[i] {
+			verdicts = append(verdicts, flume.EventError{Index: i, Err: fate})
+			kept = append(kept, number)
+		}
+	}
+	if fate != flume.ErrPending { //nolint:errorlint // await does not wrap it.
+		kept = kept[:0]
+	}
+	s.numbers, s.committed, s.open = kept, s.committed[:len(kept)], len(kept)
+	clear(s.committed)
+	return verdicts.OrNil()
+}
+
+func (s *sink) handle(_ *jvm.Session, f *jvm.Frame) {
+	defer f.Memory.Release()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case f.Op == jvm.Committed:
+		for f.Len() > 0 {
+			s.commit(f.Long(), f.Int())
+		}
+		if s.open > 0 {
+			return
+		}
+	case f.Op == jvm.Starved:
+		s.starved = true
+	case f.Op == jvm.Returned && f.Len() == 0:
+		s.returned = context.Canceled
+	case f.Op == jvm.Returned:
+		s.returned = s.threw(f.Exception())
+	default:
+		s.Metrics.Note(s.threw(f.Exception()))
+	}
+	s.changed.Send()
+}
+
+func (s *sink) commit(first int64, count int) {
+	i, _ := slices.BinarySearch(s.numbers, first)
+	for ; i < len(s.numbers) && s.numbers[i] < first+int64(count); i++ {
+		if !s.committed[i] {
+			s.committed[i] = true
+			s.open--
+		}
+	}
+}
