@@ -10,11 +10,14 @@ import (
 
 func TestEveryExamplePassesAStrictCheck(t *testing.T) {
 	t.Parallel()
-	examples, _ := filepath.Glob(filepath.Join(rig.Root(), "conf", "*"))
+	examples, _ := filepath.Glob(filepath.Join(rig.Root(), "conf", "*.conf"))
 	if len(examples) == 0 {
 		t.Fatal("no examples")
 	}
 	for _, example := range examples {
+		if filepath.Base(example) == "java-plugin.conf" {
+			continue // It needs Java, so test/interop/plugin checks it.
+		}
 		if output, code := rig.Run(t, t.TempDir(), "check", "--strict", "-f", example); code != 0 {
 			t.Errorf("%s", output)
 		}
