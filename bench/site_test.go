@@ -18,6 +18,8 @@ type site struct {
 	isFlume   bool
 	logs, out string
 	agents    []*rig.Process
+	// flags are added to each agent's command line.
+	flags []string
 	// feeder readies an input, and returns what sets it flowing.
 	feeder func(input) (release func())
 }
@@ -34,7 +36,7 @@ func newSite(t testing.TB, isFlume bool) *site {
 func (s *site) start(conf string, ports ...int) *rig.Process {
 	home := s.TempDir()
 	rig.Must(s, os.WriteFile(rig.ConfPath(home), []byte(conf), 0o600))
-	args := []string{"agent", "-n", "a1", "-f", rig.ConfPath(home)}
+	args := append([]string{"agent", "-n", "a1", "-f", rig.ConfPath(home)}, s.flags...)
 	cmd := rig.Command(s, home, args...)
 	if s.isFlume {
 		cmd = flume.Command(s, home, args...)
@@ -56,16 +58,24 @@ func (s *site) close() {
 	rig.Must(s, os.RemoveAll(s.out))
 }
 
+// cpu and peakMiB count the JVM of an agent's Java plugins as part of the agent.
 func (s *site) cpu() (sum time.Duration) {
 	for _, agent := range s.agents {
 		sum += agent.CPU()
+		for _, child := range agent.Children() {
+			sum += child.CPU()
+		}
 	}
 	return sum
 }
 
 func (s *site) peakMiB() (peak float64) {
 	for _, agent := range s.agents {
-		peak = max(peak, agent.PeakMiB())
+		sum := agent.PeakMiB()
+		for _, child := range agent.Children() {
+			sum += child.PeakMiB()
+		}
+		peak = max(peak, sum)
 	}
 	return peak
 }
