@@ -1,5 +1,6 @@
 ARG BUILD_IMAGE=docker.io/library/golang:1.26
 # The exec source needs programs to run: for a shell, use an image such as docker.io/library/busybox.
+# Java plugins need a JRE, from an image such as docker.io/library/eclipse-temurin:17-jre.
 ARG RUNTIME_IMAGE=scratch
 
 FROM ${BUILD_IMAGE} AS build

@@ -53,7 +53,31 @@ func TestImage(t *testing.T) {
 	agent.Stop()
 	rig.Eventually(t, "the container's end", func() bool { return !rig.Listening(port) })
 
-	buildah(append(build, "--build-arg=RUNTIME_IMAGE=localhost/stand-in", ".")...)
-	withShell := buildah("from", "--pull-never", "localhost/flume-agent")
-	expect(t, buildah("run", "--isolation=chroot", withShell, "/bin/sh", "-c", "id -u && touch /tmp/x $HOME/x && /usr/bin/flume-agent version"), "65532", "v1.2.3")
+	// The stand-in for a JRE's image is the same one, with Java 8 and the libraries that it links to.
+	buildah("copy", standIn, filepath.Join(rig.Java8Home(t), "jre"), "/opt/java")
+	for _, library := range systemLibraries(t, filepath.Join(rig.Java8Home(t), "jre")) {
+		file, err := filepath.EvalSymlinks(library)
+		rig.Must(t, err)
+		buildah("copy", standIn, file, library)
+	}
+	buildah("config", "--env=JAVA_HOME=/opt/java", standIn)
+	buildah("commit", standIn, "localhost/jre")
+	buildah(append(build, "--build-arg=RUNTIME_IMAGE=localhost/jre", ".")...)
+	withJava := buildah("from", "--pull-never", "localhost/flume-agent")
+	expect(t, buildah("run", "--isolation=chroot", withJava, "/bin/sh", "-c", "id -u && touch /tmp/x $HOME/x && /usr/bin/flume-agent version"), "65532", "v1.2.3")
+
+	flumeHome := exampleInstallation(t)
+	inside = []string{"run", "--isolation=chroot", "--volume=" + flumeHome + ":/opt/flume:ro", "--env=FLUME_HOME=/opt/flume", fmt.Sprint("--env=PORT=", port), withJava}
+	agent = rig.Spawn(t, exec.Command("buildah", slices.Concat(storage, inside, []string{"/usr/bin/flume-agent", "agent", "-f", "/opt/flume/flume.conf"})...))
+	dropsARepeat(t, agent, port)
+	agent.Stop()
+	rig.Eventually(t, "the container's end", func() bool { return !rig.Listening(port) })
+}
+
+// systemLibraries returns the shared libraries outside a JRE that it needs.
+func systemLibraries(t *testing.T, jre string) []string {
+	jvm, _ := filepath.Glob(jre + "/lib/*/server/libjvm.so")
+	linked := strings.Fields(run(t, "ldd", append(jvm, jre+"/bin/java")...))
+	slices.Sort(linked)
+	return slices.DeleteFunc(slices.Compact(linked), func(word string) bool { return !strings.HasPrefix(word, "/lib") })
 }
