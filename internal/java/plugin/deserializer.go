@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
+	"time"
 
 	"flume-agent/flume"
 	"flume-agent/internal/java/plugin/jvm"
@@ -65,6 +66,13 @@ func (r *EventReader) Read(ctx context.Context, most int) ([]flume.Event, error)
 	}
 	r.memory = reply.Memory
 	reply.Events(r.memory)
+	if len(r.memory.Events) == 0 {
+		// As in Flume, one file's deserializer is closed before the next one's is built.
+		select {
+		case <-r.session.Close():
+		case <-time.After(closePatience):
+		}
+	}
 	return r.memory.Events, reply.Err()
 }
 

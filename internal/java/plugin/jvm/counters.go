@@ -31,6 +31,8 @@ type counterGroup struct {
 	// own is its metrics while it has no owner.
 	own  *metrics.Set
 	last map[string]float64
+	// totals is the standard counters, which go on through restarts.
+	totals map[string]float64
 }
 
 func (t *counterTable) claim(d *Definition) {
@@ -71,7 +73,7 @@ func (t *counterTable) update(f *Frame) {
 	defer t.mu.Unlock()
 	for id, values := range reported {
 		if t.groups[id] == nil && t.jvm != nil && len(t.groups) < maxGroups {
-			t.groups[id] = &counterGroup{own: metrics.NewSet()}
+			t.groups[id] = &counterGroup{own: metrics.NewSet(), totals: map[string]float64{}}
 		}
 		if g := t.groups[id]; g != nil {
 			g.update(values, t.owners[id])
@@ -88,9 +90,12 @@ func (g *counterGroup) update(values map[string]float64, owner flume.Metrics) {
 		case owner == nil:
 			g.own.GaugeFunc(name, counterHelp, func() float64 { return value })
 		case slices.Contains(keptByAgent, name):
-		case slices.Contains(keptByComponent, name):
-			// Ours go on through restarts.
-			owner.Counter(name, counterHelp).Add(int64(max(value-g.last[name], 0)))
+		case slices.Contains(standardCounters, name):
+			g.totals[name] += max(value-g.last[name], 0)
+			// Few plugins keep them all, so ours stands until the plugin's has moved.
+			if total := g.totals[name]; total > 0 {
+				owner.Observe(flume.Metric{Name: name, Help: counterHelp, Counter: true, Read: func() []flume.Point { return []flume.Point{{Value: total}} }})
+			}
 		default:
 			owner.GaugeFunc(name, counterHelp, func() float64 { return value })
 		}
@@ -98,15 +103,16 @@ func (g *counterGroup) update(values map[string]float64, owner flume.Metrics) {
 	g.last = values
 }
 
-// Flume's standard counters. The agent counts the events that it moves, whether or not a plugin does.
 var (
+	// keptByAgent is what the agent knows exactly, even when the JVM dies.
 	keptByAgent = []string{
-		"StartTime", "StopTime", "EventReceivedCount", "EventAcceptedCount", "AppendReceivedCount", "AppendAcceptedCount",
-		"AppendBatchReceivedCount", "AppendBatchAcceptedCount", "ChannelWriteFail", "EventDrainAttemptCount", "EventDrainSuccessCount",
-		"BatchCompleteCount", "BatchUnderflowCount", "BatchEmptyCount", "EventWriteFail", "ChannelReadFail",
+		"StartTime", "StopTime", "EventAcceptedCount", "EventDrainSuccessCount", "ChannelWriteFail", "EventWriteFail", "ChannelReadFail",
 	}
-	keptByComponent = []string{
-		"EventReadFail", "GenericProcessingFail", "ConnectionCreatedCount", "ConnectionClosedCount", "ConnectionFailedCount",
+	// standardCounters is the others of Flume's SourceCounter and SinkCounter that never fall.
+	standardCounters = []string{
+		"EventReceivedCount", "AppendReceivedCount", "AppendAcceptedCount", "AppendBatchReceivedCount", "AppendBatchAcceptedCount",
+		"EventReadFail", "GenericProcessingFail", "EventDrainAttemptCount", "BatchCompleteCount", "BatchUnderflowCount", "BatchEmptyCount",
+		"ConnectionCreatedCount", "ConnectionClosedCount", "ConnectionFailedCount",
 	}
 )
 

@@ -36,6 +36,8 @@ final class Trace {
     Map<String, String> keys = new TreeMap<>(context.getParameters());
     // Flume gives a source its channels in the order of a hash table.
     keys.computeIfPresent("channels", (key, names) -> new TreeSet<>(Arrays.asList(names.split(" "))).toString());
+    // The agent keeps the keys of a source's interceptors and selector to itself.
+    keys.keySet().removeIf(key -> key.startsWith("interceptors") || key.startsWith("selector."));
     call(call + " " + keys);
   }
 
