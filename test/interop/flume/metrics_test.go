@@ -66,7 +66,7 @@ func confOfEveryType(t *testing.T, brokers string) string {
 // section returns a component of each built-in type of one kind that goes by a class of Flume's.
 func section[T any](t *testing.T, kind string, keys map[string]string, wiring string) (conf string) {
 	prefix, names := "a1."+kind+"s", ""
-	for _, spec := range registry.Of[T](catalog.All()) {
+	for _, spec := range registry.Of[T](catalog.All(nil)) {
 		class := slices.IndexFunc(spec.Aliases, func(alias string) bool { return strings.HasPrefix(alias, "org.apache.flume.") })
 		if class < 0 || spec.Name == "elasticsearch" { // Flume 1.11 no longer has that sink.
 			continue
