@@ -58,7 +58,7 @@ type fakeOptions struct {
 	Coalesce bool   `key:"coalesce"`
 }
 
-// fake is a source or a sink.
+// fake is a component of any kind but a channel.
 type fake struct {
 	fakeOptions
 	w    *world
@@ -125,19 +125,37 @@ func (f *fake) Run(ctx context.Context, out flume.Output) error {
 }
 
 // Intercept adds the interceptor's version to each body that the verdict of its name lets through.
-func (f *fake) Intercept(ctx context.Context, batch *flume.Batch) (err error) {
-	f.w.mu.Lock()
-	verdict := f.w.verdicts[f.name]
-	f.w.mu.Unlock()
-	if verdict != nil {
-		err = verdict(ctx, batch.Events)
-	}
+func (f *fake) Intercept(ctx context.Context, batch *flume.Batch) error {
+	err := f.verdict(ctx, batch.Events)
 	for i := range batch.Events {
 		if succeeded(err, i) {
 			batch.Events[i].Body = slices.Concat(batch.Events[i].Body, []byte(f.Version))
 		}
 	}
 	return err
+}
+
+func (*fake) Routes() []flume.Route {
+	return []flume.Route{{Required: []string{"c1"}}, {Required: []string{"c2"}}}
+}
+
+// Select sends every event to both channels, and only then asks for the verdict of its name.
+func (f *fake) Select(ctx context.Context, events []flume.Event, choose func(event, route int)) error {
+	for i := range events {
+		choose(i, 0)
+		choose(i, 1)
+	}
+	return f.verdict(ctx, events)
+}
+
+func (f *fake) verdict(ctx context.Context, events []flume.Event) error {
+	f.w.mu.Lock()
+	verdict := f.w.verdicts[f.name]
+	f.w.mu.Unlock()
+	if verdict == nil {
+		return nil
+	}
+	return verdict(ctx, events)
 }
 
 func succeeded(err error, index int) bool {
@@ -149,13 +167,8 @@ func (f *fake) Batching() flume.Batching {
 	return flume.Batching{Size: f.Batch, Coalesce: f.Coalesce}
 }
 
-func (f *fake) Write(ctx context.Context, events []flume.Event) (err error) {
-	f.w.mu.Lock()
-	verdict := f.w.verdicts[f.name]
-	f.w.mu.Unlock()
-	if verdict != nil {
-		err = verdict(ctx, events)
-	}
+func (f *fake) Write(ctx context.Context, events []flume.Event) error {
+	err := f.verdict(ctx, events)
 	f.w.mu.Lock()
 	defer f.w.mu.Unlock()
 	for i, e := range flumetest.Clone(events) {
@@ -182,6 +195,10 @@ func newWorld(t *testing.T) *world {
 		flume.Define(flume.Info{Name: "replayable", Replayable: true}, newSource),
 		flume.Define(flume.Info{Name: "fake"}, func(o fakeOptions, env *flume.Env) (flume.Interceptor, error) {
 			env.Name = "i" + o.Version
+			return w.newFake(o, env), nil
+		}),
+		flume.Define(flume.Info{Name: "fake"}, func(o fakeOptions, env *flume.Env) (flume.Selector, error) {
+			env.Name = "selector"
 			return w.newFake(o, env), nil
 		}),
 		flume.Define(flume.Info{Name: "faulty"}, func(struct{}, *flume.Env) (flume.Interceptor, error) { return faulty{}, nil }),
