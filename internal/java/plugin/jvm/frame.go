@@ -95,13 +95,15 @@ func (m *Message) Flag(set bool) *Message {
 
 // Bytes adds p.
 func (m *Message) Bytes(p []byte) *Message {
-	m.frame = append(m.Int(len(p)).frame, p...)
+	m.Int(len(p))
+	m.frame = append(m.frame, p...)
 	return m
 }
 
 // Text adds s.
 func (m *Message) Text(s string) *Message {
-	m.frame = append(m.Int(len(s)).frame, s...)
+	m.Int(len(s))
+	m.frame = append(m.frame, s...)
 	return m
 }
 
