@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -121,5 +122,9 @@ type clientLog struct{ log *zap.SugaredLogger }
 func (clientLog) Level() kgo.LogLevel { return kgo.LogLevelWarn }
 
 func (l clientLog) Log(_ kgo.LogLevel, message string, keysAndValues ...any) {
+	// franz-go says this of a successful commit that comes before the first fetch.
+	if strings.HasPrefix(message, "received an OffsetCommitResponse after our group session has ended") {
+		return
+	}
 	l.log.Warnw("kafka client: "+message, keysAndValues...)
 }

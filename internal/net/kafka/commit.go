@@ -18,7 +18,7 @@ import (
 const (
 	commitInterval = 200 * time.Millisecond
 	commitTimeout  = 10 * time.Second
-	// endsInterval is how often lag is brought up to date while events wait to become safe.
+	// endsInterval is how often topics and lag are brought up to date while events wait to become safe.
 	endsInterval = 5 * time.Second
 )
 
@@ -37,6 +37,7 @@ func (c *Consumer) keepCommitting(stop context.CancelCauseFunc) {
 				busy = busy || s.open || s.safe.Offset != s.committed
 			}
 			if busy && time.Since(listed) >= endsInterval {
+				c.followRemade()
 				c.refreshEnds()
 				listed = time.Now()
 			}
@@ -80,7 +81,7 @@ func (c *Consumer) storeAsMember(ctx context.Context, moved map[*Partition]parti
 	byTopic, marks := map[string]map[int32]Position{}, map[PartitionID]string{}
 	for p, s := range moved {
 		put(byTopic, p.id, s.safe)
-		marks[p.id] = topicMark(s.topicID)
+		marks[p.id] = c.topicMark(s.topicID)
 	}
 	ctx = kgo.PreCommitFnContext(ctx, func(request *kmsg.OffsetCommitRequest) error {
 		for _, t := range request.Topics {
@@ -109,7 +110,7 @@ func (c *Consumer) storeAsMember(ctx context.Context, moved map[*Partition]parti
 func (c *Consumer) storeFromOutside(ctx context.Context, moved map[*Partition]partitionState) error {
 	var stored kadm.Offsets
 	for p, s := range moved {
-		stored.Add(kadm.Offset{Topic: p.id.Topic, Partition: p.id.Number, At: s.safe.Offset, LeaderEpoch: s.safe.Epoch, Metadata: topicMark(s.topicID)})
+		stored.Add(kadm.Offset{Topic: p.id.Topic, Partition: p.id.Number, At: s.safe.Offset, LeaderEpoch: s.safe.Epoch, Metadata: c.topicMark(s.topicID)})
 	}
 	err := kadm.NewClient(c.client.Client).CommitAllOffsets(ctx, c.subscription.Group.ID, stored)
 	if isAny(err, kerr.UnknownMemberID, kerr.IllegalGeneration) {

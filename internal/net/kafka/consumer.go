@@ -37,8 +37,10 @@ type Consumer struct {
 	progress   routine.Signal
 	// client and initial are set before the first partition is asked for.
 	client *client
-	// initial is the topics as they were at the start.
-	initial map[string]topic
+	// initial is the topics as they were at the start, and inherited as they were at a predecessor's.
+	initial, inherited listing
+
+	resubscribing sync.Mutex
 
 	// committing is held from reading positions until they are stored, so that none is stored after its partition is gone.
 	committing sync.Mutex
@@ -76,6 +78,10 @@ func NewConsumer(cluster Cluster, p ConsumerProperties, s Subscription, env *flu
 func (c *Consumer) ResumeFrom(predecessor *Consumer) {
 	if c.subscription.Group.ID == predecessor.subscription.Group.ID && c.cluster.Overlaps(predecessor.cluster) {
 		c.former = maps.Clone(predecessor.former)
+		c.inherited = predecessor.initial
+		if c.inherited.topics == nil { // It never reached the brokers.
+			c.inherited = predecessor.inherited
+		}
 	}
 }
 

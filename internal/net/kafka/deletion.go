@@ -19,6 +19,8 @@ const lookupTimeout = 2 * time.Second
 // resubscribe has franz-go forget topics whose ID the brokers no longer know.
 // It would otherwise keep to that ID, even after a topic of the same name is made.
 func (c *Consumer) resubscribe(ctx context.Context, topics []string) {
+	c.resubscribing.Lock()
+	defer c.resubscribing.Unlock()
 	c.revoke(ctx, slices.DeleteFunc(c.partitions(), func(p *Partition) bool { return !slices.Contains(topics, p.id.Topic) }))
 	c.client.PurgeTopicsFromClient(topics...)
 	c.metrics.Recover()
@@ -30,15 +32,38 @@ func (c *Consumer) resubscribe(ctx context.Context, topics []string) {
 	c.retry(ctx, func(ctx context.Context) error { return c.assignFixed(ctx, ids) })
 }
 
-// forgetDeleted ends the assignments of those partitions whose topic is gone, and returns the others.
-func (c *Consumer) forgetDeleted(partitions []*Partition) (others []*Partition) {
+// followRemade takes up topics that were made again while a full channel stops the fetches, which otherwise
+// tell of that. The group then has an offset in them, without which a restart would skip to their end.
+func (c *Consumer) followRemade() {
+	partitions := c.partitions()
+	topics, err := c.lookUp(partitions)
+	if err != nil {
+		return
+	}
+	var remade []PartitionID
+	for _, p := range partitions {
+		if was, now := p.state().topicID, topics[p.id.Topic].id; was != now && was != noTopicID && now != noTopicID {
+			remade = append(remade, p.id)
+		}
+	}
+	if len(remade) > 0 {
+		c.resubscribe(c.life, topicsOf(remade))
+	}
+}
+
+func (c *Consumer) lookUp(partitions []*Partition) (map[string]topic, error) {
 	ctx, cancel := context.WithTimeout(c.life, lookupTimeout)
 	defer cancel()
 	var ids []PartitionID
 	for _, p := range partitions {
 		ids = append(ids, p.id)
 	}
-	topics, err := c.describe(ctx, ids)
+	return c.describe(ctx, ids)
+}
+
+// forgetDeleted ends the assignments of those partitions whose topic is gone, and returns the others.
+func (c *Consumer) forgetDeleted(partitions []*Partition) (others []*Partition) {
+	topics, err := c.lookUp(partitions)
 	if err != nil {
 		return partitions
 	}
@@ -62,28 +87,31 @@ func (c *Consumer) loseDeleted(id PartitionID, records int64, details ...zap.Fie
 	}
 }
 
-// topicMarkPrefix begins the metadata of a committed offset. Offsets are kept by a topic's
-// name, so a commit that comes late can land in a new topic. The mark tells it from that one's own.
-const topicMarkPrefix = "topic-id:"
-
-func topicMark(id kadm.TopicID) string {
+// topicMark is the metadata of a committed offset. Offsets are kept by a topic's name, so
+// a commit that comes late can land in a new topic. The mark tells it from that one's own.
+func (c *Consumer) topicMark(id kadm.TopicID) string {
 	if id == noTopicID {
 		return ""
 	}
-	return topicMarkPrefix + id.String()
+	return c.clusterMark() + id.String()
 }
 
-// staleOffsets returns the partitions whose offset was committed for an earlier topic of that name. It looks
-// only at topics made since the start, because the offsets of a mirrored topic have another cluster's mark.
-func (c *Consumer) staleOffsets(ctx context.Context, ids []PartitionID, topics map[string]topic) ([]PartitionID, error) {
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id PartitionID) bool { return topics[id.Topic].id == c.initial[id.Topic].id })
+// clusterMark begins the marks of this cluster. The offsets of a mirrored topic have another's, and are good.
+func (c *Consumer) clusterMark() string { return "cluster:" + c.initial.cluster + " topic:" }
+
+// staleOffsets returns the partitions whose offset was committed for an earlier topic of that name.
+func (c *Consumer) staleOffsets(ctx context.Context, committed map[PartitionID]Position, topics map[string]topic) ([]PartitionID, error) {
+	ids := slices.DeleteFunc(slices.Collect(maps.Keys(committed)), func(id PartitionID) bool {
+		// A topic that has never been seen may only be unknown to a broker that is starting.
+		return committed[id] == unknown || topics[id.Topic].id == noTopicID && c.initial.topics[id.Topic].id == noTopicID
+	})
 	if len(ids) == 0 {
 		return nil, nil
 	}
 	stored, err := c.groupOffsets(ctx)
 	return slices.DeleteFunc(ids, func(id PartitionID) bool {
 		offset, _ := stored.Lookup(id.Topic, id.Number)
-		return !strings.HasPrefix(offset.Metadata, topicMarkPrefix) || offset.Metadata == topicMark(topics[id.Topic].id)
+		return !strings.HasPrefix(offset.Metadata, c.clusterMark()) || offset.Metadata == c.topicMark(topics[id.Topic].id)
 	}), err
 }
 

@@ -61,19 +61,28 @@ func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) 
 	if err != nil {
 		return nil, err
 	}
-	stale, err := c.staleOffsets(ctx, ids, topics)
+	stale, err := c.staleOffsets(ctx, committed, topics)
 	if err != nil {
 		return nil, err
 	}
-	firsts, err := c.firstOffsets(ctx, slices.DeleteFunc(ids, func(id PartitionID) bool {
-		return committed[id] != unknown || c.isNew(id, topics[id.Topic])
-	}))
+	var old, fresh []PartitionID
+	for _, id := range ids {
+		switch {
+		case committed[id] != unknown:
+		case !c.isNew(id, topics[id.Topic]):
+			old = append(old, id)
+		case id.Number < topics[id.Topic].partitions:
+			fresh = append(fresh, id)
+		}
+	}
+	firsts, err := c.firstOffsets(ctx, old)
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range stale {
 		committed[id], firsts[id] = unknown, 0
 	}
+	c.findStarts(ctx, slices.Concat(fresh, stale), firsts)
 	partitions := map[PartitionID]*Partition{}
 	for id, position := range committed {
 		partitions[id] = &Partition{id: id, topicID: topics[id.Topic].id, progress: c.progress, committed: position.Offset, safe: position, read: position}
@@ -110,8 +119,15 @@ func (c *Consumer) begin(p *Partition, firsts map[PartitionID]int64) {
 // isNew reports whether a partition has appeared since the start. It is then
 // read from its first record, since "latest" would skip those that came before it was noticed.
 func (c *Consumer) isNew(id PartitionID, now topic) bool {
-	initial := c.initial[id.Topic]
+	initial := c.initial.topics[id.Topic]
 	return now.id != initial.id || id.Number >= initial.partitions
+}
+
+// findStarts gives new partitions a first offset to commit. Without one they are read from their start all the same.
+func (c *Consumer) findStarts(ctx context.Context, ids []PartitionID, firsts map[PartitionID]int64) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	_ = c.listOffsets(ctx, ids, logStart, func(id PartitionID, start int64) { firsts[id] = start })
 }
 
 // firstOffsets says where to start in partitions for which Kafka has no offset. It leaves out those to read from their start.

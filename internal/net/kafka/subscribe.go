@@ -25,23 +25,43 @@ type topic struct {
 
 var noTopicID kadm.TopicID
 
+// listing is the topics of a subscription at one moment.
+type listing struct {
+	of      Subscription
+	cluster string
+	topics  map[string]topic
+}
+
+// backdated returns l with the topics that an earlier listing covers as they were then.
+// So a partition that appeared before a reload is still new after it.
+func (l listing) backdated(earlier listing) listing {
+	l.topics = maps.Clone(l.topics)
+	for name := range l.topics {
+		if earlier.topics != nil && earlier.cluster == l.cluster && earlier.of.covers(name) {
+			l.topics[name] = earlier.topics[name]
+		}
+	}
+	return l
+}
+
 // subscribe notes which partitions there are to begin with, and only then asks for records.
-func (c *Consumer) subscribe(ctx context.Context) (err error) {
-	c.initial, err = c.listTopics(ctx, c.subscription.named())
+func (c *Consumer) subscribe(ctx context.Context) error {
+	now, err := c.listTopics(ctx, c.subscription.named())
 	if err != nil {
 		return err
 	}
+	c.initial = now.backdated(c.inherited)
 	switch s := c.subscription; {
 	case s.Fixed != nil:
 		for _, id := range s.Fixed {
-			if id.Number >= c.initial[id.Topic].partitions {
+			if id.Number >= now.topics[id.Topic].partitions {
 				c.log.Warn("a partition does not exist; waiting for it", zap.Stringer("partition", id))
 			}
 		}
 		return c.assignFixed(ctx, s.Fixed)
 	case s.Pattern != nil:
-		c.client.AddConsumeTopics(slices.Collect(maps.Keys(c.initial))...)
-		c.background.Go(c.followPattern)
+		c.client.AddConsumeTopics(slices.Collect(maps.Keys(now.topics))...)
+		c.background.Go(func() { c.followPattern(now.topics) })
 	default:
 		c.client.AddConsumeTopics(s.Topics...)
 	}
@@ -53,30 +73,38 @@ func (c *Consumer) describe(ctx context.Context, ids []PartitionID) (map[string]
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	return c.listTopics(ctx, topicsOf(ids))
+	found, err := c.listTopics(ctx, topicsOf(ids))
+	return found.topics, err
 }
 
 // listTopics returns the named topics that exist. Given no names, it returns those that match the pattern.
-func (c *Consumer) listTopics(ctx context.Context, names []string) (map[string]topic, error) {
+func (c *Consumer) listTopics(ctx context.Context, names []string) (listing, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	for _, name := range names {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
 	}
 	response, err := request.RequestWith(ctx, c.client)
 	if err != nil {
-		return nil, fmt.Errorf("listing topics: %w", err)
+		return listing{}, fmt.Errorf("listing topics: %w", err)
 	}
-	topics := map[string]topic{}
+	found := listing{of: c.subscription, topics: map[string]topic{}}
+	if response.ClusterID != nil {
+		found.cluster = *response.ClusterID
+	}
 	for _, t := range response.Topics {
 		switch err := kerr.ErrorForCode(t.ErrorCode); {
 		case t.Topic == nil || errors.Is(err, kerr.UnknownTopicOrPartition):
 		case names != nil && err != nil:
-			return nil, fmt.Errorf("listing topics: %s: %w", *t.Topic, err)
+			return listing{}, fmt.Errorf("listing topics: %s: %w", *t.Topic, err)
 		case names != nil || c.subscription.Pattern.MatchesString(*t.Topic) && (!t.IsInternal || !c.properties.ExcludeInternal):
-			topics[*t.Topic] = topic{t.TopicID, int32(len(t.Partitions))}
+			found.topics[*t.Topic] = topic{t.TopicID, int32(len(t.Partitions))}
 		}
 	}
-	return topics, nil
+	return found, nil
+}
+
+func (s Subscription) covers(name string) bool {
+	return slices.Contains(s.named(), name) || s.Fixed == nil && s.Pattern != nil && s.Pattern.MatchesString(name)
 }
 
 // named returns the topics that the subscription names, and nil for a pattern.
@@ -96,8 +124,7 @@ func topicsOf(ids []PartitionID) (topics []string) {
 }
 
 // followPattern keeps the subscription to the topics that match. franz-go could, but not in Java's dialect.
-func (c *Consumer) followPattern() {
-	known := c.initial
+func (c *Consumer) followPattern(known map[string]topic) {
 	for routine.Sleep(c.life, c.properties.metadataAge()) {
 		found, err := c.listTopics(c.life, nil)
 		if err != nil {
@@ -106,9 +133,9 @@ func (c *Consumer) followPattern() {
 			}
 			continue
 		}
-		c.client.AddConsumeTopics(keysNotIn(found, known)...)
-		c.client.PurgeTopicsFromConsuming(keysNotIn(known, found)...)
-		known = found
+		c.client.AddConsumeTopics(keysNotIn(found.topics, known)...)
+		c.client.PurgeTopicsFromConsuming(keysNotIn(known, found.topics)...)
+		known = found.topics
 	}
 }
 

@@ -3,10 +3,12 @@ package kafka_test
 import (
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"flume-agent/flume/flumetest"
 	"flume-agent/internal/net/kafka/kafkatest"
 	"flume-agent/internal/testing/expect"
 )
@@ -75,6 +77,71 @@ func TestAnOffsetOfTheOldTopicSkipsNothingInTheNew(t *testing.T) {
 		stall.Remove()
 		r.expect(t, "old", "old", "a", "b", "c")
 	})
+}
+
+// jam has a source read two records into a channel that commits nothing.
+func jam(t *testing.T, c *kafkatest.Fake, keys string) *running {
+	r := startInto(t, c, keys, held(), nil)
+	c.AwaitCommit(t, "flume", "logs", 0, 0)
+	c.Send(t, "logs", 0, "old", "old")
+	r.Await(t, 2)
+	expect.Equal(t, []int{r.Logs.FilterMessageSnippet("kicked from the group").Len()}, 0)
+	return r
+}
+
+// remakeUnseen replaces the topic, and keeps the fetches from showing that until resume is called.
+func remakeUnseen(t *testing.T, c *kafkatest.Fake, r *running) (resume func()) {
+	stall := c.Cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.UnknownServerError, Count: -1})
+	r.awaitLog(t, "cannot read")
+	c.DeleteTopic(t, "logs")
+	c.CreateTopic(t, "logs", 1)
+	c.Send(t, "logs", 0, "a", "b", "c")
+	return func() { stall.Remove() }
+}
+
+func TestAReloadSkipsNothingInATopicThatWasMadeAgain(t *testing.T) {
+	eachSubscription(t, func(t *testing.T, c *kafkatest.Fake, keys string) {
+		first := jam(t, c, keys)
+		resume := remakeUnseen(t, c, first)
+		first.shut()
+		resume()
+		startInto(t, c, keys, &flumetest.Output{}, first.source).expect(t, "a", "b", "c")
+	})
+}
+
+func TestARestartSkipsNothingInATopicThatWasMadeAgainDuringAnOutage(t *testing.T) {
+	eachSubscription(t, func(t *testing.T, c *kafkatest.Fake, keys string) {
+		first := jam(t, c, keys)
+		resume := remakeUnseen(t, c, first)
+		first.awaitLog(t, "topic has been deleted")
+		c.AwaitCommit(t, "flume", "logs", 0, 0)
+		first.shut()
+		resume()
+		start(t, c, keys).expect(t, "a", "b", "c")
+	})
+}
+
+func TestAStartTellsALateCommitFromAMirroredOne(t *testing.T) {
+	t.Parallel()
+	for cluster, want := range map[string][]string{"here": {"a", "b", "c"}, "mirror": {"c"}} {
+		t.Run(cluster, func(t *testing.T) {
+			const keys = "kafka.topics = logs"
+			old := kafkatest.NewFake(t, kfake.ClusterID("here"), kfake.SeedTopics(1, "logs"))
+			old.Send(t, "logs", 0, "old", "old")
+			start(t, old, fromStart+keys)
+			old.AwaitCommit(t, "flume", "logs", 0, 2)
+			stored, err := old.Admin.FetchOffsets(t.Context(), "flume")
+			expect.NoError(t, err)
+			offset, _ := stored.Lookup("logs", 0)
+
+			c := kafkatest.NewFake(t, kfake.ClusterID(cluster), kfake.SeedTopics(1, "logs"))
+			c.Send(t, "logs", 0, "a", "b", "c")
+			var late kadm.Offsets
+			late.Add(kadm.Offset{Topic: "logs", At: offset.At, LeaderEpoch: -1, Metadata: offset.Metadata})
+			expect.NoError(t, c.Admin.CommitAllOffsets(t.Context(), "flume", late))
+			start(t, c, keys).expect(t, want...)
+		})
+	}
 }
 
 func TestBrokersThatForgetATopicForAWhileCostNothing(t *testing.T) {
