@@ -45,9 +45,6 @@ type options struct {
 // maxReply leaves room for an error about every item of a large request.
 const maxReply = 64 << 20
 
-// maxDataStreams is how many names are remembered. A forgotten one costs a second request.
-const maxDataStreams = 1000
-
 type sink struct {
 	flume.Stateless
 	options
@@ -58,14 +55,9 @@ type sink struct {
 	// body is the request being built, and items says what is in it.
 	body  []byte
 	items []item
-	// arrival is when the batch reached the sink.
-	arrival time.Time
 	// index is the last expansion of the index name, and quotedIndex its checked form.
-	index        string
-	quotedIndex  []byte
-	isDataStream bool
-	// dataStreams is the names that have refused a document without a time. Asking the server would need another right.
-	dataStreams map[string]bool
+	index       string
+	quotedIndex []byte
 }
 
 func build(o options, env *flume.Env) (flume.Sink, error) {
@@ -73,7 +65,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	for _, unknown := range o.Index.Unknown() {
 		env.Config.Warnf("index", "%s is not an escape, and expands to nothing", unknown)
 	}
-	s := &sink{options: o, url: o.Endpoint, header: http.Header{"Content-Type": {"application/x-ndjson"}}, dataStreams: map[string]bool{}}
+	s := &sink{options: o, url: o.Endpoint, header: http.Header{"Content-Type": {"application/x-ndjson"}}}
 	if !strings.HasSuffix(o.Endpoint.Path(), "/_bulk") {
 		s.url = o.Endpoint.JoinPath("_bulk")
 	}
@@ -115,9 +107,10 @@ func (s *sink) Close(context.Context) error {
 }
 
 func (s *sink) Write(ctx context.Context, events []flume.Event) error {
-	s.body, s.items, s.arrival = s.body[:0], s.items[:0], time.Now().UTC()
+	s.body, s.items = s.body[:0], s.items[:0]
+	arrival := time.Now().UTC()
 	for _, e := range events {
-		s.items = append(s.items, s.encode(e))
+		s.items = append(s.items, s.encode(e, time.Time{}))
 	}
 	sendable := make([]*item, 0, len(s.items))
 	for i := range s.items {
@@ -126,23 +119,19 @@ func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 		}
 	}
 	s.sendAll(ctx, sendable)
-	s.sendAll(ctx, s.addTimes(events))
+	s.sendAll(ctx, s.addTimes(events, arrival))
 	return failures(s.items).OrNil()
 }
 
 // addTimes encodes again the events that a data stream has refused for want of a time, and returns their items.
-func (s *sink) addTimes(events []flume.Event) (dated []*item) {
+// A refusal says nothing of the next event, to which a pipeline may give a time of its own.
+func (s *sink) addTimes(events []flume.Event, arrival time.Time) (dated []*item) {
 	for i := range s.items {
 		it := &s.items[i]
 		if !it.needsTime {
 			continue
 		}
-		if len(s.dataStreams) == maxDataStreams {
-			clear(s.dataStreams)
-		}
-		s.dataStreams[it.key.index] = true
-		s.isDataStream = s.dataStreams[s.index]
-		*it = s.encode(events[i])
+		*it = s.encode(events[i], arrival)
 		if it.err == nil {
 			dated = append(dated, it)
 		}

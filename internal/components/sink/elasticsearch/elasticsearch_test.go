@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -143,18 +144,19 @@ func failure(status int, errorType, reason, cause string) string {
 func TestWhoseFaultItIs(t *testing.T) {
 	const general = "illegal_argument_exception"
 	for reply, want := range map[string]string{
-		failure(400, "validation_exception", "Validation Failed: 1: this action would add [2] shards", ""):  "r",
-		failure(400, general, "Validation Failed: 1: this action would add [2] total shards", ""):           "r",
-		failure(400, general, "pipeline with id [p] does not exist", ""):                                    "r",
-		failure(400, general, "no write index is defined for alias [docs].", ""):                            "r",
-		failure(400, "routing_missing_exception", "routing is required for [docs]/[1]", ""):                 "r",
-		failure(400, "remote_transport_exception", "[node]", "no write index is defined for alias [docs]."): "r",
-		failure(500, "illegal_state_exception", "Cycle detected for pipeline: p", ""):                       "r",
-		failure(400, general, "Limit of total fields [1000] has been exceeded", ""):                         "X",
-		failure(400, general, "Provided Grok expressions do not match field value: [x]", ""):                "X",
-		failure(400, "document_parsing_exception", "failed", `For input string: "pipeline with id [p]"`):    "X",
-		failure(409, "version_conflict_engine_exception", "document already exists", ""):                    "X",
-		failure(500, "fail_processor_exception", "not wanted", ""):                                          "X",
+		failure(400, "validation_exception", "Validation Failed: 1: this action would add [2] shards", ""):              "r",
+		failure(400, general, "Validation Failed: 1: this action would add [2] total shards", ""):                       "r",
+		failure(400, general, "pipeline with id [p] does not exist", ""):                                                "r",
+		failure(400, general, "no write index is defined for alias [docs].", ""):                                        "r",
+		failure(400, "routing_missing_exception", "routing is required for [docs]/[1]", ""):                             "r",
+		failure(400, "remote_transport_exception", "[node]", "no write index is defined for alias [docs]."):             "r",
+		failure(500, "illegal_state_exception", "Cycle detected for pipeline: p", ""):                                   "r",
+		failure(400, general, "Limit of total fields [1000] has been exceeded", ""):                                     "X",
+		failure(400, general, "Provided Grok expressions do not match field value: [x]", ""):                            "X",
+		failure(400, "document_parsing_exception", "failed", `For input string: "pipeline with id [p]"`):                "X",
+		failure(400, "circuit_breaking_exception", "[scripting] Regular expression considered too many characters", ""): "X",
+		failure(409, "version_conflict_engine_exception", "document already exists", ""):                                "X",
+		failure(500, "fail_processor_exception", "not wanted", ""):                                                      "X",
 	} {
 		s, _ := serve(t, "", answer(reply))
 		_ = wantFates(t, s, want, flumetest.Event("x"))
@@ -184,7 +186,23 @@ func TestOnlyADataStreamGetsTheTimeOfArrival(t *testing.T) {
 	stream, index := flumetest.Event("x", "to", "stream"), flumetest.Event("x", "to", "index")
 	_ = wantFates(t, s, "ddd", stream, index, stream)
 	_ = wantFates(t, s, "ddd", stream, index, stream)
-	expect.Equal(t, []int{len(c.bodies), strings.Count(c.bodies[1], "@timestamp")}, 3, 2)
+	expect.Equal(t, []int{len(c.bodies), strings.Count(c.bodies[1], "@timestamp")}, 4, 2)
+}
+
+func TestOneUndatedEventDoesNotDateThoseThatAPipelineWould(t *testing.T) {
+	// The pipeline renames the field time to @timestamp.
+	s, _ := serve(t, "", func(w http.ResponseWriter, body string) {
+		switch hasTime, hasStamp := strings.Contains(body, `"time"`), strings.Contains(body, "@timestamp"); {
+		case hasTime && hasStamp:
+			answer(failure(400, "illegal_argument_exception", "field [@timestamp] already exists", ""))(w, body)
+		case hasTime || hasStamp:
+			answer(`{"create":{"status":201}}`)(w, body)
+		default:
+			answer(failure(400, "document_parsing_exception", "failed to parse", "data stream timestamp field [@timestamp] is missing"))(w, body)
+		}
+	})
+	_ = wantFates(t, s, "d", flumetest.Event("a stray line"))
+	_ = wantFates(t, s, "d", flumetest.Event(`{"time": 1}`))
 }
 
 func TestRetryCannotUndoALaterChange(t *testing.T) {
@@ -283,7 +301,7 @@ func FuzzEventIsTwoLinesOfJSON(f *testing.F) {
 	s := newEncoder(f)
 	f.Fuzz(func(t *testing.T, body []byte, id string) {
 		s.body = s.body[:0]
-		s.encode(flumetest.Event(string(body), "docid", id))
+		s.encode(flumetest.Event(string(body), "docid", id), time.Time{})
 		lines := strings.Split(string(s.body), "\n")
 		if len(lines) != 3 || !json.Valid([]byte(lines[0])) || !json.Valid([]byte(lines[1])) || len(storedID(id)) > maxIDLength {
 			t.Fatalf("%q", s.body)
@@ -295,7 +313,7 @@ func TestEncodingALogLineAllocatesNothing(t *testing.T) {
 	s, e := newEncoder(t), flumetest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
 	expect.Equal(t, []float64{testing.AllocsPerRun(100, func() {
 		s.body = s.body[:0]
-		s.encode(e)
+		s.encode(e, time.Time{})
 	})}, 0)
 }
 
@@ -303,6 +321,6 @@ func BenchmarkEncode(b *testing.B) {
 	s, e := newEncoder(b), flumetest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
 	for b.Loop() {
 		s.body = s.body[:0]
-		s.encode(e)
+		s.encode(e, time.Time{})
 	}
 }

@@ -40,7 +40,8 @@ type item struct {
 type documentKey struct{ index, id string }
 
 // encode appends the event's action line and, unless it is a deletion, its document.
-func (s *sink) encode(e flume.Event) item {
+// An event without a time of its own gets arrival, unless that is zero.
+func (s *sink) encode(e flume.Event, arrival time.Time) item {
 	index, err := s.Index.Expand(e.Headers)
 	if err != nil {
 		return item{err: fmt.Errorf("the index name: %w", err), rejected: errors.Is(err, escape.ErrTimestamp)}
@@ -50,7 +51,6 @@ func (s *sink) encode(e flume.Event) item {
 			return item{err: err, rejected: true}
 		}
 		s.index, s.quotedIndex = index, jsontext.AppendString(s.quotedIndex[:0], strings.ToLower(index))
-		s.isDataStream = s.dataStreams[index]
 	}
 	d := traversal.DocumentOf(e)
 	deletes := d.Deleted && d.ID != ""
@@ -71,7 +71,7 @@ func (s *sink) encode(e flume.Event) item {
 	body = append(body, "}}\n"...)
 	dated := false
 	if !deletes {
-		body, dated = s.appendDocument(body, d, e.Headers)
+		body, dated = s.appendDocument(body, d, e.Headers, arrival)
 		body = append(body, '\n')
 	}
 	it := item{key: documentKey{index, d.ID}, start: len(s.body), end: len(body), undated: !dated && d.ID == ""}
@@ -101,7 +101,7 @@ func storedID(id string) string {
 }
 
 // appendDocument never overwrites a field of the body's own: a repeated name is an error to the server.
-func (s *sink) appendDocument(dst []byte, d traversal.Document, headers flume.Headers) (_ []byte, dated bool) {
+func (s *sink) appendDocument(dst []byte, d traversal.Document, headers flume.Headers, arrival time.Time) (_ []byte, dated bool) {
 	start, hasTimestamp, hasHeaders := len(dst), false, !s.IncludeHeaders
 	if object, ok := s.appendObject(dst, d.Body); ok {
 		gjson.ParseBytes(object[start:]).ForEach(func(name, _ gjson.Result) bool {
@@ -114,7 +114,7 @@ func (s *sink) appendDocument(dst []byte, d traversal.Document, headers flume.He
 	} else {
 		dst = jsontext.AppendString(append(dst, `{"message":`...), d.Body)
 	}
-	if when, known := s.timeOf(d); known && !hasTimestamp {
+	if when := timeOf(d, arrival); !when.IsZero() && !hasTimestamp {
 		dst = append(when.AppendFormat(append(appendName(dst, timestampField), '"'), "2006-01-02T15:04:05.000Z"), '"')
 		hasTimestamp = true
 	}
@@ -124,13 +124,13 @@ func (s *sink) appendDocument(dst []byte, d traversal.Document, headers flume.He
 	return append(dst, '}'), hasTimestamp
 }
 
-// timeOf returns the event's own time, or for a data stream, which needs one, the time of its arrival.
-func (s *sink) timeOf(d traversal.Document) (when time.Time, known bool) {
+// timeOf returns the event's own time, or else arrival.
+func timeOf(d traversal.Document, arrival time.Time) time.Time {
 	// The server reads years of four digits.
 	if year := d.Modified.Year(); year > 1 && year <= 9999 {
-		return d.Modified, true
+		return d.Modified
 	}
-	return s.arrival, s.isDataStream
+	return arrival
 }
 
 func isText(body []byte) bool { return utf8.Valid(body) && bytes.IndexByte(body, 0) < 0 }

@@ -75,7 +75,12 @@ func causes(failure gjson.Result) (chain []gjson.Result) {
 }
 
 func isClusterFault(cause gjson.Result) bool {
-	return slices.Contains(clusterFaults, cause.Get("type").Str) || clusterReasons.MatchString(cause.Get("reason").Str)
+	reason := cause.Get("reason").Str
+	// This circuit breaker trips on the text of one document.
+	if strings.HasPrefix(reason, "[scripting] Regular expression considered too many characters") {
+		return false
+	}
+	return slices.Contains(clusterFaults, cause.Get("type").Str) || clusterReasons.MatchString(reason)
 }
 
 // missesTimestamp knows a data stream's refusal, whose words differ by server and version.
