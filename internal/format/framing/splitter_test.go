@@ -82,6 +82,7 @@ func TestNULEndsAMessageOnlyInAStreamThatBeginsSo(t *testing.T) {
 		"<1>a|\n<2>b|":                {"<1>a|", "<2>b|"},
 		"<1>a|<2>b\n<3>c\n":           {"<1>a|<2>b", "<3>c"},
 		"<1>a\n<2>b|<3>c|":            {"<1>a", "<2>b|<3>c|"},
+		"\n<1>a|<2>b|":                {"", "<1>a", "<2>b"},
 		"a|<1>b|":                     {"a|<1>b|"},
 		"9 <1>a|<2>|<3>b|":            {"<1>a|<2>|", "<3>b|"},
 	} {

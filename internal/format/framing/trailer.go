@@ -26,6 +26,9 @@ func (s *Splitter) EndDoubt() { s.overdue = true }
 // settleTrailer looks at the data before a frame is cut from it.
 func (s *Splitter) settleTrailer(data []byte, isCounted, end bool) {
 	line, next, isLine := bytes.Cut(data, []byte{'\n'})
+	if s.trailer == unseen && !isCounted && len(bytes.TrimSuffix(line, []byte{'\r'})) == 0 {
+		return // An empty line, as from a check of the connection, is not yet a message.
+	}
 	inFirstMessage := beginsMessage(data)
 	if s.trailer == unsettled {
 		inFirstMessage = s.continued || !isCounted && !beginsMessage(data)
