@@ -25,7 +25,7 @@ type Account struct {
 
 const anyHost = "/_HOST"
 
-// Check reports what is wrong with the keytab or krb5.conf, and what of the latter's includes is skipped. It opens no socket.
+// Check reports what is wrong with the keytab or krb5.conf, and what of the latter is skipped. It opens no socket.
 func (a Account) Check() (skipped []error, err error) {
 	settings, err := loadSettings(a.System)
 	if err == nil {

@@ -76,10 +76,15 @@ func (p *profile) parse(text, path string) {
 			value == "" && i+1 < len(lines) && strings.TrimSpace(lines[i+1]) == "{":
 			section = append(section, name)
 		default:
+			// A brace may close a realm at the end of its last line.
+			value, closes := strings.CutSuffix(value, " }")
 			p.relations = append(p.relations, relation{
 				section: strings.Join(section, "/"), name: strings.ToLower(name), value: strings.Trim(value, `"`),
 				source: fmt.Sprintf("%s:%d", path, i+1), included: len(p.reading) > 1,
 			})
+			if closes && len(section) > 1 && !strings.Contains(value, "{") {
+				section = section[:len(section)-1]
+			}
 		}
 	}
 }

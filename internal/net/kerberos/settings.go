@@ -124,7 +124,8 @@ func set[T any](p *profile, target *T, parse func(string) (T, error), names ...s
 		return nil
 	}
 	err = fmt.Errorf("%s: cannot use %s = %s: %w", r.source, r.name, r.value, err)
-	if !r.included {
+	// A name that only stands in for the first may be meant for other programs, and so may an included file.
+	if !r.included && r.name == names[0] {
 		return err
 	}
 	p.skipped = append(p.skipped, err)

@@ -176,6 +176,12 @@ func TestWhatCannotBeIncludedIsSkippedAndNamed(t *testing.T) {
 	}
 }
 
+func TestSlipsThatALoginDoesNotNeedAreNoError(t *testing.T) {
+	s := load(t, write(t, "krb5.conf", "[libdefaults]\npermitted_enctypes = des-cbc-crc\ndns_fallback = auto\n"+
+		"[realms]\nA = {\nkdc = a }\nB = {\nkdc = b\n}"))
+	same(t, "[A=a:88 B=b:88] [18 17 20 19 16 23] 3", s.kdcs(), s.LibDefaults.DefaultTktEnctypeIDs, len(s.skipped))
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for want, files := range map[string][]string{
 		"KRB5_CONFIG or -Djava.security.krb5.conf names another file": nil,

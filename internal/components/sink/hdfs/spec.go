@@ -80,7 +80,7 @@ func account(o settings, env *flume.Env) *kerberos.Account {
 	default:
 		skipped, err := a.Check()
 		for _, why := range skipped {
-			env.Config.Warnf("hdfs.kerberosPrincipal", "some of what krb5.conf includes is skipped: %v", why)
+			env.Config.Warnf("hdfs.kerberosPrincipal", "some of krb5.conf is skipped: %v", why)
 		}
 		if err != nil {
 			env.Config.Errorf("hdfs.kerberosKeytab", "%v", err)
