@@ -123,10 +123,39 @@ func readFileSettings(site hadoopconf.HadoopConf) (s fileSettings, err error) {
 		return s, bad("dfs.blocksize")
 	}
 	s.blockSize <<= shift
-	umask, err := strconv.ParseUint(cmp.Or(site["fs.permissions.umask-mode"], "022"), 8, 9)
-	if err != nil {
-		return s, fmt.Errorf("%w; write it in octal", bad("fs.permissions.umask-mode"))
+	umask, ok := parseUmask(cmp.Or(site["fs.permissions.umask-mode"], "022"))
+	if !ok {
+		return s, fmt.Errorf("%w; write it as 027 or u=rwx,g=rx,o=", bad("fs.permissions.umask-mode"))
 	}
-	s.umask = fs.FileMode(umask)
+	s.umask = umask
 	return s, nil
+}
+
+// parseUmask reads the octal form, and the symbolic one, which names the rights that are kept.
+func parseUmask(text string) (umask fs.FileMode, ok bool) {
+	if octal, err := strconv.ParseUint(text, 8, 9); err == nil {
+		return fs.FileMode(octal), true
+	}
+	masks := map[rune]fs.FileMode{'u': 0o700, 'g': 0o070, 'o': 0o007, 'a': 0o777, 'r': 0o444, 'w': 0o222, 'x': 0o111}
+	bits := func(letters string) (mode fs.FileMode) {
+		for _, letter := range letters {
+			mode |= masks[letter]
+		}
+		return mode
+	}
+	form := regexp.MustCompile(`^\s*([ugoa]*)([-+=])([rwx]*)\s*$`)
+	umask = fs.ModePerm
+	for clause := range strings.SplitSeq(text, ",") {
+		parts := form.FindStringSubmatch(clause)
+		if parts == nil {
+			return 0, false
+		}
+		// As in Hadoop, a class's last clause replaces its earlier ones.
+		whom := bits(cmp.Or(parts[1], "a"))
+		umask |= whom
+		if parts[2] != "-" {
+			umask &^= whom & bits(parts[3])
+		}
+	}
+	return umask, true
 }

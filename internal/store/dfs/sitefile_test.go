@@ -87,6 +87,16 @@ func TestLaterPropertiesWinUnlessEmptyOrFinal(t *testing.T) {
 	}
 }
 
+func TestUmaskInBothForms(t *testing.T) {
+	for text, want := range map[string]string{
+		"027": "27 true", "u=rwx,g=rx,o=": "27 true", "a+rx, u=rwx": "22 true", "=rwx,o-w": "7 true", "u=rwz": "0 false", "999": "0 false",
+	} {
+		if umask, ok := parseUmask(text); fmt.Sprintf("%o %t", umask, ok) != want {
+			t.Errorf("%s: got %o %t, want %s", text, umask, ok, want)
+		}
+	}
+}
+
 func TestDeclaredEncodings(t *testing.T) {
 	declared := func(encoding, value string) string {
 		return `<?xml version="1.0" encoding="` + encoding + `"?>` + configuration(property("a", value))
