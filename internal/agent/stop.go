@@ -37,9 +37,12 @@ func (a *Agent) stopChanged(deadline, writeDeadline context.Context, next change
 	}
 	a.stopRunners(writeDeadline, next, sinks)
 
+	// Sinks close together, so that one that hangs takes no time from the others.
+	var closing routine.Group
 	for _, s := range sinks {
-		s.closeInstance()
+		closing.Go(s.closeInstance)
 	}
+	closing.Wait()
 	// Dead-letter channels close first, so that the others learn which of their letters are safe.
 	slices.SortStableFunc(channels, func(c, d *channelUnit) int { return a.plan.depths[d.Name] - a.plan.depths[c.Name] })
 	for _, c := range channels {

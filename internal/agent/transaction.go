@@ -49,6 +49,10 @@ func (t *transaction) run(ctx context.Context, batch *flume.Batch) error {
 			}
 			return err
 		}
+		if t.pipeline.active.Err() != nil && t.abort.Err() == nil {
+			failures-- // A reload has cut the call short, and the next pipeline gets the batch.
+			continue
+		}
 		// A caller is refused at once, since it has a timeout and retries of its own.
 		if t.backup != queue.UntilAccepted {
 			t.Metrics.Fail(err)

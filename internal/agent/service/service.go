@@ -131,8 +131,12 @@ func (s *service) beginStop() {
 	s.Log.Info("stopping", zap.Duration("drainTimeout", s.Agent.DrainTimeout))
 }
 
-// limitJava keeps plugins from stretching a stop. They get a second after the drain to commit and to stop.
-func (s *service) limitJava() { s.Java.KillAfter(s.Agent.DrainTimeout + time.Second) }
+// limitJava keeps plugins from stretching a stop. They get a second after the drain to commit and to stop,
+// of which those that hang may use up only a little.
+func (s *service) limitJava() {
+	s.Java.HurryAfter(s.Agent.DrainTimeout + time.Second/5)
+	s.Java.KillAfter(s.Agent.DrainTimeout + time.Second)
+}
 
 func (s *service) firstPlan(ctx context.Context) (*agent.Plan, []config.Document, error) {
 	s.tried = s.Layers.Snapshot(ctx)
@@ -155,6 +159,7 @@ func (s *service) plan(ctx context.Context, snapshot provider.Snapshot) (*agent.
 	if snapshot.Err != nil {
 		return nil, snapshot.Err
 	}
+	s.Java.Planning()
 	plan, report := s.agent.Plan(ctx, snapshot.Documents)
 	for _, d := range report.Diagnostics() {
 		s.Log.Log(levels[d.Severity], d.String())
@@ -170,6 +175,7 @@ func (s *service) apply(plan *agent.Plan, documents []config.Document) error {
 	if err := s.agent.Apply(plan); err != nil {
 		return plan.Secrets.RedactError(err)
 	}
+	s.Java.Applied()
 	if s.Backup.Folder != "" {
 		if err := s.Backup.Save(documents); err != nil {
 			s.Log.Warn("cannot back up the configuration", zap.Error(err))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"hash/crc32"
-	"time"
 
 	"flume-agent/flume"
 	"flume-agent/internal/java/plugin/jvm"
@@ -68,9 +67,11 @@ func (r *EventReader) Read(ctx context.Context, most int) ([]flume.Event, error)
 	reply.Events(r.memory)
 	if len(r.memory.Events) == 0 {
 		// As in Flume, one file's deserializer is closed before the next one's is built.
+		patience, cancel := r.within(ctx, closePatience)
+		defer cancel()
 		select {
 		case <-r.session.Close():
-		case <-time.After(closePatience):
+		case <-patience.Done():
 		}
 	}
 	return r.memory.Events, reply.Err()

@@ -11,6 +11,13 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/java/plugin/jvm"
+	"flume-agent/internal/routine"
+)
+
+// The outcomes of HandlerPlugin.java that have no events.
+const (
+	badRequest = 1
+	busy       = 2
 )
 
 // Handler is an HTTPSourceHandler. It is a flume.Lifecycle.
@@ -30,7 +37,9 @@ type StatusError struct {
 
 // AddEvents adds the events that the plugin makes of a request. Its error is a StatusError.
 func (h Handler) AddEvents(ctx context.Context, batch *flume.Batch, request *http.Request, body []byte) error {
-	session, err := h.session(ctx)
+	ctx, cancel := routine.Either(ctx, h.host.Late())
+	defer cancel()
+	session, err := h.sessionSoon(ctx)
 	if err != nil {
 		return StatusError{http.StatusServiceUnavailable, err}
 	}
@@ -41,8 +50,11 @@ func (h Handler) AddEvents(ctx context.Context, batch *flume.Batch, request *htt
 		return StatusError{http.StatusServiceUnavailable, h.threw(err)}
 	}
 	defer reply.Memory.Release()
-	if bad := reply.Flag(); bad {
+	switch reply.Int() {
+	case badRequest:
 		return StatusError{http.StatusBadRequest, errors.New(reply.Text())}
+	case busy:
+		return StatusError{http.StatusServiceUnavailable, errors.New(h.Class + " has too many requests in hand")}
 	}
 	reply.Events(batch)
 	for i := range batch.Events {

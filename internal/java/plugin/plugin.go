@@ -2,10 +2,12 @@
 package plugin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -14,6 +16,7 @@ import (
 	"flume-agent/internal/format/spelling"
 	"flume-agent/internal/java/plugin/jvm"
 	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/routine"
 )
 
 // flumeAliases is Flume's names for the classes that have no built-in type.
@@ -93,6 +96,16 @@ func readKeys(config flume.Config, except []string) map[string]string {
 		keys["type"] = config.Sub("type").Value()
 	}
 	return keys
+}
+
+// within returns the context of a wait for the plugin, which also ends when a stop has no more time for it.
+func (p *plugin) within(ctx context.Context, patience time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancelTimeout := context.WithTimeout(ctx, patience)
+	ctx, cancel := routine.Either(ctx, p.host.Late())
+	return ctx, func() {
+		cancel()
+		cancelTimeout()
+	}
 }
 
 // threw logs an exception with its stack, and returns err with the class's name.

@@ -63,7 +63,11 @@ func (s *serial) takeTurn(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(turnTimeout):
-			if session, err := s.session(ctx); err == nil && session.Stuck() {
+			session, err := s.sessionSoon(ctx)
+			if err != nil {
+				return err
+			}
+			if session.Stuck() {
 				return fmt.Errorf("%s is stuck on other events", s.Class)
 			}
 		}
@@ -73,7 +77,7 @@ func (s *serial) takeTurn(ctx context.Context) error {
 func (s *serial) await(ctx context.Context) (*jvm.Frame, error) {
 	reply, err := s.unanswered.Wait(ctx)
 	if err != nil && err == ctx.Err() { //nolint:errorlint // Wait does not wrap it.
-		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), cancelGrace)
+		grace, cancel := s.within(context.WithoutCancel(ctx), cancelGrace)
 		defer cancel()
 		reply, err = s.unanswered.Wait(grace)
 		if err != nil && err == grace.Err() { //nolint:errorlint // Wait does not wrap it.

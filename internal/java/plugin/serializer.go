@@ -3,7 +3,6 @@ package plugin
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
@@ -18,13 +17,16 @@ const (
 	encodeBatch   = 500
 )
 
+// trailerPatience is the least time that the end of a file gets, however late it is.
+const trailerPatience = time.Second
+
 func newSerializer(p plugin, _ *flume.Env) flume.Serializer {
 	return flume.Serializer{NewEncoder: func(w io.Writer) (flume.Encoder, error) {
-		ctx, cancel := context.WithTimeout(context.Background(), encodeTimeout)
+		ctx, cancel := p.within(context.Background(), encodeTimeout)
 		defer cancel()
 		session, err := p.host.Open(ctx, &p.Definition, nil)
 		if err != nil {
-			return nil, p.threw(err)
+			return nil, p.threw(explainTimeout(err))
 		}
 		return &encoder{plugin: &p, session: session, file: w}, nil
 	}}
@@ -41,7 +43,7 @@ func (e *encoder) Encode(events []flume.Event) error {
 	request := jvm.NewMessage()
 	for len(events) > 0 {
 		n := min(len(events), encodeBatch)
-		if err := e.exchange(request.Reset().Flag(n == len(events)).Flag(false).Events(events[:n])); err != nil {
+		if err := e.exchange(request.Reset().Flag(n == len(events)).Flag(false).Events(events[:n]), 0); err != nil {
 			e.failed = true
 			return err
 		}
@@ -55,21 +57,31 @@ func (e *encoder) Close() error {
 	if e.failed {
 		return nil // The file gets no trailer, and the plugin may hang again.
 	}
-	return e.exchange(jvm.NewMessage().Flag(true).Flag(true).Events(nil))
+	return e.exchange(jvm.NewMessage().Flag(true).Flag(true).Events(nil), trailerPatience)
 }
 
 // exchange sends whether to flush, whether the file ends, and the events. It writes what the plugin makes of them.
-func (e *encoder) exchange(request *jvm.Message) error {
-	ctx, cancel := context.WithTimeout(context.Background(), encodeTimeout)
+func (e *encoder) exchange(request *jvm.Message, atLeast time.Duration) error {
+	ctx, cancel := e.within(context.Background(), encodeTimeout)
 	defer cancel()
-	reply, err := e.session.Call(request).Wait(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("it has not returned after %v", encodeTimeout)
+	call, earliest := e.session.Call(request), time.Now().Add(atLeast)
+	reply, err := call.Wait(ctx)
+	if errors.Is(err, context.Canceled) {
+		rest, cancel := context.WithDeadline(context.Background(), earliest)
+		defer cancel()
+		reply, err = call.Wait(rest)
 	}
 	if err != nil {
-		return e.threw(err)
+		return e.threw(explainTimeout(err))
 	}
 	defer reply.Memory.Release()
 	_, err = e.file.Write(reply.Bytes())
 	return errors.Join(reply.Err(), err)
+}
+
+func explainTimeout(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+		return errors.New("it has not returned in time")
+	}
+	return err
 }

@@ -16,6 +16,8 @@ const (
 	sinkBatch = 1000
 	// reportInterval is how soon what a slow sink has committed leaves the channel.
 	reportInterval = 100 * time.Millisecond
+	// firstWriteTicks bounds a first Write, whose context does not say when the sink is to stop, as those of later ones do.
+	firstWriteTicks = 10
 	// starvedInterval is how often the channel is looked at for a transaction that waits for more events.
 	starvedInterval = 20 * time.Millisecond
 )
@@ -51,7 +53,7 @@ func (*sink) Batching() flume.Batching { return flume.Batching{Size: sinkBatch} 
 func (s *sink) Write(ctx context.Context, events []flume.Event) (err error) {
 	pending := len(s.numbers)
 	if pending == 0 {
-		s.holder, err = s.session(ctx)
+		s.holder, err = s.sessionSoon(ctx)
 		if err != nil {
 			return err
 		}
@@ -59,7 +61,7 @@ func (s *sink) Write(ctx context.Context, events []flume.Event) (err error) {
 	if err := s.hand(events[pending:], pending == 0); err != nil {
 		return s.verdicts(err)
 	}
-	return s.verdicts(s.await(ctx, len(events) > pending))
+	return s.verdicts(s.await(ctx, pending == 0, len(events) > pending))
 }
 
 // hand sends further events. Even with none, it answers a plugin that has asked for more.
@@ -79,10 +81,10 @@ func (s *sink) hand(events []flume.Event, fresh bool) error {
 }
 
 // await returns when there is something to tell the agent, with the verdict on the events that are not committed.
-func (s *sink) await(ctx context.Context, handedEvents bool) error {
+func (s *sink) await(ctx context.Context, fresh, handedEvents bool) error {
 	report := time.NewTicker(reportInterval)
 	defer report.Stop()
-	stopping, ticked := ctx.Done(), false
+	stopping, ticks := ctx.Done(), 0
 	for {
 		s.mu.Lock()
 		open, progress, starved, returned := s.open, s.open < len(s.numbers), s.starved, s.returned
@@ -90,7 +92,7 @@ func (s *sink) await(ctx context.Context, handedEvents bool) error {
 		switch {
 		case returned != nil:
 			return returned
-		case open == 0, starved && handedEvents, ticked && (progress || ctx.Err() != nil):
+		case open == 0, starved && handedEvents, ticks > 0 && (progress || ctx.Err() != nil), fresh && ticks >= firstWriteTicks:
 			return flume.ErrPending
 		case starved:
 			time.Sleep(starvedInterval)
@@ -99,7 +101,7 @@ func (s *sink) await(ctx context.Context, handedEvents bool) error {
 		select {
 		case <-s.changed:
 		case <-report.C:
-			ticked = true
+			ticks++
 		case <-s.holder.Ended().Done():
 			return s.threw(context.Cause(s.holder.Ended()))
 		case <-stopping:

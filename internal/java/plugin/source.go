@@ -39,7 +39,7 @@ func (s *source) Run(ctx context.Context, out flume.Output) error {
 	close(s.mayStart)
 
 	<-ctx.Done()
-	patience, cancel := context.WithTimeout(offering, sourcePatience)
+	patience, cancel := s.within(offering, sourcePatience)
 	defer cancel()
 	s.stop(patience)
 	return nil

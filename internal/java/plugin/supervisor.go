@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -19,8 +20,12 @@ var retryBackoff = balance.Backoff{First: 100 * time.Millisecond, Max: 5 * time.
 // How long the agent waits for a plugin before it goes on with the other flows. The plugin goes on too.
 const (
 	openPatience  = 5 * time.Second
+	briefPatience = time.Second
 	closePatience = 2 * time.Second
 )
+
+// startPatience is how long work that could go elsewhere waits for a plugin to start.
+const startPatience = 10 * time.Second
 
 var errStopped = errors.New("the plugin has been stopped")
 
@@ -42,6 +47,8 @@ type supervisor struct {
 	running bool
 	err     error
 	changed chan struct{}
+	// since is when that last changed.
+	since time.Time
 }
 
 func newSupervisor(p plugin, env *flume.Env) *supervisor {
@@ -52,9 +59,14 @@ func newSupervisor(p plugin, env *flume.Env) *supervisor {
 func (s *supervisor) Open(ctx context.Context) error {
 	var running context.Context
 	running, s.cancel = context.WithCancel(context.Background())
+	s.set(false, nil)
+	patience := openPatience
+	if s.host.Opening() {
+		patience = briefPatience // An earlier plugin hangs, and many more may, for the same peer.
+	}
 	opened := make(chan error, 1)
 	s.goroutine.Go(func() { s.run(running, opened) })
-	ctx, cancel := context.WithTimeout(ctx, openPatience)
+	ctx, cancel := s.within(ctx, patience)
 	defer cancel()
 	select {
 	case err := <-opened:
@@ -66,6 +78,8 @@ func (s *supervisor) Open(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	if s.Kind != jvm.Source && s.Kind != jvm.Sink {
+		ctx, cancel := context.WithTimeout(ctx, briefPatience)
+		defer cancel()
 		_, _ = s.session(ctx) // As in Flume, a source's parts are ready before it starts.
 	}
 	return nil
@@ -86,7 +100,7 @@ func (s *supervisor) run(ctx context.Context, opened chan<- error) {
 		if err == nil {
 			err = s.runSession(ctx, session)
 		}
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || s.host.Late().Err() != nil {
 			return
 		}
 		if err == nil {
@@ -130,13 +144,16 @@ func (s *supervisor) runSession(ctx context.Context, session *jvm.Session) error
 	}
 	<-ctx.Done()
 	s.set(false, nil)
+	if cause := context.Cause(session.Ended()); cause != nil {
+		s.Metrics.Note(cause)
+	}
 	return nil
 }
 
 func (s *supervisor) set(running bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.running, s.err = running, err
+	s.running, s.err, s.since = running, err, time.Now()
 	close(s.changed)
 	s.changed = make(chan struct{})
 }
@@ -161,9 +178,29 @@ func (s *supervisor) session(ctx context.Context) (*jvm.Session, error) {
 	}
 }
 
+// sessionSoon is session, but does not wait for a start that hangs.
+func (s *supervisor) sessionSoon(ctx context.Context) (*jvm.Session, error) {
+	s.mu.Lock()
+	last, running, since := s.last, s.running, s.since
+	s.mu.Unlock()
+	if running {
+		if last.Ended().Err() == nil {
+			return last, nil
+		}
+		since = time.Now()
+	}
+	soon, cancel := context.WithDeadline(ctx, since.Add(startPatience))
+	defer cancel()
+	session, err := s.session(soon)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		err = fmt.Errorf("%s has not started yet", s.Class)
+	}
+	return session, err
+}
+
 // Close implements flume.Lifecycle.
 func (s *supervisor) Close(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, closePatience)
+	ctx, cancel := s.within(ctx, closePatience)
 	defer cancel()
 	s.stop(ctx)
 	return nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -41,6 +42,10 @@ type Host struct {
 	// closed ends every JVM at once.
 	closed context.Context
 	kill   context.CancelFunc
+	late   context.Context
+	hurry  context.CancelFunc
+	// opening counts the plugins, other than those of one file, that are being configured.
+	opening atomic.Int32
 
 	mu      sync.Mutex
 	current *attempt
@@ -50,8 +55,9 @@ type Host struct {
 	unused   routine.Signal
 	idle     *time.Timer
 	// perFile says that there are plugins that are open only while a file is, and whose static fields must last.
-	perFile bool
-	checked map[checkedClass]bool
+	// planned says the same of the config that is being checked.
+	perFile, planned bool
+	checked          map[checkedClass]bool
 }
 
 // attempt is the start of one JVM. Its result is set when ready is closed.
@@ -70,6 +76,7 @@ type checkedClass struct {
 func NewHost() *Host {
 	h := &Host{log: zap.NewNop(), unused: routine.NewSignal(), checked: map[checkedClass]bool{}}
 	h.closed, h.kill = context.WithCancel(context.Background())
+	h.late, h.hurry = context.WithCancel(context.Background())
 	h.launch = h.launchProcess
 	h.background.OnPanic = func(err error) { routine.LogPanic(h.log, err) }
 	return h
@@ -83,6 +90,7 @@ func (h *Host) Configure(settings Settings, log *zap.Logger) {
 // Check returns nil if a class loads and can be a plugin of that kind. It does not initialise the class.
 func (h *Host) Check(kind Kind, class string) error {
 	h.mu.Lock()
+	h.planned = h.planned || kind.isPerFile()
 	known, inUse := h.checked[checkedClass{kind, class}], h.users > 0 || h.perFile
 	h.mu.Unlock()
 	if known {
@@ -146,7 +154,7 @@ func (h *Host) addUser(kind Kind) *attempt {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.users++
-	h.perFile = h.perFile || kind == Serializer || kind == Deserializer
+	h.perFile = h.perFile || kind.isPerFile()
 	if h.current == nil {
 		a, wait := &attempt{ready: make(chan struct{})}, time.Duration(0)
 		if h.failures > 0 {
@@ -203,6 +211,27 @@ func (h *Host) release() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.users--
+	h.noteIfUnused()
+}
+
+// Planning comes before a config is checked.
+func (h *Host) Planning() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.planned = false
+}
+
+// Applied says that the config that was last checked now runs, so that the JVM need not stay for an earlier one.
+func (h *Host) Applied() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.perFile = h.planned
+	if h.current != nil {
+		h.noteIfUnused()
+	}
+}
+
+func (h *Host) noteIfUnused() {
 	if h.users > 0 {
 		return
 	}
@@ -234,6 +263,15 @@ func (h *Host) stopCurrent() {
 		})
 	}
 }
+
+// HurryAfter ends Late once d has passed.
+func (h *Host) HurryAfter(d time.Duration) {
+	timer := time.AfterFunc(d, h.hurry)
+	context.AfterFunc(h.closed, func() { timer.Stop() })
+}
+
+// Late ends when a stop can wait no longer for one plugin, since the others need the time that is left.
+func (h *Host) Late() context.Context { return h.late }
 
 // KillAfter ends the JVM and every call into it once d has passed, whatever its plugins are doing. No other is started.
 func (h *Host) KillAfter(d time.Duration) {

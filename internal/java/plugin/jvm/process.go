@@ -36,6 +36,8 @@ const (
 	pipeSize = 1 << 20
 	// maxLine is where a line of the JVM's output is split.
 	maxLine = 64 << 10
+	// outOfMemory is an exit status of Exit.java.
+	outOfMemory = 113
 )
 
 // process is one JVM.
@@ -189,6 +191,9 @@ func (c *child) wait() error {
 	_ = syscall.Kill(-pid, syscall.SIGKILL) // The group may be empty.
 	waiter.Wait()
 	_ = c.cmd.Wait() // The state has the reason.
+	if cause == nil && c.cmd.ProcessState.ExitCode() == outOfMemory {
+		return errors.New("the JVM ran out of memory; unless a plugin leaks it, give the agent a larger -Xmx")
+	}
 	return cmp.Or(cause, fmt.Errorf("the JVM ended (%v)", c.cmd.ProcessState))
 }
 

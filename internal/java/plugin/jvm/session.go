@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -26,6 +27,11 @@ const (
 	Handler
 	ConfigFilter
 )
+
+func (k Kind) isPerFile() bool { return k == Serializer || k == Deserializer }
+
+// stopTimeout is how long a plugin that does not stop keeps its JVM alive.
+const stopTimeout = time.Minute
 
 // Definition is one plugin as a config names it.
 type Definition struct {
@@ -61,6 +67,9 @@ type Session struct {
 	Close func() <-chan struct{}
 
 	stuck atomic.Bool
+	mu    sync.Mutex
+	// shown says that the session counts in its component's gauge. Once it is closed, the component has moved on.
+	shown, closed bool
 	// reported is the methods that have been logged as stuck. Only the link's reader uses it.
 	reported map[string]bool
 }
@@ -72,6 +81,10 @@ func (h *Host) Open(ctx context.Context, d *Definition, receive func(*Session, *
 	if err != nil {
 		return nil, err
 	}
+	if !d.Kind.isPerFile() {
+		h.opening.Add(1)
+		defer h.opening.Add(-1)
+	}
 	s := &Session{definition: d, host: h, link: p.link, receive: receive, reported: map[string]bool{}}
 	s.id, s.Close = p.link.addSession(s.handle), sync.OnceValue(s.close)
 	h.counters.claim(d)
@@ -81,6 +94,9 @@ func (h *Host) Open(ctx context.Context, d *Definition, receive func(*Session, *
 	}
 	return s, nil
 }
+
+// Opening reports whether a lasting plugin is being configured.
+func (h *Host) Opening() bool { return h.opening.Load() > 0 }
 
 // Start makes the plugin's first lifecycle call.
 func (s *Session) Start(ctx context.Context) error {
@@ -115,7 +131,8 @@ func (s *Session) handle(f *Frame) {
 	}
 	defer f.Memory.Release()
 	d, method, stack := s.definition, f.Text(), f.Text()
-	s.setStuck(method != "")
+	s.stuck.Store(method != "")
+	s.show(false)
 	if method == "" {
 		return
 	}
@@ -127,10 +144,15 @@ func (s *Session) handle(f *Frame) {
 	}
 }
 
-func (s *Session) setStuck(stuck bool) {
+func (s *Session) show(closing bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	was := s.shown
+	s.closed = s.closed || closing
+	s.shown = s.stuck.Load() && !s.closed
 	switch gauge := metrics.StuckCalls(s.definition.Metrics); {
-	case s.stuck.Swap(stuck) == stuck:
-	case stuck:
+	case s.shown == was:
+	case s.shown:
 		gauge.Add(1)
 	default:
 		gauge.Add(-1)
@@ -139,16 +161,18 @@ func (s *Session) setStuck(stuck bool) {
 
 func (s *Session) close() <-chan struct{} {
 	stopped := make(chan struct{})
+	s.show(true)
 	// The request goes out now, so that the JVM sees it before a successor's.
 	stopping := s.link.call(stop, s.id, NewMessage())
 	s.host.background.Go(func() {
 		defer close(stopped)
 		defer s.host.release()
-		if err := stopping.await(context.Background()); err != nil && s.link.ended.Err() == nil {
+		ctx, cancel := context.WithTimeout(context.Background(), stopTimeout)
+		defer cancel()
+		if err := stopping.await(ctx); err != nil && s.link.ended.Err() == nil {
 			s.definition.Log.Warn("a Java plugin did not stop cleanly", zap.Error(err), Stack(err))
 		}
 		s.link.removeSession(s.id)
-		s.setStuck(false)
 	})
 	return stopped
 }

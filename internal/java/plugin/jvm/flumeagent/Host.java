@@ -17,10 +17,11 @@ public final class Host {
 
   public static void main(String[] args) throws IOException {
     Thread.setDefaultUncaughtExceptionHandler((thread, error) -> {
-      haltIfFatal(error);
+      Exit.haltIfFatal(error);
       System.err.print("Exception in thread \"" + thread.getName() + "\" ");
       error.printStackTrace();
     });
+    Exit.watch();
     Host host = new Host();
     host.link.send(new Outgoing(Op.HELLO, 0).text(System.getProperty("java.version")).text(Classes.missingOfFlume()));
     Logging.showInfoUnlessConfigured();
@@ -28,26 +29,11 @@ public final class Host {
     orHalt(host::serve);
   }
 
-  /** Halts after an error that may have left any plugin in any state. The agent starts another JVM. */
-  static void haltIfFatal(Throwable error) {
-    if (error instanceof VirtualMachineError && !(error instanceof StackOverflowError)) {
-      halt(error);
-    }
-  }
-
-  static void halt(Throwable error) {
-    try {
-      error.printStackTrace();
-    } finally {
-      Runtime.getRuntime().halt(1);
-    }
-  }
-
   private static void orHalt(Task loop) {
     try {
       loop.run();
     } catch (Throwable error) {
-      halt(error);
+      Exit.halt(error);
     }
   }
 
@@ -74,6 +60,7 @@ public final class Host {
         answer(request, reply -> plugin.start());
         break;
       case STOP:
+        plugin.beginStop();
         answer(request, reply -> {
           try {
             plugin.stop();
@@ -83,7 +70,9 @@ public final class Host {
         });
         break;
       case WORK:
-        answer(request, reply -> plugin.work(request, reply));
+        if (!Exit.begun()) {
+          answer(request, reply -> plugin.work(request, reply));
+        }
         break;
       case EXIT:
         threads.execute(() -> System.exit(0));

@@ -34,7 +34,7 @@ final class Link {
     try {
       message.writeTo(out);
     } catch (Throwable error) {
-      Host.halt(error);
+      Exit.halt(error);
     }
   }
 }

@@ -71,11 +71,11 @@ final class Outgoing {
   }
 
   Outgoing error(Throwable error, boolean withStack) {
-    Host.haltIfFatal(error);
+    Exit.haltIfFatal(error);
     Throwable root = error;
     boolean network = false;
-    int depth = 0; // Causes can form a circle.
-    for (Throwable cause = error; cause != null && depth++ < 20; cause = cause.getCause()) {
+    int depth = 0;
+    for (Throwable cause = error; cause != null && depth++ < Exit.MAX_CAUSES; cause = cause.getCause()) {
       root = cause;
       network |= cause instanceof SocketException || cause instanceof SocketTimeoutException || cause instanceof UnknownHostException;
     }

@@ -12,7 +12,9 @@ import org.apache.flume.lifecycle.LifecycleState;
 /** One instance of a user's class. This is its life, and a subclass adapts one of Flume's interfaces. */
 abstract class Plugin {
   private static final String START = "start()";
+  /** How long after its stop began a plugin holds its successor back, and how long if it was stuck already. */
   private static final int PREDECESSOR_SECONDS = 30;
+  private static final int STUCK_PREDECESSOR_SECONDS = 2;
 
   final Definition definition;
   final Link link;
@@ -24,7 +26,8 @@ abstract class Plugin {
   private final List<Call> calls = new ArrayList<>();
   private final CountDownLatch stopped = new CountDownLatch(1);
   private volatile boolean started;
-  private boolean stuck;
+  private volatile boolean stuck;
+  private volatile long stopDeadline;
 
   private static final class Call {
     final Thread thread = Thread.currentThread();
@@ -94,7 +97,7 @@ abstract class Plugin {
       boolean holdsResources = definition.kind != Kind.SERIALIZER && definition.kind != Kind.DESERIALIZER;
       for (Plugin other : others) {
         if (holdsResources && other.stopping && other.definition.prefix.equals(definition.prefix)) {
-          other.stopped.await(PREDECESSOR_SECONDS, TimeUnit.SECONDS);
+          other.stopped.await(other.stopDeadline - System.nanoTime(), TimeUnit.NANOSECONDS);
         }
       }
       configure(new Context(definition.keys));
@@ -116,12 +119,17 @@ abstract class Plugin {
     }
   }
 
+  /** Is called by the link's reader, so that a successor's open cannot overtake it. */
+  final void beginStop() {
+    stopDeadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(stuck ? STUCK_PREDECESSOR_SECONDS : PREDECESSOR_SECONDS);
+    stopping = true;
+  }
+
   /** Interrupts the calls under way and waits for them, as Flume's runners do, and then stops the instance. */
   final void stop() throws Exception {
     Call call = new Call("stop()");
     try {
       synchronized (calls) {
-        stopping = true;
         calls.forEach(other -> other.thread.interrupt());
         // Some sources do all their work in start(), until stop() sets a flag.
         while (calls.stream().anyMatch(other -> !other.method.equals(START))) {
@@ -181,7 +189,7 @@ abstract class Plugin {
       } catch (InterruptedException stoppedFirst) {
         // There is nothing to do.
       } catch (Throwable error) {
-        Host.halt(error);
+        Exit.halt(error);
       }
     }, threadName + "-" + definition.name).start();
   }

@@ -138,7 +138,8 @@ final class SinkEvents {
 
   /** Follows a process() that returned, and says whether it found the channel empty. */
   synchronized boolean endOfProcess() {
-    if (rolledBack) {
+    // The events of another thread's transaction would be delivered twice if they were returned.
+    if (rolledBack && taken == 0) {
       fail(new Refusal("it rolled back its transaction"));
     }
     boolean empty = foundEmpty;

@@ -30,6 +30,8 @@ final class SourcePlugin extends Plugin {
   private long backoffs;
   /** The wait after the last call, if that threw, and otherwise 0. */
   private long errorMillis;
+  /** The agent may think that the source fails. At first it may, from an instance in an earlier JVM. */
+  private boolean failing = true;
 
   SourcePlugin(Definition definition, Link link) {
     super(definition, link);
@@ -84,7 +86,8 @@ final class SourcePlugin extends Plugin {
         // The floor keeps a source whose backoff is 0 from spinning.
         sleep = Math.max(Math.min(backoffs * pollable.getBackOffSleepIncrement(), pollable.getMaxBackOffSleepInterval()), 1);
       }
-      if (errorMillis > 0) {
+      if (failing) {
+        failing = false;
         errorMillis = 0;
         link.send(message(Op.THREW));
       }
@@ -94,6 +97,7 @@ final class SourcePlugin extends Plugin {
     } catch (Throwable error) {
       if (!stopping) {
         link.send(message(Op.THREW).error(error));
+        failing = true;
         errorMillis = Math.min(Math.max(2 * errorMillis, FIRST_ERROR_MILLIS), MAX_ERROR_MILLIS);
         sleep = errorMillis;
       }
