@@ -32,6 +32,7 @@ func TestFaults(t *testing.T) {
 		"onError":                       onError,
 		"reloads under load":            reloadsUnderLoad,
 		"a reload ends a hang":          reloadEndsAHang,
+		"a put outlasts its source":     putOutlastsItsSource,
 		"the first and the last plugin": firstAndLastPlugin,
 		"styles of sink":                stylesOfSink,
 	} {
@@ -162,7 +163,7 @@ func failover(f *flows, name string) string {
 
 func pluginsThrow(t *testing.T, classpath string) {
 	f := newFlows(t, classpath, append([]string{"sink-first", "source-late"}, kinds...)...)
-	f.keys = failover(f, "sink-first")
+	f.keys = failover(f, "sink-first") + "a1.sources.source-late.singly = true\n"
 	f.arm("source-late", "start", "throw", 0)
 	f.start()
 	for _, name := range f.names {
@@ -285,6 +286,23 @@ func reloadEndsAHang(t *testing.T, classpath string) {
 	f.agent.Await("its event", func() bool { return f.written("handler") == "+1\n" })
 	f.delivered(0, "sink")
 	f.awaitState("running", "handler", "sink")
+}
+
+func putOutlastsItsSource(t *testing.T, classpath string) {
+	f := newFlows(t, classpath, "plain", "interceptor")
+	f.keys = rig.Keys("a1.sources.interceptor", "type = faults.HastySource\nid = hasty")
+	f.arm("interceptor", "work", "hang", 0)
+	f.start()
+	f.agent.AwaitLog("a Java plugin is stuck")
+	f.names, f.keys = f.names[:1], ""
+	f.beginReload()
+	f.agent.Await("the source's stop", func() bool { return strings.Contains(f.calls("hasty"), "stop") })
+	f.disarm("interceptor", "work")
+	f.agent.Await("the put's end", func() bool { return strings.Contains(f.calls("hasty"), "stop ") })
+	f.agent.AwaitLog("configuration reloaded")
+	if calls, lines := f.calls("hasty"), f.written("interceptor"); calls != "configure stop accepted" || lines != "+1\n" {
+		t.Errorf("the source noted %q, and the sink wrote %q", calls, lines)
+	}
 }
 
 func firstAndLastPlugin(t *testing.T, classpath string) {

@@ -56,7 +56,8 @@ func kindOf(name string) string {
 
 func (f *flows) conf() string {
 	all := strings.Join(f.names, " ")
-	conf := fmt.Sprintf("a1.sources = %s\na1.channels = %[1]s\na1.sinks = %[1]s\n", all)
+	var conf strings.Builder
+	fmt.Fprintf(&conf, "a1.sources = %s\na1.channels = %[1]s\na1.sinks = %[1]s\n", all)
 	for _, name := range f.names {
 		in, out, id := f.path("in", name), f.path("out", name), "id = "+name
 		rig.Must(f, os.MkdirAll(in, 0o700))
@@ -83,10 +84,10 @@ func (f *flows) conf() string {
 			}
 			source = rig.Listen("http", f.ports[name]) + "handler = faults.LineHandler\nhandler." + id
 		}
-		conf += rig.Keys("a1.sources."+name, source+"\nchannels = "+name) + rig.Keys("a1.sinks."+name, sink+"\nchannel = "+name) +
-			rig.Keys("a1.channels."+name, "type = memory\ncapacity = 5000")
+		conf.WriteString(rig.Keys("a1.sources."+name, source+"\nchannels = "+name) + rig.Keys("a1.sinks."+name, sink+"\nchannel = "+name) +
+			rig.Keys("a1.channels."+name, "type = memory\ncapacity = 5000"))
 	}
-	return conf + f.keys
+	return conf.String() + f.keys
 }
 
 func (f *flows) start(args ...string) {
@@ -94,12 +95,16 @@ func (f *flows) start(args ...string) {
 	f.agent = rig.Start(f.T, f.home, f.conf(), append(args, rig.Monitoring(f.monitor)...)...)
 }
 
+func (f *flows) beginReload() {
+	rig.Must(f, os.WriteFile(rig.ConfPath(f.home), []byte(f.conf()), 0o600))
+	f.agent.Signal(syscall.SIGHUP)
+}
+
 // reload returns once the log has outcome again.
 func (f *flows) reload(outcome string) {
 	f.Helper()
 	before := strings.Count(f.agent.Log(), outcome)
-	rig.Must(f, os.WriteFile(rig.ConfPath(f.home), []byte(f.conf()), 0o600))
-	f.agent.Signal(syscall.SIGHUP)
+	f.beginReload()
 	f.agent.Await(outcome, func() bool { return strings.Count(f.agent.Log(), outcome) > before })
 }
 

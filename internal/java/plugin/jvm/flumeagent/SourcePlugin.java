@@ -60,9 +60,9 @@ final class SourcePlugin extends Plugin {
     try {
       source.stop();
     } finally {
-      // The agent forgets the plugin once it has stopped, so the puts of threads that it left behind get no answer.
+      // The agent forgets the plugin once it has stopped. Threads that it left behind must first learn how their puts ended.
       closed = true;
-      puts.values().forEach(put -> put.complete(null));
+      puts.values().forEach(CompletableFuture::join);
     }
   }
 
@@ -143,6 +143,7 @@ final class SourcePlugin extends Plugin {
         throw reply.flag() ? new ChannelFullException(reply.text()) : new ChannelException(reply.text());
       }
     } finally {
+      put.complete(null);
       puts.remove(call);
       progressed = true;
     }
