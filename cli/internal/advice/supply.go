@@ -87,7 +87,7 @@ func interceptorSupply(header string, s settings, before supply) supply {
 	case s.is(interceptor.RegexExtractor.Info):
 		return setIf(slices.ContainsFunc(s.Names("serializers"), func(name string) bool { return s.get("serializers."+name+".name") == header }), before)
 	case s.is(interceptor.RemoveHeader.Info):
-		if s.get("withName") == header {
+		if interceptor.Removes(s.View(), header) {
 			return never
 		}
 		return before

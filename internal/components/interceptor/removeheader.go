@@ -20,6 +20,25 @@ var RemoveHeader = flume.Define(flume.Info{
 	Name: "remove_header", Aliases: builderClass("RemoveHeaderInterceptor"),
 	Help: "Removes headers by name, from a list, or by a regex.",
 }, func(o removeHeaderOptions, env *flume.Env) (flume.Interceptor, error) {
+	r, err := newRemover(o)
+	if err != nil {
+		return nil, err
+	}
+	env.ForgetOrigins(r.overwrites)
+	return r, nil
+})
+
+// Removes reports whether a remove_header interceptor with these keys removes header.
+func Removes(keys flume.Config, header string) bool {
+	var o removeHeaderOptions
+	if !keys.Decode(&o) {
+		return false
+	}
+	r, err := newRemover(o)
+	return err == nil && r.overwrites(header)
+}
+
+func newRemover(o removeHeaderOptions) (*remover, error) {
 	r := &remover{matching: o.Matching}
 	if o.List != "" {
 		var err error
@@ -31,9 +50,8 @@ var RemoveHeader = flume.Define(flume.Info{
 	if o.Name != "" {
 		r.names = append(r.names, o.Name)
 	}
-	env.ForgetOrigins(r.overwrites)
 	return r, nil
-})
+}
 
 type remover struct {
 	flume.Stateless
