@@ -29,7 +29,7 @@ type sink struct {
 	// holder is the session that has the pending events.
 	holder *jvm.Session
 	next   int64
-	// changed wakes a Write. It is not sent for every commit, of which there may be one for each event.
+	// changed wakes a Write. It is not sent while events are open, since there may be a commit for each.
 	changed routine.Signal
 
 	mu sync.Mutex
@@ -37,6 +37,7 @@ type sink struct {
 	numbers   []int64
 	committed []bool
 	open      int
+	watermark jvm.Watermark
 	starved   bool
 	// returned is why the JVM has given up the open events, or nil.
 	returned error
@@ -50,11 +51,10 @@ func newSink(p plugin, env *flume.Env) flume.Sink {
 
 func (*sink) Batching() flume.Batching { return flume.Batching{Size: sinkBatch} }
 
-func (s *sink) Write(ctx context.Context, events []flume.Event) (err error) {
+func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 	pending := len(s.numbers)
 	if pending == 0 {
-		s.holder, err = s.sessionSoon(ctx)
-		if err != nil {
+		if err := s.findHolder(ctx); err != nil {
 			return err
 		}
 	}
@@ -64,9 +64,19 @@ func (s *sink) Write(ctx context.Context, events []flume.Event) (err error) {
 	return s.verdicts(s.await(ctx, pending == 0, len(events) > pending))
 }
 
+func (s *sink) findHolder(ctx context.Context) error {
+	session, err := s.sessionSoon(ctx)
+	if err == nil && session != s.holder {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.holder, s.watermark = session, session.NewWatermark()
+	}
+	return err
+}
+
 // hand sends further events. Even with none, it answers a plugin that has asked for more.
 func (s *sink) hand(events []flume.Event, fresh bool) error {
-	s.message.Reset().Flag(fresh).Long(s.next).Events(events)
+	s.message.Reset().Flag(fresh).Int(s.watermark.Slot).Long(s.next).Events(events)
 	s.mu.Lock()
 	for range events {
 		s.numbers, s.committed = append(s.numbers, s.next), append(s.committed, false)
@@ -87,6 +97,7 @@ func (s *sink) await(ctx context.Context, fresh, handedEvents bool) error {
 	stopping, ticks := ctx.Done(), 0
 	for {
 		s.mu.Lock()
+		s.commit(0, s.watermark.Load())
 		open, progress, starved, returned := s.open, s.open < len(s.numbers), s.starved, s.returned
 		s.mu.Unlock()
 		switch {
@@ -117,6 +128,7 @@ func (s *sink) await(ctx context.Context, fresh, handedEvents bool) error {
 func (s *sink) verdicts(fate error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.commit(0, s.watermark.Load())
 	verdicts := make(flume.EventErrors, 0, s.open)
 	kept := s.numbers[:0]
 	for i, number := range s.numbers {
@@ -140,8 +152,9 @@ func (s *sink) handle(_ *jvm.Session, f *jvm.Frame) {
 	switch {
 	case f.Op == jvm.Committed:
 		for f.Len() > 0 {
-			s.commit(f.Long(), f.Int())
+			s.commit(f.Long(), f.Long())
 		}
+		s.commit(0, s.watermark.Load())
 		if s.open > 0 {
 			return
 		}
@@ -157,9 +170,9 @@ func (s *sink) handle(_ *jvm.Session, f *jvm.Frame) {
 	s.changed.Send()
 }
 
-func (s *sink) commit(first int64, count int) {
+func (s *sink) commit(first, end int64) {
 	i, _ := slices.BinarySearch(s.numbers, first)
-	for ; i < len(s.numbers) && s.numbers[i] < first+int64(count); i++ {
+	for ; i < len(s.numbers) && s.numbers[i] < end; i++ {
 		if !s.committed[i] {
 			s.committed[i] = true
 			s.open--

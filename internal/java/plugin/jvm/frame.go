@@ -42,11 +42,11 @@ const (
 
 	// Put is a source's events, which it waits to have accepted.
 	Put
-	// Events is for a sink: whether none are pending, the number of the first, and the events.
+	// Events is for a sink: whether none are pending, the slot of its Watermark, the number of the first, and the events.
 	Events
 	// Recall asks a sink to end its open transactions, and to begin no more.
 	Recall
-	// Committed is ranges of the numbers that a sink has committed.
+	// Committed is ranges of the numbers that a sink has committed. It is not sent for every commit that moves the Watermark.
 	Committed
 	// Starved says that a sink wants more events for an open transaction.
 	Starved

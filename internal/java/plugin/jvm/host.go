@@ -33,10 +33,8 @@ var errClosed = errors.New("the JVM has been stopped")
 
 // Host starts a JVM when a plugin needs one, and again when that has died. Until then it costs nothing.
 type Host struct {
-	settings Settings
-	log      *zap.Logger
-	// launch starts a JVM. Tests replace it.
-	launch     func(context.Context) (*process, error)
+	settings   Settings
+	log        *zap.Logger
 	counters   counterTable
 	background routine.Group
 	// closed ends every JVM at once.
@@ -77,7 +75,6 @@ func NewHost() *Host {
 	h := &Host{log: zap.NewNop(), unused: routine.NewSignal(), checked: map[checkedClass]bool{}}
 	h.closed, h.kill = context.WithCancel(context.Background())
 	h.late, h.hurry = context.WithCancel(context.Background())
-	h.launch = h.launchProcess
 	h.background.OnPanic = func(err error) { routine.LogPanic(h.log, err) }
 	return h
 }
@@ -170,7 +167,7 @@ func (h *Host) addUser(kind Kind) *attempt {
 func (h *Host) run(a *attempt, wait time.Duration) {
 	a.err = errClosed
 	if routine.Sleep(h.closed, wait) && h.closed.Err() == nil {
-		a.process, a.err = h.launch(h.closed)
+		a.process, a.err = h.launchProcess(h.closed)
 	}
 	began := time.Now()
 	if a.err != nil {

@@ -42,8 +42,9 @@ const (
 
 // process is one JVM.
 type process struct {
-	command command
-	link    *link
+	command    command
+	link       *link
+	watermarks *watermarks
 	// exited gives the cause, once the last frame has been handled.
 	exited chan error
 	kill   context.CancelCauseFunc
@@ -139,7 +140,13 @@ func (c *child) run() error {
 	if all.err != nil {
 		return all.err
 	}
-	c.cmd.Stdout, c.cmd.Stderr, c.cmd.ExtraFiles = theirStdout, theirStderr, []*os.File{theirRequests, theirReplies}
+	watermarks, shared, err := newWatermarks()
+	if err != nil {
+		return err
+	}
+	defer shared.Close()
+	c.watermarks = watermarks
+	c.cmd.Stdout, c.cmd.Stderr, c.cmd.ExtraFiles = theirStdout, theirStderr, []*os.File{theirRequests, theirReplies, shared}
 	// In a group of its own, the JVM does not get a Ctrl-C before the agent has drained.
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	if err := c.cmd.Start(); err != nil {
@@ -164,7 +171,7 @@ func (c *child) run() error {
 			c.kill(fmt.Errorf("the link to the JVM failed: %w", err))
 		}
 	})
-	err := c.wait()
+	err = c.wait()
 	// A program that a plugin started in another group may still hold the pipes.
 	for _, file := range []*os.File{stdout, stderr, replies} {
 		_ = file.SetReadDeadline(time.Now().Add(time.Second))

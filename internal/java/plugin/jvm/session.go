@@ -60,6 +60,7 @@ type Session struct {
 	definition *Definition
 	host       *Host
 	link       *link
+	watermarks *watermarks
 	id         int32
 	receive    func(*Session, *Frame)
 
@@ -85,7 +86,7 @@ func (h *Host) Open(ctx context.Context, d *Definition, receive func(*Session, *
 		h.opening.Add(1)
 		defer h.opening.Add(-1)
 	}
-	s := &Session{definition: d, host: h, link: p.link, receive: receive, reported: map[string]bool{}}
+	s := &Session{definition: d, host: h, link: p.link, watermarks: p.watermarks, receive: receive, reported: map[string]bool{}}
 	s.id, s.Close = p.link.addSession(s.handle), sync.OnceValue(s.close)
 	h.counters.claim(d)
 	if err := s.link.call(open, s.id, d.message()).await(ctx); err != nil {

@@ -7,13 +7,27 @@ import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.io.RandomAccessFile;
+import java.nio.ByteOrder;
+import java.nio.LongBuffer;
+import java.nio.channels.FileChannel.MapMode;
 
-/** The two pipes to the agent. They are plain streams, since an interrupt would close one of NIO's channels. */
+/** The two pipes to the agent, and the shared memory. The pipes are plain streams, since an interrupt would close NIO's channels. */
 final class Link {
   private final DataInputStream in = new DataInputStream(new BufferedInputStream(new FileInputStream("/dev/fd/3")));
   private final OutputStream out = new FileOutputStream("/dev/fd/4");
+  private final LongBuffer watermarks;
 
-  Link() throws IOException {}
+  Link() throws IOException {
+    try (RandomAccessFile shared = new RandomAccessFile("/dev/fd/5", "rw")) {
+      watermarks = shared.getChannel().map(MapMode.READ_WRITE, 0, shared.length()).order(ByteOrder.nativeOrder()).asLongBuffer();
+    }
+  }
+
+  /** Stores a sink's watermark where the agent can read it, as watermark.go describes. */
+  void setWatermark(int slot, long value) {
+    watermarks.put(slot, value);
+  }
 
   /** Returns the next message, or null once the agent is gone. */
   Incoming read() throws IOException {

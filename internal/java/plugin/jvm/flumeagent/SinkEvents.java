@@ -28,6 +28,9 @@ final class SinkEvents {
   /** How many are in open transactions. */
   private int taken;
   private long nextNumber;
+  /** Every event below this number has been committed, or else returned. */
+  private long watermark;
+  private int watermarkSlot;
   /** Events below this number have been returned. A transaction that still has one no longer decides its fate. */
   private long returnedBelow;
   /** Events have been returned, and the agent has yet to start afresh. Until then, what it sends has crossed that message. */
@@ -44,8 +47,10 @@ final class SinkEvents {
   }
 
   /** Takes a message from the agent, which is fresh if the agent has no other events pending. */
-  synchronized void add(boolean fresh, long firstNumber, List<Event> events) {
+  synchronized void add(boolean fresh, int slot, long firstNumber, List<Event> events) {
     if (fresh) {
+      watermarkSlot = slot;
+      watermark = firstNumber;
       returned = recalled = false;
     }
     if (!returned) {
@@ -111,17 +116,37 @@ final class SinkEvents {
     if (events.isEmpty()) {
       return;
     }
+    // With nothing left in the queue, the agent needs a message to wake it.
+    if (!raiseWatermark(events) || queue.isEmpty()) {
+      sendRanges(events);
+    }
+    taken -= events.size();
+    rolledBack = false;
+    returnIfRecalled();
+  }
+
+  /** Returns whether the watermark now covers the events. */
+  private boolean raiseWatermark(List<Numbered> events) {
+    long before = watermark;
+    for (Numbered event : events) {
+      watermark += event.number == watermark ? 1 : 0;
+    }
+    if (watermarkSlot < 0) {
+      return false;
+    }
+    plugin.link.setWatermark(watermarkSlot, watermark);
+    return watermark - before == events.size();
+  }
+
+  private void sendRanges(List<Numbered> events) {
     Outgoing ranges = plugin.message(Op.COMMITTED);
     for (int start = 0, end = 1; start < events.size(); end++) {
       if (end == events.size() || events.get(end).number != events.get(end - 1).number + 1) {
-        ranges.longNumber(events.get(start).number).number(end - start);
+        ranges.longNumber(events.get(start).number).longNumber(events.get(end - 1).number + 1);
         start = end;
       }
     }
     plugin.link.send(ranges);
-    taken -= events.size();
-    rolledBack = false;
-    returnIfRecalled();
   }
 
   /** Queues the events again, for a sink that retries within process(). */

@@ -50,7 +50,7 @@ final class SinkPlugin extends Plugin {
     if (message.op == Op.RECALL) {
       channel.events.recall();
     } else {
-      channel.events.add(message.flag(), message.longNumber(), Events.read(message));
+      channel.events.add(message.flag(), message.number(), message.longNumber(), Events.read(message));
     }
   }
 
