@@ -56,10 +56,7 @@ func (h Handler) AddEvents(ctx context.Context, batch *flume.Batch, request *htt
 	case busy:
 		return StatusError{http.StatusServiceUnavailable, errors.New(h.Class + " has too many requests in hand")}
 	}
-	reply.Events(batch)
-	for i := range batch.Events {
-		batch.Events[i].Body = keepBody(batch, batch.Events[i].Body, body)
-	}
+	reply.CopyEvents(batch, nil)
 	if err := reply.Err(); err != nil {
 		return StatusError{http.StatusInternalServerError, err}
 	}

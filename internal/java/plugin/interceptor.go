@@ -50,11 +50,7 @@ func (i *interceptor) Intercept(ctx context.Context, batch *flume.Batch) error {
 			batch.Events = append(batch.Events, given[call])
 			continue
 		}
-		first := len(batch.Events)
-		reply.Events(batch)
-		for e := first; e < len(batch.Events); e++ {
-			batch.Events[e].Body = keepBody(batch, batch.Events[e].Body, given[min(max(e, call), len(given)-1)].Body)
-		}
+		reply.CopyEvents(batch, given)
 	}
 	if err := reply.Err(); err != nil {
 		batch.Events = given
@@ -62,12 +58,4 @@ func (i *interceptor) Intercept(ctx context.Context, batch *flume.Batch) error {
 	}
 	batch.Events = append(given[:0], batch.Events...)
 	return failed.OrNil()
-}
-
-// keepBody returns body in the memory of batch. Most plugins leave it as it was, and then it is there already.
-func keepBody(batch *flume.Batch, body, likely []byte) []byte {
-	if string(body) == string(likely) {
-		return likely
-	}
-	return batch.Copy(body)
 }

@@ -1,6 +1,7 @@
 package flumeagent;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.apache.flume.Event;
@@ -9,6 +10,7 @@ import org.apache.flume.event.SimpleEvent;
 /** Events in a message, as events.go describes them. */
 final class Events {
   private static final int SAME_HEADERS = -1;
+  private static final int SAME_BODY = -1;
   private static final byte[] NO_BODY = {};
 
   private Events() {}
@@ -38,16 +40,29 @@ final class Events {
 
   /** Writes the events that are not null. */
   static Outgoing write(Outgoing out, List<Event> events) {
+    return write(out, events, new byte[0][]);
+  }
+
+  /** Returns copies of the bodies, since a plugin may edit them in place. */
+  static byte[][] copyBodies(List<Event> events) {
+    byte[][] bodies = new byte[events.size()][];
+    Arrays.setAll(bodies, i -> events.get(i).getBody().clone());
+    return bodies;
+  }
+
+  /** Also leaves out each body that the agent has, in known, at the same index. */
+  static Outgoing write(Outgoing out, List<Event> events, byte[][] known) {
     int count = 0;
     long bytes = 0;
     for (Event event : events) {
       if (event != null) {
+        bytes += 2 * Integer.BYTES + (count < known.length ? 0 : bodyOf(event).length);
         count++;
-        bytes += 2 * Integer.BYTES + bodyOf(event).length;
       }
     }
     out.reserve(bytes + 256);
     out.number(count);
+    int index = 0;
     List<String> previous = new ArrayList<>();
     List<String> pairs = new ArrayList<>();
     for (Event event : events) {
@@ -62,7 +77,12 @@ final class Events {
         pairs.forEach(out::text);
         previous = new ArrayList<>(pairs);
       }
-      out.bytes(bodyOf(event));
+      byte[] body = bodyOf(event);
+      if (index < known.length && Arrays.equals(body, known[index++])) {
+        out.number(SAME_BODY);
+      } else {
+        out.bytes(body);
+      }
     }
     return out;
   }

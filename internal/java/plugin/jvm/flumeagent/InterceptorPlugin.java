@@ -43,7 +43,8 @@ final class InterceptorPlugin extends Plugin {
     List<Event> events = Events.read(request);
     call("intercept()", () -> {
       if (!separately) {
-        Events.write(reply.flag(false), interceptAll(events));
+        byte[][] bodies = Events.copyBodies(events);
+        Events.write(reply.flag(false), interceptAll(events), bodies);
         return;
       }
       int failures = 0;
