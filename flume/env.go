@@ -39,6 +39,8 @@ type Env struct {
 
 	// Durable tells a sink that its channel survives a crash, so that its output should too.
 	Durable bool
+	// SharesChannel tells a sink that others take from its channel too, and so lack what it takes.
+	SharesChannel bool
 	// Serializer builds the serializer that a sink's option names, with the keys
 	// below that option. It reports any problem, and then returns false.
 	Serializer func(option Config) (Serializer, bool)

@@ -91,7 +91,7 @@ func (b *builder) build() {
 		b.buildSource(wiring)
 	}
 	for _, wiring := range sinks {
-		b.buildSink(wiring)
+		b.buildSink(wiring, sinks)
 	}
 	b.buildGroups(sinks)
 }
@@ -162,8 +162,9 @@ func checkRoutes(routes []flume.Route, source sourceWiring) {
 	}
 }
 
-func (b *builder) buildSink(wiring sinkWiring) {
+func (b *builder) buildSink(wiring sinkWiring, all []sinkWiring) {
 	env := b.env(wiring.keys)
+	env.SharesChannel = slices.ContainsFunc(all, func(s sinkWiring) bool { return s.channel == wiring.channel && s.keys.Name() != env.Name })
 	env.Origins = b.origins[wiring.channel]
 	if channel := find(b.plan.channels, wiring.channel); channel != nil {
 		env.Durable = channel.checked.component.Stats().Durable

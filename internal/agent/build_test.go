@@ -110,3 +110,14 @@ func TestASecretIsInNoDiagnostic(t *testing.T) {
 		t.Fatal(got)
 	}
 }
+
+func TestASinkIsToldWhetherItSharesItsChannel(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 r1>c2 c1>k1 c1>k2 c2>k3")
+		for sink, want := range map[string]bool{"k1": true, "k2": true, "k3": false} {
+			if got := w.envs[sink].SharesChannel; got != want {
+				w.Errorf("SharesChannel of %s is %t", sink, got)
+			}
+		}
+	})
+}

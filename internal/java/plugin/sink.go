@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// sinkBatch is how many events the JVM is given at once. The plugin's own transactions may be smaller or larger.
+	// sinkBatch is how many events the JVM is given in one message. The plugin's own transactions may be smaller or larger.
 	sinkBatch = 1000
 	// reportInterval is how soon what a slow sink has committed leaves the channel.
 	reportInterval = 100 * time.Millisecond
@@ -25,7 +25,8 @@ const (
 // sink hands events to the plugin's channel, each with a number, and turns the plugin's commits into verdicts.
 type sink struct {
 	*supervisor
-	message *jvm.Message
+	batching flume.Batching
+	message  *jvm.Message
 	// holder is the session that has the pending events.
 	holder *jvm.Session
 	next   int64
@@ -46,10 +47,12 @@ type sink struct {
 func newSink(p plugin, env *flume.Env) flume.Sink {
 	s := &sink{supervisor: newSupervisor(p, env), message: jvm.NewMessage(), changed: routine.NewSignal()}
 	s.receive = s.handle
+	// Each Write costs a round trip, but a slow plugin must not hold a backlog that other sinks could deliver.
+	s.batching = flume.Batching{Size: sinkBatch, Coalesce: !env.SharesChannel}
 	return s
 }
 
-func (*sink) Batching() flume.Batching { return flume.Batching{Size: sinkBatch} }
+func (s *sink) Batching() flume.Batching { return s.batching }
 
 func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 	pending := len(s.numbers)
@@ -76,7 +79,7 @@ func (s *sink) findHolder(ctx context.Context) error {
 
 // hand sends further events. Even with none, it answers a plugin that has asked for more.
 func (s *sink) hand(events []flume.Event, fresh bool) error {
-	s.message.Reset().Flag(fresh).Int(s.watermark.Slot).Long(s.next).Events(events)
+	first := s.next
 	s.mu.Lock()
 	for range events {
 		s.numbers, s.committed = append(s.numbers, s.next), append(s.committed, false)
@@ -87,7 +90,15 @@ func (s *sink) hand(events []flume.Event, fresh bool) error {
 		s.returned = nil
 	}
 	s.mu.Unlock()
-	return s.holder.Send(jvm.Events, s.message)
+	// The plugin begins on one message while the next is encoded.
+	for {
+		n := min(len(events), sinkBatch)
+		s.message.Reset().Flag(fresh).Int(s.watermark.Slot).Long(first).Events(events[:n])
+		if err := s.holder.Send(jvm.Events, s.message); err != nil || n == len(events) {
+			return err
+		}
+		events, first, fresh = events[n:], first+int64(n), false
+	}
 }
 
 // await returns when there is something to tell the agent, with the verdict on the events that are not committed.
