@@ -37,12 +37,24 @@ public final class Host {
     }
   }
 
-  /** Reads the link, and never waits for a plugin. */
+  /** Reads the link, which never waits for a plugin. */
   private void serve() throws IOException {
     for (Incoming request = link.read(); request != null; request = link.read()) {
-      dispatch(request);
+      if (request.op != Op.WORK) {
+        dispatch(request);
+      } else if (!Exit.begun()) {
+        work(request);
+        return;
+      }
     }
     Runtime.getRuntime().halt(0);
+  }
+
+  /** Has another thread go on reading, so that the request does not wait for a thread to wake. */
+  private void work(Incoming request) {
+    Plugin plugin = plugins.get(request.plugin);
+    threads.execute(() -> orHalt(this::serve));
+    answerNow(request, reply -> plugin.work(request, reply));
   }
 
   private void dispatch(Incoming request) {
@@ -69,11 +81,6 @@ public final class Host {
           }
         });
         break;
-      case WORK:
-        if (!Exit.begun()) {
-          answer(request, reply -> plugin.work(request, reply));
-        }
-        break;
       case EXIT:
         threads.execute(() -> System.exit(0));
         break;
@@ -89,15 +96,17 @@ public final class Host {
   }
 
   private void answer(Incoming request, Work work) {
-    threads.execute(() -> orHalt(() -> {
-      Outgoing reply = new Outgoing(Op.REPLY, request.plugin);
-      try {
-        work.writeTo(reply);
-      } catch (Throwable error) {
-        reply = new Outgoing(Op.FAILURE, request.plugin).error(error);
-      }
-      link.send(reply.ofCall(request.call));
-    }));
+    threads.execute(() -> orHalt(() -> answerNow(request, work)));
+  }
+
+  private void answerNow(Incoming request, Work work) {
+    Outgoing reply = new Outgoing(Op.REPLY, request.plugin);
+    try {
+      work.writeTo(reply);
+    } catch (Throwable error) {
+      reply = new Outgoing(Op.FAILURE, request.plugin).error(error);
+    }
+    link.send(reply.ofCall(request.call));
   }
 
   /** Sends the counters each second, which also shows the agent that the JVM is alive. */
