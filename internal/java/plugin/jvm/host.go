@@ -5,8 +5,6 @@ package jvm
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,8 +23,6 @@ const (
 	stableAfter = 30 * time.Second
 	// idleTimeout is how long a JVM stays without plugins, as between a config's check and its start.
 	idleTimeout = 10 * time.Second
-	// checkTimeout covers the wait for a JVM too.
-	checkTimeout = 2 * time.Minute
 )
 
 var errClosed = errors.New("the JVM has been stopped")
@@ -65,11 +61,6 @@ type attempt struct {
 	err     error
 }
 
-type checkedClass struct {
-	kind Kind
-	name string
-}
-
 // NewHost returns a host that runs nothing.
 func NewHost() *Host {
 	h := &Host{log: zap.NewNop(), unused: routine.NewSignal(), checked: map[checkedClass]bool{}}
@@ -82,54 +73,6 @@ func NewHost() *Host {
 // Configure comes before any other use.
 func (h *Host) Configure(settings Settings, log *zap.Logger) {
 	h.settings, h.log = settings, logging.Throttle(log)
-}
-
-// Check returns nil if a class loads and can be a plugin of that kind. It does not initialise the class.
-func (h *Host) Check(kind Kind, class string) error {
-	h.mu.Lock()
-	h.planned = h.planned || kind.isPerFile()
-	known, inUse := h.checked[checkedClass{kind, class}], h.users > 0 || h.perFile
-	h.mu.Unlock()
-	if known {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
-	defer cancel()
-	p, err := h.acquire(ctx, Source)
-	if err != nil {
-		return err
-	}
-	defer h.release()
-	if err := p.link.call(check, 0, NewMessage().Int(int(kind)).Text(class)).await(ctx); err != nil {
-		return explainCheck(err, class, p.command, inUse)
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.checked[checkedClass{kind, class}] = true
-	return nil
-}
-
-// ErrNoClass says that a class is not on the classpath.
-var ErrNoClass = errors.New("there is no class")
-
-func explainCheck(err error, class string, c command, inUse bool) error {
-	thrown, ok := errors.AsType[*Exception](err)
-	if !ok {
-		return err
-	}
-	mend := "add its jar with --classpath, or put it in plugins.d/NAME/lib and name that plugins.d with --plugins-path"
-	if inUse {
-		mend += "; a JVM that is running does not see new jars, so then restart the agent"
-	}
-	switch missing := strings.TrimPrefix(thrown.Message, thrown.Class+": "); {
-	case thrown.Class == "java.lang.ClassNotFoundException" && missing == class:
-		return fmt.Errorf("%w %s in %s; %s", ErrNoClass, class, c.places(), mend)
-	case thrown.Class == "java.lang.ClassNotFoundException", thrown.Class == "java.lang.NoClassDefFoundError":
-		missing, _, _ = strings.Cut(missing, ";")
-		return fmt.Errorf("%s needs the class %s, which is not in %s; %s", class, strings.ReplaceAll(missing, "/", "."), c.places(), mend)
-	default:
-		return err
-	}
 }
 
 // acquire returns a JVM that has started, and keeps it from being stopped as idle until release.
