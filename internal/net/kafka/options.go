@@ -83,7 +83,7 @@ type ClientProperties struct {
 	SendBuffer       flume.NoEffect    `key:"send.buffer.bytes" help:"The kernel sizes socket buffers."`
 	ReceiveBuffer    flume.NoEffect    `key:"receive.buffer.bytes" help:"The kernel sizes socket buffers."`
 	Bootstrap        flume.NoEffect    `key:"bootstrap.servers" help:"kafka.bootstrap.servers decides, as in Flume."`
-	Interceptors     flume.Unsupported `key:"interceptor.classes" help:"Java classes cannot be loaded."`
+	Interceptors     flume.Unsupported `key:"interceptor.classes" help:"The built-in Kafka client cannot run Java classes."`
 }
 
 // longestTimeout is the most that franz-go takes for its timeouts.
