@@ -20,6 +20,8 @@ type Batch struct {
 	// Singly says that Flume's source of this kind puts its events one at a time.
 	// Only a Java interceptor can tell, since Flume then calls another of its methods.
 	Singly bool
+	// Cursor is where the source is once the batch is stored. See [Cursors].
+	Cursor Cursor
 
 	refs    atomic.Int32
 	parent  *Batch
@@ -79,7 +81,7 @@ func (b *Batch) Release() {
 	b.bytes.release(&bytePool, poison)
 	b.headers.release(&headerPool, func(h []Header) { clear(h) })
 	parent := b.parent
-	b.Events, b.Singly, b.events, b.parent = nil, false, nil, nil
+	b.Events, b.Singly, b.Cursor, b.events, b.parent = nil, false, Cursor{}, nil, nil
 	clear(b.edits[:])
 	b.text.Reset()
 	batchPool.Put(b)

@@ -11,6 +11,6 @@
 // Everything moves in batches. The agent owns the channels, and does the
 // taking, retrying, committing and counting.
 //
-// The agent implements [Config], [Metrics], [Output] and [Receipt], and later
-// releases may add methods to them. Structs may gain fields, so set them by name.
+// The agent implements [Config], [Cursors], [Metrics], [Output], [Queue] and [Receipt],
+// and later releases may add methods to them. Structs may gain fields, so set them by name.
 package flume

@@ -31,6 +31,10 @@ type Env struct {
 	// its read position and open receipts, so that a reload repeats nothing. If Open
 	// fails, the next attempt is offered the same predecessor. It is nil again after Open.
 	Predecessor Source
+	// Cursors is set for a source's Open, and stays valid.
+	Cursors Cursors
+	// Guarantee is for the constructor of a source or sink to set.
+	Guarantee Guarantee
 	// Channels names a source's channels, for its selector.
 	Channels []string
 	// Origins is what is known of the events' headers before any flows. A source's
@@ -39,6 +43,8 @@ type Env struct {
 
 	// Durable tells a sink that its channel survives a crash, so that its output should too.
 	Durable bool
+	// Queue is set for a sink's Open if its channel is a file channel, and is otherwise nil.
+	Queue Queue
 	// SharesChannel tells a sink that others take from its channel too, and so lack what it takes.
 	SharesChannel bool
 	// Serializer builds the serializer that a sink's option names, with the keys

@@ -30,12 +30,17 @@ type Output interface {
 	// Offer is for sources that answer a caller. It returns nil once the whole
 	// batch is accepted, and an error wrapping [ErrFull] when there was no room
 	// within the channel's keep-alive. The end of ctx ends the wait for room, but
-	// not the wait for a sync that is under way.
+	// not the wait for a sync that is under way. If that takes too long, the error is an [UndecidedError].
 	Offer(ctx context.Context, batch *Batch, call Call) error
 }
 
 // ErrFull says that a channel had no room.
 var ErrFull = errors.New("the channel is full")
+
+// UndecidedError says that the channels took an offer and have not stored it yet. They still may, as its receipt will tell.
+type UndecidedError struct{ Receipt Receipt }
+
+func (UndecidedError) Error() string { return "the channel has not stored the events yet" }
 
 // Call says which of Flume's counters an offer goes to.
 type Call int

@@ -46,7 +46,7 @@ func NewRig(t testing.TB, keys string) *Rig {
 	r.keys = config.Parse([]config.Document{{Name: "test.conf", Text: []byte(text.String())}}, r.report).Section("x", r.report)
 	r.Env = &flume.Env{
 		Agent: "a1", Name: "x", Config: r.keys.View(), System: flume.System{"user.home": t.TempDir()},
-		Log: zap.New(core), Metrics: r.metrics,
+		Log: zap.New(core), Metrics: r.metrics, Cursors: new(Cursors),
 		Crash: func(err error) { t.Errorf("the component crashed: %v", err) },
 	}
 	return r

@@ -23,6 +23,8 @@ type Output struct {
 	Hold atomic.Bool
 	// Full makes offers fail.
 	Full atomic.Bool
+	// Cursors, unless it is nil, stores the cursor of each put that is safe at once.
+	Cursors *Cursors
 
 	mu     sync.Mutex
 	events []flume.Event
@@ -44,6 +46,8 @@ func (o *Output) Put(ctx context.Context, batch *flume.Batch) (flume.Receipt, er
 		put := queue.NewPut(flume.NewBatch(0), queue.Size{}, receipt)
 		put.Accepted()
 		o.held = append(o.held, put)
+	} else if o.Cursors != nil && batch.Cursor.Key != "" {
+		o.Cursors.Store(batch.Cursor)
 	}
 	return receipt, nil
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"math"
 	"time"
 
@@ -18,8 +17,6 @@ var none, unlimited = queue.Size{}, queue.Size{Events: math.MaxInt, Bytes: math.
 // storeTimeout is how long a caller waits for a channel that took its events
 // and cannot store them. It is less than the 20 s after which Flume's clients give up.
 const storeTimeout = 15 * time.Second
-
-var errNotStored = errors.New("the channel has not stored the events yet")
 
 // processor is a source's flume.Output: its interceptors, its selector and the way into its channels.
 type processor struct {
@@ -88,9 +85,9 @@ func (p *processor) awaitAccepted(receipt *queue.Receipt) error {
 		select {
 		case <-receipt.Accepted():
 		case <-time.After(storeTimeout):
-			return errNotStored
+			return flume.UndecidedError{Receipt: receipt}
 		case <-p.abort.Done():
-			return errNotStored
+			return flume.UndecidedError{Receipt: receipt}
 		}
 	}
 	return receipt.Err()

@@ -80,6 +80,11 @@ func SinkOf(s flume.Metrics) Sink {
 	}
 }
 
+// Repeats returns the counter of a component that drops repeated events.
+func Repeats(s flume.Metrics) *atomic.Int64 {
+	return s.Counter("EventRepeatDropCount", "Events that a crash or a lost reply would have repeated, and that were dropped.")
+}
+
 // StuckCallCount is the name of the gauge that StuckCalls returns.
 const StuckCallCount = "StuckCallCount"
 

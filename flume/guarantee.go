@@ -1,0 +1,11 @@
+package flume
+
+// Guarantee is what a source or sink promises about a crash, when its channels are file channels.
+// The check command prints it. The zero value is at least once.
+type Guarantee struct {
+	// ExactlyOnce says that a source uses [Cursors], or a sink its [Queue], to repeat nothing.
+	ExactlyOnce bool
+	// Note is a condition of exactly once, such as "between flume-agents". For at
+	// least once it is the reason, which follows the component's name: "has no exactlyOnce = true".
+	Note string
+}
