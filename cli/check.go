@@ -17,7 +17,7 @@ func newCheckCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check -f FILE [-n NAME]",
 		Short: "Report every problem in a configuration, and start nothing",
-		Long:  "Report every problem in a configuration, and start nothing. Without -n, every agent in it is checked.",
+		Long:  "Report every problem in a configuration, and start nothing. For each path from a source to a sink, say whether a crash can repeat events. Without -n, every agent in it is checked.",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return check(cmd, g, &conf, strict) },
 	}
@@ -53,6 +53,11 @@ func check(cmd *cobra.Command, g *globals, conf *confFlags, strict bool) error {
 		plan, report := a.Plan(cmd.Context(), documents)
 		for _, d := range report.Diagnostics() {
 			fmt.Fprintln(cmd.OutOrStdout(), d)
+		}
+		if plan != nil {
+			for _, path := range plan.Paths() {
+				fmt.Fprintln(cmd.OutOrStdout(), path)
+			}
 		}
 		verdict := "the agent would not start"
 		if plan != nil {

@@ -8,4 +8,7 @@ type Guarantee struct {
 	// Note is a condition of exactly once, such as "between flume-agents". For at
 	// least once it is the reason, which follows the component's name: "has no exactlyOnce = true".
 	Note string
+	// Destination is for a sink whose repeats are dropped by the server that it sends to, and names that
+	// server. Sinks that share a channel are exactly once only if they have the same destination.
+	Destination string
 }

@@ -17,6 +17,7 @@ import (
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/observe/status"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/stream"
 )
 
 // Options is what an agent takes from its command line.
@@ -113,7 +114,7 @@ func (a *Agent) Stop() {
 	defer cancel()
 	nothing := change{plan: new(Plan)}
 	a.stopChanged(deadline, deadline, nothing)
-	a.start(nothing, opened{})
+	a.start(nothing, opened{recovery: new(stream.Recovery)})
 	a.background.Wait()
 	for _, loss := range a.metrics.Losses() {
 		a.options.Log.Error("lost since the start", metrics.LossFields(loss)...)

@@ -58,7 +58,7 @@ func (b *builder) env(keys config.Section) flume.Env {
 	o := b.agent.options
 	return flume.Env{
 		Agent: b.plan.Agent, Name: keys.Name(), System: o.System,
-		Log: o.Log, Metrics: metrics.NewSet(), Cursors: noCursors{},
+		Log: o.Log, Metrics: metrics.NewSet(),
 	}
 }
 

@@ -38,7 +38,7 @@ type channelUnit struct {
 }
 
 func openChannel(plan *channelPlan, background *routine.Group) (*channelUnit, error) {
-	open, err := plan.open(nil)
+	open, err := plan.open(surroundings{})
 	if err != nil {
 		return nil, err
 	}
@@ -130,10 +130,10 @@ func (c *channelUnit) overfill(size queue.Size) error {
 }
 
 // append takes over the reference to batch.
-func (c *channelUnit) append(batch *flume.Batch, size queue.Size, receipt *queue.Receipt, backup queue.Backup) {
+func (c *channelUnit) append(batch *flume.Batch, size queue.Size, receipt *queue.Receipt, backup queue.Backup, share *queue.Share) {
 	c.counters.PutSuccess.Add(int64(size.Events))
 	put := queue.NewPut(batch, size, receipt)
-	put.Backup, put.Return = backup, c.onAbandon
+	put.Backup, put.Return, put.Share = backup, c.onAbandon, share
 	c.queue.Append(put)
 	if receipt != nil {
 		c.lastReceipt.Store(receipt)

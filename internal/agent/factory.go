@@ -76,11 +76,20 @@ func (f *factory[T]) next() (*instance[T], error) {
 	return built, report.Err()
 }
 
-// open returns a new open instance. A source is told of its predecessor, if it has one.
-func (f *factory[T]) open(predecessor flume.Source) (*instance[T], error) {
+func (f *factory[T]) guarantee() flume.Guarantee { return f.checked.env.Guarantee }
+
+// surroundings is the part of an Env that is set for Open.
+type surroundings struct {
+	predecessor flume.Source
+	cursors     flume.Cursors
+	queue       flume.Queue
+}
+
+// open returns a new open instance.
+func (f *factory[T]) open(in surroundings) (*instance[T], error) {
 	next, err := f.next()
 	if err == nil {
-		next.env.Predecessor = predecessor
+		next.env.Predecessor, next.env.Cursors, next.env.Queue = in.predecessor, in.cursors, in.queue
 		err = f.guard(func() error { return next.component.Open(context.Background()) })
 		next.env.Predecessor = nil // Or each instance would keep all earlier ones in memory.
 	}

@@ -44,6 +44,10 @@ func (c *channelUnit) passOn() {
 	successor := c.abandoned.successor
 	for _, put := range c.abandoned.puts {
 		events := int64(put.Size.Events)
+		if put.Share != nil {
+			put.Share.End()
+			put.Share = nil
+		}
 		switch {
 		case successor != nil:
 			successor.inherit(put)

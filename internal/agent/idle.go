@@ -59,7 +59,7 @@ func (all *parts[T]) takeOrOpen(f *factory[T], onCrash func()) (*instance[T], er
 		*all = slices.Delete(*all, i, i+1)
 		return kept, nil
 	}
-	opened, err := f.open(nil)
+	opened, err := f.open(surroundings{})
 	if err == nil {
 		context.AfterFunc(opened.alive, onCrash)
 	}

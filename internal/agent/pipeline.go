@@ -15,6 +15,8 @@ type pipeline struct {
 	interceptors []interceptorUnit
 	selector     *instance[flume.Selector]
 	router
+	// stretch is nil for a source that has no cursors.
+	stretch *stretch
 	// active ends when the puts under way are to stop waiting.
 	active     context.Context
 	deactivate context.CancelFunc

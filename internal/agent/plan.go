@@ -45,6 +45,18 @@ func (s *sourcePlan) sameSettings(other *sourcePlan) bool {
 	return s.sameKeys(other.factory, "channels", "interceptors", "selector")
 }
 
+// requires reports whether some route has the channel as a required one.
+func (s *sourcePlan) requires(channel string) bool {
+	return slices.ContainsFunc(s.routes, func(r flume.Route) bool { return slices.Contains(r.Required, channel) })
+}
+
+// offers reports whether some route has the channel as an optional one only.
+func (s *sourcePlan) offers(channel string) bool {
+	return slices.ContainsFunc(s.routes, func(r flume.Route) bool {
+		return slices.Contains(r.Optional, channel) && !slices.Contains(r.Required, channel)
+	})
+}
+
 type sinkPlan struct {
 	*factory[flume.Sink]
 	channel, deadLetter string

@@ -91,7 +91,7 @@ func (r *rejected) forwardAll(next letters) {
 			return
 		}
 		receipt := queue.NewReceipt()
-		to.append(next.copies, size, receipt, queue.UntilSafe)
+		to.append(next.copies, size, receipt, queue.UntilSafe, nil)
 		receipt.Seal()
 		next.sink.counters.EventDeadLetter.Add(int64(size.Events))
 		r.mu.Lock()

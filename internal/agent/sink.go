@@ -25,12 +25,26 @@ type sinkUnit struct {
 	counters          metrics.Sink
 	// current is the open instance, or nil if the next write has to open one.
 	current *instance[flume.Sink]
+	// queue is nil unless the channel is a file channel.
+	queue *sinkQueue
 	// down says that the last write left events to be sent again.
 	down atomic.Bool
 }
 
+func newSink(plan *sinkPlan, channels []*channelUnit) *sinkUnit {
+	s := &sinkUnit{sinkPlan: plan, from: find(channels, plan.channel), deadLetters: find(channels, plan.deadLetter), counters: metrics.SinkOf(plan.Metrics)}
+	if log := s.from.queue.Log(); log != nil {
+		s.queue = &sinkQueue{Log: log}
+	}
+	return s
+}
+
 func (s *sinkUnit) openInstance() (err error) {
-	s.current, err = s.open(nil)
+	var in surroundings
+	if s.queue != nil {
+		in.queue = s.queue
+	}
+	s.current, err = s.open(in)
 	return err
 }
 
@@ -105,6 +119,9 @@ func (s *sinkUnit) topUp(d *delivery, progress bool) {
 
 // writeAndSettle returns why events are left in d, and whether they are all pending.
 func (s *sinkUnit) writeAndSettle(ctx context.Context, d *delivery, aside *rejected) (pending bool, err error) {
+	if s.queue != nil {
+		s.queue.identify(d)
+	}
 	verdicts, err := s.write(ctx, d.events)
 	if err != nil {
 		return false, err

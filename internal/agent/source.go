@@ -23,6 +23,8 @@ type sourceUnit struct {
 
 	processor *processor
 	task      *task
+	// stretch is that of the latest pipeline, or the predecessor's before the first.
+	stretch *stretch
 	supervisor
 }
 
@@ -32,19 +34,30 @@ type supervisor struct {
 	// current is the open instance, or nil. previous is the last one closed, which current took over from.
 	current  *instance[flume.Source]
 	previous flume.Source
+	cursors  *cursors
 }
 
 // newSource returns a source that is neither open nor running, and whose processor is paused.
-func newSource(plan *sourcePlan, previous flume.Source) *sourceUnit {
+func newSource(plan *sourcePlan, predecessor *sourceUnit) *sourceUnit {
 	t := newTask(func(err error) { routine.LogPanic(plan.log, err) })
-	return &sourceUnit{
+	s := &sourceUnit{
 		sourcePlan: plan, task: t, processor: newProcessor(t.abort, plan.common, plan.spec.Replayable),
-		supervisor: supervisor{source: plan.factory, previous: previous},
+		supervisor: supervisor{source: plan.factory, cursors: &cursors{source: plan.Name}},
 	}
+	if predecessor != nil {
+		s.previous, s.stretch = predecessor.previous, predecessor.stretch
+	}
+	return s
 }
 
 // resume has a paused source go on into next.
 func (s *sourceUnit) resume(next *pipeline) {
+	s.cursors.follow(next.plan, next.channels, nil)
+	if next.plan.guarantee().ExactlyOnce {
+		_, required, _ := s.cursors.present()
+		s.stretch = s.stretch.next(next.plan.Name, required)
+		next.stretch = s.stretch
+	}
 	s.sourcePlan, s.pipeline = next.plan, next
 	s.processor.resume(next)
 }
@@ -69,7 +82,7 @@ func (s *sourceUnit) start(stopping context.Context) {
 }
 
 func (s *supervisor) openInstance() (err error) {
-	s.current, err = s.source.open(s.previous)
+	s.current, err = s.source.open(surroundings{predecessor: s.previous, cursors: s.cursors})
 	return err
 }
 

@@ -8,8 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/flume"
-	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/store/stream"
 )
 
 // opened is the components that a plan adds, open and not yet running.
@@ -19,6 +18,8 @@ type opened struct {
 	sources  []*sourceUnit
 	// pipelines is for those sources, and for the ones that are paused.
 	pipelines []*pipeline
+	// recovery has the puts that a crash left unfinished in those channels.
+	recovery *stream.Recovery
 }
 
 // open opens, downstream first, all that plan has and the agent lacks. If any fails, none is left open.
@@ -40,9 +41,10 @@ func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
 
 	var failures []error
 	channels := slices.Concat(a.channels, added.channels)
+	added.recovery = stream.Recover(logsOf(added.channels), logsOf(channels))
 	for _, p := range plan.sinks {
 		if find(a.sinks, p.Name) == nil {
-			s := &sinkUnit{sinkPlan: p, from: find(channels, p.channel), deadLetters: find(channels, p.deadLetter), counters: metrics.SinkOf(p.Metrics)}
+			s := newSink(p, channels)
 			added.sinks, failures = append(added.sinks, s), append(failures, s.openInstance())
 		}
 	}
@@ -66,6 +68,7 @@ func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
 		}
 		if running == nil {
 			s := newSource(p, a.predecessor(p, plan))
+			s.cursors.follow(p, findAll(channels, p.channels), added.recovery)
 			added.sources, failures = append(added.sources, s), append(failures, s.openInstance())
 		}
 	}
@@ -76,11 +79,11 @@ func (a *Agent) open(plan *Plan, restoring bool) (added opened, err error) {
 	return added, err
 }
 
-// predecessor returns the instance that was last closed of the source that p continues, or nil.
-func (a *Agent) predecessor(p *sourcePlan, plan *Plan) flume.Source {
+// predecessor returns the closed source that p continues, or nil.
+func (a *Agent) predecessor(p *sourcePlan, plan *Plan) *sourceUnit {
 	for _, closed := range slices.Backward(a.closedSources) {
 		if counterpart(closed.sourcePlan, a.plan.sources, plan.sources) == p {
-			return closed.previous
+			return closed
 		}
 	}
 	return nil
@@ -112,6 +115,12 @@ func (a *Agent) start(next change, added opened) {
 		c.observe()
 		context.AfterFunc(c.instance.alive, a.crashed.Send)
 	}
+	added.recovery.Finish()
+	for _, c := range plan.channels {
+		if log := find(a.channels, c.Name).queue.Log(); log != nil {
+			log.KeepOnly(names(selectFrom(plan.sources, func(s *sourcePlan) bool { return slices.Contains(s.channels, c.Name) })))
+		}
+	}
 	// Events move over before any source runs, so that they stay ahead of new ones.
 	for _, c := range a.closedChannels {
 		to := next.successors[c.Name]
@@ -127,6 +136,7 @@ func (a *Agent) start(next change, added opened) {
 		find(a.sources, p.plan.Name).resume(p)
 	}
 	for _, s := range added.sources {
+		s.cursors.follow(s.sourcePlan, findAll(a.channels, s.channels), nil)
 		s.start(a.stopping)
 	}
 	a.closedChannels, a.closedSources = nil, nil

@@ -22,6 +22,7 @@ type transaction struct {
 	receipt  *queue.Receipt
 	wait     queue.Wait
 	backup   queue.Backup
+	cursor   flume.Cursor
 	// refusable says that the source can cope with an error. If not, a wait that is cut short goes past capacity.
 	refusable bool
 	// left counts the events that are in no channel yet.
@@ -34,7 +35,7 @@ var errSelector = errors.New("selector")
 // run takes over the reference to batch.
 func (t *transaction) run(ctx context.Context, batch *flume.Batch) error {
 	defer t.receipt.Seal()
-	t.left = len(batch.Events)
+	t.left, t.cursor = len(batch.Events), batch.Cursor
 	t.counters.EventReceived.Add(int64(t.left))
 	patient := ctx
 	if !t.refusable {
@@ -86,7 +87,7 @@ func (t *transaction) attempt(ctx, patient context.Context, progress *intercepti
 			t.tapped = true
 		}
 		size := queue.SizeOf(batch.Events)
-		if limit := t.pipeline.capacity(); t.wait == queue.WaitForever && !size.Within(limit) {
+		if limit := t.pipeline.capacity(); t.wait == queue.WaitForever && !size.Within(limit) && !t.inStream() {
 			err = t.putInPieces(ctx, batch, limit)
 		} else {
 			err = t.put(ctx, batch, size)
@@ -148,11 +149,7 @@ func (t *transaction) put(ctx context.Context, batch *flume.Batch, size queue.Si
 		release(shares)
 		return err
 	}
-	for _, s := range shares {
-		if !s.optional {
-			s.channel.append(s.batch, s.size, t.receipt, t.backup)
-		}
-	}
+	t.appendRequired(shares)
 	t.left -= size.Events
 	for _, s := range shares {
 		if s.optional {
@@ -164,6 +161,41 @@ func (t *transaction) put(ctx context.Context, batch *flume.Batch, size queue.Si
 			"dropped events that the selector gives no channel; selector.default would keep them")
 	}
 	return nil
+}
+
+// inStream reports whether the put is to be atomic across a crash. A caller's
+// events need that only with a cursor, but a replayable source's next cursor covers them anyway.
+func (t *transaction) inStream() bool {
+	s := t.pipeline.stretch
+	return s != nil && s.stream != nil && (t.replayable || t.cursor.Key != "")
+}
+
+func (t *transaction) appendRequired(shares []share) {
+	appendAll := func(ofStream *queue.Share) {
+		for _, s := range shares {
+			if !s.optional {
+				s.channel.append(s.batch, s.size, t.receipt, t.backup, ofStream)
+			}
+		}
+	}
+	stretch := t.pipeline.stretch
+	if stretch != nil && t.replayable {
+		t.receipt.CountIn(stretch.tally)
+	}
+	var logs []queue.Log
+	for _, s := range shares {
+		if !s.optional && t.inStream() {
+			logs = append(logs, s.channel.queue.Log())
+		}
+	}
+	switch {
+	case logs == nil:
+		appendAll(nil)
+	case stretch.earlierAreSafe(t.log):
+		stretch.stream.Put(t.cursor, logs, appendAll)
+	default:
+		stretch.stream.Put(flume.Cursor{}, logs, appendAll)
+	}
 }
 
 func (t *transaction) reserveRequired(ctx context.Context, shares []share) error {
@@ -208,7 +240,7 @@ func (t *transaction) putOptional(ctx context.Context, s share) {
 	err := t.reserve(ctx, s, wait, false)
 	s.dropping.Store(err != nil)
 	if err == nil {
-		s.channel.append(s.batch, s.size, nil, queue.NoBackup)
+		s.channel.append(s.batch, s.size, nil, queue.NoBackup, nil)
 		return
 	}
 	s.batch.Release()

@@ -53,6 +53,9 @@ type Channel interface {
 	// they need another instance it changes nothing and returns false.
 	Resize(next Channel) bool
 
+	// Log returns nil unless this is an open file channel.
+	Log() Log
+
 	// Stats is cheap, and may be called at any time, also before Open and after Close.
 	Stats() ChannelStats
 }
@@ -76,6 +79,8 @@ type Lease interface {
 	Size() Size
 	// AppendTo appends the events to dst. They are valid until the lease ends.
 	AppendTo(dst []flume.Event) []flume.Event
+	// AppendRanges adds the events' identities to dst, if the channel has a Log.
+	AppendRanges(dst flume.Ranges) flume.Ranges
 	// Split moves the picked events to a new lease. That has its own copies of them,
 	// so that it keeps no other event in memory. A lease left empty need not be ended.
 	Split(picked Mask) Lease

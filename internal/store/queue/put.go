@@ -11,6 +11,8 @@ type Put struct {
 	// Backup and Return are the agent's. Return gets the put if it is abandoned, and does not block.
 	Backup Backup
 	Return func(Put)
+	// Share is nil unless the put is part of a stream, which takes a channel that has a Log.
+	Share *Share
 
 	receipt  *Receipt
 	accepted bool

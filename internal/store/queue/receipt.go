@@ -1,6 +1,9 @@
 package queue
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 // Receipt is a flume.Receipt, which the puts of one batch settle.
 type Receipt struct {
@@ -9,6 +12,29 @@ type Receipt struct {
 	mu                 sync.Mutex
 	unaccepted, unsafe int
 	err                error
+	tally              *Tally
+}
+
+// Tally tells whether a group of receipts is safe.
+type Tally struct {
+	open   atomic.Int64
+	failed atomic.Bool
+}
+
+// Settled reports whether every receipt is safe or has failed.
+func (t *Tally) Settled() bool { return t.open.Load() == 0 }
+
+// Failed reports whether any receipt has failed.
+func (t *Tally) Failed() bool { return t.failed.Load() }
+
+// CountIn adds a receipt that is not sealed to tally, unless it is in one already.
+func (r *Receipt) CountIn(tally *Tally) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.tally == nil {
+		r.tally = tally
+		tally.open.Add(1)
+	}
 }
 
 // NewReceipt returns a receipt that stays open until Seal, so that the first of
@@ -49,12 +75,18 @@ func (r *Receipt) adjust(unaccepted, unsafe int, cause error) {
 	if r.err == nil {
 		r.err = cause
 	}
+	if r.tally != nil && cause != nil {
+		r.tally.failed.Store(true)
+	}
 	r.unaccepted += unaccepted
 	if unaccepted < 0 && r.unaccepted == 0 {
 		close(r.accepted)
 	}
 	r.unsafe += unsafe
 	if unsafe < 0 && r.unsafe == 0 {
+		if r.tally != nil {
+			r.tally.open.Add(-1)
+		}
 		close(r.safe)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"flume-agent/flume"
 	"flume-agent/internal/store/queue"
 )
 
@@ -16,16 +15,7 @@ const (
 	flushBytes = 192 << 10
 )
 
-// put is a batch on its way to disk.
-type put struct {
-	batch *flume.Batch
-	size  queue.Size
-	// stored counts the events that are synced.
-	stored int
-	settle func(stored int)
-}
-
-// record is a part of a put, and its place in a segment.
+// record is a part of a put, and its place in a segment. One without events is the put's note.
 type record struct {
 	put  *put
 	size queue.Size
@@ -53,14 +43,6 @@ type appender struct {
 	records []record
 }
 
-func newAppender(fs fileSystem, dirs []string, origin Origin, existing []*segment) *appender {
-	a := &appender{fs: fs, dirs: dirs, origin: origin}
-	for _, s := range existing {
-		a.number = max(a.number, s.number)
-	}
-	return a
-}
-
 // store writes as much of puts as the segment has room for, up to about step, under one sync,
 // and returns the records. The caller then ends the segment if it is full or there was an error.
 func (a *appender) store(puts []put, limits Limits, step queue.Size) ([]record, error) {
@@ -81,7 +63,7 @@ func (a *appender) store(puts []put, limits Limits, step queue.Size) ([]record, 
 	if err := a.file.Sync(); err != nil {
 		return nil, err
 	}
-	if a.synced.event == 0 {
+	if a.synced == firstRecord {
 		if err := a.fs.SyncDir(filepath.Dir(a.segment.path)); err != nil {
 			return nil, err
 		}
@@ -115,8 +97,7 @@ func (a *appender) check() error {
 
 // create starts a segment. The folders take turns, and one that is short of space is passed over.
 func (a *appender) create(limits Limits) error {
-	a.number++
-	turn := int(a.number % uint64(len(a.dirs)))
+	turn := int((a.number + 1) % uint64(len(a.dirs)))
 	dir, err := dirWithSpace(a.fs, a.dirs, turn, limits.MinFreeSpace)
 	if err != nil {
 		dir = a.dirs[turn] // The puts in hand were admitted while there was space.
@@ -126,12 +107,12 @@ func (a *appender) create(limits Limits) error {
 			return err
 		}
 	}
-	s := newSegment(dir, a.number, a.origin)
+	s := newSegment(dir, a.number+1, a.origin)
 	a.file, s.id, err = openWithID(a.fs, s.path, os.O_RDWR|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err
 	}
-	a.segment, a.synced, a.full = s, firstRecord, false
+	a.segment, a.number, a.synced, a.full = s, s.number, firstRecord, false
 	_, err = a.file.WriteAt(appendPreamble(nil, formatVersion), 0)
 	return err
 }
@@ -154,13 +135,23 @@ func (a *appender) write(puts []put, limit int64, step queue.Size) (end position
 	end, a.buffer, a.records = a.synced, a.buffer[:0], a.records[:0]
 	for i := range puts {
 		p := &puts[i]
-		for events := p.batch.Events[p.stored:]; len(events) > 0; {
+		if p.share != nil && !p.noted {
+			start := len(a.buffer)
+			a.buffer = appendNoteRecord(a.buffer, a.segment.key(), end.event, p.share.Note, p.size.Events)
+			after := position{end.offset + int64(len(a.buffer)-start), end.event}
+			if after.offset > limit && end != firstRecord {
+				a.buffer, a.full = a.buffer[:start], true
+				return end, a.flush(end)
+			}
+			end, a.records = after, append(a.records, record{put: p, end: after})
+		}
+		for events := p.unstored(); len(events) > 0; {
 			if !written.Within(step) {
 				return end, a.flush(end)
 			}
 			var size queue.Size
 			start := len(a.buffer)
-			a.buffer, size = appendRecord(a.buffer, a.segment.key(), end.event, events, int(limit-end.offset), end.event == 0)
+			a.buffer, size = appendRecord(a.buffer, a.segment.key(), end.event, p.head(), events, int(limit-end.offset), end.event == 0)
 			if size.Events == 0 {
 				a.full = true
 				return end, a.flush(end)

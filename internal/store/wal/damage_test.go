@@ -100,7 +100,7 @@ func TestDamageCostsOnlyTheDamagedRecords(t *testing.T) {
 					equal(t, "EventLostCount", s.count("EventLostCount"), c.lost.len())
 				}
 				equal(t, "counted", s.count("DamageCount") > 0, c.damaged)
-				equal(t, "kept", slices.Equal(s.files("/data/*"), []string{path + damagedSuffix}), c.damaged)
+				equal(t, "kept", slices.Equal(s.files("/data/segment*"), []string{path + damagedSuffix}), c.damaged)
 				for _, entry := range s.logs.FilterMessageSnippet("damaged").All() {
 					equal(t, "the file in the log", entry.ContextMap()["file"].(string), path)
 				}
@@ -116,7 +116,7 @@ func TestEveryByteIsCoveredByAChecksum(t *testing.T) {
 			s.put(0, 2)
 			s.put(2, 4)
 			s.stop()
-			s.edit(s.files("/data/*")[0], func(l layout) []byte {
+			s.edit(s.files("/data/segment*")[0], func(l layout) []byte {
 				more = offset+1 < len(l.data)
 				return l.flip(offset)
 			})
@@ -189,7 +189,7 @@ func TestACheckpointSaysNothingAboutLaterSegments(t *testing.T) {
 		s.take(4).Commit()
 		s.stop()
 		stale := slices.Clone(s.disk.names["/checkpoint/"+CheckpointName].cached)
-		expect.NoError(t, s.disk.Remove(s.files("/data/*")[0]))
+		expect.NoError(t, s.disk.Remove(s.files("/data/segment*")[0]))
 		s.start()
 		s.put(10, 20)
 		s.stop()
@@ -203,7 +203,7 @@ func TestALaterVersionIsRefused(t *testing.T) {
 	simulate(t, func(s *simLog) {
 		older, _ := s.twoSegments()
 		s.edit(older, func(l layout) []byte { return append(appendPreamble(nil, formatVersion+1), l.data[preambleSize:]...) })
-		if err := s.tryStart(); err == nil || !strings.Contains(err.Error(), "format version 2") {
+		if err := s.tryStart(); err == nil || !strings.Contains(err.Error(), "format version 3") {
 			t.Fatalf("got %v", err)
 		}
 	})

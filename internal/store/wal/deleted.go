@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -32,7 +33,7 @@ func (l *Log) checkFiles() int {
 		l.checkpointFailed(err)
 	}
 	var segments []*segment
-	l.locked(func() { segments = slices.Collect(maps.Keys(l.segments)) })
+	l.locked(func() { segments = slices.Collect(maps.Values(l.segments)) })
 	for _, s := range segments {
 		l.checkSegment(s)
 	}
@@ -156,7 +157,7 @@ func (l *Log) dropIfDeleted(s *segment) (deleted bool) {
 // again, and those in the file alone are counted. A leased one is counted if it is rolled back.
 func (l *Log) saveDeleted(cached []run) {
 	var segments []*segment
-	l.locked(func() { segments = slices.Collect(maps.Keys(l.segments)) })
+	l.locked(func() { segments = slices.Collect(maps.Values(l.segments)) })
 	var deleted []*segment
 	for _, s := range segments {
 		dropped := l.dropIfDeleted(s)
@@ -168,7 +169,7 @@ func (l *Log) saveDeleted(cached []run) {
 		if r.segment.deleted {
 			batch := r.batch.View(len(r.events))
 			batch.Events = append(batch.Events, r.events...)
-			l.writer.puts = append(l.writer.puts, put{batch: batch, size: r.size(), settle: func(stored int) {
+			l.writer.puts = append(l.writer.puts, put{batch: batch, size: r.size(), putAt: time.Now().UnixMilli(), settle: func(stored int) {
 				l.loseDeleted(r.segment, len(r.events)-stored)
 			}})
 		}

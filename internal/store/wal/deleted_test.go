@@ -141,7 +141,7 @@ func TestAStartCountsWhatWasDeletedOrCutMeanwhile(t *testing.T) {
 				s.start()
 				s.put(10, 20)
 				end(s)
-				s.edit(s.files("/data/*")[0], func(layout) []byte { return nil })
+				s.edit(s.files("/data/segment*")[0], func(layout) []byte { return nil })
 				for range 2 {
 					s.start()
 					s.kill()

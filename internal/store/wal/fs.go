@@ -17,6 +17,7 @@ type fileSystem interface {
 	ID(path string) (fileID, error)
 	List(dir string) ([]string, error)
 	Link(path, link string) error
+	Rename(from, to string) error
 	Remove(path string) error
 	SyncDir(dir string) error
 	// Free returns the bytes that may still be written in dir.
@@ -89,6 +90,7 @@ func (osFS) List(dir string) ([]string, error) {
 }
 
 func (osFS) Link(path, link string) error { return os.Link(path, link) }
+func (osFS) Rename(from, to string) error { return os.Rename(from, to) }
 func (osFS) Remove(path string) error     { return os.Remove(path) }
 func (osFS) SyncDir(dir string) error     { return statefile.SyncDir(dir) }
 

@@ -75,7 +75,7 @@ func TestRecordsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		events := rapid.SliceOfN(anyEvent, 1, 20).Draw(t, "events")
 		events = slices.Repeat(events, rapid.SampledFrom([]int{1, 100}).Draw(t, "copies"))
-		record, size := appendRecord(nil, 7, 0, events, math.MaxInt, false)
+		record, size := appendRecord(nil, 7, 0, payloadHead{}, events, math.MaxInt, false)
 		batch := flume.NewBatch(0)
 		if !decodePayload(batch, record[frameSize:]) || size != queue.SizeOf(events) || !slices.Equal(flumetest.Texts(batch.Events), flumetest.Texts(events)) {
 			t.Fatalf("got %q of size %+v", flumetest.Texts(batch.Events), size)
@@ -87,9 +87,9 @@ func TestOnlyWhatShrinksIsCompressed(t *testing.T) {
 	noise := make([]byte, 10_000)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	for body, want := range map[string]byte{
-		"short": plain, string(noise): plain, strings.Repeat("log line ", 1000): compressed, strings.Repeat("x", mostToCompress): plain,
+		"short": timed, string(noise): timed, strings.Repeat("log line ", 1000): timed | compressed, strings.Repeat("x", mostToCompress): timed,
 	} {
-		record, _ := appendRecord(nil, 7, 0, []flume.Event{flumetest.Event(body)}, math.MaxInt, false)
+		record, _ := appendRecord(nil, 7, 0, payloadHead{}, []flume.Event{flumetest.Event(body)}, math.MaxInt, false)
 		batch := flume.NewBatch(0)
 		if record[frameSize] != want || !decodePayload(batch, record[frameSize:]) || string(batch.Events[0].Body) != body {
 			t.Errorf("%.10q of %d bytes is stored in form %d, or does not come back", body, len(body), record[frameSize])
@@ -129,9 +129,33 @@ func TestIntervalsAreASet(t *testing.T) {
 // The layout of docs/formats/file-channel.md. A change here needs a new format version.
 func TestFormatIsStable(t *testing.T) {
 	const key = 0x1234
-	data, _ := appendRecord(appendPreamble(nil, formatVersion), key, 0, []flume.Event{flumetest.Event("one", "k", "v"), flumetest.Event("two", "k", "v")}, math.MaxInt, false)
+	note := queue.Note{Kind: queue.Single, Stream: queue.Stream{Source: "r1", Start: 5}, Version: 6, Logs: 7, Cursor: flume.Cursor{Key: "a", Value: "b"}}
+	data := appendNoteRecord(appendPreamble(nil, formatVersion), key, 0, note, 2)
+	events := []flume.Event{flumetest.Event("one", "k", "v"), flumetest.Event("two", "k", "v")}
+	data, _ = appendRecord(data, key, 0, payloadHead{noted, 0x0102030405}, events, math.MaxInt, false)
 	equal(t, "segment", hex.EncodeToString(append(data, sealFrame(key, 2)...)),
-		"464c554d4557414c"+"01000000"+"eb7787dd"+
-			"f1524543"+"0f000000"+"00000000"+"02000000"+"6949f685"+"74d15344"+"00"+"02016b0176036f6e65"+"000374776f"+
+		"464c554d4557414c"+"02000000"+"d2fea5bf"+
+			"f1524543"+"0d000000"+"00000000"+"00000000"+"efbc5969"+"d6ae438a"+"08"+"027231"+"0105060702"+"0161"+"0162"+
+			"f1524543"+"17000000"+"00000000"+"02000000"+"0f524f94"+"17fb8516"+"06"+"0504030201000000"+"02016b0176036f6e65"+"000374776f"+
 			"f1524543"+"00000000"+"02000000"+"00000000"+"00000000"+"1d9e747f")
+}
+
+func FuzzSummary(f *testing.F) {
+	l := &Log{id: 1, summary: new(summary), streams: streams{sources: map[string]*source{}}}
+	for version, kind := range []queue.NoteKind{queue.Single, queue.Prepare} {
+		l.streams.addNote(queue.Note{Kind: kind, Version: uint64(version + 1), Cursor: flume.Cursor{Key: "a", Value: "b"}}, 1)
+		l.streams.addEvents(l.streams.open(), entry{7, interval{version, version + 1}})
+	}
+	l.summarize(3)
+	f.Add(l.summary.data[:len(l.summary.data)-4])
+	f.Fuzz(func(t *testing.T, data []byte) {
+		id, through, found, ok := parseSummary(le.AppendUint32(data, checksum(0, data)))
+		if !ok {
+			return
+		}
+		again := &Log{id: id, summary: new(summary), streams: found}
+		again.summarize(through)
+		_, _, reread, _ := parseSummary(again.summary.data)
+		equal(t, "what was read, written and read again", reread, found)
+	})
 }

@@ -66,12 +66,14 @@ func span(from, to int) (numbers []int) {
 
 func upTo(events int) queue.Size { return queue.Size{Events: events, Bytes: math.MaxInt} }
 
-func appendNumbered(l *Log, from, to int, settle func(error)) {
+func appendNumbered(l *Log, from, to int, settle func(error)) { appendShare(l, from, to, nil, settle) }
+
+func appendShare(l *Log, from, to int, share *queue.Share, settle func(error)) {
 	batch := flume.NewBatch(to - from)
 	for n := from; n < to; n++ {
 		batch.Events = append(batch.Events, numbered(n))
 	}
-	l.Append(batch, queue.SizeOf(batch.Events), func(stored int) {
+	l.Append(batch, queue.SizeOf(batch.Events), share, func(stored int) {
 		if stored < to-from {
 			settle(ErrClosed)
 		} else {
@@ -195,7 +197,7 @@ func (s *simLog) putBulky(from, to int) {
 		batch := flume.NewBatch(1)
 		batch.Add(padding, numbered(n).Body)
 		s.held.Add(1)
-		s.Append(batch, queue.SizeOf(batch.Events), func(int) {})
+		s.Append(batch, queue.SizeOf(batch.Events), nil, func(int) {})
 		synctest.Wait()
 	}
 }

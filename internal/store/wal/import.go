@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"path/filepath"
+	"time"
 
 	"flume-agent/flume"
 	"flume-agent/internal/store/queue"
@@ -16,7 +17,10 @@ func Import(dirs []string, limits Limits, origin Origin, batches iter.Seq2[*flum
 	if err != nil {
 		return err
 	}
-	out := newAppender(osFS{}, dirs, origin, existing)
+	out := &appender{fs: osFS{}, dirs: dirs, origin: origin}
+	for _, s := range existing {
+		out.number = max(out.number, s.number)
+	}
 	for batch, readErr := range batches {
 		if err = readErr; err == nil {
 			err = importBatch(out, batch, limits)
@@ -36,7 +40,7 @@ func importBatch(out *appender, batch *flume.Batch, limits Limits) error {
 	if _, err := dirWithSpace(out.fs, out.dirs, 0, limits.MinFreeSpace+diskBytes(queue.SizeOf(batch.Events))); err != nil {
 		return err
 	}
-	for puts := []put{{batch: batch}}; puts[0].stored < len(batch.Events); {
+	for puts := []put{{batch: batch, putAt: time.Now().UnixMilli()}}; puts[0].stored < len(batch.Events); {
 		records, err := out.store(puts, limits, maxStep)
 		if err == nil && out.full {
 			err = out.close(false)

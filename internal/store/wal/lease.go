@@ -2,7 +2,6 @@ package wal
 
 import (
 	"context"
-	"slices"
 
 	"flume-agent/flume"
 	"flume-agent/internal/store/queue"
@@ -140,17 +139,10 @@ func (l *Log) evict() {
 		s := newest.segment
 		inOrder := len(l.unread) == 0 || s.compare(l.unread[0]) < 0 || s == l.unread[0] && s.loaded.covers(interval{0, newest.first})
 		fits := l.cache.bytes() <= maxCacheBytes || len(l.cache.runs) == 1
-		if inOrder && fits || s.deleted && !s.keptOpen {
+		if inOrder && fits || s.onlyInMemory() {
 			return
 		}
-		if i, found := slices.BinarySearchFunc(l.unread, s, (*segment).compare); !found {
-			l.unread = slices.Insert(l.unread, i, s)
-		}
-		if newest.record.offset < s.next.offset {
-			s.next = newest.record
-		}
-		s.loaded.remove(newest.interval())
+		l.unload(s, newest.record, newest.interval())
 		l.cache.dropNewest()
-		l.evictions++
 	}
 }

@@ -5,7 +5,7 @@
 // Three goroutines do the I/O. The writer stores all waiting puts under one
 // sync, and hands the very batches to takers while they keep up. The reader
 // brings back from disk what did not fit in memory. The upkeep deletes spent
-// segments, syncs the checkpoint, and looks for files that something else deleted.
+// segments, syncs the checkpoint, saves the cursors, and looks for files that something else deleted.
 package wal
 
 import (
@@ -66,6 +66,12 @@ type Log struct {
 	health     health
 	removed    func(events int)
 	claim      func(dir string) error
+	id         uint64
+	origin     Origin
+	// unfinished is the notes of the puts that were pending when the log opened.
+	unfinished []queue.Note
+	// saved is the summary that is on disk, if any. It is the upkeep's.
+	saved *summary
 
 	writer  writer
 	reader  reader
@@ -95,9 +101,13 @@ type Log struct {
 	cache     cache
 	unread    []*segment
 	evictions int
-	// A segment is in segments until it is spent, and then in spent until it is deleted.
-	segments map[*segment]bool
+	// A segment is in segments, by its key, until it is spent, and then in spent until it is deleted.
+	segments map[uint64]*segment
 	spent    []*segment
+	streams  streams
+	summary  *summary
+	// lowMarks is by series, as of the checkpoint's last sync.
+	lowMarks map[uint64]uint64
 }
 
 func (l *Log) locked(f func()) {
@@ -127,35 +137,13 @@ func (l *Log) SetLimits(limits Limits) {
 	l.recheckSpace()
 }
 
-// Append queues a batch of that size without waiting for I/O, and takes over the caller's
-// reference. It calls settle once, with the number of events from the first on that are synced.
-// That is all of them unless the log is closing. The caller bounds the puts that are not settled.
-func (l *Log) Append(batch *flume.Batch, size queue.Size, settle func(stored int)) {
-	p := put{batch: batch, size: size, settle: settle}
-	var queued bool
-	l.locked(func() {
-		queued = !l.putsEnded && size.Events > 0
-		if queued {
-			l.waiting, l.unsynced = append(l.waiting, p), l.unsynced.Plus(size)
-		}
-	})
-	if queued {
-		l.wakeWriter.Send()
-	} else {
-		p.finish()
-	}
-}
-
-func (p *put) finish() {
-	p.batch.Release()
-	p.settle(p.stored)
-}
-
 // Close stores the waiting puts if the disk allows, settles the rest oldest first, and
 // syncs the checkpoint. Each step is guarded, since the cause of a panic may still be there.
 func (l *Log) Close() (err error) {
 	l.stop()
 	l.workers.Wait()
+	l.writer.settleShown()
+	l.abandonPending()
 	for ended := false; !ended; {
 		l.writer.abandon()
 		l.locked(func() {
@@ -175,6 +163,7 @@ func (l *Log) Close() (err error) {
 		cached.drop()
 	})
 	l.workers.Call(l.deleteSpent)
+	l.workers.Call(func() { l.saveSummary(false) })
 	l.workers.Call(func() { err = l.checkpoint.flush() })
 	if IsDiskFull(err) {
 		l.checkpointFailed(err)

@@ -17,6 +17,7 @@ import (
 func TestPutsThatArriveDuringASyncShareTheNext(t *testing.T) {
 	simulate(t, func(s *simLog) {
 		s.start()
+		before := s.disk.syncs
 		// The writer settles the first put, so it is busy until all the others are waiting.
 		appendNumbered(s.Log, 0, 1, func(error) {
 			for n := 1; n <= 100; n++ {
@@ -24,7 +25,7 @@ func TestPutsThatArriveDuringASyncShareTheNext(t *testing.T) {
 			}
 		})
 		equal(t, "events", s.drain(), span(0, 101))
-		equal(t, "syncs", s.disk.syncs, 2)
+		equal(t, "syncs", s.disk.syncs-before, 2)
 	})
 }
 
@@ -53,7 +54,7 @@ func TestABacklogBeyondTheCacheComesBackInOrder(t *testing.T) {
 		for n := range total {
 			batch := flume.NewBatch(2)
 			batch.Events = append(batch.Events, numbered(n), flume.Event{Body: body})
-			s.Append(batch, queue.SizeOf(batch.Events), func(int) {})
+			s.Append(batch, queue.SizeOf(batch.Events), nil, func(int) {})
 			want = append(want, n, -1)
 			if n%10 == 9 {
 				lease := s.take(3)
@@ -110,7 +111,7 @@ func TestSegmentsKeepToTheirSizeTakeTurnsAndAreDeleted(t *testing.T) {
 		s.start()
 		s.put(0, 200)
 		s.stop()
-		a, b := s.files("/a/*"), s.files("/b/*")
+		a, b := s.files("/a/segment*"), s.files("/b/segment*")
 		if len(a) < 5 || len(b)-len(a) > 1 || len(b) < len(a) {
 			t.Fatalf("the folders hold %d and %d segments", len(a), len(b))
 		}
@@ -121,7 +122,7 @@ func TestSegmentsKeepToTheirSizeTakeTurnsAndAreDeleted(t *testing.T) {
 		}
 		s.start()
 		equal(t, "events", s.drain(), span(0, 200))
-		equal(t, "files", append(s.files("/a/*"), s.files("/b/*")...), nil)
+		equal(t, "files", append(s.files("/a/segment*"), s.files("/b/segment*")...), nil)
 	})
 }
 
@@ -131,7 +132,7 @@ func TestAnIdleLogGivesItsSpaceBack(t *testing.T) {
 		s.put(0, 50_000)
 		s.drain()
 		time.Sleep(upkeepInterval)
-		equal(t, "files", s.files("/data/*"), nil)
+		equal(t, "files", s.files("/data/segment*"), nil)
 	})
 }
 

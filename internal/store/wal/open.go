@@ -27,12 +27,14 @@ func open(fs fileSystem, o Options) (*Log, int, error) {
 	l := &Log{
 		fs: fs, dirs: o.Data, checkpoint: newCheckpoint(fs, o.Checkpoint, known), limits: o.Limits,
 		report: newReporter(o.Log, o.Metrics), health: health{log: o.Log, state: o.Metrics},
-		removed: o.Removed, claim: o.Claim, workers: routine.Group{OnPanic: o.Crash}, segments: map[*segment]bool{},
+		removed: o.Removed, claim: o.Claim, workers: routine.Group{OnPanic: o.Crash}, segments: map[uint64]*segment{},
+		origin: NewOrigin(), summary: new(summary),
 		wakeWriter: routine.NewSignal(), wakeReader: routine.NewSignal(), wakeUpkeep: routine.NewSignal(),
 		wakeTaker: routine.NewSignal(), reviewSegment: routine.NewSignal(),
 	}
 	segments, queued := make([]*segment, len(findings)), 0
-	for i, found := range findings {
+	for i := range findings {
+		found := &findings[i]
 		if err := l.restore(found); err != nil {
 			return nil, 0, err
 		}
@@ -45,13 +47,15 @@ func open(fs fileSystem, o Options) (*Log, int, error) {
 	if known.generation == 0 && queued > o.Imported {
 		o.Log.Warn("no usable checkpoint; events that were already delivered may be repeated", zap.String("folder", o.Checkpoint))
 	}
-	l.countMissing(segments)
+	lost := l.countMissing(segments)
+	l.replay(findings, lost)
+	l.hidePending()
 	l.record()
+	l.saveSummary(false)
 	l.recheckSpace()
 
 	l.running, l.stop = context.WithCancel(context.Background())
-	l.writer = writer{Log: l, out: newAppender(fs, o.Data, NewOrigin(), segments)}
-	l.writer.out.claim = o.Claim
+	l.writer = writer{Log: l, out: &appender{fs: fs, dirs: o.Data, origin: l.origin, number: l.summary.through, claim: o.Claim}}
 	l.reader = reader{log: l}
 	l.workers.Go(l.writer.run)
 	l.workers.Go(l.reader.run)
@@ -74,19 +78,23 @@ func (l *Log) openCheckpoint(dir string) error {
 }
 
 // restore queues a segment that was found on disk.
-func (l *Log) restore(found finding) error {
+func (l *Log) restore(found *finding) error {
 	for _, damage := range found.damage {
 		if err := l.quarantine(damage); err != nil {
 			return err
 		}
 	}
 	if found.torn > 0 {
-		l.report.torn(found)
+		l.report.torn(*found)
 	}
-	if found.torn > 0 || !found.sealed && !found.spent() {
-		l.report.upkeep("cannot seal a segment", found.repair(l.fs))
+	found.synced = found.sealed || found.size < preambleSize
+	// A seal would hide the events of a file that could not be read, in its copy too.
+	if !found.synced && (found.torn > 0 || !found.spent() || found.damage == nil) {
+		err := found.repair(l.fs)
+		l.report.upkeep("cannot seal a segment", err)
+		found.synced = err == nil
 	}
-	l.segments[found.segment] = true
+	l.segments[found.key()] = found.segment
 	l.noteIfSpent(found.segment)
 	if !found.spent() {
 		l.unread = append(l.unread, found.segment)
@@ -94,14 +102,16 @@ func (l *Log) restore(found finding) error {
 	return nil
 }
 
-// countMissing counts the events that the checkpoint knows of and no file has, and brings it up to date.
-func (l *Log) countMissing(found []*segment) {
+// countMissing counts the events that the checkpoint knows of and no file has, brings
+// it up to date, and reports whether there were any.
+func (l *Log) countMissing(found []*segment) (anyLost bool) {
 	missing := maps.Clone(l.checkpoint.all)
 	for _, s := range found {
 		known := missing[s.key()]
 		delete(missing, s.key())
 		if lost := known.done.lacks(interval{s.end.event, known.count}); lost > 0 {
 			l.report.cutShort(s.path, lost)
+			anyLost = true
 		}
 		if known.count != s.end.event {
 			l.checkpoint.note(countEntry(s.key(), s.end.event))
@@ -117,4 +127,5 @@ func (l *Log) countMissing(found []*segment) {
 	if files > 0 {
 		l.report.deletedWhileStopped(l.dirs, files, events)
 	}
+	return anyLost || files > 0
 }

@@ -100,7 +100,7 @@ func (p page) appendTo(dst []byte) []byte {
 func parsePage(data []byte, index int) (page, bool) {
 	p := page{index: index, generation: le.Uint64(data[16:])}
 	end := pageHeadSize + int(le.Uint32(data[24:]))*entrySize
-	if string(data[:8]) != p.magic() || le.Uint32(data[8:]) != formatVersion ||
+	if string(data[:8]) != p.magic() || !isKnown(le.Uint32(data[8:])) ||
 		end > len(data) || le.Uint32(data[12:]) != checksum(0, data[16:end]) {
 		return p, false
 	}

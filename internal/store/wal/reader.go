@@ -90,6 +90,11 @@ func (r *reader) open(s *segment) error {
 	var f file
 	var writtenOff bool
 	l.locked(func() {
+		if !s.hasUnread() {
+			l.dropUnread(s) // Its file may be gone with its last event.
+			writtenOff = true
+			return
+		}
 		f = s.file
 		if f != nil {
 			s.users++

@@ -3,6 +3,7 @@ package wal
 import (
 	"encoding/binary"
 	"hash/crc32"
+	"math"
 	"slices"
 
 	"flume-agent/flume"
@@ -25,7 +26,7 @@ func checksum(seed uint32, p []byte) uint32 {
 	return crc32.Update(seed, crc32.MakeTable(crc32.Castagnoli), p)
 }
 
-// frame is what precedes a record's payload. One without events is a seal: it
+// frame is what precedes a record's payload. One without a payload is a seal: it
 // ends a segment, and says how many events that has.
 type frame struct {
 	length int
@@ -57,11 +58,17 @@ func sealFrame(key uint64, events int) []byte {
 	return seal
 }
 
+// payloadHead is what a record says about the put that its events are of.
+type payloadHead struct {
+	flags byte
+	putAt int64
+}
+
 // appendRecord appends a record of as many events as fit in room bytes, and
 // returns their size. If not even one fits, and none is forced, it appends nothing.
-func appendRecord(dst []byte, key uint64, first int, events []flume.Event, room int, force bool) ([]byte, queue.Size) {
+func appendRecord(dst []byte, key uint64, first int, head payloadHead, events []flume.Event, room int, force bool) ([]byte, queue.Size) {
 	start := len(dst)
-	dst = append(append(dst, make([]byte, frameSize)...), plain)
+	dst = le.AppendUint64(append(append(dst, make([]byte, frameSize)...), head.flags|timed), uint64(head.putAt))
 	var size queue.Size
 	var previous flume.Headers
 	for i := range events {
@@ -123,14 +130,30 @@ type decoder struct {
 	failed bool
 }
 
-// count reads a number of things that each take at least a byte.
-func (d *decoder) count() int {
+func (d *decoder) number() uint64 {
 	n, width := binary.Uvarint(d.rest)
-	if width <= 0 || n > uint64(len(d.rest)-width) {
+	if width <= 0 {
 		*d = decoder{failed: true}
 		return 0
 	}
 	d.rest = d.rest[width:]
+	return n
+}
+
+// event reads an event's number, or a number of events.
+func (d *decoder) event() int { return d.atMost(d.number(), math.MaxUint32) }
+
+// count reads a number of things that each take at least a byte.
+func (d *decoder) count() int {
+	n := d.number()
+	return d.atMost(n, len(d.rest))
+}
+
+func (d *decoder) atMost(n uint64, limit int) int {
+	if n > uint64(limit) {
+		*d = decoder{failed: true}
+		return 0
+	}
 	return int(n)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -14,6 +15,10 @@ type finding struct {
 	*segment
 	size   int64
 	sealed bool
+	// version is 0 if the preamble is damaged or missing.
+	version uint32
+	// synced says that a power failure cannot take its records back.
+	synced bool
 	// torn counts the bytes at the end that belong to a write which never finished.
 	torn int64
 	// damage is what lies outside the records, where a reader would not come upon it.
@@ -40,8 +45,10 @@ func examine(fs fileSystem, s *segment, newest bool) (finding, error) {
 		return found, err
 	}
 	version, intact := parsePreamble(preamble)
-	if intact && version != formatVersion {
-		return found, fmt.Errorf("%s has format version %d, and this build reads version %d", s.path, version, formatVersion)
+	if intact && !isKnown(version) {
+		return found, fmt.Errorf("%s has format version %d, and this build reads up to version %d", s.path, version, formatVersion)
+	} else if intact {
+		found.version = version
 	}
 	if err = found.findSeal(scan); err == nil && !found.sealed {
 		err = found.findTail(scan, newest)
@@ -115,7 +122,11 @@ func (f *finding) repair(fs fileSystem) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(cutAndSeal(out, f.key(), position{f.size - f.torn, f.end.event}), out.Close())
+	// The seal vouches for the file's name too.
+	if err = fs.SyncDir(filepath.Dir(f.path)); err == nil {
+		err = cutAndSeal(out, f.key(), position{f.size - f.torn, f.end.event})
+	}
+	return errors.Join(err, out.Close())
 }
 
 // cutAndSeal syncs before it seals: what a killed writer left may not be on disk yet.

@@ -19,13 +19,13 @@ type reporter struct {
 	set flume.Metrics
 
 	putErrors, takeErrors, checkpointErrors *atomic.Int64
-	damaged, syncs                          *atomic.Int64
+	damaged, syncs, repeats                 *atomic.Int64
 }
 
 func newReporter(log *zap.Logger, set flume.Metrics) reporter {
 	metrics.Declare(set, metrics.EventLostCount)
 	return reporter{
-		log: log, set: set,
+		log: log, set: set, repeats: metrics.Repeats(set),
 		putErrors:        set.Counter("EventPutErrorCount", "Writes to the data folders that failed."),
 		takeErrors:       set.Counter("EventTakeErrorCount", "Reads from the data folders that failed."),
 		checkpointErrors: set.Counter("CheckpointWriteErrorCount", "Writes of the checkpoint that failed."),

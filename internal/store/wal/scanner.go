@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"syscall"
 
 	"flume-agent/flume"
@@ -27,10 +28,12 @@ type scanner struct {
 
 // step is one record, and whatever was passed over to reach it.
 type step struct {
-	// events is empty for a seal, and at the end of the segment.
+	// events is empty for a note or a seal, and at the end of the segment.
 	events interval
 	// batch is nil if the payload was not wanted.
 	batch *flume.Batch
+	// putAt is the time of the batch's put in Unix milliseconds, or 0 if that is not known.
+	putAt int64
 
 	// Between the record before and this one lay skipped bytes from offset, and the lost events.
 	offset, skipped int64
@@ -58,15 +61,18 @@ func (s *scanner) next(wanted func(interval) bool) (step, error) {
 		after := position{offset + frameSize + int64(f.length), f.events.to}
 		ok = ok && f.events.from >= s.at.event && after.event <= s.end.event && after.offset <= s.end.offset
 		var batch *flume.Batch
+		var putAt int64
 		if ok && f.events.len() > 0 && wanted(f.events) {
-			batch, err = s.load(f, offset+frameSize)
+			batch, putAt, err = s.load(f, offset+frameSize)
 			if err != nil {
 				return step{}, err
 			}
 			ok = batch != nil
 		}
 		if ok {
-			return s.advance(offset, f.events, batch, after), nil
+			found := s.advance(offset, f.events, after)
+			found.batch, found.putAt = batch, putAt
+			return found, nil
 		}
 		offset, err = s.findMagic(offset + 1)
 		if err != nil {
@@ -78,20 +84,51 @@ func (s *scanner) next(wanted func(interval) bool) (step, error) {
 
 // giveUp passes over the rest of the segment.
 func (s *scanner) giveUp() step {
-	return s.advance(s.end.offset, interval{s.end.event, s.end.event}, nil, s.end)
+	return s.advance(s.end.offset, interval{s.end.event, s.end.event}, s.end)
 }
 
-func (s *scanner) advance(offset int64, events interval, batch *flume.Batch, after position) step {
-	passed := step{events, batch, s.at.offset, offset - s.at.offset, interval{s.at.event, events.from}, s.unreadable}
+func (s *scanner) advance(offset int64, events interval, after position) step {
+	passed := step{events: events, offset: s.at.offset, skipped: offset - s.at.offset, lost: interval{s.at.event, events.from}, unreadable: s.unreadable}
 	s.at, s.unreadable = after, false
 	return passed
 }
 
 // load returns a record's events, or nil if its payload is damaged.
-func (s *scanner) load(f frame, offset int64) (*flume.Batch, error) {
-	batch := flume.NewBatch(min(f.events.len(), maxRecordBytes))
+func (s *scanner) load(f frame, offset int64) (batch *flume.Batch, putAt int64, err error) {
+	batch = flume.NewBatch(min(f.events.len(), maxRecordBytes))
 	payload := batch.Alloc(f.length)
-	var err error
+	intact, err := s.readPayload(payload, f, offset)
+	if intact {
+		decoded := decodePayload(batch, payload)
+		if decoded && len(batch.Events) == f.events.len() {
+			putAt, _, _ = splitPayload(payload)
+			return batch, putAt, nil
+		}
+	}
+	batch.Release()
+	return nil, 0, err
+}
+
+// nextPayload returns the next record as it is stored, in buffer if that is large enough. It passes over no damage.
+func (s *scanner) nextPayload(buffer []byte) (events interval, payload []byte, intact bool) {
+	if s.at.offset+frameSize > s.end.offset {
+		return events, nil, false
+	}
+	p, err := s.peek(s.at.offset, frameSize)
+	if err != nil {
+		return events, nil, false
+	}
+	f, ok := parseFrame(p, s.key)
+	start := s.at.offset + frameSize
+	if !ok || f.events.from != s.at.event || start+int64(f.length) > s.end.offset {
+		return events, nil, false
+	}
+	payload, s.at = slices.Grow(buffer[:0], f.length)[:f.length], position{start + int64(f.length), f.events.to}
+	intact, _ = s.readPayload(payload, f, start) // The reader reports an error when it meets it.
+	return f.events, payload, intact
+}
+
+func (s *scanner) readPayload(payload []byte, f frame, offset int64) (intact bool, err error) {
 	if f.length > windowSize/2 {
 		err = s.read(payload, offset)
 	} else {
@@ -99,14 +136,7 @@ func (s *scanner) load(f frame, offset int64) (*flume.Batch, error) {
 		p, err = s.peek(offset, f.length)
 		copy(payload, p)
 	}
-	if err == nil && checksum(0, payload) == f.payloadSum {
-		decoded := decodePayload(batch, payload)
-		if decoded && len(batch.Events) == f.events.len() {
-			return batch, nil
-		}
-	}
-	batch.Release()
-	return nil, err
+	return err == nil && checksum(0, payload) == f.payloadSum, err
 }
 
 // findMagic returns the first place from offset on where a frame may start, or else the end.

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	formatVersion = 1
+	// formatVersion is what is written. Every version from 1 on is read.
+	formatVersion = 2
 	segmentMagic  = "FLUMEWAL"
 	preambleSize  = 16
 	segmentName   = "segment-%010d-%016x.wal"
@@ -79,6 +80,9 @@ func (s *segment) queued() int { return s.done.lacks(s.events()) }
 // hasUnread reports whether some queued event is on disk alone.
 func (s *segment) hasUnread() bool { return !s.loaded.covers(s.events()) }
 
+// onlyInMemory reports whether events that leave memory could not be read back.
+func (s *segment) onlyInMemory() bool { return s.deleted && !s.keptOpen }
+
 // spent reports whether the file may be deleted.
 func (s *segment) spent() bool { return s.closed && s.done.covers(s.events()) }
 
@@ -112,6 +116,8 @@ func appendPreamble(dst []byte, version uint32) []byte {
 func parsePreamble(p []byte) (version uint32, ok bool) {
 	return le.Uint32(p[8:]), string(p[:8]) == segmentMagic && le.Uint32(p[12:]) == checksum(0, p[:12])
 }
+
+func isKnown(version uint32) bool { return 1 <= version && version <= formatVersion }
 
 // Damage is a stretch of a segment that cannot be read.
 type Damage struct {

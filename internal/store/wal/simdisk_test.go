@@ -177,6 +177,14 @@ func (d *simDisk) Link(path, link string) error {
 	})
 }
 
+func (d *simDisk) Rename(from, to string) error {
+	return d.do(opLink, from, func() error {
+		d.names[to] = d.names[from]
+		delete(d.names, from)
+		return nil
+	})
+}
+
 func (d *simDisk) Remove(path string) error {
 	return d.do(opRemove, path, func() error {
 		delete(d.names, path)

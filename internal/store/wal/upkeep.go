@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"errors"
 	"path/filepath"
 	"time"
 )
@@ -26,6 +27,7 @@ func (l *Log) runUpkeep() {
 				nextCheck = now.Add(time.Duration(l.checkFiles()) * checkPausePerSegment)
 			}
 			l.flushCheckpoint()
+			l.saveSummary(false)
 			l.reviewSegment.Send()
 		case <-l.running.Done():
 			return
@@ -43,8 +45,8 @@ func (l *Log) markDone(s *segment, events interval) {
 
 // noteIfSpent has a segment deleted once it has nothing left to deliver. The caller holds l.mu.
 func (l *Log) noteIfSpent(s *segment) {
-	if l.segments[s] && s.spent() {
-		delete(l.segments, s)
+	if l.segments[s.key()] == s && s.spent() {
+		delete(l.segments, s.key())
 		l.spent = append(l.spent, s)
 		l.wakeUpkeep.Send()
 	}
@@ -58,10 +60,11 @@ func (l *Log) record(entries ...entry) {
 }
 
 func (l *Log) flushCheckpoint() {
-	if err := l.checkpoint.flush(); err != nil {
-		l.checkpointFailed(err)
-	} else if l.health.failing(checkpointFault) && !l.checkpoint.missing() {
+	// Whoever fails to make a missing one says so.
+	if err := l.Sync(); err == nil {
 		l.health.set(checkpointFault, nil)
+	} else if !errors.Is(err, errNoCheckpoint) {
+		l.checkpointFailed(err)
 	}
 }
 
@@ -79,6 +82,9 @@ func (l *Log) deleteSpent() {
 		return
 	}
 	l.flushCheckpoint()
+	if !l.saveSummary(true) {
+		spent, failed = nil, spent
+	}
 	removed := map[string][]*segment{}
 	for _, s := range spent {
 		if err := l.remove(s); err != nil {

@@ -25,6 +25,8 @@ type writer struct {
 	out *appender
 	// puts is those in hand, which are older than the waiting ones.
 	puts []put
+	// shown is the puts that waited for a note, and are yet to be told of it.
+	shown []*pending
 	// counted is how many events the checkpoint knows the current segment to have.
 	counted int
 }
@@ -89,9 +91,10 @@ func (w *writer) storeStep(step queue.Size) error {
 		w.report.syncs.Add(1)
 		w.health.set(writeFault, nil)
 	}
-	for len(w.puts) > 0 && w.puts[0].stored == w.puts[0].size.Events {
+	for len(w.puts) > 0 && w.puts[0].done() {
 		w.settleFirst()
 	}
+	w.settleShown()
 	if err != nil || w.out.full {
 		w.endSegment(err)
 	}
@@ -103,6 +106,14 @@ func (w *writer) settleFirst() {
 	p := w.puts[0]
 	w.puts[0], w.puts = put{}, w.puts[1:]
 	p.finish()
+}
+
+func (w *writer) settleShown() {
+	for len(w.shown) > 0 {
+		p := w.shown[0]
+		w.shown[0], w.shown = nil, w.shown[1:]
+		w.workers.Call(func() { p.settle(p.stored()) })
+	}
 }
 
 // abandon settles the puts in hand as they are, oldest first.
@@ -119,15 +130,20 @@ func (w *writer) publish(records []record) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if s != nil && s.file == nil {
-		s.file, s.users, w.segments[s] = w.out.file, 1, true
+		s.file, s.users, w.segments[s.key()] = w.out.file, 1, s
 	}
 	for _, r := range records {
 		p := r.put
-		if len(w.unread) == 0 && w.cache.hasRoom() {
-			w.cache.push(run{s, s.end, s.end.event, p.batch.Retain(), p.batch.Events[p.stored:][:r.size.Events], r.size.Bytes})
-			s.loaded.add(interval{s.end.event, r.end.event})
+		switch {
+		case r.size.Events == 0:
+			p.noted = true
+			w.showAll(w.streams.addNote(p.share.Note, p.size.Events))
+		case p.share != nil:
+			w.hold(p, r.load(s))
+		case len(w.unread) == 0 && w.cache.hasRoom():
+			w.cache.push(r.load(s))
 			s.next = r.end
-		} else if len(w.unread) == 0 || w.unread[len(w.unread)-1] != s {
+		case len(w.unread) == 0 || w.unread[len(w.unread)-1] != s:
 			w.unread = append(w.unread, s)
 		}
 		s.end = r.end
@@ -135,6 +151,32 @@ func (w *writer) publish(records []record) {
 		w.unsynced = w.unsynced.Minus(r.size)
 	}
 	w.announce()
+}
+
+// load returns the events of the record that follows the end of s, and marks them as in memory.
+func (r record) load(s *segment) run {
+	p := r.put
+	s.loaded.add(interval{s.end.event, r.end.event})
+	return run{s, s.end, s.end.event, p.batch.Retain(), p.batch.Events[p.stored:][:r.size.Events], r.size.Bytes}
+}
+
+// hold keeps a share's events from takers until it is committed.
+func (w *writer) hold(p *put, r run) {
+	open := w.streams.open()
+	open.runs = append(open.runs, r)
+	w.showAll(w.streams.addEvents(open, entry{r.segment.key(), r.interval()}))
+	if share := p.share; open.missing == 0 && share.Note.Kind == queue.Prepare {
+		open.settle, p.settle = p.settle, func(int) { share.Prepared() }
+	}
+}
+
+func (w *writer) showAll(settled []*pending) {
+	for _, p := range settled {
+		w.show(p)
+		if p.settle != nil {
+			w.shown = append(w.shown, p)
+		}
+	}
 }
 
 // review ends the current segment if it was deleted, or if it is delivered and its space is worth having.
@@ -169,6 +211,7 @@ func (w *writer) endSegment(failure error) {
 	w.checkpoint.note(countEntry(s.key(), s.end.event))
 	w.locked(func() {
 		s.closed = true
+		w.summarize(s.number)
 		w.noteIfSpent(s)
 	})
 	if failure != nil {

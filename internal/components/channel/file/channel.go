@@ -161,7 +161,7 @@ func (c *Channel) SetAside(size queue.Size) { c.capacity.SetAside(size) }
 // Append implements queue.Channel.
 func (c *Channel) Append(put queue.Put) {
 	c.held.Add(int64(put.Size.Events))
-	c.log.Append(put.Batch.Retain(), put.Size, func(stored int) { c.settle(put, stored) })
+	c.log.Append(put.Batch.Retain(), put.Size, put.Share, func(stored int) { c.settle(put, stored) })
 }
 
 // settle accepts the stored events of a put, and abandons the rest.
@@ -213,6 +213,9 @@ func (c *Channel) TryTake(limit queue.Size) queue.Lease {
 type lease struct{ *wal.Lease }
 
 func (l lease) Split(picked queue.Mask) queue.Lease { return lease{l.Lease.Split(picked)} }
+
+// Log implements queue.Channel.
+func (c *Channel) Log() queue.Log { return c.log }
 
 // Stats implements queue.Channel.
 func (c *Channel) Stats() queue.ChannelStats {

@@ -16,6 +16,8 @@ type lease struct {
 
 func (l *lease) Size() queue.Size { return l.size }
 
+func (*lease) AppendRanges(dst flume.Ranges) flume.Ranges { return dst }
+
 func (l *lease) AppendTo(dst []flume.Event) []flume.Event {
 	for _, s := range l.spans {
 		dst = append(dst, s.events...)

@@ -77,6 +77,8 @@ func (c *channel) Open(context.Context) error {
 	return nil
 }
 
+func (*channel) Log() queue.Log { return nil }
+
 func (c *channel) Stats() queue.ChannelStats {
 	return queue.ChannelStats{
 		Held:     int(c.unsent.Load()) + c.consumer.Lag(),

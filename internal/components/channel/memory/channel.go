@@ -137,6 +137,9 @@ func (c *Channel) TryTake(limit queue.Size) queue.Lease {
 	return l
 }
 
+// Log implements queue.Channel.
+func (*Channel) Log() queue.Log { return nil }
+
 // Stats implements queue.Channel.
 func (c *Channel) Stats() queue.ChannelStats {
 	capacity := c.room.Limits().Capacity

@@ -18,6 +18,8 @@ func (l *lease) add(s *span) {
 
 func (l *lease) Size() queue.Size { return l.size }
 
+func (*lease) AppendRanges(dst flume.Ranges) flume.Ranges { return dst }
+
 func (l *lease) AppendTo(dst []flume.Event) []flume.Event {
 	for s := l.spans.first; s != nil; s = s.next {
 		dst = append(dst, s.events()...)

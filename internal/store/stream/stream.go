@@ -1,0 +1,108 @@
+// Package stream makes a source's put atomic over its file channels, together with its cursor.
+//
+// With one channel, a put that is stored whole is committed. With several it takes two
+// phases. Each channel stores its share and hides it. When all shares of the put and
+// of the earlier ones are stored, each channel stores a commit, and only then shows
+// the share to sinks and accepts it. So a put that no channel has committed was
+// neither delivered nor acknowledged, and a [Recovery] can take it back.
+package stream
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
+)
+
+// Stream orders one source's puts into a set of logs. It is safe for concurrent use.
+type Stream struct {
+	name queue.Stream
+	logs []queue.Log
+
+	// appending gives every log the puts in the order of their versions.
+	appending sync.Mutex
+	version   uint64
+
+	mu sync.Mutex
+	// waiting is the puts that are not committed, oldest first.
+	waiting []*put
+	ended   bool
+}
+
+type put struct {
+	version  uint64
+	logs     []queue.Log
+	unstored int
+}
+
+// New returns a stream whose versions follow all that the source has had.
+func New(source string, logs []queue.Log) *Stream {
+	// The clock stands in for the logs that the source had before, and may have again.
+	start := uint64(time.Now().UnixNano())
+	for _, log := range logs {
+		start = max(start, log.Committed(source).Version)
+		for _, note := range log.Unfinished() {
+			start = max(start, note.Version)
+		}
+	}
+	return &Stream{name: queue.Stream{Source: source, Start: start}, logs: logs, version: start}
+}
+
+// Is reports whether this is the source's stream into exactly these logs.
+func (s *Stream) Is(source string, logs []queue.Log) bool {
+	return s.name.Source == source && slices.Equal(s.logs, logs)
+}
+
+// Put has appendShares give one put, with that share, to each of logs, which are some of the stream's.
+func (s *Stream) Put(cursor flume.Cursor, logs []queue.Log, appendShares func(*queue.Share)) {
+	s.appending.Lock()
+	defer s.appending.Unlock()
+	s.version++
+	share := &queue.Share{
+		Note: queue.Note{Kind: queue.Single, Stream: s.name, Version: s.version, Logs: sumOfIDs(s.logs), Cursor: cursor},
+		End:  s.end,
+	}
+	if len(s.logs) > 1 {
+		p := &put{s.version, logs, len(logs)}
+		share.Note.Kind, share.Prepared = queue.Prepare, func() { s.prepared(p) }
+		s.mu.Lock()
+		s.waiting = append(s.waiting, p)
+		s.mu.Unlock()
+	}
+	appendShares(share)
+}
+
+func (s *Stream) prepared(p *put) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p.unstored--
+	for len(s.waiting) > 0 && s.waiting[0].unstored == 0 && !s.ended {
+		oldest := s.waiting[0]
+		s.waiting[0], s.waiting = nil, s.waiting[1:]
+		for _, log := range oldest.logs {
+			log.Settle(queue.Note{Kind: queue.Commit, Stream: s.name, Version: oldest.version}, func() {})
+		}
+	}
+}
+
+// end follows the closing of one of the logs, which also keeps the source from putting into this stream again.
+func (s *Stream) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ended {
+		return
+	}
+	s.ended = true
+	for _, log := range s.logs {
+		log.Settle(queue.Note{Kind: queue.End, Stream: s.name}, func() {})
+	}
+}
+
+func sumOfIDs(logs []queue.Log) (sum uint64) {
+	for _, log := range logs {
+		sum += log.ID()
+	}
+	return sum
+}
