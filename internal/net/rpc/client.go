@@ -7,14 +7,15 @@ import (
 	"sync"
 
 	"flume-agent/flume"
+	"flume-agent/internal/net/rpc/once"
 )
 
 // Client sends events to one host, or to one of several. It connects when it
 // needs to, and is safe for concurrent use.
 type Client interface {
-	// Send makes one appendBatch call, and returns nil once a host has answered OK.
-	Send(ctx context.Context, events []flume.Event) error
-	// Reset closes the idle connections. The next Send starts afresh, resolving names again.
+	// Call makes one appendBatch call, and returns nil once a host has answered OK. The stamp may be zero.
+	Call(ctx context.Context, events []flume.Event, stamp once.Stamp) error
+	// Reset closes the idle connections. The next call starts afresh, resolving names again.
 	Reset()
 }
 
@@ -37,24 +38,29 @@ func NewHost(address string, dialer *Dialer, maxConnections int) *Host {
 	return &Host{address: address, dialer: dialer, calls: make(chan struct{}, maxConnections)}
 }
 
-// Send implements Client.
+// Send is Call for events that have no identities.
 func (h *Host) Send(ctx context.Context, events []flume.Event) error {
+	return h.Call(ctx, events, once.Stamp{})
+}
+
+// Call implements Client.
+func (h *Host) Call(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
 	select {
 	case h.calls <- struct{}{}:
 		defer func() { <-h.calls }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := h.send(ctx, events); err != nil {
+	if err := h.send(ctx, events, stamp); err != nil {
 		return fmt.Errorf("%s: %w", h.address, err)
 	}
 	return nil
 }
 
-func (h *Host) send(ctx context.Context, events []flume.Event) error {
+func (h *Host) send(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
 	if conn := h.takeIdle(); conn != nil {
 		// A peer that restarted, or a firewall, may have dropped the idle connection. That is no reason to back off.
-		if err := h.call(ctx, conn, events); !isHangUp(err) {
+		if err := h.use(ctx, conn, events, stamp); !isHangUp(err) {
 			return err
 		}
 	}
@@ -62,12 +68,12 @@ func (h *Host) send(ctx context.Context, events []flume.Event) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnreachable, explainHangUp(err))
 	}
-	return explainHangUp(h.call(ctx, conn, events))
+	return explainHangUp(h.use(ctx, conn, events, stamp))
 }
 
-// call uses conn, then pools or closes it.
-func (h *Host) call(ctx context.Context, conn *clientConn, events []flume.Event) error {
-	err := conn.call(ctx, events)
+// use makes the call on conn, then pools or closes it.
+func (h *Host) use(ctx context.Context, conn *clientConn, events []flume.Event, stamp once.Stamp) error {
+	err := conn.call(ctx, events, stamp)
 	if ctx.Err() != nil || err != nil && !errors.Is(err, ErrRefused) {
 		conn.close()
 		return err

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 
 	"flume-agent/flume"
+	"flume-agent/internal/net/rpc/once"
 	"flume-agent/internal/net/tlsconf"
 	"flume-agent/internal/observe/metrics"
 )
@@ -40,7 +41,7 @@ type clientConn struct {
 	socket, stream net.Conn
 	caller         Caller
 	in             *MessageReader
-	out            []byte
+	out, stamp     []byte
 }
 
 func (d *Dialer) dial(ctx context.Context, address string) (_ *clientConn, err error) {
@@ -82,11 +83,14 @@ func (d *Dialer) wrap(ctx context.Context, conn net.Conn, address string) (_ net
 	return tlsconf.Handshake(ctx, conn, d.TLS(), address)
 }
 
-func (c *clientConn) call(ctx context.Context, events []flume.Event) error {
+func (c *clientConn) call(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
 	defer context.AfterFunc(ctx, func() { _ = c.socket.Close() })()
-	err := c.exchange(events)
+	err := c.exchange(events, stamp)
 	if errors.Is(err, ErrRepeat) {
-		err = c.exchange(events)
+		err = c.exchange(events, stamp)
+	}
+	if errors.Is(err, ErrUnknown) && stamp.Len() > 0 {
+		err = c.exchange(events, stamp.Confirmed())
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -99,11 +103,12 @@ func (c *clientConn) call(ctx context.Context, events []flume.Event) error {
 	return err
 }
 
-func (c *clientConn) exchange(events []flume.Event) error {
+func (c *clientConn) exchange(events []flume.Event, stamp once.Stamp) error {
 	if err := c.socket.SetDeadline(time.Now().Add(c.dialer.RequestTimeout)); err != nil {
 		return err
 	}
-	c.out = c.caller.AppendCall(c.out[:0], events)
+	c.stamp = stamp.Append(c.stamp[:0])
+	c.out = c.caller.AppendCall(c.out[:0], events, c.stamp)
 	if _, err := c.stream.Write(c.out); err != nil {
 		return err
 	}

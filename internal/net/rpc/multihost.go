@@ -11,6 +11,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/balance"
+	"flume-agent/internal/net/rpc/once"
 )
 
 // Failover sends to one host until it fails, then to the next in the list, and stays there.
@@ -31,12 +32,12 @@ func NewFailover(hosts []Client, maxAttempts int, log *zap.Logger) *Failover {
 	return f
 }
 
-// Send implements Client. As in Flume, a host that cannot be reached costs no attempt.
-func (f *Failover) Send(ctx context.Context, events []flume.Event) error {
+// Call implements Client. As in Flume, a host that cannot be reached costs no attempt.
+func (f *Failover) Call(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
 	var failures []error
 	for attempts, unreachable := 0, 0; attempts < f.maxAttempts && unreachable < len(f.hosts) && ctx.Err() == nil; {
 		host := f.host()
-		err := f.hosts[host].Send(ctx, events)
+		err := f.hosts[host].Call(ctx, events, stamp)
 		if err == nil {
 			logFailures(f.log, failures)
 			return nil
@@ -95,15 +96,15 @@ func NewBalancer(hosts []Client, policy balance.Policy, maxBackoff time.Duration
 	return &Balancer{hosts, balance.New(policy, len(hosts), maxBackoff), log}
 }
 
-// Send implements Client.
-func (b *Balancer) Send(ctx context.Context, events []flume.Event) error {
+// Call implements Client.
+func (b *Balancer) Call(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
 	var failures []error
 	for tried := make([]bool, len(b.hosts)); ctx.Err() == nil; {
 		host, ok := b.picker.Pick(func(i int) bool { return !tried[i] })
 		if !ok {
 			break
 		}
-		err := b.hosts[host].Send(ctx, events)
+		err := b.hosts[host].Call(ctx, events, stamp)
 		if err == nil {
 			b.picker.Succeeded(host)
 			logFailures(b.log, failures)

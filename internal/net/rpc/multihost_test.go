@@ -12,6 +12,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/balance"
+	"flume-agent/internal/net/rpc/once"
 )
 
 // fleet is hosts a, b and c. It notes who is called, and fails for those listed.
@@ -30,7 +31,7 @@ func (f *fleet) hosts() []Client {
 	return []Client{fleetHost{f, "a"}, fleetHost{f, "b"}, fleetHost{f, "c"}}
 }
 
-func (h fleetHost) Send(context.Context, []flume.Event) error {
+func (h fleetHost) Call(context.Context, []flume.Event, once.Stamp) error {
 	h.calls += h.name
 	switch {
 	case strings.Contains(h.down, h.name):
@@ -48,7 +49,7 @@ func (f *fleet) expect(client Client, words string) {
 	f.t.Helper()
 	for want := range strings.FieldsSeq(words) {
 		f.calls = ""
-		if client.Send(f.t.Context(), nil) != nil {
+		if client.Call(f.t.Context(), nil, once.Stamp{}) != nil {
 			f.calls += "!"
 		}
 		if f.calls != want {
@@ -88,7 +89,7 @@ func TestBalancerWithoutBackoffKeepsTrying(t *testing.T) {
 	f.expect(client, "a bc a bc")
 	f.refusing = "ac"
 	f.expect(client, "abc!")
-	if err := client.Send(t.Context(), nil); !errors.Is(err, ErrRefused) || !errors.Is(err, errUnreachable) {
+	if err := client.Call(t.Context(), nil, once.Stamp{}); !errors.Is(err, ErrRefused) || !errors.Is(err, errUnreachable) {
 		t.Errorf("%v does not give every cause", err)
 	}
 }

@@ -21,6 +21,8 @@ type Responder interface {
 	ReadRequest(in *MessageReader) (Request, error)
 	// AppendReply encodes the answer to the request just read.
 	AppendReply(dst []byte, accepted bool) []byte
+	// AppendUnknown encodes the answer UNKNOWN instead, which asks the sender to confirm a stamped call.
+	AppendUnknown(dst []byte) []byte
 }
 
 // Request is a decoded call.
@@ -28,12 +30,14 @@ type Request struct {
 	// Batch is nil for a request that the protocol answers by itself, such as a handshake.
 	Batch *flume.Batch
 	Call  flume.Call
+	// Stamp is the encoded once.Stamp of a call that has one. It lives as long as the batch.
+	Stamp []byte
 }
 
 // Caller is the client's end of one connection.
 type Caller interface {
-	// AppendCall encodes an appendBatch call.
-	AppendCall(dst []byte, events []flume.Event) []byte
+	// AppendCall encodes an appendBatch call. Without a stamp, it is just as Flume sends it.
+	AppendCall(dst []byte, events []flume.Event, stamp []byte) []byte
 	// ReadReply reads the answer to that call, and returns nil if it is OK.
 	ReadReply(in *MessageReader) error
 }
@@ -42,6 +46,8 @@ type Caller interface {
 var (
 	// ErrRefused is the status FAILED.
 	ErrRefused = errors.New("the peer answered FAILED, which mostly means that its channel is full")
+	// ErrUnknown is the status UNKNOWN.
+	ErrUnknown = errors.New("the peer answered UNKNOWN")
 	// ErrRepeat asks for the call to be encoded and sent again, as a handshake may need.
 	ErrRepeat = errors.New("the peer asks for the call again")
 )

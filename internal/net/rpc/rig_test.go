@@ -38,21 +38,31 @@ var mixed = []flume.Event{
 type collector struct {
 	*flumetest.Rig
 	flumetest.Output
-	t    testing.TB
-	port int
-	stop func()
+	t      testing.TB
+	source flume.Source
+	port   int
+	stop   func()
 }
 
 func collect(t testing.TB, kind, keys string) *collector {
 	t.Helper()
+	c := newCollector(t, keys)
+	c.start(kind)
+	return c
+}
+
+func newCollector(t testing.TB, keys string) *collector {
 	if !strings.Contains(keys, "port =") {
 		keys += "\nport = 0"
 	}
-	c := &collector{Rig: flumetest.NewRig(t, "bind = 127.0.0.1\n"+keys), t: t}
-	source := flumetest.Open(t, c.Rig, sources[kind])
-	c.port = source.(*rpc.Server).Addr().(*net.TCPAddr).Port
-	c.stop = flumetest.Run(t, source, &c.Output)
-	return c
+	return &collector{Rig: flumetest.NewRig(t, "bind = 127.0.0.1\n"+keys), t: t}
+}
+
+func (c *collector) start(kind string) {
+	c.t.Helper()
+	c.source = flumetest.Open(c.t, c.Rig, sources[kind])
+	c.port = c.source.(*rpc.Server).Addr().(*net.TCPAddr).Port
+	c.stop = flumetest.Run(c.t, c.source, &c.Output)
 }
 
 func (c *collector) address() string { return fmt.Sprintf("127.0.0.1:%d", c.port) }

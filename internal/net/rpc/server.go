@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/net/rpc/once"
 	"flume-agent/internal/net/tcpserver"
 	"flume-agent/internal/net/tlsconf"
 	"flume-agent/internal/observe/metrics"
@@ -41,6 +42,7 @@ type Server struct {
 	tls      *tls.Config
 	budget   *tcpserver.Budget
 	listener *tcpserver.Server
+	receiver *once.Receiver
 }
 
 // NewServer returns a server that is not listening yet.
@@ -55,6 +57,7 @@ func NewServer(options ServerOptions, protocol Protocol, deflate bool, env *flum
 	if err != nil {
 		return nil, err
 	}
+	env.Guarantee = once.Guarantee
 	return &Server{options: options, protocol: protocol, deflate: deflate, env: env, tls: secure, budget: tcpserver.NewBudget(options.RequestBudget)}, nil
 }
 
@@ -63,7 +66,15 @@ func (s *Server) Open(ctx context.Context) (err error) {
 	s.listener, err = tcpserver.Listen(ctx, tcpserver.Settings{
 		Options: s.options.Options, Host: s.options.Bind, Ports: []int{s.options.Port}, Log: s.env.Log, Metrics: s.env.Metrics,
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	var predecessor *once.Receiver
+	if old, ok := s.env.Predecessor.(*Server); ok {
+		predecessor = old.receiver
+	}
+	s.receiver = once.Open(s.env, predecessor)
+	return nil
 }
 
 // Addr returns where an open server listens.
@@ -108,12 +119,16 @@ func (s *Server) serve(ctx context.Context, socket net.Conn, out flume.Output) e
 			return err
 		}
 		in.Discard()
-		accepted := false
+		var refusal error
 		if request.Batch != nil {
-			accepted = s.offer(ctx, request, out, conn.RemoteAddr())
+			refusal = s.offer(ctx, request, out, conn.RemoteAddr())
 		}
 		claim.Release()
-		reply = responder.AppendReply(reply[:0], accepted)
+		if errors.Is(refusal, once.ErrStale) {
+			reply = responder.AppendUnknown(reply[:0])
+		} else {
+			reply = responder.AppendReply(reply[:0], refusal == nil)
+		}
 		if err := conn.SetWriteDeadline(time.Now().Add(s.options.ReadTimeout)); err != nil {
 			return err
 		}
@@ -123,7 +138,8 @@ func (s *Server) serve(ctx context.Context, socket net.Conn, out flume.Output) e
 	}
 }
 
-func (s *Server) offer(ctx context.Context, request Request, out flume.Output, peer net.Addr) bool {
+// offer returns why the call is refused, which it has logged, or nil.
+func (s *Server) offer(ctx context.Context, request Request, out flume.Output, peer net.Addr) error {
 	events := request.Batch.Events
 	for i := range events {
 		if size := len(events[i].Body); size > s.options.MaxEventSize {
@@ -131,12 +147,30 @@ func (s *Server) offer(ctx context.Context, request Request, out flume.Output, p
 			metrics.SourceOf(s.env.Metrics).EventReadFail.Add(1)
 			s.env.Log.Warn("answered FAILED: an event is larger than maxEventSize",
 				zap.Stringer("peer", peer), zap.Int("bytes", size), zap.Int("maxEventSize", s.options.MaxEventSize))
-			return false
+			return ErrTooLarge
 		}
 	}
-	err := out.Offer(ctx, request.Batch, request.Call)
-	if err != nil && ctx.Err() == nil {
+	err := s.offerOnce(ctx, request, out, peer)
+	switch {
+	case errors.Is(err, once.ErrStale):
+		s.env.Log.Warn("asked a sender to confirm old events: either its call came late, or its channel is a copy and they may repeat",
+			zap.Stringer("peer", peer), zap.Int("events", len(events)))
+	case err != nil && ctx.Err() == nil:
 		s.env.Log.Warn("answered FAILED", zap.Stringer("peer", peer), zap.Error(err))
 	}
-	return err == nil
+	return err
+}
+
+// offerOnce leaves out the events that the channels have, if the call has a sound stamp to tell them by.
+func (s *Server) offerOnce(ctx context.Context, request Request, out flume.Output, peer net.Addr) error {
+	if request.Stamp != nil {
+		stamp, err := once.ParseStamp(request.Stamp, len(request.Batch.Events))
+		if err == nil {
+			return s.receiver.Offer(ctx, out, request.Batch, request.Call, stamp)
+		}
+		metrics.SourceOf(s.env.Metrics).EventReadFail.Add(1)
+		s.env.Log.Warn("ignored a call's stamp, so its events may repeat", zap.Stringer("peer", peer), zap.Error(err))
+	}
+	request.Batch.Cursor = once.Unstamped
+	return out.Offer(ctx, request.Batch, request.Call)
 }

@@ -67,7 +67,17 @@ func collect(t *testing.T, h hop, port int) *flumetest.Output {
 	return out
 }
 
+// fileChannel is a sink's channel, whose next Write is of these events.
+type fileChannel struct {
+	flume.Queue
+	next flume.Ranges
+}
+
+func (c fileChannel) Ranges() flume.Ranges { return c.next }
+func (fileChannel) LowMark(uint64) uint64  { return 0 }
+
 // TestThroughFlumeAndBack sends from our sink to Flume's source, and from Flume's sink to our source.
+// The events go once as from a memory channel, and twice with the same stamps, which Flume must ignore.
 func TestThroughFlumeAndBack(t *testing.T) {
 	t.Parallel()
 	events := []flume.Event{
@@ -78,6 +88,8 @@ func TestThroughFlumeAndBack(t *testing.T) {
 	for i := range 997 {
 		events = append(events, flumetest.Event(strings.Repeat("x", i), "n", strconv.Itoa(i)))
 	}
+	stamped := fileChannel{next: flume.Ranges{{Series: 1<<64 - 1, From: 0, To: 450}, {Series: 1<<64 - 1, From: 1 << 32, To: 1<<32 + 550}}}
+	channels := []flume.Queue{nil, stamped, stamped}
 	all := hops(t)
 	var conf, names string
 	ports, outs := map[string]int{}, map[string]*flumetest.Output{}
@@ -86,7 +98,7 @@ func TestThroughFlumeAndBack(t *testing.T) {
 		ports[h.name], outs[h.name] = rig.FreePort(t), collect(t, h, back)
 		names += " " + h.name
 		conf += rig.Keys("a1.sources."+h.name, rig.Listen(h.kind, ports[h.name])+h.source+"\nchannels = "+h.name) +
-			rig.Keys("a1.channels."+h.name, "type = memory\ncapacity = 1000") +
+			rig.Keys("a1.channels."+h.name, "type = memory\ncapacity = 3000") +
 			rig.Keys("a1.sinks."+h.name, rig.To(h.kind, back)+h.sink+"\nchannel = "+h.name)
 	}
 	agent := apache.Start(t, t.TempDir(), conf+"a1.sources ="+names+"\na1.channels ="+names+"\na1.sinks ="+names+"\n")
@@ -95,10 +107,15 @@ func TestThroughFlumeAndBack(t *testing.T) {
 		spec, err := registry.Find[flume.Sink](catalog.All(nil), h.kind)
 		rig.Must(t, err)
 		keys := fmt.Sprintf("hostname = 127.0.0.1\nport = %d\nrequest-timeout = 100000\nconnect-timeout = 100000\n%s", ports[h.name], h.sink)
-		if err := flumetest.Open(t, flumetest.NewRig(t, keys), spec).Write(t.Context(), events); err != nil {
-			t.Fatalf("%s: %v", h.name, err)
+		for _, channel := range channels {
+			sink := flumetest.NewRig(t, keys)
+			sink.Queue = channel
+			if err := flumetest.Open(t, sink, spec).Write(t.Context(), events); err != nil {
+				t.Fatalf("%s: %v", h.name, err)
+			}
 		}
 	}
+	events = slices.Repeat(events, len(channels))
 	for _, h := range all {
 		if got := outs[h.name].Await(t, len(events)); !slices.Equal(flumetest.Texts(got), flumetest.Texts(events)) {
 			t.Errorf("%s: the events changed on the way", h.name)

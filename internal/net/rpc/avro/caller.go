@@ -18,13 +18,13 @@ type caller struct {
 	declaring bool
 }
 
-func (c *caller) AppendCall(dst []byte, events []flume.Event) []byte {
+func (c *caller) AppendCall(dst []byte, events []flume.Event, stamp []byte) []byte {
 	c.serial++
 	dst, start := startPack(dst, c.serial)
 	if !c.connected {
 		dst = c.handshake().appendTo(dst)
 	}
-	dst = avro.AppendBytes(append(dst, emptyMap), "appendBatch")
+	dst = avro.AppendBytes(appendMetadata(dst, stamp), "appendBatch")
 	if len(events) > 0 {
 		dst = binary.AppendVarint(dst, int64(len(events)))
 	}
@@ -55,7 +55,7 @@ func (c *caller) ReadReply(in *rpc.MessageReader) error {
 			return err
 		}
 	}
-	skipMetadata(r)
+	readMetadata(r)
 	failed, value := r.Byte() != noError, r.Varint()
 	switch {
 	case r.Err() != nil:
@@ -67,7 +67,7 @@ func (c *caller) ReadReply(in *rpc.MessageReader) error {
 	case value == statusFailed:
 		return rpc.ErrRefused
 	}
-	return errors.New("the peer answered UNKNOWN")
+	return rpc.ErrUnknown
 }
 
 func (c *caller) readHandshake(r *wire.Reader) error {

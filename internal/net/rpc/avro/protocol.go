@@ -27,7 +27,11 @@ const (
 const (
 	statusOK = iota
 	statusFailed
+	statusUnknown
 )
+
+// stampKey is the entry of a call's metadata that holds its stamp.
+const stampKey = "flume-agent.stamp"
 
 // The encodings of small constants.
 const (
@@ -93,12 +97,21 @@ func startPack(dst []byte, serial int32) (_ []byte, start int) {
 	return rpc.StartPiece(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(dst, uint32(serial)), 1))
 }
 
-// skipMetadata reads a call's map of bytes, which Flume does not use.
-func skipMetadata(r *wire.Reader) {
+// readMetadata reads a message's map of bytes, which Flume does not use, and returns the stamp in it or nil.
+func readMetadata(r *wire.Reader) (stamp []byte) {
 	for n := avro.ReadBlock(r, 0); n > 0; n = avro.ReadBlock(r, 0) {
 		for range n {
-			avro.ReadBytes(r)
-			avro.ReadBytes(r)
+			if key, value := avro.ReadBytes(r), avro.ReadBytes(r); string(key) == stampKey {
+				stamp = value
+			}
 		}
 	}
+	return stamp
+}
+
+func appendMetadata(dst, stamp []byte) []byte {
+	if len(stamp) > 0 {
+		dst = avro.AppendBytes(avro.AppendBytes(binary.AppendVarint(dst, 1), stampKey), stamp)
+	}
+	return append(dst, emptyMap)
 }

@@ -40,14 +40,14 @@ func (s *responder) ReadRequest(in *rpc.MessageReader) (request rpc.Request, err
 			return request, err
 		}
 	}
-	skipMetadata(r)
+	stamp := readMetadata(r)
 	switch name := avro.ReadBytes(r); string(name) {
 	case "":
 	case "append":
-		s.outcome, request = status, rpc.Request{Batch: in.NewBatch(1), Call: flume.Append}
+		s.outcome, request = status, rpc.Request{Batch: in.NewBatch(1), Call: flume.Append, Stamp: stamp}
 		avro.ReadEvent(r, request.Batch)
 	case "appendBatch":
-		s.outcome, request = status, rpc.Request{Batch: readEvents(r, in), Call: flume.AppendBatch}
+		s.outcome, request = status, rpc.Request{Batch: readEvents(r, in), Call: flume.AppendBatch, Stamp: stamp}
 	default:
 		s.outcome = unknownMessage
 	}
@@ -95,16 +95,23 @@ func (s *responder) readHandshake(r *wire.Reader) error {
 }
 
 func (s *responder) AppendReply(dst []byte, accepted bool) []byte {
+	if accepted {
+		return s.appendStatus(dst, statusOK)
+	}
+	return s.appendStatus(dst, statusFailed)
+}
+
+func (s *responder) AppendUnknown(dst []byte) []byte { return s.appendStatus(dst, statusUnknown) }
+
+func (s *responder) appendStatus(dst []byte, symbol int64) []byte {
 	dst, start := startPack(dst, s.serial)
 	dst = append(dst, s.handshake...)
-	switch {
-	case s.outcome == unknownMessage:
+	switch s.outcome {
+	case unknownMessage:
 		const stringBranch = 0
 		dst = avro.AppendBytes(append(dst, emptyMap, isError, stringBranch), "the only messages are append and appendBatch")
-	case s.outcome == status && accepted:
-		dst = binary.AppendVarint(append(dst, emptyMap, noError), statusOK)
-	case s.outcome == status:
-		dst = binary.AppendVarint(append(dst, emptyMap, noError), statusFailed)
+	case status:
+		dst = binary.AppendVarint(append(dst, emptyMap, noError), symbol)
 	}
 	return rpc.EndPiece(dst, start)
 }

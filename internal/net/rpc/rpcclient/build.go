@@ -8,6 +8,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/net/rpc"
 	"flume-agent/internal/net/rpc/avro"
+	"flume-agent/internal/net/rpc/once"
 	"flume-agent/internal/observe/metrics"
 )
 
@@ -49,7 +50,7 @@ func (o Options) build(dialer *rpc.Dialer, env *flume.Env) (_ *Sink, err error) 
 	if err != nil {
 		return nil, err
 	}
-	sink := &Sink{batchSize: o.BatchSize, resetInterval: o.ResetInterval}
+	sink := &Sink{env: env, batchSize: o.BatchSize, resetInterval: o.ResetInterval}
 	switch {
 	case len(hosts) == 0:
 		// addresses has reported why.
@@ -67,6 +68,10 @@ func (o Options) build(dialer *rpc.Dialer, env *flume.Env) (_ *Sink, err error) 
 			env.Config.Warnf("hosts", "only the first is used; set client.type to default_failover or default_loadbalance")
 		}
 		sink.client = hosts[0]
+	}
+	env.Guarantee = once.Guarantee
+	if len(hosts) > 1 && (o.Type == Failover || o.Type == LoadBalance) {
+		env.Guarantee = flume.Guarantee{Note: "can send a retry to another host"}
 	}
 	return sink, nil
 }

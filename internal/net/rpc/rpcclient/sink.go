@@ -1,12 +1,14 @@
 package rpcclient
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/wire"
 	"flume-agent/internal/net/rpc"
+	"flume-agent/internal/net/rpc/once"
 )
 
 // maxCallBytes cuts a batch of large events into calls that every peer takes:
@@ -15,6 +17,7 @@ const maxCallBytes = 4 << 20
 
 // Sink writes through a client, one call at a time.
 type Sink struct {
+	env           *flume.Env
 	client        rpc.Client
 	batchSize     int
 	resetInterval time.Duration
@@ -42,12 +45,22 @@ func (s *Sink) Write(ctx context.Context, events []flume.Event) error {
 	}
 	for sent := 0; sent < len(events); {
 		n, _ := wire.Fit(events[sent:min(sent+s.batchSize, len(events))], maxCallBytes)
-		if err := s.client.Send(ctx, events[sent:sent+n]); err != nil {
+		stamp := s.stamp(sent, sent+n)
+		n = cmp.Or(stamp.Len(), n)
+		if err := s.client.Call(ctx, events[sent:sent+n], stamp); err != nil {
 			return undelivered(sent, len(events), err)
 		}
 		sent += n
 	}
 	return nil
+}
+
+// stamp identifies the events of this Write from start on, and may stop short of end. Only a file channel's have identities.
+func (s *Sink) stamp(start, end int) once.Stamp {
+	if s.env.Queue == nil {
+		return once.Stamp{}
+	}
+	return once.NewStamp(s.env.Queue.Ranges().Slice(start, end), s.env.Queue)
 }
 
 // undelivered keeps the events before sent from being repeated.

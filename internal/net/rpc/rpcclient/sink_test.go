@@ -9,6 +9,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/net/rpc/once"
 )
 
 var spec = flume.Define(flume.Info{Name: "avro"}, NewAvro)
@@ -43,7 +44,7 @@ func TestDiagnostics(t *testing.T) {
 // journal is a client that takes a second over each call, and notes s for that and r for a reset.
 type journal struct{ strings.Builder }
 
-func (j *journal) Send(context.Context, []flume.Event) error {
+func (j *journal) Call(context.Context, []flume.Event, once.Stamp) error {
 	time.Sleep(time.Second)
 	return j.WriteByte('s')
 }

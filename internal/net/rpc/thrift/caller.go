@@ -16,15 +16,26 @@ type caller struct {
 	sequence int32
 }
 
-func (c *caller) AppendCall(dst []byte, events []flume.Event) []byte {
+func (c *caller) AppendCall(dst []byte, events []flume.Event, stamp []byte) []byte {
 	c.sequence++
 	return c.appendMessage(dst, envelope{"appendBatch", thrift.CALL, c.sequence}, func(ctx context.Context) error {
-		return c.writeStruct(ctx, field{thrift.LIST, argumentField}, func() error {
-			err := c.values.WriteListBegin(ctx, thrift.STRUCT, len(events))
-			c.frame.out = appendEvents(c.encoding, c.frame.out, events)
-			return err
-		})
+		return c.writeStruct(ctx, func() error { return errors.Join(c.writeEvents(ctx, events), c.writeStamp(ctx, stamp)) })
 	})
+}
+
+func (c *caller) writeEvents(ctx context.Context, events []flume.Event) error {
+	return c.writeField(ctx, field{thrift.LIST, argumentField}, func() error {
+		err := c.values.WriteListBegin(ctx, thrift.STRUCT, len(events))
+		c.frame.out = appendEvents(c.encoding, c.frame.out, events)
+		return err
+	})
+}
+
+func (c *caller) writeStamp(ctx context.Context, stamp []byte) error {
+	if len(stamp) == 0 {
+		return nil
+	}
+	return c.writeField(ctx, field{thrift.STRING, stampField}, func() error { return c.values.WriteBinary(ctx, stamp) })
 }
 
 var errNoStatus = errors.New("the peer's answer has no status")
@@ -50,7 +61,7 @@ func (c *caller) ReadReply(in *rpc.MessageReader) error {
 			}
 			status, err := c.values.ReadI32(ctx)
 			c.check(err)
-			outcome = statusError(status)
+			outcome = outcomeOf(status)
 			return true
 		})
 	}
@@ -60,12 +71,14 @@ func (c *caller) ReadReply(in *rpc.MessageReader) error {
 	return outcome
 }
 
-func statusError(status int32) error {
+func outcomeOf(status int32) error {
 	switch status {
 	case statusOK:
 		return nil
 	case statusFailed:
 		return rpc.ErrRefused
+	case statusUnknown:
+		return rpc.ErrUnknown
 	}
-	return errors.New("the peer answered ERROR or UNKNOWN")
+	return errors.New("the peer answered ERROR")
 }

@@ -128,11 +128,12 @@ func (c *codec) appendMessage(dst []byte, e envelope, write func(context.Context
 	return rpc.EndPiece(dst, start)
 }
 
-// writeStruct writes a struct of one field, as a call's arguments and its result are.
-func (c *codec) writeStruct(ctx context.Context, f field, writeValue func() error) error {
+// writeStruct writes a struct, such as a call's arguments or its result, with the fields that writeFields adds.
+func (c *codec) writeStruct(ctx context.Context, writeFields func() error) error {
 	p := c.values
-	return errors.Join(
-		p.WriteStructBegin(ctx, ""), p.WriteFieldBegin(ctx, "", f.kind, f.id), writeValue(),
-		p.WriteFieldEnd(ctx), p.WriteFieldStop(ctx), p.WriteStructEnd(ctx),
-	)
+	return errors.Join(p.WriteStructBegin(ctx, ""), writeFields(), p.WriteFieldStop(ctx), p.WriteStructEnd(ctx))
+}
+
+func (c *codec) writeField(ctx context.Context, f field, writeValue func() error) error {
+	return errors.Join(c.values.WriteFieldBegin(ctx, "", f.kind, f.id), writeValue(), c.values.WriteFieldEnd(ctx))
 }

@@ -3,7 +3,7 @@
 //	struct ThriftFlumeEvent { 1: map<string, string> headers, 2: binary body }
 //	enum Status { OK, FAILED, ERROR, UNKNOWN }
 //	Status append(1: ThriftFlumeEvent event)
-//	Status appendBatch(1: list<ThriftFlumeEvent> events)
+//	Status appendBatch(1: list<ThriftFlumeEvent> events, 18000: optional binary stamp)
 //
 // Apache Thrift reads and writes each message around its events. It would
 // allocate a map and a copy for each event, so those are written out here, with
@@ -40,16 +40,20 @@ type protocol struct{ encoding }
 func (p protocol) NewResponder() rpc.Responder { return &responder{codec: newCodec(p.encoding)} }
 func (p protocol) NewCaller() rpc.Caller       { return &caller{codec: newCodec(p.encoding)} }
 
-// The values of Status that have a meaning here.
+// The values of Status.
 const (
 	statusOK = iota
 	statusFailed
+	statusError
+	statusUnknown
 )
 
 // The ids of fields.
 const (
 	resultField, argumentField = 0, 1
 	headersField, bodyField    = 1, 2
+	// stampField is an argument of our own, far from any that Flume might add.
+	stampField = 18000
 )
 
 type field struct {

@@ -38,6 +38,8 @@ func (s *responder) ReadRequest(in *rpc.MessageReader) (request rpc.Request, err
 	}
 	s.readStruct(func(f field) bool {
 		switch {
+		case f == field{thrift.STRING, stampField}:
+			request.Stamp = s.readBytes(r)
 		case f != argument || request.Batch != nil:
 			return false
 		case f.kind == thrift.LIST:
@@ -72,14 +74,21 @@ func (s *responder) readEvents(r *wire.Reader, in *rpc.MessageReader) *flume.Bat
 }
 
 func (s *responder) AppendReply(dst []byte, accepted bool) []byte {
+	if accepted {
+		return s.appendStatus(dst, statusOK)
+	}
+	return s.appendStatus(dst, statusFailed)
+}
+
+func (s *responder) AppendUnknown(dst []byte) []byte { return s.appendStatus(dst, statusUnknown) }
+
+func (s *responder) appendStatus(dst []byte, status int32) []byte {
 	return s.appendMessage(dst, s.answer, func(ctx context.Context) error {
 		if s.answer.kind == thrift.EXCEPTION {
 			return thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "the only methods are append and appendBatch").Write(ctx, s.values)
 		}
-		status := int32(statusFailed)
-		if accepted {
-			status = statusOK
-		}
-		return s.writeStruct(ctx, field{thrift.I32, resultField}, func() error { return s.values.WriteI32(ctx, status) })
+		return s.writeStruct(ctx, func() error {
+			return s.writeField(ctx, field{thrift.I32, resultField}, func() error { return s.values.WriteI32(ctx, status) })
+		})
 	})
 }
