@@ -152,13 +152,15 @@ func TestACallWithoutAStampHasACursorThatClaimsNothing(t *testing.T) {
 func TestGuarantees(t *testing.T) {
 	const two = "hosts = a b\nhosts.a = h:1\nhosts.b = h:2\n"
 	once, elsewhere := flume.Guarantee{ExactlyOnce: true, Note: "between flume-agents"}, flume.Guarantee{Note: "can send a retry to another host"}
+	toOne := once
+	toOne.Destination = "h:1"
 	for _, kind := range []string{"avro", "thrift"} {
 		if got := collect(t, kind, "").Guarantee; got != once {
 			t.Errorf("the %s source promises %v", kind, got)
 		}
 		for keys, want := range map[string]flume.Guarantee{
-			"hostname = h\nport = 1":                                 once,
-			"hostname = h\nport = 1\nclient.type = default_failover": once,
+			"hostname = h\nport = 1":                                 toOne,
+			"hostname = h\nport = 1\nclient.type = default_failover": toOne,
 			two + "client.type = default_failover":                   elsewhere,
 			two + "client.type = default_loadbalance":                elsewhere,
 		} {

@@ -42,7 +42,8 @@ func NewThrift(o Options, env *flume.Env) (*Sink, error) {
 func (o Options) build(dialer *rpc.Dialer, env *flume.Env) (_ *Sink, err error) {
 	o.raiseLowValues(env.Config)
 	var hosts []rpc.Client
-	for _, address := range o.addresses(env.Config) {
+	addresses := o.addresses(env.Config)
+	for _, address := range addresses {
 		hosts = append(hosts, rpc.NewHost(string(address), dialer, o.MaxConnections))
 	}
 	dialer.ConnectTimeout, dialer.RequestTimeout, dialer.Counters = o.ConnectTimeout, o.RequestTimeout, metrics.SinkOf(env.Metrics)
@@ -69,11 +70,18 @@ func (o Options) build(dialer *rpc.Dialer, env *flume.Env) (_ *Sink, err error) 
 		}
 		sink.client = hosts[0]
 	}
-	env.Guarantee = once.Guarantee
-	if len(hosts) > 1 && (o.Type == Failover || o.Type == LoadBalance) {
-		env.Guarantee = flume.Guarantee{Note: "can send a retry to another host"}
-	}
+	env.Guarantee = o.guarantee(addresses)
 	return sink, nil
+}
+
+// guarantee depends on where a retry can go, since only the source that took the first try can tell that it is one.
+func (o Options) guarantee(addresses []Address) flume.Guarantee {
+	if len(addresses) == 0 || len(addresses) > 1 && (o.Type == Failover || o.Type == LoadBalance) {
+		return flume.Guarantee{Note: "can send a retry to another host"}
+	}
+	g := once.Guarantee
+	g.Destination = string(addresses[0])
+	return g
 }
 
 // addresses returns the hosts in order, and reports an error if there are none.
