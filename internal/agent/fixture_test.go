@@ -18,6 +18,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
 	"flume-agent/internal/agent"
+	"flume-agent/internal/components/channel/file"
 	"flume-agent/internal/components/channel/memory"
 	"flume-agent/internal/components/configfilter"
 	"flume-agent/internal/components/selector"
@@ -56,6 +57,10 @@ type fakeOptions struct {
 	Panics   bool   `key:"panics"`
 	Batch    int    `key:"batch" default:"10"`
 	Coalesce bool   `key:"coalesce"`
+	// These make its Guarantee.
+	Once        bool   `key:"once"`
+	Note        string `key:"note"`
+	Destination string `key:"destination"`
 }
 
 // fake is a component of any kind but a channel.
@@ -71,6 +76,7 @@ func (w *world) newFake(o fakeOptions, env *flume.Env) *fake {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	env.Guarantee = flume.Guarantee{ExactlyOnce: o.Once, Note: o.Note, Destination: o.Destination}
 	w.envs[env.Name] = env
 	return &fake{o, w, env.Name}
 }
@@ -203,7 +209,7 @@ func newWorld(t *testing.T) *world {
 		}),
 		flume.Define(flume.Info{Name: "faulty"}, func(struct{}, *flume.Env) (flume.Interceptor, error) { return faulty{}, nil }),
 		flume.Define(flume.Info{Name: "fake"}, func(o fakeOptions, env *flume.Env) (flume.Sink, error) { return w.newFake(o, env), nil }),
-		memory.Spec, otherMemory, selector.Replicating, selector.Multiplexing, selector.LoadBalancing, configfilter.Env,
+		file.Spec, memory.Spec, otherMemory, selector.Replicating, selector.Multiplexing, selector.LoadBalancing, configfilter.Env,
 	}, agent.SinkProcessors...)})
 	return w
 }

@@ -56,6 +56,9 @@ func (p *Plan) guarantee(source *sourcePlan, sink *sinkPlan) flume.Guarantee {
 		return flume.Guarantee{Note: reason}
 	}
 	conditions := slices.DeleteFunc([]string{source.guarantee().Note, sink.guarantee().Note}, func(note string) bool { return note == "" })
+	if source.offers(sink.channel) {
+		conditions = append(conditions, "while the optional "+sink.channel+" has room")
+	}
 	return flume.Guarantee{ExactlyOnce: true, Note: strings.Join(slices.Compact(conditions), ", and ")}
 }
 
@@ -74,8 +77,8 @@ func (p *Plan) sourceRepeats(source *sourcePlan, channel string) string {
 	if g := source.guarantee(); !g.ExactlyOnce {
 		return source.Name + " " + cmp.Or(g.Note, "is a source of type "+source.Type)
 	}
-	if source.offers(channel) {
-		return channel + " is optional, so a crash can also lose its copies"
+	if slices.ContainsFunc(source.routes, func(r flume.Route) bool { return len(r.Required) == 0 && slices.Contains(r.Optional, channel) }) {
+		return source.Name + " has a route with no required channel"
 	}
 	for _, other := range source.env.Channels {
 		if reason := p.channelRepeats(other); reason != "" && source.requires(other) {

@@ -54,8 +54,8 @@ func newSource(plan *sourcePlan, predecessor *sourceUnit) *sourceUnit {
 func (s *sourceUnit) resume(next *pipeline) {
 	s.cursors.follow(next.plan, next.channels, nil)
 	if next.plan.guarantee().ExactlyOnce {
-		_, required, _ := s.cursors.present()
-		s.stretch = s.stretch.next(next.plan.Name, required)
+		_, kept, _ := s.cursors.present()
+		s.stretch = s.stretch.next(next.plan.Name, kept)
 		next.stretch = s.stretch
 	}
 	s.sourcePlan, s.pipeline = next.plan, next

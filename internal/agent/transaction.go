@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -133,117 +131,4 @@ func (t *transaction) putInPieces(ctx context.Context, batch *flume.Batch, limit
 	}
 	batch.Release()
 	return nil
-}
-
-// put puts batch into all of its required channels or into none. Unless it returns errSelector, it takes over the reference.
-func (t *transaction) put(ctx context.Context, batch *flume.Batch, size queue.Size) error {
-	if size.Events == 0 {
-		batch.Release()
-		return nil
-	}
-	shares, unrouted, err := t.pipeline.divide(t.pipeline.active, make([]share, 0, 4), batch, size)
-	if err != nil {
-		return fmt.Errorf("%w: %w", errSelector, err)
-	}
-	if err := t.reserveRequired(ctx, shares); err != nil {
-		release(shares)
-		return err
-	}
-	t.appendRequired(shares)
-	t.left -= size.Events
-	for _, s := range shares {
-		if s.optional {
-			t.putOptional(ctx, s)
-		}
-	}
-	if unrouted > 0 {
-		t.Metrics.Lose(t.log, flume.Loss{Reason: flume.Unrouted, Events: int64(unrouted)},
-			"dropped events that the selector gives no channel; selector.default would keep them")
-	}
-	return nil
-}
-
-// inStream reports whether the put is to be atomic across a crash. A caller's
-// events need that only with a cursor, but a replayable source's next cursor covers them anyway.
-func (t *transaction) inStream() bool {
-	s := t.pipeline.stretch
-	return s != nil && s.stream != nil && (t.replayable || t.cursor.Key != "")
-}
-
-func (t *transaction) appendRequired(shares []share) {
-	appendAll := func(ofStream *queue.Share) {
-		for _, s := range shares {
-			if !s.optional {
-				s.channel.append(s.batch, s.size, t.receipt, t.backup, ofStream)
-			}
-		}
-	}
-	stretch := t.pipeline.stretch
-	if stretch != nil && t.replayable {
-		t.receipt.CountIn(stretch.tally)
-	}
-	var logs []queue.Log
-	for _, s := range shares {
-		if !s.optional && t.inStream() {
-			logs = append(logs, s.channel.queue.Log())
-		}
-	}
-	switch {
-	case logs == nil:
-		appendAll(nil)
-	case stretch.earlierAreSafe(t.log):
-		stretch.stream.Put(t.cursor, logs, appendAll)
-	default:
-		stretch.stream.Put(flume.Cursor{}, logs, appendAll)
-	}
-}
-
-func (t *transaction) reserveRequired(ctx context.Context, shares []share) error {
-	t.WaitingSince.Store(time.Now().UnixNano())
-	defer t.WaitingSince.Store(0)
-	for i, s := range shares {
-		if s.optional {
-			continue
-		}
-		if err := t.reserve(ctx, s, t.wait, t.refusable); err != nil {
-			for _, reserved := range shares[:i] {
-				if !reserved.optional {
-					reserved.channel.queue.Unreserve(reserved.size)
-				}
-			}
-			return err
-		}
-	}
-	return nil
-}
-
-// reserve waits for room. If a stop or reload cuts the wait short, a caller is refused and
-// a replayable source that is stopping gives up. Other events go in past the capacity.
-func (t *transaction) reserve(ctx context.Context, s share, wait queue.Wait, refusable bool) error {
-	s.channel.counters.PutAttempt.Add(int64(s.size.Events))
-	err := s.channel.reserve(ctx, t.pipeline.active, s.size, wait)
-	switch {
-	case err == nil, errors.Is(err, flume.ErrFull), errors.Is(err, queue.ErrClosed), refusable && ctx.Err() != nil:
-		return err
-	case refusable && t.backup == queue.UntilAccepted:
-		return fmt.Errorf("channel %s: %w", s.channel.Name, flume.ErrFull)
-	default:
-		return s.channel.overfill(s.size)
-	}
-}
-
-func (t *transaction) putOptional(ctx context.Context, s share) {
-	wait := queue.WaitKeepAlive
-	if s.dropping.Load() {
-		wait = queue.NoWait
-	}
-	err := t.reserve(ctx, s, wait, false)
-	s.dropping.Store(err != nil)
-	if err == nil {
-		s.channel.append(s.batch, s.size, nil, queue.NoBackup, nil)
-		return
-	}
-	s.batch.Release()
-	t.Metrics.Lose(t.log, flume.Loss{Reason: flume.OptionalFull, Events: int64(s.size.Events)},
-		"dropped the copies for an optional channel", zap.Error(err))
 }

@@ -4,12 +4,15 @@ package inspect
 import (
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
+	"time"
 
 	"flume-agent/internal/components/channel/file"
+	"flume-agent/internal/store/wal"
 )
 
-// Summarize lists the channel's files and counts its events, without reading them.
+// Summarize lists the channel's files and counts its events. It reads only the oldest.
 func Summarize(out io.Writer, c *file.Stopped) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if len(c.Segments) > 0 {
@@ -31,6 +34,11 @@ func Summarize(out io.Writer, c *file.Stopped) error {
 	}
 	if len(c.FlumeLogs) > 0 {
 		fmt.Fprintf(table, "%d events are in Flume's log-N files, which the next start adopts\n", c.FlumeBacklog.Len())
+	}
+	if i := slices.IndexFunc(c.Segments, func(s wal.Segment) bool { return s.Queued > 0 }); i >= 0 {
+		if at := c.Segments[i].OldestPut(); !at.IsZero() {
+			fmt.Fprintf(table, "the oldest queued event was put at %s\n", at.Format(time.RFC3339))
+		}
 	}
 	fmt.Fprintf(table, "%d events are queued\n", c.Queued())
 	return table.Flush()

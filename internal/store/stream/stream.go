@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/routine"
 	"flume-agent/internal/store/queue"
 )
 
@@ -55,23 +56,53 @@ func (s *Stream) Is(source string, logs []queue.Log) bool {
 	return s.name.Source == source && slices.Equal(s.logs, logs)
 }
 
-// Put has appendShares give one put, with that share, to each of logs, which are some of the stream's.
-func (s *Stream) Put(cursor flume.Cursor, logs []queue.Log, appendShares func(*queue.Share)) {
+// Part is what one of the stream's logs gets of a put.
+type Part struct {
+	Log queue.Log
+	// Optional says that the put is committed without this part if its disk is slow or failing.
+	Optional bool
+	// Append gives the log's channel the events, with that share.
+	Append func(*queue.Share)
+}
+
+// optionalWait is how long an optional part may hold up the others.
+const optionalWait = time.Second
+
+// Put stores the parts and the cursor as one. At least one part is not optional.
+func (s *Stream) Put(cursor flume.Cursor, parts []Part) {
 	s.appending.Lock()
 	defer s.appending.Unlock()
 	s.version++
-	share := &queue.Share{
-		Note: queue.Note{Kind: queue.Single, Stream: s.name, Version: s.version, Logs: sumOfIDs(s.logs), Cursor: cursor},
-		End:  s.end,
+	note := queue.Note{Kind: queue.Single, Stream: s.name, Version: s.version, Logs: sumOfIDs(s.logs), Cursor: cursor}
+	if len(s.logs) == 1 {
+		parts[0].Append(&queue.Share{Note: note, End: s.end})
+		return
 	}
-	if len(s.logs) > 1 {
-		p := &put{s.version, logs, len(logs)}
-		share.Note.Kind, share.Prepared = queue.Prepare, func() { s.prepared(p) }
-		s.mu.Lock()
-		s.waiting = append(s.waiting, p)
-		s.mu.Unlock()
+	note.Kind = queue.Prepare
+	p := &put{version: s.version, unstored: len(parts)}
+	for _, part := range parts {
+		p.logs = append(p.logs, part.Log)
 	}
-	appendShares(share)
+	s.mu.Lock()
+	s.waiting = append(s.waiting, p)
+	s.mu.Unlock()
+	for _, part := range parts {
+		prepared := func() { s.prepared(p) }
+		if part.Optional {
+			prepared = atTheLatest(optionalWait, prepared)
+		}
+		part.Append(&queue.Share{Note: note, Prepared: prepared, End: s.end})
+	}
+}
+
+// atTheLatest calls f after the wait, unless the function that it returns has called it before.
+func atTheLatest(wait time.Duration, f func()) func() {
+	timer := time.AfterFunc(wait, func() { new(routine.Group).Call(f) })
+	return func() {
+		if timer.Stop() {
+			f()
+		}
+	}
 }
 
 func (s *Stream) prepared(p *put) {

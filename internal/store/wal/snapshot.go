@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"flume-agent/flume"
 )
@@ -50,6 +51,24 @@ func Inspect(folders Folders) (Snapshot, error) {
 		}
 	}
 	return snapshot, err
+}
+
+// OldestPut returns when the segment's first queued event that can be read was put. It is zero if that is not known.
+func (s Segment) OldestPut() time.Time {
+	f, err := os.Open(s.Path)
+	if err != nil {
+		return time.Time{}
+	}
+	defer f.Close()
+	scan := scanner{file: f, key: s.found.key(), at: firstRecord, end: s.found.end}
+	var step step
+	for err == nil && step.batch == nil && scan.more() {
+		step, err = scan.next(func(events interval) bool { return !s.found.done.covers(events) })
+	}
+	if step.putAt == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(step.putAt)
 }
 
 // Read checks all of the segment. It passes the queued events to visit, which must not keep them.

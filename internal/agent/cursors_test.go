@@ -1,0 +1,120 @@
+package agent_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
+)
+
+// onDisk returns the keys that make r1 a source with cursors, and these channels file channels in dir.
+func onDisk(dir string, channels ...string) []string {
+	keys := []string{"sources.r1.type = replayable", "sources.r1.once = true"}
+	for _, name := range channels {
+		prefix := "channels." + name
+		keys = append(keys, prefix+".type = file", prefix+".minimumRequiredSpace = 1",
+			prefix+".checkpointDir = "+dir+"/"+name, prefix+".dataDirs = "+dir+"/"+name)
+	}
+	return keys
+}
+
+func (w *world) putUpTo(key, value string, events ...flume.Event) flume.Receipt {
+	w.Helper()
+	batch := flumetest.Batch(events...)
+	batch.Cursor = flume.Cursor{Key: key, Value: value}
+	receipt, err := w.output("r1").Put(w.Context(), batch)
+	expect.NoError(w, err)
+	synctest.Wait()
+	return receipt
+}
+
+func (w *world) wantCursors(want ...string) {
+	w.Helper()
+	var got []string
+	for _, cursor := range w.envs["r1"].Cursors.Stored() {
+		got = append(got, cursor.Key+"="+cursor.Value)
+	}
+	expect.Equal(w, got, want...)
+}
+
+func TestCursorsAreMergedOverChannelsAndOutliveARestart(t *testing.T) {
+	keys := append(onDisk(t.TempDir(), "c1", "c2"), "sources.r1.selector.type = load_balancing")
+	const links = "r1>c1 r1>c2 c1>k1 c2>k2"
+	inWorld(t, func(w *world) {
+		w.apply(links, keys...)
+		for i, key := range []string{"a", "b", "c", "b", "a"} {
+			w.putUpTo(key, string(rune('0'+i)), numbered(i, i+1)...)
+		}
+		w.envs["r1"].Cursors.Forget(func(c flume.Cursor) bool { return c.Key == "c" })
+	})
+	inWorld(t, func(w *world) {
+		w.apply(links, keys...)
+		w.wantCursors("b=3", "a=4")
+	})
+}
+
+func TestNoCursorIsKeptBesideARequiredMemoryChannel(t *testing.T) {
+	keys := onDisk(t.TempDir(), "c1")
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 r1>c2 c1>k1 c2>k2", keys...)
+		w.putUpTo("a", "1", numbered(0, 1)...)
+		w.wantCursors()
+		expect.Equal(w, []bool{w.envs["r1"].Cursors.Kept()}, false)
+
+		cursors := w.envs["r1"].Cursors
+		w.apply("r1>c1 r1>c2 c1>k1 c2>k2", append(keys, "sources.r1.selector.optional = c2")...)
+		expect.Equal(w, []bool{cursors.Kept()}, true)
+	})
+}
+
+func TestACursorWaitsForEventsThatAReloadLeftInMemory(t *testing.T) {
+	keys := onDisk(t.TempDir(), "c2")
+	inWorld(t, func(w *world) {
+		w.behave("k1", down)
+		w.apply("r1>c1 r2>c1 c1>k1 c2>k2", keys...)
+		cursors := w.envs["r1"].Cursors
+		w.putUpTo("a", "1", numbered(0, 1)...)
+		w.apply("r1>c2 r2>c1 c1>k1 c2>k2", keys...)
+		w.putUpTo("a", "2", numbered(1, 2)...)
+		expect.Equal(w, cursors.Stored())
+
+		w.behave("k1", nil)
+		pass(10 * time.Second)
+		w.putUpTo("a", "3", numbered(2, 3)...)
+		expect.Equal(w, cursors.Stored(), flume.Cursor{Key: "a", Value: "3"})
+	})
+}
+
+func TestABatchWithACursorIsNotSplit(t *testing.T) {
+	keys := append(onDisk(t.TempDir(), "c1"), "channels.c1.capacity = 4")
+	inWorld(t, func(w *world) {
+		w.behave("k1", down)
+		w.apply("r1>c1 c1>k1", keys...)
+		w.putUpTo("a", "10", numbered(0, 10)...)
+		w.wantMetric("c1", "ChannelSize", 10)
+		w.wantCursors("a=10")
+	})
+}
+
+func TestARetryKeepsItsEventsIdentities(t *testing.T) {
+	keys := onDisk(t.TempDir(), "c1")
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 c1>k1", keys...)
+		var seen []flume.Ranges
+		w.behave("k1", func(ctx context.Context, events []flume.Event) error {
+			seen = append(seen, slices.Clone(w.envs["k1"].Queue.Ranges()))
+			if len(seen) == 1 {
+				return flume.Verdicts(down(ctx, events), 2, 4)
+			}
+			return nil
+		})
+		w.put("r1", numbered(0, 5)...)
+		pass(time.Second)
+		expect.Equal(w, seen[1], seen[0].Slice(2, 4)...)
+	})
+}
