@@ -29,6 +29,12 @@ type Process struct {
 // Spawn starts cmd, sending to its log what output the caller has not claimed. A failed test prints the log's end.
 func Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
+	return SpawnBy(t, cmd, (*exec.Cmd).Start)
+}
+
+// SpawnBy is Spawn with another way to start cmd.
+func SpawnBy(t testing.TB, cmd *exec.Cmd, start func(*exec.Cmd) error) *Process {
+	t.Helper()
 	p := &Process{t: t, cmd: cmd, logPath: filepath.Join(t.TempDir(), "output.log"), exited: make(chan struct{})}
 	log, err := os.Create(p.logPath)
 	Must(t, err)
@@ -43,7 +49,7 @@ func Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
-	Must(t, cmd.Start())
+	Must(t, start(cmd))
 	p.Usage = Usage{t, cmd.Process.Pid}
 	go func() {
 		_ = cmd.Wait() // The exit code is read from ProcessState.
@@ -51,7 +57,7 @@ func Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 	}()
 	t.Cleanup(func() {
 		p.Kill()
-		if text := p.Log(); t.Failed() {
+		if text := p.Log(); t.Failed() && text != "" {
 			t.Logf("log of %s (pid %d):\n%s", filepath.Base(cmd.Path), p.Pid(), text[max(0, len(text)-4000):])
 		}
 	})

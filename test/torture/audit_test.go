@@ -4,16 +4,16 @@ package torture
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
-
-	"flume-agent/test/rig"
 )
 
 // body is the body of event n. Most are short, and a few span many pages.
@@ -25,28 +25,58 @@ func body(n int) []byte {
 	return fmt.Appendf(nil, "%d %s.", n, strings.Repeat(strconv.FormatUint(uint64(n)*0x9e3779b97f4a7c15, 36), repeats))
 }
 
-// audit numbers events, and holds the sink's files to what was acknowledged.
-type audit struct {
-	out string
-	// withHeader says that each event has its number in the header n.
-	withHeader bool
+// destination is where one sink delivers.
+type destination interface {
+	keys() string
+	// endRun says that a run of the agent has ended, in which the sink had committed at least that many events.
+	endRun(committed int)
+	// news returns the bodies that have arrived since the last call, and perhaps earlier ones.
+	news() [][]byte
+	// deliveries reads everything anew, and returns it by run.
+	deliveries() []delivery
+}
 
-	mu           sync.Mutex
-	acknowledged []bool
-	// seen follows the files as they grow, only to pace the test. The verdict reads them anew.
+// delivery is what is left of one sink's work in one run of its agent.
+type delivery struct {
+	sink           string
+	run, committed int
+	parts          []part
+}
+
+// part is a file, or the like.
+type part struct {
+	name   string
+	bodies [][]byte
+	// damage is why the rest cannot be read.
+	damage error
+}
+
+// arrivals is the destinations that between them must get each event once. What it has seen only paces a trial.
+type arrivals struct {
+	destinations    []destination
 	seen            []bool
-	offsets         map[string]int64
 	newest, settled int
 }
 
-func newAudit(out string) *audit { return &audit{out: out, offsets: map[string]int64{}, newest: -1} }
+// audit numbers events, and holds the destinations to what was acknowledged.
+type audit struct {
+	// text returns event n as it must arrive, and times how many identical events have that number.
+	text   func(n int) []byte
+	times  func(n int) int
+	copies []*arrivals
+
+	mu           sync.Mutex
+	acknowledged []bool
+}
+
+func newAudit() *audit { return &audit{text: body, times: func(int) int { return 1 }} }
 
 // issue returns the first of count new numbers.
 func (a *audit) issue(count int) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.acknowledged, a.seen = append(a.acknowledged, make([]bool, count)...), append(a.seen, make([]bool, count)...)
-	return len(a.seen) - count
+	a.acknowledged = append(a.acknowledged, make([]bool, count)...)
+	return len(a.acknowledged) - count
 }
 
 func (a *audit) issued() int { return a.issue(0) }
@@ -59,100 +89,169 @@ func (a *audit) acknowledge(first, count int) {
 	}
 }
 
-// parse returns the number of the event on an output line, if it is intact.
-func (a *audit) parse(line []byte) (n int, intact bool) {
-	headers, text, _ := bytes.Cut(line, []byte("} "))
-	digits, _, _ := bytes.Cut(text, []byte(" "))
-	n, err := strconv.Atoi(string(digits))
-	want := "{"
-	if a.withHeader {
-		want = "{n=" + string(digits)
-	}
-	return n, err == nil && n >= 0 && n < len(a.seen) && string(headers) == want && bytes.Equal(text, append(body(n), '\n'))
+// parse returns the number of an event, which is the first in its text.
+func (a *audit) parse(text []byte) (n int, intact bool) {
+	rest := bytes.TrimLeft(text, "{n=")
+	n, err := strconv.Atoi(string(rest[:len(rest)-len(bytes.TrimLeft(rest, "0123456789"))]))
+	return n, err == nil && n < len(a.acknowledged) && bytes.Equal(text, a.text(n))
 }
 
-func (a *audit) follow() {
-	entries, _ := os.ReadDir(a.out)
-	for _, entry := range entries {
-		offset := a.offsets[entry.Name()]
-		if info, err := entry.Info(); err != nil || info.Size() <= offset {
-			continue
-		}
-		f, err := os.Open(filepath.Join(a.out, entry.Name()))
-		if err != nil {
-			continue
-		}
-		text, _ := io.ReadAll(io.NewSectionReader(f, offset, 1<<40))
-		_ = f.Close()
-		text = text[:bytes.LastIndexByte(text, '\n')+1]
-		a.offsets[entry.Name()] += int64(len(text))
-		for line := range bytes.Lines(text) {
-			if n, intact := a.parse(line); intact {
-				a.seen[n], a.newest = true, max(a.newest, n)
+func (a *audit) follow(c *arrivals) {
+	c.seen = append(c.seen, make([]bool, len(a.acknowledged)-len(c.seen))...)
+	for _, d := range c.destinations {
+		for _, text := range d.news() {
+			if n, intact := a.parse(text); intact {
+				c.seen[n], c.newest = true, max(c.newest, n)
 			}
 		}
 	}
 }
 
-func (a *audit) newestSeen() int {
+// hasSeen reports whether every copy has an event from number first on.
+func (a *audit) hasSeen(first int) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.follow()
-	return a.newest
+	return !slices.ContainsFunc(a.copies, func(c *arrivals) bool {
+		a.follow(c)
+		return c.newest < first
+	})
 }
 
 // caughtUp reports whether all acknowledged events below end were seen. None of them may still await its answer.
 func (a *audit) caughtUp(end int) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.follow()
-	for a.settled < end && (a.seen[a.settled] || !a.acknowledged[a.settled]) {
-		a.settled++
-	}
-	return a.settled >= end
+	return !slices.ContainsFunc(a.copies, func(c *arrivals) bool {
+		a.follow(c)
+		for c.settled < end && (c.seen[c.settled] || !a.acknowledged[c.settled]) {
+			c.settled++
+		}
+		return c.settled < end
+	})
+}
+
+// tally is the figures of one trial, or the sum of several.
+type tally struct{ kills, cuts, events, lost, repeated, dropped, torn int }
+
+func (s *tally) add(t tally) {
+	*s = tally{s.kills + t.kills, s.cuts + t.cuts, s.events + t.events, s.lost + t.lost, s.repeated + t.repeated, s.dropped + t.dropped, s.torn + t.torn}
+}
+
+func (s *tally) print(table io.Writer, name string) {
+	fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t\n", name, s.kills, s.cuts, s.events, s.lost, s.repeated, s.dropped, s.torn)
 }
 
 type verdict struct {
-	acknowledged, repeated int
-	lost                   []int
-	invented               []string
+	tally
+	problems []string
 }
 
-func (a *audit) verdict(t *testing.T) (v verdict) {
-	arrived := make([]bool, len(a.seen))
-	entries, err := os.ReadDir(a.out)
-	rig.Must(t, err)
-	for _, entry := range entries {
-		text, err := os.ReadFile(filepath.Join(a.out, entry.Name()))
-		rig.Must(t, err)
-		for line := range bytes.Lines(text) {
-			switch n, intact := a.parse(line); {
-			case !intact:
-				v.invented = append(v.invented, string(line))
-			case arrived[n]:
-				v.repeated++
-			default:
-				arrived[n] = true
+func (v *verdict) problem(format string, args ...any) {
+	v.problems = append(v.problems, fmt.Sprintf(format, args...))
+}
+
+func (a *audit) verdict(r rules) (v verdict) {
+	for n, acknowledged := range a.acknowledged {
+		v.events += when(acknowledged, a.times(n))
+	}
+	for _, c := range a.copies {
+		var all []delivery
+		for _, d := range c.destinations {
+			all = append(all, d.deliveries()...)
+		}
+		// The latest run comes first, so that a repeat is charged to the run that delivered it before.
+		slices.SortStableFunc(all, func(x, y delivery) int { return cmp.Compare(y.run, x.run) })
+		arrived := make([]int, len(a.acknowledged))
+		for _, d := range all {
+			a.judge(&v, r, d, arrived)
+		}
+		lost := map[int]bool{}
+		for n, acknowledged := range a.acknowledged {
+			if missing := a.times(n) - arrived[n]; acknowledged && missing > 0 {
+				v.lost, lost[n] = v.lost+missing, true
 			}
 		}
-	}
-	for n, acknowledged := range a.acknowledged {
-		if acknowledged {
-			v.acknowledged++
-		}
-		if acknowledged && !arrived[n] {
-			v.lost = append(v.lost, n)
+		if len(lost) > 0 {
+			v.problem("%d events are lost: %s", len(lost), sample(slices.Sorted(maps.Keys(lost))))
 		}
 	}
 	return v
 }
 
+// judge adds a delivery to the counts in arrived.
+func (a *audit) judge(v *verdict, r rules, d delivery, arrived []int) {
+	var events int
+	var repeated []int
+	for _, p := range d.parts {
+		for _, text := range p.bodies {
+			n, intact := a.parse(text)
+			if !intact {
+				p.damage = fmt.Errorf("an invented or altered event: %.100q", text)
+				break
+			}
+			events++
+			if arrived[n]++; arrived[n] > a.times(n) {
+				repeated = append(repeated, n)
+			}
+		}
+		// A power cut may leave the write in progress torn. Were it any other, fewer events would be left than committed.
+		if p.damage != nil && r.powerCuts {
+			v.torn++
+		} else if p.damage != nil {
+			v.problem("%s has %v", p.name, p.damage)
+		}
+	}
+	v.repeated += len(repeated)
+	// A sink has one write at a time, which is what it has delivered and not committed.
+	inProgress := events - d.committed
+	if inProgress < 0 {
+		v.problem("%s committed %d events in run %d, and only %d are left", d.sink, d.committed, d.run, events)
+	}
+	if allowed := when(r.powerCuts, max(inProgress, 0)); len(repeated) > allowed && !r.mayRepeat {
+		slices.Sort(repeated)
+		v.problem("%d events that %s delivered in run %d were repeated, and %d may be: %s", len(repeated), d.sink, d.run, allowed, sample(repeated))
+	}
+}
+
+// recorded is a destination with given deliveries.
+type recorded struct {
+	destination
+	runs []delivery
+}
+
+func (r recorded) deliveries() []delivery { return r.runs }
+
 func TestAuditNoticesEveryFault(t *testing.T) {
-	a := newAudit(t.TempDir())
-	a.acknowledge(a.issue(5), 4)
-	output := fmt.Sprintf("{} %s\n{} %[1]s\n{} %sx\n{} %s\n{} %s", body(0), body(1), body(9), body(3))
-	rig.Must(t, os.WriteFile(filepath.Join(a.out, "1"), []byte(output), 0o600))
-	if v := a.verdict(t); fmt.Sprint(v.lost) != "[1 2 3]" || len(v.invented) != 3 || v.repeated != 1 {
-		t.Fatalf("the verdict is %+v", v)
+	run := func(run, committed int, damage error, numbers ...int) delivery {
+		p := part{damage: damage}
+		for _, n := range numbers {
+			p.bodies = append(p.bodies, body(n))
+		}
+		return delivery{"k1", run, committed, []part{p}}
+	}
+	kills, cuts, torn := rules{}, rules{powerCuts: true}, errors.New("a torn end")
+	for name, c := range map[string]struct {
+		rules rules
+		// Events 0 and 1 were sent once, and event 2 twice.
+		runs []delivery
+		want string
+	}{
+		"each once":                     {kills, []delivery{run(1, 1, nil, 0, 1), run(2, 2, nil, 2, 2)}, ""},
+		"lost":                          {kills, []delivery{run(1, 0, nil, 0, 2, 2)}, "1 events are lost: [1]"},
+		"one of two identical lost":     {kills, []delivery{run(1, 0, nil, 0, 1, 2)}, "1 events are lost: [2]"},
+		"repeated":                      {kills, []delivery{run(1, 1, nil, 0, 1), run(2, 3, nil, 1, 2, 2)}, "in run 1 were repeated"},
+		"repeated where it may be":      {rules{mayRepeat: true}, []delivery{run(1, 0, nil, 0, 1, 1, 2, 2)}, ""},
+		"invented":                      {kills, []delivery{run(1, 0, nil, 0, 1, 2, 2, 3)}, "invented"},
+		"torn by a kill":                {kills, []delivery{run(1, 4, torn, 0, 1, 2, 2)}, "a torn end"},
+		"committed, cut and redone":     {kills, []delivery{run(1, 2, nil, 0), run(2, 3, nil, 1, 2, 2)}, "only 1 are left"},
+		"the write in progress":         {cuts, []delivery{run(1, 1, torn, 0, 1), run(2, 3, nil, 1, 2, 2)}, ""},
+		"more than that write repeated": {cuts, []delivery{run(1, 1, nil, 0, 1), run(2, 4, nil, 0, 1, 2, 2)}, "and 1 may be"},
+	} {
+		a := newAudit()
+		a.times, a.copies = func(n int) int { return max(n, 1) }, []*arrivals{{destinations: []destination{recorded{runs: c.runs}}}}
+		a.acknowledge(a.issue(3), 3)
+		if got := strings.Join(a.verdict(c.rules).problems, "; "); !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%s: the problems are %q, want %q", name, got, c.want)
+		}
 	}
 }

@@ -39,22 +39,22 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func memoryChannel(t *trial) string {
-	return fmt.Sprintf("type = memory\ncapacity = %d\n", []int{100, 10_000}[t.dice.IntN(2)])
+func memoryChannel(t *trial, _ string) string {
+	return fmt.Sprintf("type = memory\ncapacity = %d\n", pick(t.dice, 100, 10_000))
 }
 
-func fileChannel(t *trial) string {
+func fileChannel(t *trial, dir string) string {
 	return fmt.Sprintf(`type = file
-		checkpointDir = disk/checkpoint
-		dataDirs = disk/a, disk/b
+		checkpointDir = %s/checkpoint
+		dataDirs = %[1]s/data-a, %[1]s/data-b
 		minimumRequiredSpace = 0
 		keep-alive = 0
-		maxFileSize = %d`, []int{4000, 30_000, 1 << 30}[t.dice.IntN(3)])
+		maxFileSize = %d`, dir, pick(t.dice, 4000, 30_000, 1<<30))
 }
 
 // fileChannelOnSmallDisk mounts the disk at its first call. One that fillDisk left full is freed shortly after the start.
-func fileChannelOnSmallDisk(t *trial) string {
-	disk := filepath.Join(t.home, "disk")
+func fileChannelOnSmallDisk(t *trial, _ string) string {
+	disk := t.path("small")
 	if os.Mkdir(disk, 0o700) == nil {
 		rig.Must(t, smalldisk.Mount(t, disk, fmt.Sprint("size=", smallDiskBytes)))
 	}
@@ -64,20 +64,20 @@ func fileChannelOnSmallDisk(t *trial) string {
 			_ = os.Remove(filler)
 		}
 	})
-	return fileChannel(t)
+	return fileChannel(t, disk)
 }
 
 // fillDisk takes every byte, also those that the channel frees, until puts are refused.
 // Half the time the agent must then resume unaided; otherwise it is killed, and starts on a full disk.
 func fillDisk(t *trial) {
-	filler, err := os.CreateTemp(filepath.Join(t.home, "disk"), "filler")
+	filler, err := os.CreateTemp(t.path("small"), "filler")
 	rig.Must(t, err)
 	block := make([]byte, smallDiskBytes)
-	t.agent.Await("a refusal", func() bool {
+	t.await("a refusal", func() bool {
 		if _, err := filler.Write(block); !errors.Is(err, syscall.ENOSPC) {
 			t.Fatalf("filling the disk: %v", err)
 		}
-		return strings.Contains(t.agent.Log(), "taking no puts")
+		return strings.Contains(t.nodes[0].log(), "taking no puts")
 	})
 	rig.Must(t, filler.Close())
 	if t.dice.IntN(2) == 0 {

@@ -23,8 +23,6 @@ var rounds = flag.Int("rounds", 12, "how many rounds of the conservation test to
 
 const (
 	stepsInRound = 10
-	// roundsAtOnce is more than there may be cores, since a round mostly waits.
-	roundsAtOnce = 6
 	// stuckAfter is how long a flow may stand still with no fault. Sinks and sources wait up to 10 s between tries.
 	stuckAfter = 40 * time.Second
 )
@@ -32,26 +30,14 @@ const (
 // TestConservation checks that each accepted event is delivered, dead-lettered or counted as lost, whatever an
 // operator does. Every round ends by lifting its faults, so what was still queued must then be delivered too.
 func TestConservation(t *testing.T) {
-	rig.Binary(t)
-	var (
-		running sync.WaitGroup
-		slots   = make(chan struct{}, roundsAtOnce)
-		mu      sync.Mutex
-		sum     balance
-	)
-	for i := range uint64(*rounds) {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			t.Run(fmt.Sprint("seed=", *seed+i), func(t *testing.T) {
-				b := newRound(t, *seed+i).run()
-				mu.Lock()
-				defer mu.Unlock()
-				sum.accepted, sum.missing, sum.repeated = sum.accepted+b.accepted, sum.missing+b.missing, sum.repeated+b.repeated
-			})
-		})
-	}
-	running.Wait()
+	var mu sync.Mutex
+	var sum balance
+	sideBySide(t, *rounds, func(i int) string { return fmt.Sprint("seed=", *seed+uint64(i)) }, func(t *testing.T, i int) {
+		b := newRound(t, *seed+uint64(i)).run()
+		mu.Lock()
+		defer mu.Unlock()
+		sum.accepted, sum.missing, sum.repeated = sum.accepted+b.accepted, sum.missing+b.missing, sum.repeated+b.repeated
+	})
 	t.Logf("%d rounds: %d accepted, %d missing, %d repeated", *rounds, sum.accepted, sum.missing, sum.repeated)
 }
 
