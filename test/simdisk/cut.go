@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 )
 
 // sector is the most that a disk writes whole or not at all.
@@ -20,7 +21,7 @@ func (d *Disk) Cut(dice *rand.Rand) error {
 	if err := c.settleFolder(d.root); err != nil {
 		return err
 	}
-	d.listings = c.left
+	d.listings, d.lastCut = c.left, time.Now()
 	return nil
 }
 
@@ -68,6 +69,10 @@ func (c *cut) settleEntry(path string, id inode, exists bool) error {
 		if err := os.Link(c.kept(id), path); err != nil {
 			return err
 		}
+	}
+	// Most files are as the last cut left them. File times may lag the clock.
+	if info, err := os.Stat(path); err != nil || info.ModTime().Before(c.lastCut.Add(-time.Second)) {
+		return err
 	}
 	present, err := os.ReadFile(path)
 	if err != nil || bytes.Equal(present, c.contents[id]) {

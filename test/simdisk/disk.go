@@ -7,14 +7,19 @@
 package simdisk
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // inode identifies a file, or is folder.
@@ -33,13 +38,19 @@ type Disk struct {
 	vault string
 
 	mu       sync.Mutex
+	inVault  map[inode]bool
 	contents map[inode][]byte
 	listings map[string]listing
+	lastCut  time.Time
+	buffer   []byte
 }
 
 // New makes the folder root, which is the disk, and another beside it for its own use.
 func New(root string) (*Disk, error) {
-	d := &Disk{root: root, vault: root + ".vault", contents: map[inode][]byte{}, listings: map[string]listing{}}
+	d := &Disk{
+		root: root, vault: root + ".vault", buffer: make([]byte, 4<<20),
+		inVault: map[inode]bool{}, contents: map[inode][]byte{}, listings: map[string]listing{},
+	}
 	return d, errors.Join(os.Mkdir(d.root, 0o700), os.Mkdir(d.vault, 0o700))
 }
 
@@ -63,27 +74,48 @@ func (d *Disk) sync(path, handle string) error {
 		}
 		return err
 	}
-	data, err := os.ReadFile(handle)
-	if err == nil {
-		// A file that has lost its last name is kept already, or can never come back.
-		d.contents[inodeOf(info)] = data
-		if _, err = d.keep(path); errors.Is(err, fs.ErrNotExist) {
-			return nil
+	id := inodeOf(info)
+	if !d.inVault[id] {
+		// A file that has lost its name before any folder listed it can never come back.
+		if kept, err := d.keep(path); kept != id {
+			return ignoreNotExist(err)
 		}
 	}
+	d.contents[id], err = readInto(d.contents[id], d.kept(id))
 	return err
+}
+
+func ignoreNotExist(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// readInto reuses memory, since a growing file is read again at every sync.
+func readInto(memory []byte, path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data := bytes.NewBuffer(memory[:0])
+	_, err = data.ReadFrom(f)
+	return data.Bytes(), err
 }
 
 // Add moves a file or an empty folder onto the disk, and makes it durable and nothing else. It may be called during a Cut.
 func (d *Disk) Add(from, to string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	id, err := d.keep(from)
+	info, err := os.Stat(from)
 	if err != nil {
 		return err
 	}
-	if id != folder {
-		if d.contents[id], err = os.ReadFile(from); err != nil {
+	id := folder
+	if !info.IsDir() {
+		id = inodeOf(info)
+		if err := d.sync(from, from); err != nil {
 			return err
 		}
 	}
@@ -95,55 +127,67 @@ func (d *Disk) Add(from, to string) error {
 	return os.Rename(from, to)
 }
 
-// list returns the entries that a folder had at one moment, though others may be changing it.
+// list returns the entries that a folder had at one moment, though others may be changing it, and keeps their files.
 func (d *Disk) list(dir string) (listing, error) {
-	for last := listing(nil); ; {
-		found, err := os.ReadDir(dir)
-		if err != nil {
+	entries, err := d.readDir(dir)
+	for name, id := range entries {
+		if id == folder || d.inVault[id] {
+			continue
+		}
+		if kept, err := d.keep(filepath.Join(dir, name)); ignoreNotExist(err) != nil {
 			return nil, err
+		} else if kept != id {
+			return d.list(dir)
 		}
-		entries := listing{}
-		for _, entry := range found {
-			id, err := d.keep(filepath.Join(dir, entry.Name()))
-			if errors.Is(err, fs.ErrNotExist) {
-				last = nil
-			} else if err != nil {
-				return nil, err
-			}
-			entries[entry.Name()] = id
-		}
-		if last != nil && maps.Equal(entries, last) {
-			return entries, nil
-		}
-		last = entries
 	}
+	return entries, err
 }
 
-// keep puts the file at path into the vault, unless it is there.
-func (d *Disk) keep(path string) (inode, error) {
-	info, err := os.Lstat(path)
+// readDir takes one system call, in which no rename can fall.
+func (d *Disk) readDir(dir string) (listing, error) {
+	f, err := os.Open(dir)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	if info.IsDir() {
-		return folder, nil
+	defer f.Close()
+	size, err := unix.Getdents(int(f.Fd()), d.buffer)
+	if err != nil || size > len(d.buffer)/2 {
+		return nil, cmp.Or(err, errors.New(dir+" has too many entries"))
 	}
-	if _, err := os.Lstat(d.kept(inodeOf(info))); err == nil {
-		return inodeOf(info), nil
+	if more, _ := unix.Getdents(int(f.Fd()), d.buffer[size:]); more != 0 {
+		return d.readDir(dir) // A signal cut the call short, or the folder has grown.
 	}
-	// The name may have passed to another file by now, so the link is named after what it turns out to be.
+	entries := listing{}
+	for rest := d.buffer[:size]; len(rest) > 0; {
+		entry := (*unix.Dirent)(unsafe.Pointer(&rest[0]))
+		name := unix.ByteSliceToString(rest[unsafe.Offsetof(entry.Name):])
+		if entry.Type != unix.DT_DIR {
+			entries[name] = inode(entry.Ino)
+		} else if name != "." && name != ".." {
+			entries[name] = folder
+		}
+		rest = rest[entry.Reclen:]
+	}
+	return entries, nil
+}
+
+// keep puts the file at path into the vault.
+func (d *Disk) keep(path string) (inode, error) {
+	// The name may pass to another file at any time, so the link is named after what it turns out to be.
 	link := filepath.Join(d.vault, "new")
 	if err := os.Link(path, link); err != nil {
 		return 0, err
 	}
-	if info, err = os.Lstat(link); err != nil {
+	info, err := os.Lstat(link)
+	if err != nil {
 		return 0, err
 	}
-	err = os.Link(link, d.kept(inodeOf(info)))
-	if errors.Is(err, fs.ErrExist) {
-		err = nil
+	id := inodeOf(info)
+	if d.inVault[id] {
+		return id, os.Remove(link)
 	}
-	return inodeOf(info), errors.Join(err, os.Remove(link))
+	d.inVault[id] = true
+	return id, os.Rename(link, d.kept(id))
 }
 
 func (d *Disk) kept(id inode) string {

@@ -112,7 +112,9 @@ func (a *audit) hasSeen(first int) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return !slices.ContainsFunc(a.copies, func(c *arrivals) bool {
-		a.follow(c)
+		if c.newest < first {
+			a.follow(c)
+		}
 		return c.newest < first
 	})
 }

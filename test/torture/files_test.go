@@ -19,11 +19,11 @@ type files struct {
 	// committed is by run, and born gives each file's run by its final name.
 	committed []int
 	born      map[string]int
-	followed  map[string]int64
+	followed  map[string]amount
 }
 
 func newFiles(dir, config string, read reader) *files {
-	return &files{dir: dir, config: config, read: read, born: map[string]int{}, followed: map[string]int64{}}
+	return &files{dir: dir, config: config, read: read, born: map[string]int{}, followed: map[string]amount{}}
 }
 
 func anyFiles(t *trial, dir string) destination { return pick(t.dice, fileRoll, hdfs)(t, dir) }
@@ -83,13 +83,15 @@ func (f *files) endRun(committed int) {
 
 func (f *files) news() (bodies [][]byte) {
 	for _, path := range rig.Files(f.dir) {
-		if info, err := os.Stat(path); err != nil || info.Size() == f.followed[finalName(path)] {
+		before := f.followed[finalName(path)]
+		if info, err := os.Stat(path); err != nil || int(info.Size()) == before.bytes {
 			continue
 		}
 		if data, err := os.ReadFile(path); err == nil {
-			f.followed[finalName(path)] = int64(len(data))
 			whole, _ := f.read(data) // A write may be under way.
-			bodies = append(bodies, whole...)
+			f.followed[finalName(path)] = amount{len(whole), len(data)}
+			// The last one comes again, since it may have had more lines to come.
+			bodies = append(bodies, whole[max(0, min(before.events, len(whole))-1):]...)
 		}
 	}
 	return bodies

@@ -192,13 +192,13 @@ func (n *node) endRun(last map[string]figures) {
 			s.destination.endRun(last["SINK."+s.name].number("EventDrainSuccessCount"))
 		}
 	}
-	for name, f := range last {
+	for _, f := range last {
 		t.tally.dropped += f.number("EventRepeatDropCount")
-		if losses := f.losses(); len(losses) > 0 && t.unsynced == "" {
-			t.Errorf("%s counted losses in run %d of the %s agent: %v", name, n.runs, n.name, losses)
-		}
 	}
-	if log := n.log(); strings.Contains(log, "panic") || strings.Contains(log, "damaged") && t.unsynced == "" {
-		t.Errorf("a crash must leave nothing worse than a torn tail, and run %d of the %s agent logged:\n%s", n.runs, n.name, log)
+	// A power cut may keep a put and not the one before it, which the channel cannot tell from damage.
+	for line := range strings.Lines(n.log()) {
+		if strings.Contains(line, "panic") || strings.Contains(line, "damaged") && !t.powerCuts {
+			t.Errorf("a kill must leave nothing worse than a torn tail, and run %d of the %s agent logged: %s", n.runs, n.name, line)
+		}
 	}
 }

@@ -67,16 +67,24 @@ func (t *trial) note(format string, args ...any) {
 	fmt.Fprintf(&t.diary, "%s %6d  %s\n", time.Now().Format("04:05.000"), t.issued(), fmt.Sprintf(format, args...))
 }
 
-// feed runs a feeder, with dice of its own, until feeding ends.
+// feed runs a feeder, with dice of its own, until feeding ends. It stays within reach of the output, since a busy machine may never catch up.
 func (t *trial) feed(step func(dice *rand.Rand) error) {
+	lead, longestPause := 5000, 8*time.Millisecond
+	if t.powerCuts { // Each sync is a round trip to this process.
+		lead, longestPause = 1500, 24*time.Millisecond
+	}
 	dice := rand.New(rand.NewPCG(t.dice.Uint64(), 0))
 	t.feeders.Go(func() {
 		for t.feeding.Err() == nil {
+			if !t.hasSeen(t.issued() - lead) {
+				time.Sleep(20 * time.Millisecond)
+				continue
+			}
 			if err := step(dice); err != nil {
 				t.Errorf("feeding: %v", err)
 				return
 			}
-			pause(dice, 8*time.Millisecond)
+			pause(dice, longestPause)
 		}
 	})
 }
