@@ -54,6 +54,8 @@ type round struct {
 	now topology
 	// folders is those that the main channel has had. Each may hold events that a reload left behind.
 	folders []string
+	// exact is set while every event has gone through one file channel, and nothing else can explain a repeat.
+	exact bool
 	// recovering is set from the end of an outage until the channels have been seen empty.
 	recovering bool
 
@@ -90,7 +92,7 @@ func newRound(t *testing.T, seed uint64) *round {
 	})
 	r.chooseFlow()
 	r.ledger = newLedger(1 + when(r.now.rejection == sharedLetters, 1))
-	r.collector, r.letters = newCollector(t, r.ledger, primary), newCollector(t, r.ledger, archive)
+	r.collector, r.letters = newCollector(t, r.ledger, primary, r.now.sink != "avro"), newCollector(t, r.ledger, archive, false)
 	r.output = &outputFolder{ledger: r.ledger, dir: r.path("out"), offsets: map[string]int64{}}
 	r.note("%v, %s, %s; %s", r.now.senders, r.now.describeChannel(), r.now.sink, r.now.rejection)
 	return r
@@ -120,6 +122,9 @@ func (r *round) chooseFlow() {
 		t.rejection = pick(r.dice, noRejection, noDeadLetters, deadLetters, sharedLetters)
 	}
 	r.now = t
+	// A kill loses what a stream source is reading, and the log's count of losses.
+	r.exact = r.hazards&^blockedStop == 0 && t.folder != "" && t.rejection == noRejection &&
+		!slices.Contains(t.senders, syslogSender) && !slices.Contains(t.senders, netcatSender)
 }
 
 func (r *round) path(names ...string) string { return filepath.Join(r.home, filepath.Join(names...)) }

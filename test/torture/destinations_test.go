@@ -4,6 +4,8 @@ package torture
 
 import (
 	"bytes"
+	"encoding/binary"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -26,24 +28,27 @@ const (
 	hangsUp  outage = "hangs up"
 	// stalled holds each call until the outage ends, and then refuses it.
 	stalled outage = "does not answer"
-	// forgetful takes one call without an answer, so that its events are repeated, and then hangs up on the rest.
+	// forgetful takes one call without an answer, so that its events are sent again, and then hangs up on the rest.
 	forgetful outage = "loses an answer, then hangs up"
 )
 
-// collector is the far end of an avro sink.
+// collector is the far end of an avro sink. Like an agent, it drops an event whose identity it knows.
 type collector struct {
 	ledger *ledger
 	port   int
 	// plain is the route of the events that are not dead letters.
 	plain route
+	// bypassed says that what the sink has not committed may later go elsewhere.
+	bypassed bool
 
 	mu     sync.Mutex
+	known  map[identity]string
 	outage outage
 	change *sync.Cond
 }
 
-func newCollector(t *testing.T, l *ledger, plain route) *collector {
-	c := &collector{ledger: l, port: rig.FreePort(t), plain: plain}
+func newCollector(t *testing.T, l *ledger, plain route, bypassed bool) *collector {
+	c := &collector{ledger: l, port: rig.FreePort(t), plain: plain, bypassed: bypassed, known: map[identity]string{}}
 	c.change = sync.NewCond(&c.mu)
 	listener, err := net.Listen("tcp", rig.Address(c.port))
 	rig.Must(t, err)
@@ -86,7 +91,7 @@ func (c *collector) serve(conn net.Conn) {
 		in.Discard()
 		met := noOutage
 		if request.Batch != nil {
-			met = c.receive(request.Batch.Events)
+			met = c.receive(request.Batch.Events, identities(request.Stamp))
 			request.Batch.Release()
 		}
 		if met == hangsUp || met == forgetful {
@@ -98,8 +103,27 @@ func (c *collector) serve(conn net.Conn) {
 	}
 }
 
+type identity struct{ series, number uint64 }
+
+// identities reads a stamp. A sink behind a memory channel sends none.
+func identities(stamp []byte) (ids []identity) {
+	if len(stamp) == 0 {
+		return nil
+	}
+	series, rest := binary.BigEndian.Uint64(stamp[2:]), bytes.NewReader(stamp[10:])
+	_, _ = binary.ReadUvarint(rest) // The low mark.
+	for number := uint64(0); rest.Len() > 0; {
+		gap, _ := binary.ReadUvarint(rest)
+		count, _ := binary.ReadUvarint(rest)
+		for number += gap; count > 0; number, count = number+1, count-1 {
+			ids = append(ids, identity{series, number})
+		}
+	}
+	return ids
+}
+
 // receive returns the outage that the call met.
-func (c *collector) receive(events []flume.Event) outage {
+func (c *collector) receive(events []flume.Event, ids []identity) outage {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	met, excused := c.outage, 0
@@ -107,11 +131,16 @@ func (c *collector) receive(events []flume.Event) outage {
 		c.change.Wait()
 	}
 	if met == forgetful {
-		c.outage, excused = hangsUp, 1
+		c.outage, excused = hangsUp, when(ids == nil || c.bypassed, 1)
 	} else if met != noOutage {
 		return met
 	}
-	for _, e := range events {
+	for i, e := range events {
+		if ids != nil && c.knows(ids[i], e.Body) {
+			// An answer that is lost again is an excuse again.
+			c.ledger.update(c.ledger.numbers(e.Body), func(e *entry) { e.copies[primary].excused += excused })
+			continue
+		}
 		if _, letter := e.Headers.Get("flume.deadLetter.reason"); letter {
 			c.ledger.deliver(primary, e.Body, true, excused)
 		} else {
@@ -119,6 +148,16 @@ func (c *collector) receive(events []flume.Event) outage {
 		}
 	}
 	return met
+}
+
+// knows reports whether an event has arrived before. An identity that comes with another body makes a stray.
+func (c *collector) knows(id identity, text []byte) bool {
+	before, known := c.known[id]
+	if known && before != string(text) {
+		c.ledger.deliver(c.plain, fmt.Appendf(nil, "the identity of %.10s… on %s", before, text), false, 0)
+	}
+	c.known[id] = string(text)
+	return known
 }
 
 // outputFolder is where an hdfs or file_roll sink writes.

@@ -4,6 +4,7 @@ package torture
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,6 +65,19 @@ func (t *trial) build() {
 		}
 	}
 	first.source = t.flow.source(t)
+	for _, n := range t.nodes {
+		n.check()
+	}
+}
+
+// check holds the agent to its word: it promises exactly once where the trial asks for that.
+func (n *node) check() {
+	t := n.trial
+	rig.Must(t, os.WriteFile(rig.ConfPath(n.home), []byte(n.config(true)), 0o600))
+	output, _ := rig.Run(t, n.home, "check", "-f", rig.ConfPath(n.home))
+	if promises := strings.Count(output, ": exactly once"); promises != len(n.sinks) && !t.mayRepeat {
+		t.Errorf("check makes %d promises for %d paths:\n%s", promises, len(n.sinks), output)
+	}
 }
 
 func (n *node) addSink(channel, keys string, d destination) {

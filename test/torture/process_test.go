@@ -29,6 +29,7 @@ func (r *round) writeConfig(t topology, more ...string) {
 	if t.folder != "" && !slices.Contains(r.folders, t.folder) {
 		r.folders = append(r.folders, t.folder)
 	}
+	r.exact = r.exact && t.folder == r.folders[0]
 	rig.Must(r, os.WriteFile(rig.ConfPath(r.home), []byte(r.config(t, more...)), 0o600))
 }
 

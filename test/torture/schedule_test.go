@@ -43,6 +43,7 @@ func (r *round) nextStep() step {
 		{"wait for new events to arrive", when(r.flowing(), 2), r.awaitFlow},
 		{"stop and start", when(r.mayStop(r.now), 2), func() { r.restart(r.now, func() {}) }},
 		{"stop during a reload", when(r.mayStop(r.now), 2), r.stopDuringReload},
+		{"kill and start", when(r.exact, 12), r.kill},
 		{"rotate", when(r.log != nil, 6), func() { r.log.rotate() }},
 		{"delete input", when(r.hazards&deletedInput != 0, 5), r.deleteInput},
 		{"delete segments", when(r.hazards&deletedSegment != 0 && r.now.folder != "", 6), r.deleteSegments},
@@ -213,6 +214,12 @@ func (r *round) stopDuringReload() {
 		r.agent.Signal(syscall.SIGHUP)
 		time.Sleep(delay)
 	})
+}
+
+// kill is no excuse for any repeat, however recent the last reload.
+func (r *round) kill() {
+	r.agent.Kill()
+	r.start()
 }
 
 // restart stops the agent just after first, and starts it with next.
