@@ -64,6 +64,7 @@ func Build[T any](spec flume.Spec[T], env *flume.Env, keys config.Section, types
 		}
 		inner := *env
 		inner.Config = option
+		defer func() { env.Guarantee.Note = inner.Guarantee.Note }() // A serializer may set a condition on its sink's.
 		return construct(serializer, &inner, keys.ErrorCount)
 	}
 	return construct(spec, env, keys.ErrorCount)

@@ -20,7 +20,8 @@ const (
 // trailerPatience is the least time that the end of a file gets, however late it is.
 const trailerPatience = time.Second
 
-func newSerializer(p plugin, _ *flume.Env) flume.Serializer {
+func newSerializer(p plugin, env *flume.Env) flume.Serializer {
+	env.Guarantee.Note = "if the Java serializer writes every event when it is flushed"
 	return flume.Serializer{NewEncoder: func(w io.Writer) (flume.Encoder, error) {
 		ctx, cancel := p.within(context.Background(), encodeTimeout)
 		defer cancel()

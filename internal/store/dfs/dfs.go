@@ -33,8 +33,9 @@ type FileSystem interface {
 	CheckPath(path string) error
 	// Create makes a new file and its folders, or fails with fs.ErrExist.
 	Create(path string) (File, error)
-	Open(path string) (io.ReadCloser, error)
+	Open(path string) (io.ReadSeekCloser, error)
 	// Reclaim takes a file from whoever has it open, and returns its final size or ErrBusy.
+	// What the file holds is then stored, as after a Sync.
 	Reclaim(path string) (size int64, err error)
 	// Truncate shortens a reclaimed file. After ErrBusy, Reclaim tells when it is done.
 	Truncate(path string, size int64) error
@@ -46,6 +47,8 @@ type FileSystem interface {
 // File is a file being written. After an error only Close may be called.
 type File interface {
 	io.Writer
+	// End returns the offset at which the next Write will begin.
+	End() (int64, error)
 	// Sync returns once what was written is stored, and a new reader would see it.
 	Sync() error
 	// Close fails with ErrDeleted or a Truncation if what was written is gone. Sync may know that sooner.

@@ -61,7 +61,7 @@ func (c *cluster) makeFolder(s *session, name string) error {
 	return nil
 }
 
-func (c *cluster) Open(name string) (file io.ReadCloser, err error) {
+func (c *cluster) Open(name string) (file io.ReadSeekCloser, err error) {
 	err = c.call(func(s *session) error {
 		r, err := s.Open(name)
 		if err == nil {
@@ -160,6 +160,8 @@ func (f *remoteFile) Write(data []byte) (written int, err error) {
 	}
 	return written, nil
 }
+
+func (f *remoteFile) End() (int64, error) { return f.size, nil }
 
 func (f *remoteFile) Sync() error {
 	_ = f.w.SetDeadline(f.cluster.deadline())

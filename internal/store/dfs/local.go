@@ -37,18 +37,11 @@ func (l local) create(path string) (*os.File, error) {
 	return f, nil
 }
 
-// makeFolder is os.MkdirAll that also syncs each folder that gains an entry.
 func (l local) makeFolder(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if l.sync {
+		return statefile.MakeDir(path, 0o777)
 	}
-	if err := l.makeFolder(filepath.Dir(path)); err != nil {
-		return err
-	}
-	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return l.syncParent(path)
+	return os.MkdirAll(path, 0o777)
 }
 
 func (l local) syncParent(path string) error {
@@ -58,7 +51,7 @@ func (l local) syncParent(path string) error {
 	return statefile.SyncDir(filepath.Dir(path))
 }
 
-func (local) Open(path string) (io.ReadCloser, error) {
+func (local) Open(path string) (io.ReadSeekCloser, error) {
 	// Opening a pipe or a device could block for ever.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrInvalid}
@@ -66,12 +59,19 @@ func (local) Open(path string) (io.ReadCloser, error) {
 	return os.Open(path)
 }
 
-func (local) Reclaim(path string) (int64, error) {
+func (l local) Reclaim(path string) (int64, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return 0, err
 	}
-	return info.Size(), nil
+	if !l.sync || !info.Mode().IsRegular() {
+		return info.Size(), nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), errors.Join(f.Sync(), f.Close())
 }
 
 func (local) Truncate(path string, size int64) error {
@@ -111,15 +111,19 @@ func (f *localFile) Sync() error {
 			return err
 		}
 	}
+	size, err := f.End()
+	if err == nil {
+		f.kept = size
+	}
+	return err
+}
+
+func (f *localFile) End() (int64, error) {
 	size, err := f.stat()
-	if err != nil {
-		return err
+	if err == nil && size > f.size {
+		err = &fs.PathError{Op: "write", Path: f.file.Name(), Err: errOtherWriter}
 	}
-	if size > f.size {
-		return &fs.PathError{Op: "sync", Path: f.file.Name(), Err: errOtherWriter}
-	}
-	f.kept = size
-	return nil
+	return f.size, err
 }
 
 func (f *localFile) Close() error { return errors.Join(f.checkAtClose(), f.file.Close()) }

@@ -17,16 +17,22 @@ const writeMark = "user.flume-agent.write"
 
 // Marked returns the local disk for a writer that keeps no journal. Each Write must be whole records. Closing a
 // file cuts off what followed its last Sync, and removes it if that leaves nothing. After a crash, Mend cuts off a torn Write.
-func Marked(sync bool) FileSystem { return marked{local{sync}} }
+func Marked(sync bool) FileSystem { return marked{local{sync}, true} }
 
-type marked struct{ local }
+// Unmarked is Marked(true) for a writer whose journal decides what is cut off after a crash. Mend leaves its files alone.
+func Unmarked() FileSystem { return marked{local{true}, false} }
+
+type marked struct {
+	local
+	marks bool
+}
 
 func (m marked) Create(path string) (File, error) {
 	opened, err := m.create(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &markedFile{appendFile: newAppendFile(opened), sync: m.sync}
+	f := &markedFile{appendFile: newAppendFile(opened), sync: m.sync, marks: m.marks}
 	_ = f.lock() // Where there are no locks, Mend gets none either.
 	return f, nil
 }
@@ -34,8 +40,8 @@ func (m marked) Create(path string) (File, error) {
 // markedFile is locked, which tells it from a file that a crash left.
 type markedFile struct {
 	appendFile
-	sync      bool
-	refreshed time.Time
+	sync, marks bool
+	refreshed   time.Time
 }
 
 func (f *markedFile) lock() error { return unix.Flock(f.fd, unix.LOCK_EX|unix.LOCK_NB) }
@@ -49,16 +55,23 @@ func (f *markedFile) refresh() error {
 	return err
 }
 
-func (f *markedFile) Write(records []byte) (int, error) {
+func (f *markedFile) End() (_ int64, err error) {
 	// Batches that follow each other closely share one look at the file, which Sync takes.
 	if f.size == f.kept && time.Since(f.refreshed) > time.Millisecond {
-		if err := f.refresh(); err != nil {
-			return 0, err
-		}
+		err = f.refresh()
 	}
-	mark := strconv.AppendInt(append(make([]byte, 0, 48), "1 "...), f.size, 10)
-	mark = strconv.AppendInt(append(mark, ' '), f.size+int64(len(records)), 10)
-	_ = unix.Fsetxattr(f.fd, writeMark, mark, 0) // Not every file system has attributes.
+	return f.size, err
+}
+
+func (f *markedFile) Write(records []byte) (int, error) {
+	if _, err := f.End(); err != nil {
+		return 0, err
+	}
+	if f.marks {
+		mark := strconv.AppendInt(append(make([]byte, 0, 48), "1 "...), f.size, 10)
+		mark = strconv.AppendInt(append(mark, ' '), f.size+int64(len(records)), 10)
+		_ = unix.Fsetxattr(f.fd, writeMark, mark, 0) // Not every file system has attributes.
+	}
 	start := f.size
 	n, err := f.appendFile.Write(records)
 	if f.sync {

@@ -21,6 +21,10 @@ type bucket struct {
 	// events is the bucket's share of the batch, and places their indexes in it.
 	events []flume.Event
 	places []int32
+	// ids identifies the events, if they come from a file channel.
+	ids flume.Ranges
+	// settled counts the events, from the first, that are written or have a verdict.
+	settled int
 	// surplus says that the file must be closed at once, to keep within the limits on open files.
 	surplus bool
 	failed  flume.EventErrors
@@ -44,10 +48,10 @@ func newSorter(config Config) *sorter {
 }
 
 // sort fills s.touched, and returns the events that can have no bucket. collectVerdicts must follow, even after an error.
-func (s *sorter) sort(events []flume.Event) (rejected flume.EventErrors, err error) {
+func (s *sorter) sort(events []flume.Event, ids flume.Ranges) (rejected flume.EventErrors, err error) {
 	if s.names.BucketOf == nil && s.recordType == nil && len(events) > 0 {
 		if only, err := s.touch(bucketKey{}); err == nil {
-			only.count, only.events = len(events), events
+			only.count, only.events, only.ids = len(events), events, ids
 			return nil, nil
 		}
 	}
@@ -68,7 +72,7 @@ func (s *sorter) sort(events []flume.Event) (rejected flume.EventErrors, err err
 		b.count++
 		s.targets[i] = b
 	}
-	s.groupByBucket(events)
+	s.groupByBucket(events, ids)
 	return rejected, nil
 }
 
@@ -99,9 +103,9 @@ func (s *sorter) touch(key bucketKey) (*bucket, error) {
 }
 
 // groupByBucket is a counting sort, so memory follows the batch and not the number of buckets.
-func (s *sorter) groupByBucket(events []flume.Event) {
+func (s *sorter) groupByBucket(events []flume.Event, ids flume.Ranges) {
 	if len(s.touched) == 1 && s.touched[0].count == len(events) {
-		s.touched[0].events = events
+		s.touched[0].events, s.touched[0].ids = events, ids
 		return
 	}
 	s.events, s.places = slices.Grow(s.events[:0], len(events)), slices.Grow(s.places[:0], len(events))
@@ -113,6 +117,11 @@ func (s *sorter) groupByBucket(events []flume.Event) {
 	for i, b := range s.targets {
 		if b != nil {
 			b.events, b.places = append(b.events, events[i]), append(b.places, int32(i))
+		}
+	}
+	for i, id := range oneByOne(ids) {
+		if b := s.targets[i]; b != nil {
+			b.ids = b.ids.Add(id)
 		}
 	}
 }

@@ -3,7 +3,8 @@
 // age and size, and finishes them.
 //
 // With a journal, a file is finished by closing and renaming it, and one that a crash or an outage left open is
-// finished later. docs/formats/hdfs-journal.md has the journal's format.
+// finished later. Behind a file channel the journal also names the events of each write, so that after a crash
+// either the channel drops them or the file does. docs/formats/hdfs-journal.md has the journal's format.
 package rolling
 
 import (
@@ -22,8 +23,8 @@ type Config struct {
 	Names      Names
 	Format     Format
 	Limits     Limits
-	// Journal may be nil. Files then keep the names that they were made
-	// with, and the file system must cut off torn writes, as dfs.Marked does.
+	// Journal may be nil. Files then keep the names that they were made with, and closing one must cut off
+	// a failed write, as in dfs.Marked. Behind a file channel they get a journal in the channel's folder.
 	Journal *Journal
 	// OpenFiles, unless it is nil, is a gauge of the files being written.
 	OpenFiles *atomic.Int64
@@ -81,12 +82,18 @@ type Limits struct {
 // Journal is where unfinished files are recorded, and how they are finished after a failure.
 type Journal struct {
 	Dir string
-	// Sync says that the journal must survive a power cut, as the files do.
+	// Sync says that what the journal says of a write must survive a power cut before the write is made.
 	Sync bool
+	// Login tells apart those who have different rights. Sinks of one channel that have the same Login
+	// can finish each other's files. If it is empty, the sink can finish only local files.
+	Login string
 	// FileSystem finds a Name's root, which an earlier configuration may have chosen.
 	FileSystem func(root string) (dfs.FileSystem, error)
 	// Tries is how often finishing a file is tried before it is left for the next start; 0 or less is no limit.
 	Tries int
 	// RetryInterval is the wait between tries, or with no limit on them the longest wait; 0 or less is one try only.
 	RetryInterval time.Duration
+
+	// inPlace is for a Config that has no Journal of its own, and so can do without this one.
+	inPlace bool
 }

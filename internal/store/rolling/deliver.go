@@ -11,45 +11,43 @@ var errPanicked = errors.New("the write ended in a panic")
 
 // writeBucket writes the bucket's share of a batch, and leaves the verdicts in the bucket.
 func (w *Writer) writeBucket(b *bucket) {
-	returned := false
+	err := errPanicked
 	defer func() {
-		if !returned {
-			b.failed = flume.Verdicts(errPanicked, 0, len(b.events))
-		}
-		if b.surplus || !returned {
+		b.failed = append(b.failed, flume.Verdicts(err, b.settled, len(b.events))...)
+		if b.surplus || errors.Is(err, errPanicked) {
 			w.roll(b)
 		}
 	}()
-	b.failed = w.deliver(b)
-	returned = true
+	err = w.deliver(b)
 }
 
-// deliver writes through as many files as it takes. Once, it replaces a file that turns out to be deleted or truncated.
-func (w *Writer) deliver(b *bucket) (failed flume.EventErrors) {
+// deliver writes through as many files as it takes. Once, it replaces a file that turns
+// out to be deleted or truncated. Its error is for the events that it has not settled.
+func (w *Writer) deliver(b *bucket) error {
 	replaced := false
-	for start := 0; start < len(b.events); {
+	for b.settled < len(b.events) {
 		if b.file == nil {
 			b.file = &file{writer: w, nextName: b.nextName}
 		}
+		start := b.settled
 		end := start + w.config.Limits.fit(b.file, b.events[start:])
-		refused, err := w.append(b, b.events[start:end])
+		refused, err := w.append(b, b.events[start:end], b.ids.Slice(start, end))
 		switch {
 		case err == nil:
-			failed = append(failed, flume.Verdicts(refused, start, end)...)
-			start = end
+			b.failed, b.settled = append(b.failed, flume.Verdicts(refused, start, end)...), end
 		case isLoss(err) && !replaced:
 			replaced = true
 		default:
-			return append(failed, flume.Verdicts(err, start, len(b.events))...)
+			return err
 		}
 	}
-	return failed
+	return nil
 }
 
 // append adds events to the bucket's file, and rolls it if it is then full or has failed.
-func (w *Writer) append(b *bucket, events []flume.Event) (refused flume.EventErrors, err error) {
+func (w *Writer) append(b *bucket, events []flume.Event, ids flume.Ranges) (refused flume.EventErrors, err error) {
 	f := b.file
-	refused, err = f.append(events)
+	refused, err = f.append(events, ids)
 	if err == nil && f.out != nil && !w.config.Limits.full(f.events, f.bodyBytes) {
 		return refused, nil
 	}

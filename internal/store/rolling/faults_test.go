@@ -74,7 +74,7 @@ func TestAnotherWriterDoesNotShiftTheJournalsOffsets(t *testing.T) {
 	w.deliver("two")
 	w.crash()
 	at.open().close()
-	at.expect("f.N=one\n", "f.N=two\n")
+	at.expect("f.N=one\ntheirs\n", "f.N=two\n")
 }
 
 func TestMovedOrFinishedFileIsNoLoss(t *testing.T) {

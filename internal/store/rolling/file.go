@@ -26,6 +26,9 @@ type file struct {
 	entry entry
 	// unsynced says that a batch is under way, or has failed. It began at entry.Start.
 	unsynced bool
+	// ids identifies the events of the batch that is under way, and sum is the checksum of its bytes so far.
+	ids flume.Ranges
+	sum uint32
 	// loss says that something else deleted or truncated the file. It is known once the file has ended.
 	loss error
 
@@ -44,13 +47,17 @@ func borrowPiece() *[]byte {
 }
 
 // append returns once the events that the encoder does not refuse are synced. After an error the file must end.
-func (f *file) append(events []flume.Event) (refused flume.EventErrors, err error) {
-	// A journal costs a line and a sync for each write. Without one, the encoder's
+func (f *file) append(events []flume.Event, ids flume.Ranges) (refused flume.EventErrors, err error) {
+	f.ids = ids
+	// A sink's own journal costs a sync for each write. Without one, the encoder's
 	// chunks go straight to the file, while they are still in the processor's cache.
 	if config := &f.writer.config; config.Journal != nil || config.Format.Compress != nil {
 		refused, err = f.encodeInOnePiece(events)
 	} else {
 		refused, err = f.encode(events)
+	}
+	if err == nil && f.unsynced && f.entry.InPlace {
+		err = f.seal()
 	}
 	if err == nil && f.unsynced {
 		err = f.sync()
@@ -70,7 +77,9 @@ func (f *file) encode(events []flume.Event) (refused flume.EventErrors, err erro
 		}
 		f.encoder = encoder
 	}
-	return flume.SplitError(f.encoder.Encode(events), len(events))
+	refused, err = flume.SplitError(f.encoder.Encode(events), len(events))
+	f.ids = without(f.ids, refused)
+	return refused, err
 }
 
 func (f *file) encodeInOnePiece(events []flume.Event) (refused flume.EventErrors, err error) {
@@ -99,7 +108,7 @@ func (f *file) storePiece() error {
 // closeEncoder also stores the encoder's trailer, unless the file is empty or its last write failed.
 func (f *file) closeEncoder() error {
 	encoder := f.encoder
-	f.encoder, f.piece = nil, borrowPiece()
+	f.encoder, f.piece, f.ids = nil, borrowPiece(), nil
 	defer func() {
 		pieces.Put(f.piece)
 		f.piece = nil
@@ -133,14 +142,36 @@ func (f *file) store(records []byte) (int, error) {
 			return 0, err
 		}
 	}
-	if !f.unsynced {
-		f.unsynced, f.entry.Start = true, f.entry.End
-	}
-	f.entry.End += int64(len(records))
-	if err := f.writer.finisher.beforeWrite(f.entry); err != nil {
-		return 0, err
+	first := !f.unsynced
+	f.unsynced = true
+	if f.writer.journaled {
+		if err := f.announce(records, first); err != nil {
+			return 0, err
+		}
 	}
 	return f.out.Write(records)
+}
+
+// announce tells the journal of the bytes that are about to be written, which may be a batch's first.
+func (f *file) announce(records []byte, first bool) error {
+	if first {
+		start, err := f.out.End()
+		f.entry.write, f.sum = write{Start: start, End: start, Head: headOf(records), Events: eventList(f.ids)}, 0
+		if err != nil {
+			return err
+		}
+	}
+	f.entry.End += int64(len(records))
+	if f.entry.InPlace {
+		f.sum = checksum(f.sum, records)
+	}
+	return f.writer.finisher.beforeWrite(f.entry)
+}
+
+// seal tells the journal that the batch's bytes are all written, and which events they turned out to hold.
+func (f *file) seal() error {
+	f.entry.Events, f.entry.Sum = eventList(f.ids), new(f.sum)
+	return f.writer.finisher.beforeWrite(f.entry)
 }
 
 func (f *file) create() (err error) {
@@ -168,6 +199,7 @@ func (f *file) sync() error {
 		return err
 	}
 	f.unsynced, f.written = false, time.Now()
+	f.entry = f.writer.finisher.afterWrite(f.entry)
 	f.writer.progress.Add(1)
 	return nil
 }
@@ -200,7 +232,7 @@ func (f *file) end() {
 	defer w.countOpen(-1)
 	if f.unsynced {
 		// The events of the failed batch go to the next file, so they are cut from this one.
-		f.entry.End = f.entry.Start
+		f.entry.Fate = void
 		f.loss = w.finisher.abandon(f.entry, f.out)
 	} else {
 		f.loss = w.finisher.finish(f.entry, f.out)

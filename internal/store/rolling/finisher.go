@@ -18,9 +18,13 @@ type finisher interface {
 	create(Name) (entry, dfs.File, error)
 	// beforeWrite is told the range that the file's unsynced data is about to cover.
 	beforeWrite(entry) error
+	// afterWrite is told that the data is synced, and returns the entry as it then stands.
+	afterWrite(entry) entry
+	// conclude is called after each batch, before its events leave the channel.
+	conclude()
 	// finish takes over a file whose data is all synced. It returns the error of its Close if that tells of a loss.
 	finish(entry, dfs.File) (loss error)
-	// abandon is finish for a file whose last batch failed, and must be cut off at the entry's End.
+	// abandon is finish for a file whose last batch failed, and must be cut off at the entry's Start.
 	abandon(entry, dfs.File) (loss error)
 	// close follows the last file, and waits until ctx ends for those that are still unfinished.
 	close(ctx context.Context) error
@@ -35,11 +39,13 @@ type inPlace struct {
 
 func (inPlace) prepare() error              { return nil }
 func (inPlace) beforeWrite(entry) error     { return nil }
+func (inPlace) afterWrite(e entry) entry    { return e }
+func (inPlace) conclude()                   {}
 func (inPlace) close(context.Context) error { return nil }
 
 func (p inPlace) create(name Name) (entry, dfs.File, error) {
 	out, err := p.system.Create(name.InUse)
-	return entry{Name: &name}, out, err
+	return entry{origin: origin{Name: &name}}, out, err
 }
 
 func (p inPlace) finish(e entry, out dfs.File) (loss error) {

@@ -3,82 +3,147 @@ package rolling
 import (
 	"errors"
 	"os"
-	"strings"
 	"sync"
 
+	"go.uber.org/zap"
+
+	"flume-agent/flume"
 	"flume-agent/internal/store/statefile"
 )
 
-// compactAfter is how many bytes are appended before the journal is written anew.
-const compactAfter = 4 << 20
+const (
+	// compactAfter is how many bytes are appended before the journal is written anew.
+	compactAfter = 4 << 20
+	// padding is how many zeros are written ahead. A sync of lines that replace them has no change of size to store.
+	padding = 128 << 10
+	// mostDelivered is how many ranges are kept before the channel is made to sync, so that they can be dropped.
+	mostDelivered = 1024
+)
 
-// journal lists a sink's unfinished files. It is safe for concurrent use.
+// journal lists a sink's unfinished files, and the events that it has lately delivered. It is safe for concurrent use.
 type journal struct {
-	dir  string
-	sync bool
-	boot string
+	config Journal
+	// queue is nil, and channel empty, unless the sink has a file channel.
+	queue   flume.Queue
+	channel string
+	log     *zap.Logger
 
 	// syncing lets the records that arrive during one sync share the next. It is taken before mu.
 	syncing sync.Mutex
 
-	mu   sync.Mutex
+	mu sync.Mutex
+	contents
 	path string
-	// lock is nil while the journal has no place in dir.
+	// lock is nil while the journal has no place in its folder.
 	lock *statefile.Owner
-	// loaded says that all that dir had was read since the lock was taken, and everLoaded that it once was.
-	loaded, everLoaded bool
-	entries            map[int64]entry
-	lastID             int64
-	// file is nil when the journal must be written anew.
-	file            *os.File
-	appended        int
+	// started says that what earlier runs left has been read.
+	started bool
+	lastID  int64
+	// file is nil when the journal must be written anew. Its lines go up to end, and zeros from there to size.
+	file      *os.File
+	end, size int64
+	appended  int
+	// written and synced count lines.
 	written, synced int64
 }
 
 var errNoJournal = errors.New("the journal is not open")
 
-func newJournal(dir string, sync bool) *journal {
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return &journal{dir: dir, sync: sync, boot: strings.TrimSpace(string(boot)), entries: map[int64]entry{}}
+func newJournal(config Journal, env *flume.Env) *journal {
+	j := &journal{config: config, queue: env.Queue, log: env.Log, contents: contents{entries: map[int64]entry{}}}
+	if j.queue != nil {
+		j.channel = j.queue.Dir()
+	}
+	return j
 }
-
-// complete reports whether e's last write is surely its file's last. A reboot can lose unsynced lines.
-func (j *journal) complete(e entry) bool { return e.Boot != "" && e.Boot == j.boot }
 
 // claim records a name before the file is created.
 func (j *journal) claim(name Name) (entry, error) {
 	j.mu.Lock()
 	j.lastID++
-	e := entry{ID: j.lastID, Name: &name, Boot: j.boot}
+	e := entry{ID: j.lastID, origin: origin{Name: &name, Channel: j.channel, InPlace: j.config.inPlace}}
 	j.mu.Unlock()
-	err := j.record(e)
+	err := j.record(line{entry: e})
 	if err != nil {
 		j.forget(e)
 	}
 	return e, err
 }
 
-// update records e's range.
+// update records e's write.
 func (j *journal) update(e entry) error {
-	e.Name, e.Boot = nil, ""
-	return j.record(e)
+	e.origin = origin{}
+	return j.record(line{entry: e})
+}
+
+// deliver records that e's write is synced, and returns e as it then stands. If
+// that is lost, the next start finds the write undecided, and asks the channel.
+func (j *journal) deliver(e entry) entry {
+	if j.queue == nil {
+		return e
+	}
+	l := line{entry: entry{ID: e.ID, Owned: true, write: write{Start: e.Start, End: e.End, Fate: delivered}}, Delivered: e.Events}
+	_ = j.append(l) // syncDelivered tries again.
+	e.write = l.write
+	return e
+}
+
+// syncDelivered ends a batch. Its events are in their files, so to fail it now would only repeat them.
+func (j *journal) syncDelivered() {
+	if j.queue != nil {
+		j.warn(j.sync())
+	}
+}
+
+// forgetCommitted keeps the list of delivered events short. It must not be called during a batch.
+func (j *journal) forgetCommitted() { j.trimDelivered(mostDelivered) }
+
+func (j *journal) trimDelivered(most int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.delivered = merged(j.delivered); len(j.delivered) > most && (j.queue == nil || j.queue.Sync() == nil) {
+		j.delivered = nil
+	}
 }
 
 // forget drops e. If that is lost, the next start merely finds nothing to do for it.
-func (j *journal) forget(e entry) { _, _ = j.append(entry{ID: e.ID, Done: true}) }
+func (j *journal) forget(e entry) { _ = j.append(line{entry: entry{ID: e.ID}, Done: true}) }
 
-func (j *journal) record(line entry) error {
-	position, err := j.append(line)
-	if err != nil || !j.sync {
+func (j *journal) record(l line) error {
+	err := j.append(l)
+	if err == nil && j.config.Sync {
+		err = j.sync()
+	}
+	return j.excuse(err)
+}
+
+// excuse passes over the failure of a journal that is in the channel's folder. If that disk is full, only a sink can make room.
+func (j *journal) excuse(err error) error {
+	if !j.config.inPlace {
 		return err
 	}
+	j.warn(err)
+	return nil
+}
+
+func (j *journal) warn(err error) {
+	if err != nil {
+		j.log.Warn("cannot write its journal, so a crash may repeat events", zap.Error(err))
+	}
+}
+
+// sync makes the lines so far survive a power cut.
+func (j *journal) sync() error {
+	j.mu.Lock()
+	wanted := j.written
+	j.mu.Unlock()
 	j.syncing.Lock()
 	defer j.syncing.Unlock()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if file, through := j.file, j.written; j.synced < position && file != nil {
+	if file, through := j.file, j.written; j.synced < wanted && file != nil {
 		j.mu.Unlock()
-		err := file.Sync()
+		err := statefile.SyncData(file)
 		j.mu.Lock()
 		if err == nil {
 			j.synced = max(j.synced, through)
@@ -86,26 +151,31 @@ func (j *journal) record(line entry) error {
 			j.drop() // A failed sync is never tried again on the same file.
 		}
 	}
-	if j.synced < position {
+	if j.synced < wanted {
 		return j.rewrite()
 	}
 	return nil
 }
 
-func (j *journal) append(line entry) (position int64, err error) {
+func (j *journal) append(l line) error {
+	text := l.text()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	apply(j.entries, line)
+	j.apply(l)
 	j.written++
 	if j.file == nil || j.appended > compactAfter {
-		return j.written, j.rewrite()
+		return j.rewrite()
 	}
-	n, err := j.file.Write(appendLine(nil, line))
-	j.appended += n
-	if err != nil {
+	if _, err := j.file.WriteAt(text, j.end); err != nil {
 		j.drop()
+		return err
 	}
-	return j.written, err
+	j.end, j.appended = j.end+int64(len(text)), j.appended+len(text)
+	if j.end > j.size && (j.config.Sync || j.queue != nil) {
+		n, _ := j.file.WriteAt(make([]byte, padding), j.end) // Without them, syncs are only slower.
+		j.size = j.end + int64(n)
+	}
+	return nil
 }
 
 func (j *journal) rewrite() (err error) {
@@ -113,15 +183,12 @@ func (j *journal) rewrite() (err error) {
 	if j.lock == nil {
 		return errNoJournal
 	}
-	text := []byte(journalHeader)
-	for _, e := range j.entries {
-		text = appendLine(text, e)
-	}
+	text := j.text()
 	if err := statefile.Write(j.path, text); err != nil {
 		return err
 	}
-	j.synced, j.appended = j.written, 0
-	j.file, err = os.OpenFile(j.path, os.O_WRONLY|os.O_APPEND, 0)
+	j.synced, j.appended, j.end, j.size = j.written, 0, int64(len(text)), int64(len(text))
+	j.file, err = os.OpenFile(j.path, os.O_WRONLY, 0)
 	return err
 }
 
@@ -135,11 +202,12 @@ func (j *journal) drop() {
 // close saves what is unfinished for the next start.
 func (j *journal) close() error {
 	_, err := j.open()
+	j.trimDelivered(0)
 	if err == nil {
 		err = j.rewrite()
 	}
 	if len(j.entries) == 0 {
-		err = nil // The next start needs nothing from it.
+		err = nil // No file depends on it.
 	}
 	return errors.Join(err, j.unlock())
 }

@@ -4,61 +4,144 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
+
+	"flume-agent/flume"
 )
 
-const journalHeader = "flume-agent hdfs journal 1\n"
+const (
+	journalTitle  = "flume-agent hdfs journal "
+	journalHeader = journalTitle + "1\n"
+)
 
-// entry is the journal's knowledge of one unfinished file, and also a line of
-// the journal. The range of each write is recorded before the write is made, so
-// that a torn one can be cut off exactly, whatever the file's format.
+// entry is the journal's knowledge of one unfinished file.
 type entry struct {
 	ID int64 `json:"id"`
-	// Name and Boot are on an entry's first line only.
-	Name *Name `json:"name,omitempty"`
-	// Boot is the boot of the machine in which the entry was written.
-	Boot string `json:"boot,omitempty"`
+	origin
 	// Owned says that the file was created. Until then the name may be another writer's.
-	Owned bool  `json:"owned,omitempty"`
+	Owned bool `json:"owned,omitempty"`
+	write
+	// abandoned says that this run saw the write fail, and so knows that it was the file's last.
+	abandoned bool
+}
+
+// origin is on an entry's first line only.
+type origin struct {
+	Name *Name `json:"name,omitempty"`
+	// Channel is the folder of the file channel that the events come from, if they do.
+	Channel string `json:"channel,omitempty"`
+	// InPlace says that the file is local, has its final name, and may be followed by a reader.
+	InPlace bool `json:"inPlace,omitempty"`
+}
+
+// write is the latest batch of a file. It is recorded before it is made, so that it can be cut off exactly, whatever the format.
+type write struct {
 	Start int64 `json:"start,omitempty"`
 	End   int64 `json:"end,omitempty"`
-	Done  bool  `json:"done,omitempty"`
+	// Head tells these bytes from another program's.
+	Head   []uint32  `json:"head,omitempty"`
+	Events eventList `json:"events,omitempty"`
+	// Sum is the checksum of all the bytes. Only with it are End and Events final in a file that is written in place.
+	Sum  *uint32 `json:"sum,omitempty"`
+	Fate fate    `json:"fate,omitempty"`
 }
 
-func appendLine(dst []byte, line entry) []byte {
-	text, _ := json.Marshal(line) // An entry holds only strings, numbers and switches.
-	return append(append(dst, text...), '\n')
+// fate says whether the file or the channel answers for a write's events.
+type fate string
+
+const (
+	// undecided is a write that is under way, or of which no channel can tell. It is cut off if it is torn.
+	undecided fate = ""
+	// delivered is a write that is synced.
+	delivered fate = "delivered"
+	// void is a write whose events are delivered anew, so it is cut off even if it is whole.
+	void fate = "void"
+	// spared is a write whose events the channel has lost. It stays, even if it is torn.
+	spared fate = "spared"
+)
+
+// line is one change to a journal.
+type line struct {
+	entry
+	Done      bool      `json:"done,omitempty"`
+	Delivered eventList `json:"delivered,omitempty"`
 }
 
-func parseJournal(text []byte) (map[int64]entry, error) {
-	text, ok := bytes.CutPrefix(text, []byte(journalHeader))
-	if !ok {
-		return nil, errors.New("is not a journal of this version; move it away, and rename the files that it lists by hand")
-	}
-	entries, damaged := map[int64]entry{}, false
-	for line := range bytes.Lines(text) {
-		var e entry
-		if json.Unmarshal(line, &e) == nil {
-			apply(entries, e)
-		} else if line[len(line)-1] == '\n' { // A last line that was cut short was never acted on.
-			damaged = true
-		}
-	}
-	for id, e := range entries {
-		if damaged {
-			e.Boot = "" // A later write may be missing, as after a power cut.
-			entries[id] = e
-		}
-	}
-	return entries, nil
+// contents is what a journal's lines add up to.
+type contents struct {
+	entries map[int64]entry
+	// delivered is events that are in files, and that the channel may still have after a crash.
+	delivered flume.Ranges
 }
 
-func apply(entries map[int64]entry, line entry) {
-	if line.Name == nil {
-		line.Name, line.Boot = entries[line.ID].Name, entries[line.ID].Boot
+func (c *contents) apply(l line) {
+	c.delivered = append(c.delivered, l.Delivered...)
+	if l.Name == nil {
+		l.origin = c.entries[l.ID].origin
 	}
-	if line.Done || line.Name == nil {
-		delete(entries, line.ID)
+	if l.Done || l.Name == nil {
+		delete(c.entries, l.ID)
 	} else {
-		entries[line.ID] = line
+		c.entries[l.ID] = l.entry
 	}
+}
+
+func (c *contents) text() []byte {
+	text := []byte(journalHeader)
+	for _, e := range c.entries {
+		text = append(text, line{entry: e}.text()...)
+	}
+	if len(c.delivered) > 0 {
+		text = append(text, line{Delivered: eventList(c.delivered)}.text()...)
+	}
+	return text
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(sum uint32, data []byte) uint32 { return crc32.Update(sum, castagnoli, data) }
+
+const checksumField = `,"crc":`
+
+// withChecksum ends a JSON object that lacks its closing brace.
+func withChecksum(fields []byte) []byte {
+	return fmt.Appendf(slices.Clip(fields), "%s%d}\n", checksumField, checksum(0, fields))
+}
+
+func (l line) text() []byte {
+	text, _ := json.Marshal(l) // A line holds only strings, numbers and switches.
+	return withChecksum(text[:len(text)-1])
+}
+
+func parseLine(text []byte) (l line, ok bool) {
+	if json.Unmarshal(text, &l) != nil {
+		return l, false
+	}
+	if fields, _, checked := bytes.Cut(text, []byte(checksumField)); checked {
+		return l, bytes.Equal(text, withChecksum(fields))
+	}
+	// Earlier releases wrote no checksum and knew no events. After a failed write they recorded only where it began.
+	old := entry{ID: l.ID, origin: origin{Name: l.Name}, Owned: l.Owned, write: write{Start: l.Start, End: l.End}}
+	if old.Owned && old.Start == old.End {
+		old.End, old.Fate = math.MaxInt64, void
+	}
+	return line{entry: old, Done: l.Done}, true
+}
+
+// parseJournal passes over damaged lines. What is left may be out of date, which recovery allows for in any case.
+func parseJournal(text []byte) (contents, error) {
+	c := contents{entries: map[int64]entry{}}
+	if bytes.HasPrefix(text, []byte(journalTitle)) && !bytes.HasPrefix(text, []byte(journalHeader)) {
+		return c, errors.New("is not a journal of this version; move it away, and rename the files that it lists by hand")
+	}
+	for text := range bytes.Lines(text) {
+		if l, ok := parseLine(text); ok {
+			c.apply(l)
+		}
+	}
+	c.delivered = merged(c.delivered)
+	return c, nil
 }

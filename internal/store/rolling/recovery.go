@@ -3,7 +3,6 @@ package rolling
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"sync"
 	"sync/atomic"
@@ -13,6 +12,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/balance"
+	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/dfs"
 )
@@ -25,7 +25,7 @@ type recovery struct {
 	journal *journal
 	env     *flume.Env
 	// unfinished counts the leftovers, those given up on included.
-	unfinished, recovered, progress *atomic.Int64
+	unfinished, recovered, repeats, progress *atomic.Int64
 
 	wake       routine.Signal
 	stop       context.CancelFunc
@@ -38,7 +38,7 @@ type recovery struct {
 func startRecovery(config Config, journal *journal, env *flume.Env, progress *atomic.Int64) *recovery {
 	ctx, stop := context.WithCancel(context.Background())
 	r := &recovery{
-		config: *config.Journal, threads: config.Limits.Threads, journal: journal, env: env, progress: progress,
+		config: *config.Journal, threads: config.Limits.Threads, journal: journal, env: env, progress: progress, repeats: metrics.Repeats(env.Metrics),
 		recovered:  env.Metrics.Counter("FileRecoveredCount", "Files closed and renamed after a crash or a failure."),
 		unfinished: env.Metrics.Gauge("UnfinishedFileCount", "Files that a crash or a failure left open, and that are not yet renamed."),
 		wake:       routine.NewSignal(), stop: stop, background: routine.Group{OnPanic: env.Crash},
@@ -77,9 +77,17 @@ func (r *recovery) rename(system dfs.FileSystem, e entry) error {
 	return nil
 }
 
+// addAll takes over what an earlier run left. A file that is written in place has its
+// first try at once, since a reader may go on to the next, and its name may be used again.
 func (r *recovery) addAll(entries []entry) {
 	for _, e := range entries {
-		r.add(e, 0)
+		if e.InPlace {
+			r.unfinished.Add(1)
+			r.attempt(&leftover{entry: e})
+			r.wake.Send()
+		} else {
+			r.add(e, 0)
+		}
 	}
 }
 
@@ -203,7 +211,7 @@ func (r *recovery) finish(l *leftover) error {
 		return err
 	}
 	// A file that is gone may never have been written, or have been renamed before the journal could say so.
-	if err != nil && l.End > 0 && !exists(system, l.Name.Final()) {
+	if err != nil && l.hadEvents() && !l.InPlace && !exists(system, l.Name.Final()) {
 		r.env.Lose(flume.Loss{Reason: flume.Deleted}, "a file that was left open is gone; its events are lost unless it was moved",
 			zap.String("file", l.Name.InUse))
 	}
@@ -212,57 +220,4 @@ func (r *recovery) finish(l *leftover) error {
 	}
 	r.unfinished.Add(-1)
 	return nil
-}
-
-func exists(system dfs.FileSystem, path string) bool {
-	f, err := system.Open(path)
-	if err == nil {
-		_ = f.Close()
-	}
-	return err == nil
-}
-
-// mend closes a file and cuts off a torn write. It reports whether there is a file left to rename.
-func (r *recovery) mend(system dfs.FileSystem, e entry) (kept bool, err error) {
-	path := e.Name.InUse
-	if !e.Owned {
-		return false, removeIfEmpty(system, path)
-	}
-	if e.End == 0 && r.journal.complete(e) {
-		return false, system.Remove(path)
-	}
-	size, err := system.Reclaim(path)
-	if err != nil {
-		return false, err
-	}
-	whole := size
-	switch {
-	case size < e.Start:
-		r.env.Lose(flume.Loss{Reason: flume.Truncated, Bytes: e.Start - size}, truncatedMessage, zap.String("file", path))
-	case size < e.End:
-		whole = e.Start
-	case r.journal.complete(e):
-		whole = e.End
-	}
-	if whole == 0 {
-		return false, system.Remove(path)
-	}
-	if whole < size {
-		return true, system.Truncate(path, whole)
-	}
-	return true, nil
-}
-
-// removeIfEmpty is for a name that was claimed and never written to. If there is data, it is another writer's.
-func removeIfEmpty(system dfs.FileSystem, path string) error {
-	f, err := system.Open(path)
-	if err != nil {
-		return err
-	}
-	_, err = f.Read(make([]byte, 1))
-	_ = f.Close()
-	if errors.Is(err, io.EOF) {
-		return system.Remove(path)
-	}
-	return err
 }

@@ -1,7 +1,9 @@
 package rolling
 
 import (
+	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +14,7 @@ import (
 )
 
 func TestCrashAtAnyByteLeavesWholeBatches(t *testing.T) {
-	for size, want := range map[int64]string{4: "one\n", 5: "one\n", 8: "one\n", 13: "one\n", 14: "one\ntwo\nthree\n", 19: "one\ntwo\nthree\n"} {
+	for size, want := range map[int64]string{4: "one\n", 5: "one\n", 8: "one\n", 13: "one\n", 14: "one\ntwo\nthree\n", 15: "one\ntwo\nthree\n\x00"} {
 		at := newSite(t)
 		w := at.open()
 		w.deliver("one")
@@ -81,11 +83,13 @@ func TestJournalOfADeadNamesakeIsAdopted(t *testing.T) {
 }
 
 func TestJournalThatMayLackLinesCutsNothingLater(t *testing.T) {
-	for name, spoil := range map[string]func(lines []string, boot string) string{
-		"power cut": func(lines []string, boot string) string {
-			return strings.ReplaceAll(strings.Join(lines[:3], ""), boot, "earlier") + lines[3][:9]
+	for name, spoil := range map[string]func(lines []string) string{
+		"old copy":  func(lines []string) string { return strings.Join(lines[:3], "") },
+		"power cut": func(lines []string) string { return strings.Join(lines[:3], "") + lines[3][:9] },
+		"damage": func(lines []string) string {
+			return strings.Join(lines[:3], "") + strings.Replace(lines[3], `"end":8`, `"end":9`, 1)
 		},
-		"damage": func(lines []string, _ string) string { return strings.Join(lines[:3], "") + "\x00\x00\n" },
+		"no header": func(lines []string) string { return "\x00" + strings.Join(lines[:3], "") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			at := newSite(t)
@@ -96,10 +100,29 @@ func TestJournalThatMayLackLinesCutsNothingLater(t *testing.T) {
 			journal := w.renamer().journal
 			text, err := os.ReadFile(journal.path)
 			expect.NoError(t, err)
-			expect.NoError(t, os.WriteFile(journal.path, []byte(spoil(slices.Collect(strings.Lines(string(text))), journal.boot)), 0o600))
+			expect.NoError(t, os.WriteFile(journal.path, []byte(spoil(slices.Collect(strings.Lines(string(text))))), 0o600))
 			at.open().close()
 			at.expect("f.N=one\ntwo\n")
 		})
+	}
+}
+
+func TestFailedWriteOfAnEarlierReleaseIsCut(t *testing.T) {
+	at := newSite(t)
+	name := at.name("f", true)
+	at.put(filepath.Base(name.InUse), "one\ntwo\n")
+	first, err := json.Marshal(entry{ID: 1, origin: origin{Name: &name}})
+	expect.NoError(t, err)
+	expect.NoError(t, os.Mkdir(at.journal, 0o700))
+	text := journalHeader + string(first) + "\n" + `{"id":1,"owned":true,"start":4,"end":4}` + "\n"
+	expect.NoError(t, os.WriteFile(at.journal+"/1.journal", []byte(text), 0o600))
+	at.open().close()
+	at.expect("f.N=one\n")
+}
+
+func TestJournalOfALaterVersionIsRefused(t *testing.T) {
+	if _, err := parseJournal([]byte(journalTitle + "2\n")); err == nil {
+		t.Error("it was read")
 	}
 }
 
@@ -192,11 +215,14 @@ func TestTriesAtFinishing(t *testing.T) {
 
 func FuzzJournal(f *testing.F) {
 	f.Add(`{"id":1,"name":{"root":"file://","inUse":"/a.tmp"}}` + "\n" + `{"id":1,"owned":true,"end":4}` + "\n" + `{"id":2,"end":4}`)
+	f.Add(string(line{Delivered: eventList{{Series: 7, From: 1, To: 3}, {Series: 7, From: 0, To: 1}}}.text()))
 	f.Fuzz(func(t *testing.T, lines string) {
-		entries, err := parseJournal([]byte(journalHeader + lines))
+		c, err := parseJournal([]byte(journalHeader + lines))
 		expect.NoError(t, err)
-		for _, e := range entries {
-			if e.Name == nil || e.Done {
+		again, _ := parseJournal(c.text())
+		expect.Equal(t, again.delivered, c.delivered...)
+		for _, e := range c.entries {
+			if e.Name == nil {
 				t.Errorf("kept %+v", e)
 			}
 		}

@@ -25,7 +25,7 @@ type renamer struct {
 }
 
 func openRenamer(config Config, env *flume.Env, progress *atomic.Int64) (*renamer, error) {
-	journal := newJournal(config.Journal.Dir, config.Journal.Sync)
+	journal := newJournal(*config.Journal, env)
 	leftovers, err := journal.open()
 	if statefile.IsDiskFull(err) {
 		env.Log.Warn("cannot write its journal until there is space", zap.Error(err))
@@ -40,7 +40,8 @@ func openRenamer(config Config, env *flume.Env, progress *atomic.Int64) (*rename
 func (r *renamer) prepare() error {
 	leftovers, err := r.journal.open()
 	r.recovery.addAll(leftovers)
-	return err
+	r.journal.forgetCommitted()
+	return r.journal.excuse(err)
 }
 
 func (r *renamer) create(name Name) (entry, dfs.File, error) {
@@ -61,6 +62,8 @@ func (r *renamer) create(name Name) (entry, dfs.File, error) {
 }
 
 func (r *renamer) beforeWrite(e entry) error { return r.journal.update(e) }
+func (r *renamer) afterWrite(e entry) entry  { return r.journal.deliver(e) }
+func (r *renamer) conclude()                 { r.journal.syncDelivered() }
 
 func (r *renamer) finish(e entry, out dfs.File) (loss error) {
 	err := out.Close()
@@ -89,22 +92,27 @@ func (r *renamer) finish(e entry, out dfs.File) (loss error) {
 func (r *renamer) abandon(e entry, out dfs.File) (loss error) {
 	_ = r.journal.update(e) // If it fails, a crash may repeat the failed batch.
 	r.counters.ConnectionFailed.Add(1)
-	if err := out.Close(); isLoss(err) {
+	switch err := out.Close(); {
+	case isLoss(err):
 		r.finishRest(e, err)
 		return err
+	case err == nil && e.InPlace:
+		r.journal.forget(e) // Its Close has cut it.
+	default:
+		e.abandoned = !e.InPlace
+		r.recovery.add(e, 0)
 	}
-	r.recovery.add(e, 0)
 	return nil
 }
 
 // finishRest hands to recovery what a loss has left of a file.
 func (r *renamer) finishRest(e entry, loss error) {
 	truncation, ok := errors.AsType[dfs.Truncation](loss)
-	if !ok {
+	if !ok || e.InPlace {
 		r.journal.forget(e)
 		return
 	}
-	e.Start, e.End = truncation.Left, truncation.Left
+	e.write = write{Start: truncation.Left, End: truncation.Left}
 	_ = r.journal.update(e) // If it fails, a crash may count the loss again.
 	r.recovery.add(e, 0)
 }

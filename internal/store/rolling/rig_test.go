@@ -1,6 +1,7 @@
 package rolling
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -55,12 +56,17 @@ type site struct {
 	dir, journal string
 	budget       *descriptors.Budget
 	numbers      *atomic.Int64
+	// queue is nil for a memory channel.
+	queue *fakeQueue
+	// step and broken are for each writer's faulty, from before it opens.
+	step   func()
+	broken []string
 }
 
 func newSite(t *testing.T) site { return siteIn(t, t.TempDir()) }
 
 func siteIn(t *testing.T, dir string) site {
-	return site{t, dir + "/out", dir + "/journal", descriptors.NewBudget(1000), new(atomic.Int64)}
+	return site{t: t, dir: dir + "/out", journal: dir + "/journal", budget: descriptors.NewBudget(1000), numbers: new(atomic.Int64)}
 }
 
 // rig is a writer, and the file system under it.
@@ -68,6 +74,7 @@ type rig struct {
 	*Writer
 	t       *testing.T
 	system  *faulty
+	queue   *fakeQueue
 	crashes atomic.Int64
 	logs    *observer.ObservedLogs
 }
@@ -77,14 +84,15 @@ func withoutJournal(c *Config) { c.Journal = nil }
 
 // open returns a writer that the test must close or crash. Unless changes say otherwise, it has a journal and never rolls.
 func (at site) open(changes ...func(*Config)) *rig {
-	r := &rig{t: at.t, system: &faulty{}}
+	r := &rig{t: at.t, system: &faulty{step: at.step}}
+	r.system.fail(at.broken...)
 	config := Config{
 		FileSystem: r.system,
 		Format:     Format{Serializer: flume.Serializer{NewEncoder: lines{}.NewEncoder}},
 		Limits:     Limits{OpenFiles: 1000, Threads: 10},
 		Journal: &Journal{
 			Dir: at.journal, RetryInterval: 3 * time.Minute,
-			FileSystem: func(string) (dfs.FileSystem, error) { return r.system, nil },
+			FileSystem: func(string) (dfs.FileSystem, error) { return r.system, nil }, Login: "hdfs",
 		},
 	}
 	config.Names.BucketOf = func(headers flume.Headers) (string, error) {
@@ -104,6 +112,9 @@ func (at site) open(changes ...func(*Config)) *rig {
 	outer := flumetest.NewRig(at.t, "")
 	env := outer.Env
 	r.logs = outer.Logs
+	if r.queue = at.queue; r.queue != nil {
+		env.Queue = r.queue
+	}
 	env.Crash = func(error) { r.crashes.Add(1) }
 	var err error
 	r.Writer, err = openWithin(at.budget, config, env)
@@ -195,6 +206,8 @@ var errOutage = errors.New("outage")
 type faulty struct {
 	dfs.FileSystem
 	broken sync.Map // of calls' names
+	// step, unless it is nil, is called wherever a kill would leave something different.
+	step func()
 }
 
 func (f *faulty) fail(calls ...string) {
@@ -204,7 +217,14 @@ func (f *faulty) fail(calls ...string) {
 	}
 }
 
+func (f *faulty) mayDie() {
+	if f.step != nil {
+		f.step()
+	}
+}
+
 func (f *faulty) fails(call string) bool {
+	f.mayDie()
 	_, broken := f.broken.Load(call)
 	return broken
 }
@@ -234,7 +254,18 @@ func (f *faulty) Rename(from, to string) error {
 	if f.fails("rename") {
 		return errOutage
 	}
+	defer f.mayDie()
 	return f.FileSystem.Rename(from, to)
+}
+
+func (f *faulty) Truncate(path string, size int64) error {
+	defer f.mayDie()
+	return f.FileSystem.Truncate(path, size)
+}
+
+func (f *faulty) Remove(path string) error {
+	defer f.mayDie()
+	return f.FileSystem.Remove(path)
 }
 
 type faultyFile struct {
@@ -243,16 +274,19 @@ type faultyFile struct {
 }
 
 func (f faultyFile) Write(data []byte) (int, error) {
-	if f.system.fails("write") {
-		n, err := f.File.Write(data[:len(data)/2])
-		return n, errors.Join(errOutage, err)
+	f.system.mayDie()
+	half, err := f.File.Write(data[:len(data)/2])
+	if f.system.fails("write") || err != nil {
+		return half, cmp.Or(err, errOutage)
 	}
-	return f.File.Write(data)
+	rest, err := f.File.Write(data[half:])
+	return half + rest, err
 }
 
 func (f faultyFile) Sync() error {
 	if f.system.fails("sync") {
 		return errOutage
 	}
+	defer f.system.mayDie()
 	return f.File.Sync()
 }

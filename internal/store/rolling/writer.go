@@ -19,7 +19,9 @@ type Writer struct {
 	env      *flume.Env
 	counters metrics.Sink
 	finisher finisher
-	share    *descriptors.Share
+	// journaled says that the finisher keeps a journal.
+	journaled bool
+	share     *descriptors.Share
 
 	// open counts the open files, and closing those of them that have left their buckets.
 	open, closing atomic.Int64
@@ -32,7 +34,7 @@ type Writer struct {
 	sorter *sorter
 }
 
-// Open returns a writer that logs and counts in env. It begins to finish what the journal lists.
+// Open returns a writer that logs and counts in env. It settles with the channel what the journal lists, and begins to finish it.
 // A full disk is no error here: Write fails until there is space.
 func Open(config Config, env *flume.Env) (*Writer, error) {
 	return openWithin(descriptors.ForSinks(), config, env)
@@ -41,7 +43,10 @@ func Open(config Config, env *flume.Env) (*Writer, error) {
 func openWithin(budget *descriptors.Budget, config Config, env *flume.Env) (*Writer, error) {
 	w := &Writer{config: config, env: env, counters: metrics.SinkOf(env.Metrics), sorter: newSorter(config)}
 	w.finisher = inPlace{config.FileSystem, w.counters, env.Log}
-	if config.Journal != nil {
+	if config.Journal == nil && env.Queue != nil {
+		config.Journal = inPlaceJournal(config.FileSystem, env.Queue)
+	}
+	if w.journaled = config.Journal != nil; w.journaled {
 		var err error
 		w.finisher, err = openRenamer(config, env, &w.progress)
 		if err != nil {
@@ -62,12 +67,17 @@ func (w *Writer) Write(events []flume.Event) error {
 	if err := w.finisher.prepare(); err != nil {
 		return err
 	}
-	failed, err := w.sorter.sort(events)
+	var ids flume.Ranges
+	if w.env.Queue != nil {
+		ids = w.env.Queue.Ranges()
+	}
+	failed, err := w.sorter.sort(events, ids)
 	if err != nil {
 		_ = w.sorter.collectVerdicts(nil) // No bucket has a verdict yet.
 		return err
 	}
 	inParallel(w.sorter.touched, w.makeRoom(), w.env.Crash, w.writeBucket)
+	w.finisher.conclude()
 	failed = w.sorter.collectVerdicts(failed)
 	if slices.ContainsFunc(failed, outOfDescriptors) {
 		w.keepOnly(len(w.sorter.buckets) / 2) // The rest of the agent has taken more than was left for it.

@@ -33,6 +33,9 @@ func (s *sink) Open(context.Context) (err error) {
 		return err
 	}
 	s.mendFolder()
+	if s.env.Queue != nil {
+		s.config.FileSystem = dfs.Unmarked()
+	}
 	s.files, err = rolling.Open(s.config, s.env)
 	return err
 }

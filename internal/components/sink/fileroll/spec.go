@@ -16,8 +16,8 @@ var Spec = flume.Define(flume.Info{
 	Name:    "file_roll",
 	Aliases: []string{"org.apache.flume.sink.RollingFileSink"},
 	Help: "Writes events to files in a local folder, which it makes if need be. Behind a durable channel it syncs " +
-		"before it commits. Half a record left by a failed write is cut off at once, and one left by a crash at " +
-		"the next start, if the file system has extended attributes.",
+		"before it commits. Behind a file channel a crash repeats nothing. Half a record left by a failed write is " +
+		"cut off at once, and one left by a crash at the next start. Without a file channel, that needs extended attributes.",
 }, build)
 
 type options struct {
@@ -35,7 +35,13 @@ const mostSchemas = 100
 
 func build(o options, env *flume.Env) (flume.Sink, error) {
 	serializer, _ := env.Serializer(o.Serializer)
-	namer := &namer{directory: o.Directory, prefix: o.Prefix, extension: o.Extension}
+	env.Guarantee.ExactlyOnce = true
+	// A journal must find the files again from any working folder.
+	directory, err := filepath.Abs(o.Directory)
+	if err != nil {
+		return nil, &flume.KeyError{Key: "sink.directory", Err: err}
+	}
+	namer := &namer{directory: directory, prefix: o.Prefix, extension: o.Extension}
 	switch strings.ToLower(o.PathManager) {
 	case "default", "org.apache.flume.formatter.output.defaultpathmanager$builder":
 	case "rolltime", "org.apache.flume.formatter.output.rolltimepathmanager$builder":

@@ -37,7 +37,7 @@ func TestJournalOfAnEarlierReleaseIsRecovered(t *testing.T) {
 	at.expect("a.N.log=a1\n", "b.N.log=b1\n", "c.N.log=c1\nc2\nc3\n")
 }
 
-func TestJournalIsWrittenAsAnEarlierReleaseWroteIt(t *testing.T) {
+func TestJournalOnlyAddsFieldsToThoseOfAnEarlierRelease(t *testing.T) {
 	at := newSite(t)
 	s := at.open("hdfs.filePrefix = %{k}\nhdfs.fileSuffix = .log\nhdfs.rollCount = 3")
 	for body := range strings.FieldsSeq("a1 b1 c1 a2 c2 c3") {
@@ -45,7 +45,7 @@ func TestJournalIsWrittenAsAnEarlierReleaseWroteIt(t *testing.T) {
 	}
 	got, err := os.ReadFile(at.journalDir() + "/1.journal")
 	expect.NoError(t, err)
-	varying := regexp.MustCompile(`\d{13}|,"boot":"[^"]*"`)
+	varying := regexp.MustCompile(`\d{13}|,"boot":"[^"]*"|,"head":\[[^]]*]|,"crc":\d+`)
 	expect.Equal(t, []string{varying.ReplaceAllString(string(got), "")}, varying.ReplaceAllString(killedJournal(t, at.dir), ""))
 	expect.NoError(t, s.Close(context.Background()))
 }

@@ -18,7 +18,7 @@ var Spec = flume.Define(flume.Info{
 	Name:    "hdfs",
 	Aliases: []string{"org.apache.flume.sink.hdfs.HDFSEventSink"},
 	Help: "Writes events into files on HDFS or a local disk, in folders named by their time and headers. " +
-		"After a crash it closes and renames the files that it left open. " +
+		"After a crash it closes and renames the files that it left open, and behind a file channel it repeats nothing. " +
 		"An event that can have no path is rejected, and goes to `deadLetterChannel`.",
 }, build)
 
@@ -48,6 +48,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	}
 	journalDir := env.StatePath("hdfs.journalDir", filepath.Join(o.JournalDir, url.PathEscape(env.Agent), url.PathEscape(env.Name)))
 	advise(o.settings, layout, env.Config)
+	env.Guarantee.ExactlyOnce = true
 	return &sink{batchSize: o.BatchSize, mounts: mounts, env: env, config: rolling.Config{
 		FileSystem: system,
 		Names:      rolling.Names{BucketOf: layout.bucketOf, Series: layout.series},
@@ -58,7 +59,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 		},
 		Journal: &rolling.Journal{
 			Dir: journalDir, Sync: env.Durable || at.Root != dfs.LocalRoot, FileSystem: mounts.FileSystem,
-			Tries: o.CloseTries, RetryInterval: o.RetryInterval,
+			Login: "hdfs " + o.Principal + " " + o.ProxyUser, Tries: o.CloseTries, RetryInterval: o.RetryInterval,
 		},
 	}}, nil
 }

@@ -1,0 +1,33 @@
+package statefile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// MakeDir is os.MkdirAll that also syncs each folder that gains an entry.
+func MakeDir(path string, perm fs.FileMode) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := MakeDir(filepath.Dir(path), perm); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, perm); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// SyncData is f.Sync without the file's times, which makes it cheaper for bytes that replace others.
+func SyncData(f *os.File) (err error) {
+	raw, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := raw.Control(func(fd uintptr) { err = os.NewSyscallError("fdatasync", syscall.Fdatasync(int(fd))) })
+	return errors.Join(closed, err)
+}
