@@ -82,8 +82,15 @@ func (c secureCluster) testEncryptionZones(t *testing.T, keyServer kms) {
 	file, err := mounts.Open(c.read(t, "/aes256")[0].path)
 	rig.Must(t, err)
 	defer file.Close()
-	if text, err := io.ReadAll(file); err != nil || !strings.Contains(string(text), f.lines[5999]) {
-		t.Errorf("the file does not read as it was written: %v", err)
+	text, err := io.ReadAll(file)
+	if err != nil || !strings.Contains(string(text), f.lines[5999]) {
+		t.Fatalf("the file does not read as it was written: %v", err)
+	}
+	seeker, _ := file.(io.Seeker)
+	_, err = seeker.Seek(-1001, io.SeekEnd)
+	rig.Must(t, err)
+	if end, err := io.ReadAll(file); err != nil || string(end) != string(text[len(text)-1001:]) {
+		t.Errorf("the file's end does not read as it was written: %v", err)
 	}
 
 	refused := newFeed(t, "hdfs.path = /aes256"+c.loginKeys("stranger"))

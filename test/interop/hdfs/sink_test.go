@@ -3,6 +3,7 @@
 package hdfs
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,6 +25,8 @@ func TestCluster(t *testing.T) {
 	t.Run("UnwritableBuckets", h.testUnwritable)
 	t.Run("DeletedAndMoved", h.testDeletedAndMoved)
 	t.Run("Kill", h.testKill)
+	t.Run("KillBehindAFileChannel", h.testKillBehindAFileChannel)
+	t.Run("KillAndOutage", h.testKillAndOutage)
 	t.Run("Warehouse", h.testWarehouse)
 	t.Run("Outages", h.testOutages)
 }
@@ -153,12 +156,16 @@ func (h *hadoop) testKill(t *testing.T) {
 		sinks = append(sinks, "hdfs.path = hdfs://warehouse/kill/"+name+"\n"+keys)
 	}
 	f, client := newFeed(t, sinks...), h.client(t)
-	f.add(100)
 	f.start(h)
-	f.awaitCommit()
+	for range 2 {
+		f.add(100)
+		f.awaitCommit()
+	}
 	f.agent.Kill()
 	tear(t, client, "/kill/gzip")
+	rig.Must(t, os.Remove(f.home+"/positions.json"))
 	f.start(h)
+	f.awaitCommit()
 	f.stop()
 	for round := range 4 {
 		f.add(5000)
@@ -174,21 +181,22 @@ func (h *hadoop) testKill(t *testing.T) {
 	}
 }
 
-// tear adds the start of a gzip member to the only file in dir, and leaves it open: a kill rarely lands so exactly.
+// tear takes the end off the last write to the only file in dir: a kill rarely lands so exactly.
 func tear(t *testing.T, client *hdfs.Client, dir string) {
 	files, err := client.ReadDir(dir)
 	rig.Must(t, err)
 	path := dir + "/" + files[0].Name()
-	rig.Eventually(t, "the lease", func() bool {
-		time.Sleep(time.Second / 4)
+	closed := func() bool {
+		time.Sleep(2 * time.Second) // Asking again within a heartbeat starts the recovery anew.
 		closed, _ := client.RecoverLease(path)
 		return closed
-	})
-	w, err := client.Append(path)
+	}
+	rig.Eventually(t, "the lease", closed)
+	info, err := client.Stat(path)
 	rig.Must(t, err)
-	_, err = w.Write([]byte("\x1f\x8b\x08\x00"))
+	_, err = client.Truncate(path, info.Size()-3)
 	rig.Must(t, err)
-	rig.Must(t, w.Sync())
+	rig.Eventually(t, "the truncation", closed)
 }
 
 // testOutages has one sink that holds a file open throughout, and one that needs the namenode all the time.
