@@ -63,18 +63,15 @@ func NewServer(options ServerOptions, protocol Protocol, deflate bool, env *flum
 
 // Open implements flume.Source.
 func (s *Server) Open(ctx context.Context) (err error) {
-	s.listener, err = tcpserver.Listen(ctx, tcpserver.Settings{
-		Options: s.options.Options, Host: s.options.Bind, Ports: []int{s.options.Port}, Log: s.env.Log, Metrics: s.env.Metrics,
-	})
-	if err != nil {
-		return err
-	}
 	var predecessor *once.Receiver
 	if old, ok := s.env.Predecessor.(*Server); ok {
 		predecessor = old.receiver
 	}
 	s.receiver = once.Open(s.env, predecessor)
-	return nil
+	s.listener, err = tcpserver.Listen(ctx, tcpserver.Settings{
+		Options: s.options.Options, Host: s.options.Bind, Ports: []int{s.options.Port}, Log: s.env.Log, Metrics: s.env.Metrics,
+	})
+	return err
 }
 
 // Addr returns where an open server listens.
