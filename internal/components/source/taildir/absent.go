@@ -207,7 +207,7 @@ func (t *tailer) continueAbsent(f *file) {
 	var best *absentFile
 	var furthest mark
 	for _, r := range candidates {
-		if m, ok := t.lastShared(r, nil, f); ok && m.Offset >= furthest.Offset {
+		if m, ok := t.lastShared(r, f); ok && m.Offset >= furthest.Offset {
 			best, furthest = r, m
 		}
 	}

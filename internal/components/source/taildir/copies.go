@@ -17,10 +17,7 @@ import (
 // hold is why a file is held back.
 type hold struct {
 	original *file
-	head     mark
-	// shared marks the end of the last whole line known to be in both.
-	shared mark
-	since  time.Time
+	since    time.Time
 }
 
 const (
@@ -132,7 +129,10 @@ func (t *tailer) holdAsArchive(f *file) bool {
 	case t.replace(original, f):
 		return false
 	default:
-		f.hold = &hold{original: original, head: f.head, shared: f.end}
+		f.hold = &hold{original: original}
+		if !f.cutShort() {
+			t.noteCopy(original, f.end)
+		}
 		if !slices.Contains(original.archives, f) {
 			original.archives = append(original.archives, f)
 		}
@@ -172,9 +172,9 @@ func (t *tailer) holdAsCopy(f *file) bool {
 	if f.hold == nil {
 		f.hold = &hold{since: time.Now()}
 	}
-	f.hold.original, f.hold.head, f.hold.shared = original, f.head, mark{}
+	f.hold.original = original
 	if i := bytes.LastIndexByte(tail, '\n'); i >= 0 {
-		f.hold.shared = markAfter(tail[:i+1], f.size-int64(len(tail)-i-1))
+		t.noteCopy(original, markAfter(tail[:i+1], f.size-int64(len(tail)-i-1)))
 	}
 	wait := min(quietTime-time.Since(f.changed), longestHold-time.Since(f.hold.since))
 	wait += time.Duration(f.size/slowDisk) * time.Second
@@ -182,6 +182,14 @@ func (t *tailer) holdAsCopy(f *file) bool {
 		t.enqueueIn(f, wait)
 	}
 	return wait > 0
+}
+
+// noteCopy records how far another file repeats the original, which cannot be found out once that is truncated.
+func (t *tailer) noteCopy(original *file, shared mark) {
+	if shared.Offset > original.copied.Offset {
+		original.copied, t.unsaved = shared, true
+		t.saveSoon.Send()
+	}
 }
 
 // originalOf returns an older file that has f's head, and f's end at the same offset.

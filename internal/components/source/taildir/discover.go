@@ -50,7 +50,7 @@ func (t *tailer) groupOf(path string) *group {
 
 func (t *tailer) isOwnState(path string) bool {
 	rest, ok := strings.CutPrefix(path, t.PositionFile)
-	return ok && slices.Contains([]string{"", marksSuffix, nextSuffix, absentSuffix, lockSuffix, damagedSuffix}, strings.TrimSuffix(rest, ".tmp"))
+	return ok && slices.Contains(ownSuffixes, strings.TrimSuffix(rest, ".tmp"))
 }
 
 // noticeWrite handles a notification that the file at path was written to.

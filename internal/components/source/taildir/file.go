@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/list"
 	"io/fs"
+	"math/rand/v2"
 	"syscall"
 	"time"
 
@@ -36,12 +37,22 @@ func statusFrom(raw *syscall.Stat_t) status {
 	return status{fileID{raw.Dev, raw.Ino}, raw.Size, raw.Mtim.Nano(), raw.Blocks*statBlock < raw.Size, raw.Nlink == 0}
 }
 
+// contentID names a content in the records and cursors, in whichever file it is. Zero is none.
+type contentID uint64
+
+func newContentID() contentID { return contentID(rand.Uint64() | 1) }
+
 // progress is how far one content has been read. It passes to a copy when the original is gone.
 type progress struct {
+	contentID contentID
+	// puts counts the batches that the channels have taken, which orders the content's cursors and its record.
+	puts       int64
 	head       mark
 	read, safe mark
 	// recent is the read marks before the present one, latest first.
 	recent [4]mark
+	// copied is the furthest line end up to which another file was seen to repeat the content.
+	copied mark
 	ledger flume.Ledger[mark]
 	// receiptsLost says that an earlier process read beyond the safe mark.
 	receiptsLost bool
@@ -59,7 +70,14 @@ type uncheckedOffset struct {
 
 // rewound returns the progress of a file that is to be read again from its safe mark.
 func (p *progress) rewound() progress {
-	return progress{head: p.head, read: p.safe, safe: p.safe, unchecked: p.unchecked}
+	back := p.at(p.safe)
+	back.unchecked = p.unchecked
+	return back
+}
+
+// at returns the progress in the same content if all before m were safe, and nothing after it read.
+func (p *progress) at(m mark) progress {
+	return progress{contentID: p.contentID, puts: p.puts, head: p.head, read: m, safe: m, copied: p.copied}
 }
 
 // advance moves the safe mark over the receipts that allow it.
@@ -143,6 +161,8 @@ type file struct {
 	lastUse  *list.Element
 	encoding encoding
 
+	// recorded is where the content was on record at its last put.
+	recorded place
 	// discovery orders files by when their content was first seen.
 	discovery int
 	// hold is set while the file looks like a copy of another.

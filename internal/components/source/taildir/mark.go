@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -36,6 +37,11 @@ func endAfter(before []byte, offset int64) mark {
 }
 
 func (m mark) start() int64 { return m.Offset - int64(m.Length) }
+
+// allValid reports whether marks that were stored are such as the source takes.
+func allValid(marks ...mark) bool {
+	return !slices.ContainsFunc(marks, func(m mark) bool { return m.Length < 0 || m.Length > markBytes || m.Offset < int64(m.Length) })
+}
 
 // leads reports whether data, read from m.start, begins with the bytes that m covers.
 func (m mark) leads(data []byte) bool {

@@ -126,7 +126,7 @@ func TestSkipToEndAfterAFirstStartWithoutFiles(t *testing.T) {
 	keys := logs.keys("app.log", "skipToEnd = true")
 	first, _ := flumetest.Build(t, flumetest.NewRig(t, keys), Spec).(*source)
 	logs.must(first.Open(t.Context()))
-	logs.must(errors.Join(first.watcher.close(), first.lock.Close())) // A crash.
+	logs.must(errors.Join(first.watcher.close(), first.tailer.keeper.lock.Close())) // A crash.
 	logs.append("app.log", "1\n")
 	expect.Equal(t, flumetest.Bodies(run(t, keys).Await(t, 1)), "1")
 }
@@ -230,8 +230,7 @@ func FuzzSavedState(f *testing.F) {
 			s.write(positionsName, fill.Replace(positions))
 			s.write(positionsName+marksSuffix, fill.Replace(marks))
 			built, _ := flumetest.Build(t, flumetest.NewRig(t, s.keys("app.log")), Spec).(*source)
-			s.tailer = built.tailer
-			if s.resume(nil) != nil {
+			if s.open(built, nil) != nil {
 				t.Skip("a later format")
 			}
 			s.news()

@@ -36,7 +36,7 @@ type history struct {
 	mayRepeat bool
 }
 
-// TestNoHistoryLosesALine also checks that only a crash or a closed channel repeats one.
+// TestNoHistoryLosesALine also checks that only a closed channel, or a crash without cursors, repeats one.
 // Give -rapid.seed and -rapid.checks to try other histories.
 func TestNoHistoryLosesALine(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
@@ -50,11 +50,15 @@ func TestNoHistoryLosesALine(t *testing.T) {
 			defer os.RemoveAll(filepath.Dir(h.dir))
 			defer h.unpin()
 			defer h.kill()
+			crashes := rapid.SampledFrom([]string{"", "lose", "cursors", "journal"}).Draw(r, "crashes")
+			if crashes == "cursors" {
+				h.out.Cursors = &flumetest.Cursors{Keep: true}
+			}
 			h.start(map[bool]string{true: ".*", false: ".*log"}[h.inGroup],
 				fmt.Sprint("batchSize = ", rapid.IntRange(1, 4).Draw(r, "batchSize")),
 				fmt.Sprint("maxBatchCount = ", rapid.IntRange(1, 2).Draw(r, "maxBatchCount")),
 				fmt.Sprint("maxOpenFiles = ", rapid.SampledFrom([]int{2, 100}).Draw(r, "maxOpenFiles")))
-			h.out.Hold.Store(true)
+			h.out.Hold.Store(crashes != "cursors")
 			actions := h.writerActions()
 			for _, name := range logNames {
 				rotate := h.rotateByRename
@@ -67,9 +71,7 @@ func TestNoHistoryLosesALine(t *testing.T) {
 				h.create(name)
 			}
 			maps.Copy(actions, h.agentActions())
-			if rapid.Bool().Draw(r, "faults") {
-				maps.Copy(actions, h.faults())
-			}
+			maps.Copy(actions, h.faults(crashes))
 			r.Repeat(actions)
 			h.check(r)
 		})
@@ -143,7 +145,7 @@ func (h *history) writeLine(name string, padding int) {
 func (h *history) rotatedName(name string) string {
 	if !h.inGroup {
 		h.catchUp()
-		h.must(h.save())
+		h.must(h.note())
 		h.writeLine(name, 0)
 	}
 	h.rotations++
@@ -234,12 +236,23 @@ func (h *history) agentActions() map[string]func(*rapid.T) {
 	}
 }
 
-func (h *history) faults() map[string]func(*rapid.T) {
-	return map[string]func(*rapid.T){
-		"save":          func(*rapid.T) { h.must(h.save()) },
-		"close channel": func(*rapid.T) { h.abandon() },
-		"crash":         func(*rapid.T) { h.kill(); h.abandon(); h.succeed(nil) },
+// faults returns crashes of one kind. Those with cursors, and those right after a line of the journal, must repeat nothing.
+func (h *history) faults(kind string) map[string]func(*rapid.T) {
+	faults := map[string]func(*rapid.T){
+		"save": func(*rapid.T) { h.must(h.save()) },
+		"note": func(*rapid.T) { h.must(h.note()) },
 	}
+	switch kind {
+	case "lose":
+		faults["close channel"] = func(*rapid.T) { h.abandon() }
+		faults["crash"] = func(*rapid.T) { h.abandon(); h.crash(func() {}) }
+	case "journal":
+		faults["crash"] = func(*rapid.T) { h.out.Commit(); h.must(h.note()); h.crash(func() {}) }
+	case "cursors":
+		faults["crash"] = func(*rapid.T) { h.crash(func() {}) }
+		faults["crash and write"] = func(r *rapid.T) { h.crash(func() { h.writeLine(drawLog(r), 0) }) }
+	}
+	return faults
 }
 
 func (h *history) abandon() {

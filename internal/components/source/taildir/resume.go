@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 )
@@ -19,6 +20,8 @@ func (t *tailer) resume(predecessor *tailer) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.openFiles.share = t.budget.Join()
+	// Without earlier marks, the clock keeps the generations apart from those of any journal or cursor that is left.
+	t.keeper.generation.Store(cmp.Or(saved.generation, time.Now().UnixMicro()))
 	if predecessor != nil {
 		t.takeOver(predecessor)
 	}
@@ -40,8 +43,10 @@ func (t *tailer) resume(predecessor *tailer) error {
 		t.enqueue(f)
 	}
 	for _, g := range t.groups {
-		t.unsaved = t.unsaved || !t.started[g.name]
 		t.started[g.name] = true
+	}
+	if predecessor == nil {
+		t.voidUnfinished()
 	}
 	return nil
 }
@@ -53,7 +58,8 @@ func oldestFirst(a, b *file) int {
 func (t *tailer) takeOver(predecessor *tailer) {
 	predecessor.mu.Lock()
 	defer predecessor.mu.Unlock()
-	t.discoveries, t.started, t.unsaved = predecessor.discoveries, maps.Clone(predecessor.started), true
+	t.discoveries, t.started = predecessor.discoveries, maps.Clone(predecessor.started)
+	t.keeper.generation.Store(max(t.keeper.generation.Load(), predecessor.keeper.generation.Load()))
 	for r := range predecessor.absent.all {
 		t.remember(r)
 	}
@@ -107,23 +113,15 @@ func (t *tailer) restoreSaved(saved savedState, predecessor *tailer) {
 	for _, name := range saved.groups {
 		t.started[name] = true
 	}
-	isNew := func(s savedFile) bool {
-		return s.Pos >= 0 && (predecessor == nil || predecessor.groupOf(s.File) == nil)
-	}
-	for _, s := range saved.files {
-		if !isNew(s) {
-			continue
-		}
-		if known := s.state(); t.groupOf(known.path) != nil && known.isInSight() {
+	for _, r := range saved.records {
+		switch known := r.state(); {
+		case r.Pos < 0, predecessor != nil && predecessor.groupOf(r.File) != nil:
+		case r.isAbsent():
+			t.remember(&absentFile{known, r.Cause, r.Since})
+		case t.groupOf(known.path) != nil && known.isInSight():
 			t.restore(known)
-		} else {
-			t.unsaved = true
+		default:
 			t.rememberOutOfSight(known)
-		}
-	}
-	for _, s := range saved.absent {
-		if isNew(s.savedFile) {
-			t.remember(&absentFile{s.state(), s.Cause, s.Since})
 		}
 	}
 }
@@ -185,6 +183,6 @@ func (t *tailer) checkOffset(f *file) error {
 			at = mark{}
 		}
 	}
-	t.setProgress(f, progress{head: f.head, read: at, safe: at})
+	t.setProgress(f, f.at(at))
 	return nil
 }

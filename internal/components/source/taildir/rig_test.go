@@ -17,6 +17,7 @@ import (
 
 	"flume-agent/flume/flumetest"
 	"flume-agent/internal/format/compress"
+	"flume-agent/internal/store/statefile"
 	"flume-agent/internal/testing/expect"
 )
 
@@ -138,8 +139,21 @@ func (s *stepper) start(pattern string, more ...string) {
 func (s *stepper) succeed(predecessor *tailer) {
 	s.rig = flumetest.NewRig(s.tb, s.config)
 	built, _ := flumetest.Build(s.tb, s.rig, Spec).(*source)
+	s.must(s.open(built, predecessor))
+}
+
+// open is the source's Open, without a watcher.
+func (s *stepper) open(built *source, predecessor *tailer) (err error) {
+	if s.tailer != nil {
+		_ = s.keeper.lock.Close()
+	}
 	s.tailer = built.tailer
-	s.must(s.resume(predecessor))
+	if s.out.Cursors != nil {
+		s.env.Cursors = s.out.Cursors
+	}
+	s.keeper.lock, err = statefile.Own(s.PositionFile + lockSuffix)
+	s.must(err)
+	return s.resume(predecessor)
 }
 
 func (s *stepper) kill() {
@@ -160,6 +174,13 @@ func (s *stepper) restart(meanwhile func()) {
 	s.succeed(nil)
 }
 
+// crash is restart without a save.
+func (s *stepper) crash(meanwhile func()) {
+	s.kill()
+	meanwhile()
+	s.succeed(nil)
+}
+
 func (s *stepper) reload() {
 	s.stop()
 	s.succeed(s.tailer)
@@ -175,12 +196,8 @@ func (s *stepper) look() { s.locked(func() { s.settle(); s.sweep() }) }
 
 // put passes on one batch, if there is one.
 func (s *stepper) put() bool {
-	d, ok := s.next()
-	if ok {
-		receipt, err := s.out.Put(context.Background(), d.batch)
-		s.must(err)
-		s.delivered(d, receipt)
-	}
+	ok, err := s.putNext(context.Background(), &s.out)
+	s.must(err)
 	return ok
 }
 

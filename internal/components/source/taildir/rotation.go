@@ -212,7 +212,7 @@ func (t *tailer) continueInCopy(v *vanished, candidates []*file) bool {
 		if f == v.origin || !f.unread() || !v.mayHaveCopy(f, len(candidates)) {
 			continue
 		}
-		m, ok := t.lastShared(&v.absentFile, v.origin, f)
+		m, ok := t.lastShared(&v.absentFile, f)
 		if ok && (best == nil || cmp.Or(cmp.Compare(m.Offset, furthest.Offset), v.compareCopies(f, best)) > 0) {
 			best, furthest = f, m
 		}
@@ -281,7 +281,7 @@ func (t *tailer) handOver(s *state, f *file, shared mark) {
 
 // lastShared returns the last point up to which f, which has r's head, has what was read of r. That is
 // before r's read mark if the original grew, and was read, between its copy and its truncation.
-func (t *tailer) lastShared(r *absentFile, origin, f *file) (last mark, ok bool) {
+func (t *tailer) lastShared(r *absentFile, f *file) (last mark, ok bool) {
 	if t.openFiles.open(f) != nil {
 		return last, false
 	}
@@ -292,10 +292,7 @@ func (t *tailer) lastShared(r *absentFile, origin, f *file) (last mark, ok bool)
 	if r.cause != truncated || r.read.Offset <= f.length() {
 		return r.read, t.contains(f, r.read)
 	}
-	marks := append([]mark{r.safe}, r.recent[:]...)
-	if h := f.hold; h != nil && h.original == origin && h.head == r.head {
-		marks = append(marks, h.shared)
-	}
+	marks := append([]mark{r.safe, r.copied}, r.recent[:]...)
 	slices.SortFunc(marks, func(a, b mark) int { return cmp.Compare(a.Offset, b.Offset) })
 	for _, m := range marks {
 		if m.Offset > f.length() {

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"go.uber.org/zap"
-
 	"flume-agent/flume"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/statefile"
@@ -18,7 +16,9 @@ type source struct {
 	tailer  *tailer
 	env     *flume.Env
 	watcher *watcher
-	lock    *statefile.Owner
+	// The saving loop outlasts Run, since events become safe while the channels drain.
+	saving     routine.Group
+	stopSaving context.CancelFunc
 }
 
 // predecessor returns the tailer that this source goes on from, or nil.
@@ -31,94 +31,69 @@ func (s *source) predecessor() *tailer {
 
 func (s *source) Open(context.Context) (err error) {
 	t := s.tailer
-	s.lock, err = statefile.Own(t.PositionFile + lockSuffix)
+	t.keeper.lock, err = statefile.Own(t.PositionFile + lockSuffix)
 	if err != nil {
 		return fmt.Errorf("positionFile: %w", err)
 	}
 	s.watcher = newWatcher(t)
 	if err := t.resume(s.predecessor()); err != nil {
-		return errors.Join(err, s.watcher.close(), s.lock.Close())
+		return errors.Join(err, s.watcher.close(), t.keeper.lock.Close())
 	}
 	t.observe()
 	if t.SkipToEnd {
 		// A start that is not on record would be the first again after a crash, and skip again.
-		s.saveOrReport()
+		t.report(t.save())
 	}
 	return nil
 }
 
 func (s *source) Run(ctx context.Context, out flume.Output) error {
+	untilClose, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stopSaving, s.saving.OnPanic = stop, s.env.Crash
+	s.saving.Go(func() { s.keepSaving(untilClose) })
 	read := func(ctx context.Context) error { return s.read(ctx, out) }
-	return routine.Run(ctx, read, s.watcher.run, s.keepSaving)
+	return routine.Run(ctx, read, s.watcher.run)
 }
 
 func (s *source) read(ctx context.Context, out flume.Output) error {
 	for ctx.Err() == nil {
-		d, ok := s.tailer.next()
-		if !ok {
-			select {
-			case <-s.tailer.work:
-			case <-ctx.Done():
-			}
-			continue
-		}
-		receipt, err := out.Put(ctx, d.batch)
-		if err == nil {
-			s.tailer.delivered(d, receipt)
-		} else if ctx.Err() == nil {
+		switch some, err := s.tailer.putNext(ctx, out); {
+		case err != nil && ctx.Err() == nil:
 			return err
+		case !some:
+			s.tailer.work.Wait(ctx)
 		}
 	}
 	return nil
 }
 
-// keepSaving saves at intervals, and sooner when a file is new: after a crash,
-// only a file on record can be found again under a name that no group takes.
-func (s *source) keepSaving(ctx context.Context) error {
-	const leastGap = time.Second
+// keepSaving saves at intervals, and writes the journal soon after a change. A new file is such a
+// change: after a crash, only a file on record can be found again under a name that no group takes.
+func (s *source) keepSaving(ctx context.Context) {
 	t := s.tailer
-	interval, gap := time.NewTicker(t.SaveInterval), time.NewTimer(leastGap)
+	interval := time.NewTicker(t.SaveInterval)
 	defer interval.Stop()
-	defer gap.Stop()
+	var due <-chan time.Time
 	for soon := t.saveSoon; ; {
 		select {
 		case <-ctx.Done():
-			return nil
-		case <-gap.C:
-			soon = t.saveSoon
-			continue
+			return
 		case <-soon:
-			soon = nil
-			gap.Reset(leastGap)
+			soon, due = nil, time.After(journalDelay)
+		case <-due:
+			soon = t.saveSoon
+			t.report(t.note())
 		case <-interval.C:
+			t.report(t.save())
 		}
-		s.saveOrReport()
-	}
-}
-
-// save also takes the lock again, and writes everything, if the position file's folder was deleted.
-func (s *source) save() error {
-	renewed, err := s.lock.Renew()
-	if err != nil {
-		return fmt.Errorf("positionFile: %w", err)
-	}
-	if renewed {
-		s.tailer.markUnsaved()
-	}
-	return s.tailer.save()
-}
-
-func (s *source) saveOrReport() {
-	t := s.tailer
-	if err := s.save(); err != nil {
-		t.metrics.Fail(err)
-		t.log.Error("cannot save positions; a restart would send lines again", zap.Error(err))
-	} else {
-		t.metrics.Recover()
 	}
 }
 
 func (s *source) Close(context.Context) error {
+	if s.stopSaving != nil {
+		s.stopSaving()
+		s.saving.Wait()
+	}
 	s.tailer.close()
-	return errors.Join(s.save(), s.watcher.close(), s.lock.Close())
+	return errors.Join(s.tailer.save(), s.watcher.close(), s.tailer.keeper.lock.Close())
 }

@@ -3,6 +3,9 @@
 // A tailer holds all state, under one lock. Three loops share it, so that a
 // full channel stops only the first: one reads, one watches the folders and
 // opens new files, and one saves positions.
+//
+// Between two saves, a journal takes what has changed. Into file channels, each
+// put carries a cursor instead, and the journal only says where each content is.
 package taildir
 
 import (
@@ -29,7 +32,7 @@ type options struct {
 	Paths          map[string]string `key:"filegroups.*" help:"A group's files: a folder, which may have wildcards, then a regex for the file name."`
 	Headers        map[string]string `key:"headers.*" help:"headers.GROUP.KEY is a header for every event of that group."`
 	PositionFile   string            `key:"positionFile" default:"~/.flume/taildir_position.json" help:"Where positions are kept, in Flume's format. Each source needs its own."`
-	SaveInterval   time.Duration     `key:"writePosInterval" default:"3000" unit:"ms" min:"1" help:"How often positions that moved are saved."`
+	SaveInterval   time.Duration     `key:"writePosInterval" default:"3000" unit:"ms" min:"1" help:"How often the position file is written and synced, if positions moved. In between, a file channel or a journal keeps them."`
 	SkipToEnd      bool              `key:"skipToEnd" default:"false" help:"At a file group's first start, skip what its files already hold."`
 	BatchSize      int               `key:"batchSize" default:"100" min:"1" help:"The most events in one put."`
 	MaxBatchCount  int               `key:"maxBatchCount" min:"-9223372036854775808" help:"The most batches in one file's turn. A turn never exceeds 16 batches or 1 MiB."`
@@ -74,6 +77,7 @@ func build(o options, env *flume.Env) (flume.Source, error) {
 		}
 	}
 	o.PositionFile = env.StatePath("positionFile", o.PositionFile)
+	env.Guarantee.ExactlyOnce = true
 	return &source{env: env, tailer: newTailer(o, groups, env)}, nil
 }
 

@@ -26,11 +26,12 @@ type tailer struct {
 	metrics flume.Metrics
 	env     *flume.Env
 	timers  routine.Group
+	keeper  keeper
 
 	readFailures, splits, truncations *atomic.Int64
 
 	// work tells the reading loop of a queued file, sweepSoon the watching loop of
-	// a change that it has not seen whole, and saveSoon the saving loop of a new file.
+	// a change that it has not seen whole, and saveSoon the saving loop of something for the journal.
 	work, sweepSoon, saveSoon routine.Signal
 	// watch asks for notice of changes to a folder, or to the target of a link.
 	watch func(path string)
@@ -55,8 +56,8 @@ type tailer struct {
 	absent       absentFiles
 	started      map[string]bool    // the groups that have had their first start
 	unsettled    map[*file]struct{} // those with open receipts
-	unsaved      bool
-	damaged      bool // the saved state could not be read
+	unsaved      bool               // something has changed since the keeper last looked
+	damaged      bool               // the saved state could not be read
 	closed       bool
 	scratch      [markBytes]byte
 }
@@ -65,7 +66,8 @@ func newTailer(o options, groups []*group, env *flume.Env) *tailer {
 	metrics.Declare(env.Metrics, metrics.LostByteCount)
 	return &tailer{
 		options: o, groups: groups, log: env.Log, metrics: env.Metrics, env: env,
-		timers:       routine.Group{OnPanic: env.Crash},
+		timers: routine.Group{OnPanic: env.Crash},
+		keeper: keeper{records: map[contentID]*keptRecord{}}, unsaved: true,
 		absent:       newAbsentFiles(),
 		started:      map[string]bool{},
 		cutter:       cutter{o.Multiline, o.BatchSize, o.MaxEventSize},
@@ -87,8 +89,8 @@ func newTailer(o options, groups []*group, env *flume.Env) *tailer {
 // follow starts to follow the file with that id, from its start.
 func (t *tailer) follow(id fileID, g *group, path string) *file {
 	f := &file{
-		state: state{status: status{id: id, size: unknownSize}}, discovery: t.discoveries,
-		changed: time.Now(), eventBytes: usualEventBytes,
+		state:     state{status: status{id: id, size: unknownSize}, progress: progress{contentID: newContentID()}},
+		discovery: t.discoveries, changed: time.Now(), eventBytes: usualEventBytes,
 	}
 	t.files[id] = f
 	t.name(f, g, path)
@@ -107,8 +109,11 @@ func (t *tailer) name(f *file, g *group, path string) {
 	t.saveSoon.Send()
 }
 
-// setProgress replaces f's progress, keeping the indexes true.
+// setProgress replaces f's progress, keeping the indexes true. Progress without an ID is that in a new content.
 func (t *tailer) setProgress(f *file, p progress) {
+	if p.contentID == 0 {
+		p.contentID = newContentID()
+	}
 	removeFrom(t.byHead, f.head, f)
 	f.progress, t.unsaved = p, true
 	if f.head != (mark{}) {

@@ -1,6 +1,7 @@
 package taildir
 
 import (
+	"context"
 	"time"
 
 	"go.uber.org/zap"
@@ -26,8 +27,28 @@ type turn struct {
 	until   int64
 }
 
-// next returns the next batch of whichever file's turn it is. The caller puts
-// it and calls delivered; if it does not, the same bytes come again.
+// putNext puts the next batch, and reports whether there was one. If the put fails, the same bytes come again.
+func (t *tailer) putNext(ctx context.Context, out flume.Output) (bool, error) {
+	d, ok := t.next()
+	if !ok {
+		return false, nil
+	}
+	kept := t.env.Cursors.Kept()
+	if kept {
+		d.batch.Cursor = t.cursorFor(d)
+	}
+	receipt, err := out.Put(ctx, d.batch)
+	if err != nil {
+		return true, err
+	}
+	t.delivered(d, receipt)
+	if !kept {
+		t.saveSoon.Send()
+	}
+	return true, nil
+}
+
+// next returns the next batch of whichever file's turn it is.
 func (t *tailer) next() (delivery, bool) {
 	for {
 		// The lock is let go between steps, so that thousands of turns that give nothing stall no other loop.
@@ -81,6 +102,7 @@ func (t *tailer) delivered(d delivery, receipt flume.Receipt) {
 		t.log.Warn("split an event that exceeds maxEventSize or multiline.maxLines",
 			zap.String("file", f.path), zap.Int64("before", d.after.Offset))
 	}
+	f.puts++
 	t.record(f, receipt, d.after)
 	t.turn.batches--
 	if f.read.Offset < f.length() && (t.turn.batches == 0 || f.read.Offset >= t.turn.until) {
@@ -113,7 +135,8 @@ func (t *tailer) beginTurn(f *file) {
 	if f.unread() && f.length() > 0 && t.awaitOriginal(f) {
 		return
 	}
-	if f.yields() {
+	// A content that has vanished is in no record, so the lock is not let go before it has been dealt with.
+	if f.yields() || len(t.vanished) > 0 {
 		t.enqueue(f)
 		return
 	}

@@ -1,0 +1,213 @@
+package taildir
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/store/statefile"
+)
+
+// keeper is the tailer's state as it is on disk.
+type keeper struct {
+	// generation is that of the last save.
+	generation atomic.Int64
+
+	// mu is held through each write. It comes before the tailer's lock, which no write holds.
+	mu      sync.Mutex
+	lock    *statefile.Owner
+	records map[contentID]*keptRecord
+	groups  []string
+	round   int
+	// behind says that the position file lacks some change to the records, and absentBehind that the absent list does.
+	behind, absentBehind bool
+	// based says that the last save is this tailer's, so that the journal can extend it.
+	based bool
+	// failure is that of the last write. Only a save is tried after one.
+	failure      error
+	journalBytes int
+}
+
+type keptRecord struct {
+	record
+	// round is the last in which the tailer had it.
+	round int
+}
+
+// collect brings the keeper's records up to date, and returns what that changed.
+// Comparing them all is cheap beside a write, and cannot miss a change as a list of changes might.
+func (t *tailer) collect() (c change) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	k := &t.keeper
+	t.settle()
+	if len(t.unsettled)+len(t.absent.unsettled) > 0 && !t.env.Cursors.Kept() {
+		t.saveSoon.Send()
+	}
+	if !t.unsaved && !t.absent.unsaved {
+		return c
+	}
+	k.round++
+	k.groups = slices.Sorted(maps.Keys(t.started))
+	for _, f := range t.files {
+		k.update(&record{savedFile: f.proven().saved()}, &c)
+	}
+	if t.absent.unsaved {
+		for r := range t.absent.all {
+			k.update(&record{r.saved(), r.cause, r.since}, &c)
+		}
+	}
+	for id, r := range k.records {
+		if r.round != k.round && (t.absent.unsaved || !r.isAbsent()) {
+			delete(k.records, id)
+			c.Gone = append(c.Gone, id)
+		}
+	}
+	k.behind, k.absentBehind = k.behind || !c.isEmpty(), k.absentBehind || t.absent.unsaved
+	t.unsaved, t.absent.unsaved = false, false
+	return c
+}
+
+func (k *keeper) update(now *record, c *change) {
+	r := k.records[now.Content]
+	if r == nil {
+		r = new(keptRecord)
+		k.records[now.Content] = r
+	}
+	r.round = k.round
+	if !r.equal(now) {
+		r.record = *now
+		c.Files = append(c.Files, &r.record)
+	}
+}
+
+// save writes the state files, if they are behind.
+func (t *tailer) save() error {
+	t.mu.Lock()
+	t.expireAbsent()
+	t.mu.Unlock()
+	t.keeper.mu.Lock()
+	defer t.keeper.mu.Unlock()
+	return t.store(true)
+}
+
+// note adds the changes to the journal.
+func (t *tailer) note() error {
+	t.keeper.mu.Lock()
+	defer t.keeper.mu.Unlock()
+	return t.store(false)
+}
+
+// store writes the changes: by a save if one is asked for or needed, and else in the journal.
+func (t *tailer) store(save bool) error {
+	k := &t.keeper
+	if k.failure != nil && !save {
+		return k.failure
+	}
+	c := t.collect()
+	// If the position file's folder was deleted, this makes it again.
+	renewed, err := k.lock.Renew()
+	switch {
+	case err != nil:
+	case renewed || !k.based || k.isJournalLong() || save && k.behind:
+		k.absentBehind = k.absentBehind || renewed
+		if err = k.writeState(t.PositionFile); err == nil {
+			t.env.Cursors.Forget(k.covers)
+		}
+	case !c.isEmpty():
+		// A power cut may undo the journal, unless cursors rest on it.
+		err = k.appendJournal(t.PositionFile+journalSuffix, c, t.env.Cursors.Kept())
+	}
+	k.based, k.failure = err == nil, nil
+	if err != nil {
+		k.failure = fmt.Errorf("save positions: %w", err)
+	}
+	return k.failure
+}
+
+// report shows how a write went.
+func (t *tailer) report(err error) {
+	if err != nil {
+		t.metrics.Fail(err)
+		t.log.Error("cannot save positions; a restart would send lines again", zap.Error(err))
+	} else {
+		t.metrics.Recover()
+	}
+}
+
+// lists sorts the records into the files of the next save.
+func (k *keeper) lists() (positions []position, marks marksFile, absent absentList) {
+	generation := k.generation.Load() + 1
+	marks = marksFile{Version: marksVersion, Generation: generation, Groups: k.groups, Files: []savedFile{}}
+	absent = absentList{marksVersion, generation, []record{}}
+	for _, r := range k.records {
+		if !r.isAbsent() {
+			marks.Files = append(marks.Files, r.savedFile)
+		} else if k.absentBehind {
+			absent.Files = append(absent.Files, r.record)
+		}
+	}
+	slices.SortFunc(marks.Files, func(a, b savedFile) int { return cmp.Compare(a.File, b.File) })
+	positions = make([]position, len(marks.Files))
+	for i, f := range marks.Files {
+		positions[i] = f.position
+	}
+	return positions, marks, absent
+}
+
+// writeState replaces the position file, its marks and the absent list as one: the save counts once the next marks are there.
+// A position beside the marks of another save would pass for an edit, and be trusted in whatever content its file has by then.
+func (k *keeper) writeState(path string) (err error) {
+	positions, marks, absent := k.lists()
+	if k.absentBehind {
+		if err := writeJSON(path+absentSuffix+nextSuffix, absent); err != nil {
+			return err
+		}
+	}
+	if err := writeJSON(path+newSuffix, positions); err != nil {
+		return err
+	}
+	if marks.Stamp, err = stampOf(path + newSuffix); err != nil {
+		return err
+	}
+	if err := writeJSON(path+nextSuffix, marks); err != nil {
+		return err
+	}
+	if err := k.moveIntoPlace(path); err != nil {
+		return err
+	}
+	k.generation.Store(marks.Generation)
+	k.behind, k.absentBehind, k.journalBytes = false, false, 0
+	return removeJournal(path + journalSuffix)
+}
+
+func (k *keeper) moveIntoPlace(path string) error {
+	if k.absentBehind {
+		if err := os.Rename(path+absentSuffix+nextSuffix, path+absentSuffix); err != nil {
+			return err
+		}
+	}
+	if err := os.Rename(path+newSuffix, path); err != nil {
+		return err
+	}
+	if err := statefile.SyncDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return os.Rename(path+nextSuffix, path+marksSuffix)
+}
+
+func writeJSON[T any](path string, value T) error {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return statefile.Write(path, text)
+}
