@@ -34,6 +34,8 @@ type history struct {
 	rotations int
 	// mayRepeat is set once events that were put may not have been recorded as safe.
 	mayRepeat bool
+	// crashed is set once the count of lost bytes may be too high.
+	crashed bool
 }
 
 // TestNoHistoryLosesALine also checks that only a closed channel, or a crash without cursors, repeats one.
@@ -255,6 +257,11 @@ func (h *history) faults(kind string) map[string]func(*rapid.T) {
 	return faults
 }
 
+func (h *history) crash(meanwhile func()) {
+	h.crashed = true
+	h.stepper.crash(meanwhile)
+}
+
 func (h *history) abandon() {
 	h.out.Abandon()
 	h.mayRepeat = true
@@ -275,7 +282,7 @@ func (h *history) check(r *rapid.T) {
 		delete(counts, line)
 	}
 	// Of a file that was last seen with less than a line, too little is known to find its copy.
-	if lost := h.rig.Metrics.Value("LostByteCount"); lost > 2*float64(len("line 000\n")) && !h.mayRepeat {
+	if lost := h.rig.Metrics.Value("LostByteCount"); lost > 2*float64(len("line 000\n")) && !h.mayRepeat && !h.crashed {
 		r.Fatalf("%v bytes were counted as lost", lost)
 	}
 	delete(counts, "banner")
