@@ -20,6 +20,10 @@ type position struct {
 	Records int64 `json:"records,omitempty"`
 }
 
+func (p position) isBefore(other position) bool {
+	return p.Offset < other.Offset || p.Offset == other.Offset && p.Records < other.Records
+}
+
 // deserializer is one way to divide files into events.
 type deserializer interface {
 	// format names what its positions in content mean.

@@ -160,9 +160,7 @@ func TestEachFileThatANameHadInAnOutageIsCounted(t *testing.T) {
 func TestAWaitingFileThatIsGoneAfterACrashIsLogged(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		f.startHalfWay()
-		f.halt()
-		f.halt = nil
-		f.must(f.source.(*source).spool.owner.Close())
+		f.kill()
 		f.must(os.Remove(f.path("b")))
 		f.start()
 		f.expectLost(0)

@@ -53,12 +53,21 @@ func (s *spool) read(ctx context.Context, f *file, content *snapshot, out flume.
 		after, stop := s.fill(batch, headers, events)
 		if len(batch.Events) == 0 {
 			batch.Release()
-		} else if receipt, err := out.Put(ctx, batch); err != nil || !s.delivered(f, receipt, after) {
+		} else if goOn, err := s.put(ctx, f, batch, after, out); !goOn {
 			return err
 		}
 		cause = stop
 	}
 	return nil
+}
+
+// put passes on the events of f up to after, and reports whether to go on.
+func (s *spool) put(ctx context.Context, f *file, batch *flume.Batch, after position, out flume.Output) (bool, error) {
+	if s.env.Cursors.Kept() {
+		batch.Cursor = s.cursorAt(f, after).encode()
+	}
+	receipt, err := out.Put(ctx, batch)
+	return err == nil && s.delivered(f, receipt, after), err
 }
 
 // fill adds events to batch, and returns the position after them and what, if anything, ends the file there.

@@ -60,6 +60,12 @@ func (f *fixture) start(keys ...string) { f.succeed(nil, keys) }
 func (f *fixture) reload(keys ...string) { f.succeed(f.source, keys) }
 
 func (f *fixture) succeed(predecessor flume.Source, keys []string) {
+	next := f.build(predecessor, keys)
+	f.must(next.Open(f.t.Context()))
+	f.source, f.halt = next, flumetest.Run(f.t, next, f.into)
+}
+
+func (f *fixture) build(predecessor flume.Source, keys []string) *source {
 	f.stop()
 	if f.rig != nil {
 		f.lostEarlier += f.rig.Metrics.Value("LostByteCount")
@@ -67,8 +73,10 @@ func (f *fixture) succeed(predecessor flume.Source, keys []string) {
 	f.rig = flumetest.NewRig(f.t, "spoolDir = "+f.dir+"\n"+strings.Join(keys, "\n"))
 	next, _ := flumetest.Build(f.t, f.rig, Spec(nil)).(*source)
 	f.rig.Predecessor = predecessor
-	f.must(next.Open(f.t.Context()))
-	f.source, f.halt = next, flumetest.Run(f.t, next, f.into)
+	if f.out.Cursors != nil {
+		f.rig.Cursors = f.out.Cursors
+	}
+	return next
 }
 
 func (f *fixture) stop() {
@@ -77,6 +85,15 @@ func (f *fixture) stop() {
 		f.must(f.source.Close(context.Background()))
 		f.halt = nil
 	}
+}
+
+// kill ends the source as a crash would.
+func (f *fixture) kill() {
+	dying, _ := f.source.(*source)
+	f.halt()
+	f.halt = nil
+	dying.haltSettling()
+	f.must(dying.spool.owner.Close())
 }
 
 // append adds to a file at the present fake time, and lets a little of that pass.

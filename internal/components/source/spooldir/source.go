@@ -18,6 +18,9 @@ type source struct {
 	spool   *spool
 	scanner *scanner
 	env     *flume.Env
+	// The settling loop outlasts Run, since events become safe while the channels drain.
+	settling     routine.Group
+	stopSettling context.CancelFunc
 }
 
 // predecessor returns the spool that this source goes on from, or nil.
@@ -44,22 +47,18 @@ func (s *source) Open(context.Context) (err error) {
 }
 
 func (s *source) Run(ctx context.Context, out flume.Output) error {
+	untilClose, stop := context.WithCancel(context.WithoutCancel(ctx))
+	s.stopSettling, s.settling.OnPanic = stop, s.env.Crash
+	s.settling.Go(func() { s.keepSettling(untilClose) })
 	read := func(ctx context.Context) error { return s.spool.readQueued(ctx, out) }
-	return routine.Run(ctx, s.scanner.run, read, s.keepSettling)
+	return routine.Run(ctx, s.scanner.run, read)
 }
 
 // keepSettling sleeps while no receipt is open.
-func (s *source) keepSettling(ctx context.Context) error {
-	const interval = 100 * time.Millisecond
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-s.spool.unsettled:
-		}
-		routine.Sleep(ctx, interval)
-		s.spool.settle()
-		if err := s.spool.save(); err != nil {
+func (s *source) keepSettling(ctx context.Context) {
+	const interval = 80 * time.Millisecond
+	for s.spool.unsettled.Wait(ctx) && routine.Sleep(ctx, interval) {
+		if err := s.spool.settle(); err != nil {
 			s.spool.metrics.Fail(err)
 			s.spool.log.Error("cannot save positions; a restart would send events again", zap.Error(err))
 			s.spool.unsettled.Send()
@@ -69,8 +68,16 @@ func (s *source) keepSettling(ctx context.Context) error {
 	}
 }
 
+func (s *source) haltSettling() {
+	if s.stopSettling != nil {
+		s.stopSettling()
+		s.settling.Wait()
+	}
+}
+
 func (s *source) Close(context.Context) error {
-	s.spool.settle()
+	s.haltSettling()
+	_ = s.spool.settle() // The last save tries again, and reports.
 	// There may be no next start to count what has gone, and it takes two scans to be sure.
 	s.scanner.scan()
 	if s.spool.hasMissing() {

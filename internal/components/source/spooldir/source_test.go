@@ -200,6 +200,7 @@ func TestPositionIsSavedWhileTheChannelIsFull(t *testing.T) {
 		halt := flumetest.Run(f.t, crashing, &narrow{Output: &f.out})
 		f.expect("1", "2")
 		halt()
+		crashing.haltSettling()
 		f.must(crashing.spool.owner.Close())
 		f.start()
 		f.expect("3")

@@ -71,6 +71,10 @@ func build(o options, env *flume.Env, java *jvm.Host) (_ flume.Source, err error
 	if err != nil {
 		return nil, &flume.KeyError{Key: "deserializer", Err: err}
 	}
+	env.Guarantee.ExactlyOnce = true
+	if o.Deserializer == javaName {
+		env.Guarantee.Note = "if the deserializer makes the same events of a file each time"
+	}
 	spool := newSpool(o, deserializer, stateFile, env)
 	return &source{env: env, spool: spool, scanner: &scanner{spool: spool}}, nil
 }

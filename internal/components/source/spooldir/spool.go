@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/rand/v2"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -39,8 +40,11 @@ type spool struct {
 	files   map[string]*file // by name below the folder
 	queue   []candidate
 	missing []missingFile
-	unsaved bool
-	closed  bool
+	epoch   epoch
+	// readings is the last number that a file was given.
+	readings int64
+	unsaved  bool
+	closed   bool
 }
 
 func newSpool(o options, deserializer deserializer, stateFile string, env *flume.Env) *spool {
@@ -50,6 +54,7 @@ func newSpool(o options, deserializer deserializer, stateFile string, env *flume
 		readFailures: metrics.SourceOf(env.Metrics).EventReadFail,
 		completed:    env.Metrics.Counter("FileCompletedCount", "Files marked as done."),
 		queued:       routine.NewSignal(), unsettled: routine.NewSignal(), files: map[string]*file{},
+		epoch: epoch{Lineage: rand.Int64()},
 	}
 }
 
@@ -67,9 +72,9 @@ const (
 
 // file is a file that a scan has found. Its Format is empty until it has been opened.
 type file struct {
-	bookmark // at the safe position
-	read     position
-	ledger   flume.Ledger[position]
+	entry  // at the safe position
+	read   position
+	ledger flume.Ledger[position]
 
 	stage stage
 	// allRead says that the bookmark's version has been read to its end.
@@ -86,10 +91,15 @@ type file struct {
 }
 
 func newFile(b bookmark, on volume) *file {
-	return &file{bookmark: b, read: b.Safe, seen: b.version, volume: on}
+	return &file{entry: entry{bookmark: b}, read: b.Safe, seen: b.version, volume: on}
 }
 
 func (f *file) isBegun() bool { return f.stage == reading || f.read != position{} }
+
+// turnToStart has f read as a new file.
+func (f *file) turnToStart() {
+	f.Reading, f.Safe, f.read, f.ledger = 0, position{}, position{}, flume.Ledger[position]{}
+}
 
 // isDue reports whether f is to be read.
 func (f *file) isDue() bool {
@@ -124,8 +134,17 @@ func (s *spool) begin() (f *file, content *snapshot) {
 	content = s.open(f)
 	if content != nil {
 		f.stage = reading
+		s.number(f)
 	}
 	return f, content
+}
+
+// number gives f a number for its cursors, unless it has one.
+func (s *spool) number(f *file) {
+	if f.Reading == 0 {
+		s.readings++
+		f.Reading = s.readings
+	}
 }
 
 // open returns nil unless f is still due, is as the last scan saw it, and has no writer.
@@ -166,21 +185,24 @@ func (s *spool) identify(f *file, content *snapshot) {
 		}
 	}
 	fresh := bookmark{Name: f.Name, version: content.version, Ends: content.ends, Format: s.deserializer.format(content)}
-	if f.Format != "" && (f.Format != fresh.Format || !f.continuesIn(content)) {
+	if f.Marking != 0 && f.Marking != content.changed {
+		// It was marked just before a crash, and has been put back since.
+		f.turnToStart()
+	} else if f.Format != "" && (f.Format != fresh.Format || !f.continuesIn(content)) {
 		if f.isBegun() {
 			s.reportOtherContent(f)
 		}
 		if !f.isStartOf(content) {
 			s.addMissing(new(*f), content.version)
 		}
-		f.Safe, f.read, f.ledger = position{}, position{}, flume.Ledger[position]{}
+		f.turnToStart()
 	}
 	s.advance(f)
 	fresh.Safe = f.Safe
-	if f.bookmark != fresh {
+	if f.bookmark != fresh || f.Marking != 0 {
 		s.noteUnsaved()
 	}
-	f.bookmark, f.stage, f.allRead = fresh, waiting, false
+	f.bookmark, f.Marking, f.stage, f.allRead = fresh, 0, waiting, false
 }
 
 func (s *spool) reportOtherContent(f *file) {

@@ -23,12 +23,26 @@ const (
 
 // state is the stored form of the files that are not done, and of a marker.
 type state struct {
-	Version int        `json:"version"`
-	Files   []bookmark `json:"files"`
+	Version int `json:"version"`
+	epoch
+	// Readings is the last number that a file had been given. A file with a lower one is listed unless it is done.
+	Readings int64 `json:"readings,omitempty"`
+	// Sum is that of the positions as the source saved them, and so tells of an edit.
+	Sum   uint32  `json:"crc32,omitempty"`
+	Files []entry `json:"files"`
 	// Missing is the files that had lost their names, and were not yet counted.
-	Missing []bookmark `json:"missing,omitempty"`
+	Missing []entry `json:"missing,omitempty"`
 	// Closed says that nothing happened after this state was saved.
 	Closed bool `json:"closed,omitempty"`
+}
+
+// entry is what is saved of a file.
+type entry struct {
+	bookmark
+	// Reading numbers the files as they are begun, and ties a file to its cursors. It is 0 before that.
+	Reading int64 `json:"reading,omitempty"`
+	// Marking, unless it is 0, says that the file was about to be marked as done, and is its change time then.
+	Marking int64 `json:"marking,omitempty"`
 }
 
 // bookmark is a position, and the content and deserializer for which it holds.
@@ -86,31 +100,53 @@ func (s *spool) resume(predecessor *spool) error {
 	case err != nil:
 		return err
 	default:
+		extended := saved.extend(s.env.Cursors.Stored())
 		s.restore(saved)
-	}
-	s.noteUnsaved()
-	if err := s.save(); !statefile.IsDiskFull(err) {
-		return err
-	}
-	return nil // The settling loop reports it, and keeps trying.
-}
-
-func (s *spool) restore(saved state) {
-	on := volumeOf(s.Dir)
-	for _, b := range saved.Files {
-		if !s.isMarked(b.Name, b.version) {
-			s.files[b.Name] = newFile(b, on)
-			s.files[b.Name].mayBeDone = !saved.Closed
+		if extended {
+			s.voidUnfinished(saved.Lineage)
 		}
 	}
-	for _, b := range saved.Missing {
-		s.addMissing(newFile(b, on), version{})
+	s.noteUnsaved()
+	switch err := s.save(); {
+	case err == nil:
+		s.removeDrafts()
+	case !statefile.IsDiskFull(err): // The settling loop reports a full disk, and keeps trying.
+		return err
+	}
+	return nil
+}
+
+// restore takes up saved files. They get new numbers, since each start begins a lineage.
+func (s *spool) restore(saved state) {
+	on := volumeOf(s.Dir)
+	restored := func(e entry) *file {
+		f := newFile(e.bookmark, on)
+		if f.isBegun() {
+			s.number(f)
+		}
+		if !s.writesMarkers() {
+			f.Marking = e.Marking
+		}
+		f.allRead = e.Marking != 0
+		return f
+	}
+	for _, e := range saved.Files {
+		// A marker may have been deleted since, to have its file read again.
+		wasMarked := e.Marking != 0 && s.writesMarkers() && !exists(s.draftPath(e.Reading))
+		if !wasMarked && !s.isMarked(e.Name, e.version) {
+			s.files[e.Name] = restored(e)
+			s.files[e.Name].mayBeDone = !saved.Closed
+		}
+	}
+	for _, e := range saved.Missing {
+		s.addMissing(restored(e), version{})
 	}
 }
 
 func (s *spool) inherit(predecessor *spool) {
 	predecessor.mu.Lock()
 	defer predecessor.mu.Unlock()
+	s.epoch, s.readings = predecessor.epoch, predecessor.readings
 	for name, old := range predecessor.files {
 		f := *old
 		if f.stage == stuck {
@@ -134,17 +170,22 @@ func (s *spool) save() error {
 	if !changed {
 		return nil
 	}
-	slices.SortFunc(saved.Files, func(a, b bookmark) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(saved.Files, func(a, b entry) int { return cmp.Compare(a.Name, b.Name) })
+	saved.Sum = saved.sum()
 	text, err := json.Marshal(saved)
 	if err == nil {
 		err = statefile.Write(s.stateFile, text)
 	}
+	s.mu.Lock()
+	if err == nil {
+		s.epoch = saved.epoch
+	}
+	s.unsaved = s.unsaved || err != nil
+	s.mu.Unlock()
 	if err != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.unsaved = true
 		return fmt.Errorf("save positions: %w", err)
 	}
+	s.env.Cursors.Forget(saved.covers())
 	return nil
 }
 
@@ -170,17 +211,18 @@ func (s *spool) collect(evenUnchanged bool) (saved state, changed bool) {
 	if !s.unsaved && !evenUnchanged {
 		return saved, false
 	}
-	s.unsaved, saved = false, state{Version: stateVersion, Files: []bookmark{}, Closed: s.closed}
-	room := mostWaitingSaved
-	add := func(to []bookmark, f *file) []bookmark {
+	s.unsaved, saved = false, state{Version: stateVersion, epoch: s.epoch, Readings: s.readings, Files: []entry{}, Closed: s.closed}
+	saved.Generation++
+	room, kept := mostWaitingSaved, s.env.Cursors.Kept()
+	add := func(to []entry, f *file) []entry {
 		switch {
-		case f.Safe != position{}, s.closed && f.isBegun():
+		case f.Safe != position{}, f.Marking != 0, s.closed && f.isBegun(), kept && f.Reading != 0:
 		case room > 0 && !f.written:
 			room--
 		default:
 			return to
 		}
-		return append(to, f.bookmark)
+		return append(to, f.entry)
 	}
 	for _, m := range s.missing {
 		saved.Missing = add(saved.Missing, m.file)

@@ -112,6 +112,7 @@ func TestAFileThatIsFinishedDuringAScanIsNoLoss(t *testing.T) {
 	spooling(t, func(f *fixture) {
 		f.start("deletePolicy = immediate")
 		f.halt()
+		f.source.(*source).haltSettling()
 		spool, files := f.source.(*source).spool, f.source.(*source).scanner
 		for i := range 200 {
 			f.drop(strconv.Itoa(i), "line\n")
@@ -121,7 +122,7 @@ func TestAFileThatIsFinishedDuringAScanIsNoLoss(t *testing.T) {
 			f.must(spool.read(f.t.Context(), file, content, &f.out))
 			var settled atomic.Bool
 			go func() {
-				spool.settle()
+				_ = spool.settle() // The counts below show whether it worked.
 				settled.Store(true)
 			}()
 			for !settled.Load() {
