@@ -44,11 +44,15 @@ type absentFiles struct {
 	awaited map[string][]*absentFile
 	// unsettled is those with open receipts.
 	unsettled absentSet
-	unsaved   bool
+	// touched and released are as for the tailer's files.
+	touched  absentSet
+	released []contentID
 }
 
 func newAbsentFiles() absentFiles {
-	return absentFiles{all: absentSet{}, byHead: map[mark][]*absentFile{}, awaited: map[string][]*absentFile{}, unsettled: absentSet{}}
+	return absentFiles{
+		all: absentSet{}, byHead: map[mark][]*absentFile{}, awaited: map[string][]*absentFile{}, unsettled: absentSet{}, touched: absentSet{},
+	}
 }
 
 func (a *absentFiles) remove(r *absentFile) {
@@ -56,7 +60,8 @@ func (a *absentFiles) remove(r *absentFile) {
 	delete(a.unsettled, r)
 	removeFrom(a.byHead, r.head, r)
 	removeFrom(a.awaited, filepath.Dir(r.realPath()), r)
-	a.unsaved = true
+	delete(a.touched, r)
+	a.released = append(a.released, r.contentID)
 }
 
 func removeFrom[K, V comparable](index map[K][]V, key K, value V) {
@@ -78,7 +83,7 @@ func (t *tailer) remember(r *absentFile) {
 		folder := filepath.Dir(r.realPath())
 		a.awaited[folder] = append(a.awaited[folder], r)
 	}
-	a.all[r], a.byHead[r.head], a.unsaved = struct{}{}, append(a.byHead[r.head], r), true
+	a.all[r], a.byHead[r.head], a.touched[r] = struct{}{}, append(a.byHead[r.head], r), struct{}{}
 	if !r.ledger.Empty() {
 		a.unsettled[r] = struct{}{}
 	}
@@ -94,7 +99,8 @@ func (t *tailer) rememberOutOfSight(s state) {
 // settleAbsent moves the safe marks of absent files.
 func (t *tailer) settleAbsent() {
 	for r := range t.absent.unsettled {
-		t.absent.unsaved = r.advance() || t.absent.unsaved
+		r.advance()
+		t.absent.touched[r] = struct{}{}
 		if r.abandoned() && r.cause != outOfSight {
 			t.countLoss(r)
 		}

@@ -187,7 +187,8 @@ func (t *tailer) holdAsCopy(f *file) bool {
 // noteCopy records how far another file repeats the original, which cannot be found out once that is truncated.
 func (t *tailer) noteCopy(original *file, shared mark) {
 	if shared.Offset > original.copied.Offset {
-		original.copied, t.unsaved = shared, true
+		original.copied = shared
+		t.touch(original)
 		t.saveSoon.Send()
 	}
 }

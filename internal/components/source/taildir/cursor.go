@@ -125,7 +125,7 @@ func (c cursor) applyTo(r *record) {
 func (k *keeper) covers(stored flume.Cursor) bool {
 	c, ok := decodeCursor(stored)
 	r := k.records[c.content]
-	return !ok || r == nil || !c.extends(&r.record)
+	return !ok || r == nil || !c.extends(r)
 }
 
 // voidUnfinished has the channels drop the puts that a crash left in part, if all their lines will be read again.

@@ -182,6 +182,7 @@ type file struct {
 	eventBytes int
 
 	queued     bool
+	touched    bool // it is in the tailer's list of that name
 	written    bool // it is in the tailer's list of that name
 	departed   bool // deleted, or renamed out of its group
 	unlinked   bool // the kernel gave notice that its name was deleted

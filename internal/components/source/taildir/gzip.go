@@ -95,7 +95,7 @@ func (t *tailer) unpack(f *file, now status) error {
 		return err
 	}
 	f.end = markAfter(text.window, text.end())
-	f.gzip, t.unsaved = &gzipInfo{now.size, now.modified, errors.Is(text.stop, io.ErrUnexpectedEOF)}, true
+	f.gzip = &gzipInfo{now.size, now.modified, errors.Is(text.stop, io.ErrUnexpectedEOF)}
 	const leastGap, restPerWork = time.Second, 10
 	f.unpackAfter = time.Now().Add(max(leastGap, restPerWork*time.Since(began)))
 	if !f.gzip.CutShort && !errors.Is(text.stop, io.EOF) {

@@ -23,6 +23,7 @@ func (t *tailer) peek(f *file) bool {
 }
 
 func (t *tailer) inspect(f *file) error {
+	t.touch(f)
 	if err := t.openFiles.open(f); err != nil {
 		return err
 	}
@@ -34,10 +35,7 @@ func (t *tailer) inspect(f *file) error {
 	if err := t.checkContent(f, now); err != nil {
 		return err
 	}
-	f.unmeasured = false
-	if f.formerly != nil {
-		f.formerly, t.unsaved = nil, true
-	}
+	f.unmeasured, f.formerly = false, nil
 	if now != f.status {
 		f.status, f.changed = now, time.Now()
 	}
@@ -80,7 +78,7 @@ func (t *tailer) checkContent(f *file, now status) error {
 		t.lose(flume.Truncated, f.path, cut)
 		f.end = mark{Offset: now.size}
 	case cut < 0 && !f.zeros.trailing:
-		f.end, t.unsaved = mark{Offset: now.size}, true
+		f.end = mark{Offset: now.size}
 		return f.sumEnd()
 	}
 	return nil

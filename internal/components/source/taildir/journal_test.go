@@ -129,7 +129,7 @@ func BenchmarkNoteAmongManyFiles(b *testing.B) {
 	s.must(s.save())
 	f := s.byPath[s.path("0.log")]
 	for b.Loop() {
-		s.locked(func() { f.puts, s.unsaved = f.puts+1, true })
+		s.locked(func() { f.puts++; s.touch(f) })
 		s.must(s.note())
 	}
 }

@@ -49,8 +49,8 @@ func (t *tailer) resolve(f *file, link bool) {
 	if target == f.path {
 		target = ""
 	}
-	if err == nil && target != f.target {
-		f.target, t.unsaved = target, true
+	if err == nil {
+		f.target = target
 	}
 	f.link = link
 	if folder, err := os.Stat(filepath.Dir(f.realPath())); err == nil {

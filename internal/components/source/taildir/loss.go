@@ -13,7 +13,6 @@ func (t *tailer) lose(reason flume.Reason, path string, n int64) {
 	if n > 0 {
 		t.env.Lose(flume.Loss{Reason: reason, Bytes: n},
 			"the end of a file was gone before it could be delivered", zap.String("file", path))
-		t.unsaved = true
 		t.saveSoon.Send() // Lest the next start count them again.
 	}
 }
@@ -31,7 +30,7 @@ func (t *tailer) countLoss(r *absentFile) {
 	if r.abandoned() {
 		r.progress = r.rewound()
 	}
-	r.end, r.rewrites, t.absent.unsaved = r.read, nil, true
+	r.end, r.rewrites = r.read, nil
 }
 
 // mergeLostCopies leaves out the copies that were deleted before they took over from their truncated originals,

@@ -23,6 +23,7 @@ func (t *tailer) measure(f *file) {
 	if f.gzip != nil || f.encoding == unreadable || f.forgotten {
 		return
 	}
+	t.touch(f)
 	c := f.content
 	if !f.isOpen() {
 		opened, err := openLog(f.location)
@@ -51,7 +52,7 @@ func (t *tailer) measure(f *file) {
 		p.head, f.end, f.zeros.trailing = now.Head, now.End, false
 		t.setProgress(f, p)
 	case grown:
-		f.rewrites[len(f.rewrites)-1], t.unsaved = now, true
+		f.rewrites[len(f.rewrites)-1] = now
 	case first && hasRead && f.read.Offset > f.head.Offset:
 		// Only its end has changed, which its turn deals with.
 	default:
@@ -94,7 +95,7 @@ func (t *tailer) addRewrite(f *file, now extent) {
 		t.lose(flume.Truncated, f.path, f.rewritten(f.rewrites[0]).undelivered(0))
 		f.rewrites = f.rewrites[1:]
 	}
-	f.rewrites, t.unsaved = append(f.rewrites, now), true
+	f.rewrites = append(f.rewrites, now)
 }
 
 // rewritten returns the state of a content that the file had between two turns.

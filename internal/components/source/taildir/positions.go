@@ -71,9 +71,12 @@ type record struct {
 	Since time.Time `json:"since,omitzero"`
 }
 
-func (r *record) isAbsent() bool { return r.Cause != "" }
+func (r *record) isAbsent() bool { return r != nil && r.Cause != "" }
 
 func (r *record) equal(other *record) bool {
+	if r == nil || other == nil {
+		return r == other
+	}
 	return r.position == other.position && r.savedMarks == other.savedMarks && slices.Equal(r.Rewrites, other.Rewrites) &&
 		r.Cause == other.Cause && r.Since.Equal(other.Since)
 }

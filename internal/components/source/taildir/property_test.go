@@ -229,6 +229,7 @@ func (h *history) glance(r *rapid.T) {
 
 func (h *history) agentActions() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
+		"":        func(*rapid.T) { h.checkTouches() },
 		"glance":  h.glance,
 		"notice":  func(r *rapid.T) { h.notice(drawLog(r)) },
 		"commit":  func(*rapid.T) { h.out.Commit() },

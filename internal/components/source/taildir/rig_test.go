@@ -192,6 +192,31 @@ func (s *stepper) locked(do func()) {
 	do()
 }
 
+// checkTouches fails if the next write would miss a change.
+func (s *stepper) checkTouches() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	held := map[contentID]bool{}
+	check := func(r record, touched bool) {
+		if held[r.Content] || !touched && !r.equal(s.keeper.records[r.Content]) {
+			s.t.Fatalf("%+v is on record as %+v", r, s.keeper.records[r.Content])
+		}
+		held[r.Content] = true
+	}
+	for _, f := range s.files {
+		check(record{savedFile: f.proven().saved()}, f.touched)
+	}
+	for r := range s.absent.all {
+		_, touched := s.absent.touched[r]
+		check(record{r.saved(), r.cause, r.since}, touched)
+	}
+	for id, r := range s.keeper.records {
+		if !held[id] && !slices.Contains(s.released, id) && !slices.Contains(s.absent.released, id) {
+			s.t.Fatalf("%+v stays on record", r)
+		}
+	}
+}
+
 func (s *stepper) look() { s.locked(func() { s.settle(); s.sweep() }) }
 
 // put passes on one batch, if there is one.

@@ -24,9 +24,8 @@ type keeper struct {
 	// mu is held through each write. It comes before the tailer's lock, which no write holds.
 	mu      sync.Mutex
 	lock    *statefile.Owner
-	records map[contentID]*keptRecord
+	records map[contentID]*record
 	groups  []string
-	round   int
 	// behind says that the position file lacks some change to the records, and absentBehind that the absent list does.
 	behind, absentBehind bool
 	// based says that the last save is this tailer's, so that the journal can extend it.
@@ -36,14 +35,7 @@ type keeper struct {
 	journalBytes int
 }
 
-type keptRecord struct {
-	record
-	// round is the last in which the tailer had it.
-	round int
-}
-
 // collect brings the keeper's records up to date, and returns what that changed.
-// Comparing them all is cheap beside a write, and cannot miss a change as a list of changes might.
 func (t *tailer) collect() (c change) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -52,41 +44,42 @@ func (t *tailer) collect() (c change) {
 	if len(t.unsettled)+len(t.absent.unsettled) > 0 && !t.env.Cursors.Kept() {
 		t.saveSoon.Send()
 	}
-	if !t.unsaved && !t.absent.unsaved {
-		return c
+	if !k.based {
+		k.groups = slices.Sorted(maps.Keys(t.started))
 	}
-	k.round++
-	k.groups = slices.Sorted(maps.Keys(t.started))
-	for _, f := range t.files {
-		k.update(&record{savedFile: f.proven().saved()}, &c)
+	latest := map[contentID]*record{} // nil for a content that nothing has taken over
+	for _, id := range slices.Concat(t.released, t.absent.released) {
+		latest[id] = nil
 	}
-	if t.absent.unsaved {
-		for r := range t.absent.all {
-			k.update(&record{r.saved(), r.cause, r.since}, &c)
+	for _, f := range t.touched {
+		if f.touched = false; !f.forgotten {
+			latest[f.contentID] = &record{savedFile: f.proven().saved()}
 		}
 	}
-	for id, r := range k.records {
-		if r.round != k.round && (t.absent.unsaved || !r.isAbsent()) {
-			delete(k.records, id)
-			c.Gone = append(c.Gone, id)
-		}
+	for r := range t.absent.touched {
+		latest[r.contentID] = &record{r.saved(), r.cause, r.since}
 	}
-	k.behind, k.absentBehind = k.behind || !c.isEmpty(), k.absentBehind || t.absent.unsaved
-	t.unsaved, t.absent.unsaved = false, false
+	t.touched, t.released, t.absent.touched, t.absent.released = nil, nil, absentSet{}, nil
+	for id, r := range latest {
+		k.update(id, r, &c)
+	}
 	return c
 }
 
-func (k *keeper) update(now *record, c *change) {
-	r := k.records[now.Content]
-	if r == nil {
-		r = new(keptRecord)
-		k.records[now.Content] = r
+// update replaces a content's record, or removes it if now is nil.
+func (k *keeper) update(id contentID, now *record, c *change) {
+	before := k.records[id]
+	switch {
+	case now.equal(before):
+		return
+	case now == nil:
+		delete(k.records, id)
+		c.Gone = append(c.Gone, id)
+	default:
+		k.records[id] = now
+		c.Files = append(c.Files, now)
 	}
-	r.round = k.round
-	if !r.equal(now) {
-		r.record = *now
-		c.Files = append(c.Files, &r.record)
-	}
+	k.behind, k.absentBehind = true, k.absentBehind || before.isAbsent() || now.isAbsent()
 }
 
 // save writes the state files, if they are behind.
@@ -152,7 +145,7 @@ func (k *keeper) lists() (positions []position, marks marksFile, absent absentLi
 		if !r.isAbsent() {
 			marks.Files = append(marks.Files, r.savedFile)
 		} else if k.absentBehind {
-			absent.Files = append(absent.Files, r.record)
+			absent.Files = append(absent.Files, *r)
 		}
 	}
 	slices.SortFunc(marks.Files, func(a, b savedFile) int { return cmp.Compare(a.File, b.File) })

@@ -56,18 +56,20 @@ type tailer struct {
 	absent       absentFiles
 	started      map[string]bool    // the groups that have had their first start
 	unsettled    map[*file]struct{} // those with open receipts
-	unsaved      bool               // something has changed since the keeper last looked
-	damaged      bool               // the saved state could not be read
-	closed       bool
-	scratch      [markBytes]byte
+	// Since the keeper last looked: the files whose records may have changed, and the contents that a file has let go of.
+	touched  []*file
+	released []contentID
+	damaged  bool // the saved state could not be read
+	closed   bool
+	scratch  [markBytes]byte
 }
 
 func newTailer(o options, groups []*group, env *flume.Env) *tailer {
 	metrics.Declare(env.Metrics, metrics.LostByteCount)
 	return &tailer{
 		options: o, groups: groups, log: env.Log, metrics: env.Metrics, env: env,
-		timers: routine.Group{OnPanic: env.Crash},
-		keeper: keeper{records: map[contentID]*keptRecord{}}, unsaved: true,
+		timers:       routine.Group{OnPanic: env.Crash},
+		keeper:       keeper{records: map[contentID]*record{}},
 		absent:       newAbsentFiles(),
 		started:      map[string]bool{},
 		cutter:       cutter{o.Multiline, o.BatchSize, o.MaxEventSize},
@@ -105,8 +107,15 @@ func (t *tailer) name(f *file, g *group, path string) {
 		f.headers = slices.DeleteFunc(slices.Clone(g.headers), func(h flume.Header) bool { return h.Key == t.FileHeaderKey })
 		f.headers = append(f.headers, flume.Header{Key: t.FileHeaderKey, Value: path})
 	}
-	t.unsaved = true
+	t.touch(f)
 	t.saveSoon.Send()
+}
+
+// touch has f's record compared at the next write. Whatever changes a file's state calls it before the lock is let go.
+func (t *tailer) touch(f *file) {
+	if !f.touched {
+		f.touched, t.touched = true, append(t.touched, f)
+	}
 }
 
 // setProgress replaces f's progress, keeping the indexes true. Progress without an ID is that in a new content.
@@ -115,7 +124,11 @@ func (t *tailer) setProgress(f *file, p progress) {
 		p.contentID = newContentID()
 	}
 	removeFrom(t.byHead, f.head, f)
-	f.progress, t.unsaved = p, true
+	if f.contentID != p.contentID {
+		t.released = append(t.released, f.contentID)
+	}
+	f.progress = p
+	t.touch(f)
 	if f.head != (mark{}) {
 		alike := t.byHead[f.head]
 		t.byHead[f.head] = append(alike[max(0, len(alike)-fewFiles):], f)
@@ -169,7 +182,7 @@ func (t *tailer) record(f *file, receipt flume.Receipt, after mark) {
 	f.recent[0], f.read, f.hold = f.read, after, nil
 	f.ledger.Add(receipt, after)
 	t.unsettled[f] = struct{}{}
-	t.unsaved = true
+	t.touch(f)
 	f.advance()
 }
 
@@ -177,7 +190,9 @@ func (t *tailer) record(f *file, receipt flume.Receipt, after mark) {
 func (t *tailer) settle() {
 	t.settleAbsent()
 	for f := range t.unsettled {
-		t.unsaved = f.advance() || t.unsaved
+		if f.advance() {
+			t.touch(f)
+		}
 		if f.ledger.Empty() {
 			delete(t.unsettled, f)
 		} else if f.abandoned() {
@@ -214,7 +229,7 @@ func (t *tailer) close() {
 			continue
 		}
 		if now, err := f.content.status(); err == nil && now.deleted {
-			f.deleted, f.departed, t.unsaved = true, true, true
+			f.deleted, f.departed = true, true
 			t.warnOfUnsafe(&f.state)
 		}
 		if !f.departed {

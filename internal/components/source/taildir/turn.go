@@ -75,6 +75,7 @@ func (t *tailer) step() (d delivery, more bool) {
 		}
 	}
 	f := t.turn.file
+	t.touch(f)
 	err := t.openFiles.open(f)
 	if err == nil && len(f.rewrites) > 0 {
 		err = t.verify(f)
@@ -123,7 +124,7 @@ func (t *tailer) beginTurn(f *file) {
 		t.enqueueIn(f, t.finishTime(f)-time.Since(f.changed))
 		return
 	}
-	t.unsaved = f.advance() || t.unsaved
+	f.advance()
 	if f.abandoned() {
 		t.log.Info("reading again the lines that never became safe",
 			zap.String("file", f.path), zap.Int64("offset", f.safe.Offset))
