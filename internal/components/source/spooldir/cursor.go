@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,27 +129,35 @@ func (s *state) apply(c cursor) {
 }
 
 // voidUnfinished has the channels drop the puts that a crash left in part, if all their events will be read again.
-func (s *spool) voidUnfinished(lineage int64) {
+// Their lineage may be an earlier one, since a start can crash between its save and the voiding.
+func (s *spool) voidUnfinished() {
 	unfinished := s.env.Cursors.Unfinished()
 	if len(unfinished) == 0 {
 		return
 	}
-	names := (&scanner{spool: s}).walk(".", map[string]listing{})
+	names := map[uint64]string{} // by inode, since a file may have been renamed
+	for _, name := range (&scanner{spool: s}).walk(".", map[string]listing{}) {
+		if info, err := os.Stat(s.path(name)); err == nil {
+			names[versionOf(info).Inode] = name
+		}
+	}
 	for _, stored := range unfinished {
 		c, ok := decodeCursor(stored)
-		if !ok || c.Lineage != lineage || !slices.Contains(names, c.Name) || !s.willReadAgain(c) {
+		if !ok || names[c.Inode] == "" || !s.willReadAgain(names[c.Inode], c) {
 			return
 		}
 	}
 	s.env.Cursors.Void()
 }
 
-func (s *spool) willReadAgain(c cursor) bool {
-	content, err := openSnapshot(s.path(c.Name))
+func (s *spool) willReadAgain(name string, c cursor) bool {
+	content, err := openSnapshot(s.path(name))
 	if err != nil {
 		return false
 	}
 	defer content.close()
-	f := s.files[c.Name]
-	return c.continuesIn(content) && !s.isMarked(c.Name, content.version) && (f == nil || f.Safe.isBefore(c.Safe))
+	passes := func(f *file) bool {
+		return f != nil && !f.Safe.isBefore(c.Safe) && f.continuesIn(content) && !f.wasPutBack(content)
+	}
+	return c.continuesIn(content) && !s.isMarked(name, content.version) && !passes(s.files[name]) && !passes(s.files[c.Name])
 }

@@ -274,18 +274,20 @@ func TestVoidOnlyWhatWillBeReadAgain(t *testing.T) {
 		keys   string
 		void   bool
 	}{
-		"there":        {func(*fixture) {}, "", true},
-		"grown":        {func(f *fixture) { f.append("a", "3\n") }, "", true},
-		"deleted":      {func(f *fixture) { f.must(os.Remove(f.path("a"))) }, "", false},
-		"replaced":     {func(f *fixture) { f.drop("a", "5\n6\n") }, "", false},
-		"ignored":      {func(*fixture) {}, "ignorePattern = a", false},
-		"marked":       {func(f *fixture) { f.append(".flumespool/a.COMPLETED", "") }, policies["marker"], false},
-		"state edited": {func(f *fixture) { f.write(stateName, `{"version":1}`) }, "", false},
+		"there":                   {func(*fixture) {}, "", true},
+		"grown":                   {func(f *fixture) { f.append("a", "3\n") }, "", true},
+		"renamed":                 {func(f *fixture) { f.rename("a", "b") }, "", true},
+		"after a start that died": {func(f *fixture) { f.open().die(); f.out.Cursors.Voided = false }, "", true},
+		"deleted":                 {func(f *fixture) { f.must(os.Remove(f.path("a"))) }, "", false},
+		"replaced":                {func(f *fixture) { f.drop("a", "5\n6\n") }, "", false},
+		"ignored":                 {func(*fixture) {}, "ignorePattern = a", false},
+		"marked":                  {func(f *fixture) { f.append(".flumespool/a.COMPLETED", "") }, policies["marker"], false},
+		"state edited":            {func(f *fixture) { f.write(stateName, strings.Replace(f.read(stateName), `"offset":2`, `"offset":3`, 1)) }, "", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			intoFileChannel(t, func(f *fixture) {
 				f.drop("a", "1\n2\n")
-				h := f.open().put(1)
+				h := f.open().put(1).settle()
 				f.out.Cursors.Torn = []flume.Cursor{h.spool.cursorAt(h.spool.files["a"], position{Offset: 4}).encode()}
 				h.die()
 				c.change(f)
@@ -294,6 +296,21 @@ func TestVoidOnlyWhatWillBeReadAgain(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestVoidInAFileThatReusesAName(t *testing.T) {
+	intoFileChannel(t, func(f *fixture) {
+		f.drop("a", "a longer file\n")
+		h := f.open().put(9).settle()
+		f.drop("a", "2\n")
+		f.pass(time.Second)
+		f.out.Hold.Store(true)
+		h.put(1)
+		f.out.Cursors.Torn = []flume.Cursor{h.spool.cursorAt(h.spool.files["a"], position{Offset: 2}).encode()}
+		h.die()
+		f.open().die()
+		expect.Equal(t, []bool{f.out.Cursors.Voided}, true)
+	})
 }
 
 func TestPositionIsSavedSoonAfterDeliveryEvenInADrain(t *testing.T) {

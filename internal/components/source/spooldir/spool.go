@@ -96,6 +96,11 @@ func newFile(b bookmark, on volume) *file {
 
 func (f *file) isBegun() bool { return f.stage == reading || f.read != position{} }
 
+// wasPutBack reports whether f was marked just before a crash, and so content is a file that has been put in its place.
+func (f *file) wasPutBack(content *snapshot) bool {
+	return f.Marking != 0 && f.Marking != content.changed
+}
+
 // turnToStart has f read as a new file.
 func (f *file) turnToStart() {
 	f.Reading, f.Safe, f.read, f.ledger = 0, position{}, position{}, flume.Ledger[position]{}
@@ -185,8 +190,7 @@ func (s *spool) identify(f *file, content *snapshot) {
 		}
 	}
 	fresh := bookmark{Name: f.Name, version: content.version, Ends: content.ends, Format: s.deserializer.format(content)}
-	if f.Marking != 0 && f.Marking != content.changed {
-		// It was marked just before a crash, and has been put back since.
+	if f.wasPutBack(content) {
 		f.turnToStart()
 	} else if f.Format != "" && (f.Format != fresh.Format || !f.continuesIn(content)) {
 		if f.isBegun() {

@@ -103,7 +103,7 @@ func (s *spool) resume(predecessor *spool) error {
 		extended := saved.extend(s.env.Cursors.Stored())
 		s.restore(saved)
 		if extended {
-			s.voidUnfinished(saved.Lineage)
+			s.voidUnfinished()
 		}
 	}
 	s.noteUnsaved()
