@@ -30,11 +30,11 @@ func (k *killedSource) lines(n int) string {
 }
 
 func (k *killedSource) conf() string {
-	conf := "a1.sources = r1\na1.channels = c1 c2\n" + rig.Keys("a1.sources.r1", k.keys+"\nchannels = c1 c2\nbatchSize = 7")
-	for _, c := range []string{"c1", "c2"} {
-		conf += rig.Keys("a1.channels."+c, fmt.Sprintf("type = file\ncheckpointDir = %s\ndataDirs = %[1]s-data", c))
+	channel := func(c string) string {
+		return rig.Keys("a1.channels."+c, fmt.Sprintf("type = file\ncheckpointDir = %s\ndataDirs = %[1]s-data", c))
 	}
-	return conf
+	return "a1.sources = r1\na1.channels = c1 c2\n" +
+		rig.Keys("a1.sources.r1", k.keys+"\nchannels = c1 c2\nbatchSize = 7") + channel("c1") + channel("c2")
 }
 
 // run gives input before each start, and up to each kill.
@@ -48,11 +48,10 @@ func (k *killedSource) run(input func()) {
 		}
 		agent.Kill()
 	}
-	conf := k.conf() + "a1.sinks = c1 c2\n"
-	for _, c := range []string{"c1", "c2"} {
-		conf += rig.Keys("a1.sinks."+c, rig.FileRoll(filepath.Join(k.home, c+"-out"))+"\nchannel = "+c)
+	sink := func(c string) string {
+		return rig.Keys("a1.sinks."+c, rig.FileRoll(filepath.Join(k.home, c+"-out"))+"\nchannel = "+c)
 	}
-	agent := rig.Start(k.t, k.home, conf)
+	agent := rig.Start(k.t, k.home, k.conf()+"a1.sinks = c1 c2\n"+sink("c1")+sink("c2"))
 	delivered := func(c string) []string {
 		return slices.Sorted(slices.Values(strings.Split(strings.TrimSuffix(rig.Written(filepath.Join(k.home, c+"-out")), "\n"), "\n")))
 	}

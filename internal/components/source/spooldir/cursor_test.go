@@ -282,7 +282,9 @@ func TestVoidOnlyWhatWillBeReadAgain(t *testing.T) {
 		"replaced":                {func(f *fixture) { f.drop("a", "5\n6\n") }, "", false},
 		"ignored":                 {func(*fixture) {}, "ignorePattern = a", false},
 		"marked":                  {func(f *fixture) { f.append(".flumespool/a.COMPLETED", "") }, policies["marker"], false},
-		"state edited":            {func(f *fixture) { f.write(stateName, strings.Replace(f.read(stateName), `"offset":2`, `"offset":3`, 1)) }, "", false},
+		"state edited": {func(f *fixture) {
+			f.write(stateName, strings.Replace(f.read(stateName), `"offset":2`, `"offset":3`, 1))
+		}, "", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			intoFileChannel(t, func(f *fixture) {
