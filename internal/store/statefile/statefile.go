@@ -54,7 +54,7 @@ func Lock(path string) (io.Closer, error) {
 }
 
 func takeLock(path string) (*lock, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+	if err := MakeDir(filepath.Dir(path), 0o750); err != nil {
 		return nil, err
 	}
 	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o640)

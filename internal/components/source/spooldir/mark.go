@@ -64,7 +64,7 @@ func (s *spool) sync(path string) {
 	if err == nil {
 		err = errors.Join(file.Sync(), file.Close())
 	}
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.log.Warn("cannot sync a mark; a power failure may have finished files read again", zap.Error(err))
 	}
 }

@@ -130,7 +130,11 @@ func (s *spool) restore(saved state) {
 		f.allRead = e.Marking != 0
 		return f
 	}
+	var marked []string
 	for _, e := range saved.Files {
+		if e.Marking != 0 {
+			marked = append(marked, e.Name)
+		}
 		// A marker may have been deleted since, to have its file read again.
 		wasMarked := e.Marking != 0 && s.writesMarkers() && !exists(s.draftPath(e.Reading))
 		if !wasMarked && !s.isMarked(e.Name, e.version) {
@@ -141,6 +145,7 @@ func (s *spool) restore(saved state) {
 	for _, e := range saved.Missing {
 		s.addMissing(restored(e), version{})
 	}
+	s.syncMarks(marked) // The crash may have come before their sync.
 }
 
 func (s *spool) inherit(predecessor *spool) {
