@@ -53,7 +53,9 @@ func (s *sink) send(ctx context.Context, body []byte, items []*item) error {
 		return fmt.Errorf("the reply of %s is not that of the bulk API to %d items", s.url, len(items))
 	}
 	for i, result := range results {
-		items[i].judge(result)
+		if repeated := items[i].judge(result); repeated {
+			s.repeats.Add(1)
+		}
 	}
 	return nil
 }

@@ -6,12 +6,14 @@ import (
 	"encoding/base64"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/escape"
 	"flume-agent/internal/java/javatime"
 	"flume-agent/internal/net/httpclient"
+	"flume-agent/internal/observe/metrics"
 )
 
 // Spec describes the type.
@@ -32,6 +34,7 @@ type options struct {
 	Format         string           `key:"format" default:"auto" oneof:"auto text" help:"auto indexes a body that is a JSON object as its fields, and any other as message. text treats JSON like any other."`
 	HeadersField   string           `key:"headersField" default:"headers" help:"The field that gets the event's headers."`
 	IncludeHeaders bool             `key:"includeHeaders" default:"true" help:"Whether the document gets the headers."`
+	ExactlyOnce    bool             `key:"exactlyOnce" default:"false" help:"Give each event without a docid header an id of the sink's own, so that a resend makes no second document. It needs a file channel, and slows the cluster's indexing."`
 
 	BatchSize      int `key:"batchSize" default:"1000" min:"1" help:"The most events in one take."`
 	MaxRequestSize int `key:"maxRequestSize" default:"10485760" min:"1" unit:"bytes" help:"A larger batch is sent as several requests. One event may exceed it."`
@@ -46,15 +49,19 @@ type options struct {
 const maxReply = 64 << 20
 
 type sink struct {
-	flume.Stateless
 	options
+	env    *flume.Env
 	client *httpclient.Client
 	url    httpclient.URL
 	header http.Header
+	// queue is nil unless the sink makes ids.
+	queue   flume.Queue
+	repeats *atomic.Int64
 
 	// body is the request being built, and items says what is in it.
-	body  []byte
-	items []item
+	body       []byte
+	items      []item
+	identities []identity
 	// index is the last expansion of the index name, and quotedIndex its checked form.
 	index       string
 	quotedIndex []byte
@@ -65,7 +72,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	for _, unknown := range o.Index.Unknown() {
 		env.Config.Warnf("index", "%s is not an escape, and expands to nothing", unknown)
 	}
-	s := &sink{options: o, url: o.Endpoint, header: http.Header{"Content-Type": {"application/x-ndjson"}}}
+	s := &sink{options: o, env: env, url: o.Endpoint, header: http.Header{"Content-Type": {"application/x-ndjson"}}}
 	if !strings.HasSuffix(o.Endpoint.Path(), "/_bulk") {
 		s.url = o.Endpoint.JoinPath("_bulk")
 	}
@@ -76,6 +83,13 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	}
 	if err := s.authorize(); err != nil {
 		env.Config.Fail(err)
+	}
+	env.Guarantee = o.guarantee()
+	if o.ExactlyOnce {
+		s.repeats = metrics.Repeats(env.Metrics)
+		if !env.Durable {
+			env.Config.Warnf("exactlyOnce", needsFileChannel)
+		}
 	}
 	var err error
 	s.client, err = o.Client(o.Endpoint, maxReply, env)
@@ -101,6 +115,16 @@ func (s *sink) authorize() error {
 
 func (s *sink) Batching() flume.Batching { return flume.Batching{Size: s.BatchSize} }
 
+func (s *sink) Open(context.Context) error {
+	if s.ExactlyOnce {
+		s.queue = s.env.Queue
+		if s.queue == nil && s.env.Durable { // The constructor cannot tell a Kafka channel from a file channel.
+			s.env.Log.Warn("exactlyOnce " + needsFileChannel)
+		}
+	}
+	return nil
+}
+
 func (s *sink) Close(context.Context) error {
 	s.client.Close()
 	return nil
@@ -109,8 +133,8 @@ func (s *sink) Close(context.Context) error {
 func (s *sink) Write(ctx context.Context, events []flume.Event) error {
 	s.body, s.items = s.body[:0], s.items[:0]
 	arrival := time.Now().UTC()
-	for _, e := range events {
-		s.items = append(s.items, s.encode(e, time.Time{}))
+	for i, id := range s.identify(len(events)) {
+		s.items = append(s.items, s.encode(events[i], id, time.Time{}))
 	}
 	sendable := make([]*item, 0, len(s.items))
 	for i := range s.items {
@@ -131,7 +155,7 @@ func (s *sink) addTimes(events []flume.Event, arrival time.Time) (dated []*item)
 		if !it.needsTime {
 			continue
 		}
-		*it = s.encode(events[i], arrival)
+		*it = s.encode(events[i], it.own, arrival)
 		if it.err == nil {
 			dated = append(dated, it)
 		}

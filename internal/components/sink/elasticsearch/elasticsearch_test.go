@@ -301,7 +301,7 @@ func FuzzEventIsTwoLinesOfJSON(f *testing.F) {
 	s := newEncoder(f)
 	f.Fuzz(func(t *testing.T, body []byte, id string) {
 		s.body = s.body[:0]
-		s.encode(flumetest.Event(string(body), "docid", id), time.Time{})
+		s.encode(flumetest.Event(string(body), "docid", id), identity{}, time.Time{})
 		lines := strings.Split(string(s.body), "\n")
 		if len(lines) != 3 || !json.Valid([]byte(lines[0])) || !json.Valid([]byte(lines[1])) || len(storedID(id)) > maxIDLength {
 			t.Fatalf("%q", s.body)
@@ -313,7 +313,7 @@ func TestEncodingALogLineAllocatesNothing(t *testing.T) {
 	s, e := newEncoder(t), flumetest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
 	expect.Equal(t, []float64{testing.AllocsPerRun(100, func() {
 		s.body = s.body[:0]
-		s.encode(e, time.Time{})
+		s.encode(e, identity{}, time.Time{})
 	})}, 0)
 }
 
@@ -321,6 +321,6 @@ func BenchmarkEncode(b *testing.B) {
 	s, e := newEncoder(b), flumetest.Event(strings.Repeat("a log line ", 18), "timestamp", "1767222000000", "host", "web1")
 	for b.Loop() {
 		s.body = s.body[:0]
-		s.encode(e, time.Time{})
+		s.encode(e, identity{}, time.Time{})
 	}
 }

@@ -29,7 +29,9 @@ const timestampField = "@timestamp"
 
 // item is one event's part of the request, and its fate.
 type item struct {
-	key        documentKey
+	key documentKey
+	// own is what the sink made the document's id from, if it did.
+	own        identity
 	start, end int
 	err        error
 	rejected   bool
@@ -41,7 +43,7 @@ type documentKey struct{ index, id string }
 
 // encode appends the event's action line and, unless it is a deletion, its document.
 // An event without a time of its own gets arrival, unless that is zero.
-func (s *sink) encode(e flume.Event, arrival time.Time) item {
+func (s *sink) encode(e flume.Event, own identity, arrival time.Time) item {
 	index, err := s.Index.Expand(e.Headers)
 	if err != nil {
 		return item{err: fmt.Errorf("the index name: %w", err), rejected: errors.Is(err, escape.ErrTimestamp)}
@@ -64,6 +66,9 @@ func (s *sink) encode(e flume.Event, arrival time.Time) item {
 	body := append(append(s.body, action...), s.quotedIndex...)
 	if d.ID != "" {
 		body = jsontext.AppendString(append(body, `,"_id":`...), storedID(d.ID))
+		own = identity{}
+	} else if own.known {
+		body = append(own.appendID(append(body, `,"_id":"`...)), '"')
 	}
 	if s.Pipeline != "" && !deletes {
 		body = jsontext.AppendString(append(body, `,"pipeline":`...), s.Pipeline)
@@ -74,7 +79,7 @@ func (s *sink) encode(e flume.Event, arrival time.Time) item {
 		body, dated = s.appendDocument(body, d, e.Headers, arrival)
 		body = append(body, '\n')
 	}
-	it := item{key: documentKey{index, d.ID}, start: len(s.body), end: len(body), undated: !dated && d.ID == ""}
+	it := item{key: documentKey{index, d.ID}, own: own, start: len(s.body), end: len(body), undated: !dated && d.ID == ""}
 	s.body = body
 	return it
 }

@@ -38,7 +38,8 @@ var (
 
 // judge reads one item's result. Only a fault of the event itself rejects it; what an
 // operator can put right, such as a missing right or a closed index, is retried.
-func (it *item) judge(result gjson.Result) {
+// It reports whether an earlier try had already delivered the event.
+func (it *item) judge(result gjson.Result) (repeated bool) {
 	var action string
 	result.ForEach(func(name, outcome gjson.Result) bool {
 		action, result = name.Str, outcome
@@ -46,7 +47,10 @@ func (it *item) judge(result gjson.Result) {
 	})
 	status := result.Get("status").Int()
 	if status/100 == 2 || action == "delete" && status == http.StatusNotFound {
-		return
+		return false
+	}
+	if status == http.StatusConflict && it.own.known && result.Get("_id").Str == string(it.own.appendID(nil)) {
+		return true
 	}
 	failure := result.Get("error")
 	it.err = fmt.Errorf("status %d from index %s: %s", status, result.Get("_index").Str, describe(failure))
@@ -64,6 +68,7 @@ func (it *item) judge(result gjson.Result) {
 	case http.StatusRequestEntityTooLarge:
 		it.rejected = true
 	}
+	return false
 }
 
 // causes returns an error, its cause, and so on.
