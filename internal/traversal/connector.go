@@ -40,7 +40,11 @@ type Checkpoint struct {
 }
 
 // Mark is a change to one of a checkpoint's marks. An empty Value removes it.
-type Mark struct{ Key, Value string }
+type Mark struct {
+	Key, Value string
+	// Expired says that the mark is removed only because it is no longer needed, and no event goes with that.
+	Expired bool
+}
 
 // InDoubt marks a document whose last event may or may not have been delivered.
 const InDoubt = "?"
@@ -90,7 +94,10 @@ func (b *Batch) Add(d Document) {
 func (b *Batch) Skip(id string, reason error) { b.Skipped = append(b.Skipped, Skip{id, reason}) }
 
 // Mark changes a mark of the next checkpoint.
-func (b *Batch) Mark(key, value string) { b.Marks = append(b.Marks, Mark{key, value}) }
+func (b *Batch) Mark(key, value string) { b.Marks = append(b.Marks, Mark{Key: key, Value: value}) }
+
+// Expire removes a mark that is no longer needed. A crash may leave it as it was.
+func (b *Batch) Expire(key string) { b.Marks = append(b.Marks, Mark{Key: key, Expired: true}) }
 
 // Full reports whether the batch has reached one of the hint's limits.
 func (b *Batch) Full(hint Hint) bool {

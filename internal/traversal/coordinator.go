@@ -3,7 +3,6 @@ package traversal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,12 +16,7 @@ type Settings struct {
 	Limits     Limits
 	Pacing     Pacing
 	StateDir   string
-	Log        *zap.Logger
-	Metrics    flume.Metrics
-	// Predecessor returns what flume.Env has under that name.
-	Predecessor func() flume.Source
-	// Crash is told of a panic in the background.
-	Crash func(error)
+	*flume.Env
 }
 
 // Coordinator is the traversal source.
@@ -33,19 +27,12 @@ type Coordinator struct {
 	connector Connector
 	journal   *journal
 	progress  *progress
+	saver     saver
 }
 
 // NewCoordinator returns a source that is not open yet.
 func NewCoordinator(settings Settings) *Coordinator {
 	return &Coordinator{Settings: settings, load: loadManager{Pacing: settings.Pacing}, counters: newCounters(settings.Metrics)}
-}
-
-// predecessor returns the coordinator whose progress this one goes on from, or nil.
-func (c *Coordinator) predecessor() *Coordinator {
-	if p, ok := c.Predecessor().(*Coordinator); ok && p.StateDir == c.StateDir && p.Repository.String() == c.Repository.String() {
-		return p
-	}
-	return nil
 }
 
 // Open locks the state folder and reads the checkpoint.
@@ -54,36 +41,40 @@ func (c *Coordinator) Open(context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.journal, c.progress = journal, c.resume(stored)
-	switch stored.Repository {
-	case "":
-	case c.Repository.String():
-		if c.predecessor() != nil {
-			c.progress = c.predecessor().progress
-		}
-	default:
+	c.journal = journal
+	if journal.foreign {
 		c.Log.Warn("starts from the beginning, because the checkpoint is for another repository",
 			zap.String("was", stored.Repository), zap.Stringer("now", c.Repository))
+		stored = State{}
+	}
+	if p, ok := c.Predecessor.(*Coordinator); ok && p.StateDir == c.StateDir && p.journal.lineage == stored.lineage {
+		c.progress = p.progress
+		stored.settle(stored.Documents + int64(p.progress.unsafeDocuments))
+	} else {
+		stored = stored.recovered(c.Cursors.Stored())
+		c.progress = newProgress(stored.Checkpoint)
+	}
+	if err := journal.begin(stored); err != nil {
+		return errors.Join(err, journal.close())
+	}
+	if stored.precedes(c.Cursors.Unfinished()) {
+		c.Cursors.Void()
 	}
 	c.publish()
 	return nil
 }
 
-func (c *Coordinator) resume(stored State) *progress {
-	if stored.Repository != c.Repository.String() {
-		return newProgress(Checkpoint{})
-	}
-	return newProgress(stored.Checkpoint)
-}
-
 // Close stores the checkpoint as far as it is safe.
 func (c *Coordinator) Close(context.Context) error {
+	c.stopSaving()
 	c.dropConnector()
 	return errors.Join(c.save(), c.journal.close())
 }
 
 // Run implements flume.Source.
 func (c *Coordinator) Run(ctx context.Context, out flume.Output) error {
+	c.stopSaving()
+	defer c.keepSaving() // The channels drain before Close.
 	for {
 		if err := c.runBatch(ctx, out); err != nil {
 			return err
@@ -98,7 +89,9 @@ func (c *Coordinator) runBatch(ctx context.Context, out flume.Output) error {
 		return err
 	}
 	began := time.Now()
+	c.keepSaving()
 	batch, err := c.fetch(ctx, c.load.hint(began))
+	c.stopSaving()
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -137,30 +130,43 @@ func (c *Coordinator) awaitTurn(ctx context.Context) error {
 }
 
 func (c *Coordinator) emit(ctx context.Context, out flume.Output, batch *Batch) error {
-	var receipt flume.Receipt
-	if len(batch.Documents) > 0 {
-		err := c.journal.markInDoubt(batch.Marks)
-		if err == nil {
-			receipt, err = out.Put(ctx, eventsOf(batch.Documents))
-		}
-		if err != nil {
-			return err
-		}
+	c.progress.countChanges(batch.Marks, +1) // Saves during the put must leave these marks in doubt.
+	receipt, err := c.put(ctx, out, batch)
+	if err != nil {
+		c.progress.countChanges(batch.Marks, -1)
+		return err
 	}
 	c.progress.add(batch, receipt)
 	return nil
 }
 
-func (c *Coordinator) save() error {
-	defer c.publish()
-	restored, err := c.journal.restore()
+func (c *Coordinator) put(ctx context.Context, out flume.Output, batch *Batch) (flume.Receipt, error) {
+	if len(batch.Documents) == 0 {
+		return nil, nil
+	}
+	cursor, err := c.announce(batch)
 	if err != nil {
-		return fmt.Errorf("cannot store the checkpoint: %w", err)
+		return nil, err
 	}
-	if restored {
-		c.Log.Warn("the checkpoint was deleted, and is stored again", zap.String("stateDir", c.StateDir))
+	events := eventsOf(batch.Documents)
+	events.Cursor = cursor
+	c.keepSaving()
+	defer c.stopSaving()
+	return out.Put(ctx, events)
+}
+
+// announce writes down what a batch is about to change, and returns the cursor that will prove that it has.
+func (c *Coordinator) announce(batch *Batch) (flume.Cursor, error) {
+	j := c.journal
+	if !c.Cursors.Kept() {
+		return flume.Cursor{}, j.markInDoubt(batch.Marks, func(string) string { return InDoubt })
 	}
-	return c.progress.storeSafe(c.journal)
+	if err := j.takeOver(); err != nil {
+		return flume.Cursor{}, err
+	}
+	documents := j.last.documents + int64(c.progress.unsafeDocuments+len(batch.Documents))
+	err := j.markInDoubt(batch.Marks, func(value string) string { return pendingMark(documents, value) })
+	return put{j.lineage, j.last.documents, documents, batch.Cursor}.flumeCursor(), err
 }
 
 // rewindIfAbandoned goes back to the stored checkpoint when a channel has closed on events that were not safe.
@@ -175,6 +181,10 @@ func (c *Coordinator) rewindIfAbandoned() error {
 	}
 	c.Log.Warn("goes back to the stored checkpoint", zap.Error(cause))
 	c.dropConnector()
-	c.progress, c.load.due = c.resume(stored), time.Time{}
-	return nil
+	if c.journal.foreign {
+		stored = State{}
+	}
+	stored = stored.recovered(c.Cursors.Stored())
+	c.progress, c.load.due = newProgress(stored.Checkpoint), time.Time{}
+	return c.journal.begin(stored)
 }

@@ -80,7 +80,7 @@ func TestAbandonedEventsAreSentAgain(t *testing.T) {
 func TestMarkStaysInDoubtWhileALaterChangeIsUnsafe(t *testing.T) {
 	inFakeTime(t, 1, "pollDelay = 1000", func(t *testing.T, f *fixture) {
 		f.repo.intercept = func(_ context.Context, call int, _ Checkpoint) (Batch, bool, error) {
-			return Batch{Cursor: "1", Documents: []Document{{ID: "1", Deleted: true}}, Marks: []Mark{{"1", ""}}}, call == 3, nil
+			return Batch{Cursor: "1", Documents: []Document{{ID: "1", Deleted: true}}, Marks: []Mark{{Key: "1", Value: ""}}}, call == 3, nil
 		}
 		f.out.Hold.Store(true)
 		f.start()
@@ -119,7 +119,7 @@ func TestLingeringBatchChangesNothing(t *testing.T) {
 						}
 						return Batch{
 							Cursor: "99", Documents: []Document{{ID: "stale", Body: []byte("stale")}},
-							Marks: []Mark{{"stale", "sent"}}, Skipped: []Skip{{"stale", errors.New("stale")}},
+							Marks: []Mark{{Key: "stale", Value: "sent"}}, Skipped: []Skip{{"stale", errors.New("stale")}},
 						}, true, lateErr
 					}
 					f.start()

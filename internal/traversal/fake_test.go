@@ -81,6 +81,8 @@ type fixture struct {
 	dir  string
 	keys Pacing
 	out  flumetest.Output
+	// into is out, or something around it.
+	into flume.Output
 
 	current *Coordinator
 	halt    func()
@@ -92,6 +94,7 @@ func inFakeTime(t *testing.T, size int64, keys string, test func(*testing.T, *fi
 		if !f.Config.Decode(&f.keys) {
 			t.Fatal(f.Err())
 		}
+		f.into = &f.out
 		f.repo.size.Store(size)
 		defer f.stop()
 		test(t, f)
@@ -99,13 +102,13 @@ func inFakeTime(t *testing.T, size int64, keys string, test func(*testing.T, *fi
 }
 
 func (f *fixture) build() *Coordinator {
-	return NewCoordinator(Settings{Repository: f.repo, Pacing: f.keys, StateDir: f.dir, Log: f.Log, Metrics: f.Metrics, Predecessor: func() flume.Source { return f.Predecessor }})
+	return NewCoordinator(Settings{Repository: f.repo, Pacing: f.keys, StateDir: f.dir, Env: f.Env})
 }
 
 func (f *fixture) run(c *Coordinator) {
 	f.t.Helper()
 	expect.NoError(f.t, c.Open(f.t.Context()))
-	f.current, f.halt = c, flumetest.Run(f.t, c, &f.out)
+	f.current, f.halt = c, flumetest.Run(f.t, c, f.into)
 	synctest.Wait()
 }
 

@@ -25,8 +25,8 @@ type record struct {
 	marks     []Mark
 }
 
-func appendHeading(dst []byte, repository string) []byte {
-	return appendLine(dst, []string{formatName, formatVersion, repository})
+func appendHeading(dst []byte, repository string, l lineage) []byte {
+	return appendLine(dst, []string{formatName, formatVersion, repository, l.origin, l.run})
 }
 
 func (r record) appendTo(dst []byte) []byte {
@@ -76,7 +76,7 @@ func parseRecord(line []byte) (r record, ok bool) {
 	documents, countErr := strconv.ParseInt(fields[1], 10, 64)
 	r = record{at: at, documents: documents, cursor: fields[2]}
 	for pair := range slices.Chunk(fields[3:], 2) {
-		r.marks = append(r.marks, Mark{pair[0], pair[1]})
+		r.marks = append(r.marks, Mark{Key: pair[0], Value: pair[1]})
 	}
 	return r, timeErr == nil && countErr == nil
 }
@@ -94,6 +94,9 @@ func parseState(text []byte) (State, error) {
 		return State{}, fmt.Errorf("it has format version %s, and this agent reads version %s", heading[1], formatVersion)
 	}
 	state := State{Repository: heading[2]}
+	if len(heading) >= 5 {
+		state.lineage = lineage{heading[3], heading[4]}
+	}
 	for i := 1; i < len(lines); i++ {
 		r, ok := parseRecord(lines[i])
 		// Only the last line can be torn, and only if it was appended: the first two are written by a rename.

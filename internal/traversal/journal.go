@@ -16,8 +16,11 @@ const minCompaction = 256 << 10
 type journal struct {
 	dir, repository string
 	lock            *statefile.Owner
-	// file is nil while the folder still holds another repository's checkpoint.
-	file *os.File
+	lineage         lineage
+	// foreign says that the folder holds another repository's checkpoint, and file is nil.
+	// That stays until there is progress, so a mistyped root or query costs nothing.
+	foreign bool
+	file    *os.File
 	// last is the latest record, without its marks.
 	last record
 	// size is the file's length, and compactSize what that was after its last rewrite.
@@ -26,29 +29,38 @@ type journal struct {
 	broken error
 }
 
-// openJournal returns the state as it was found. One for another repository
-// stays until there is progress to store, so a mistyped root or query costs nothing.
-// On a full disk it returns a journal that is broken.
+// openJournal returns the state as it was found. Nothing can be appended before a call of begin.
 func openJournal(dir, repository string) (*journal, State, error) {
 	lock, err := statefile.Own(filepath.Join(dir, lockName))
 	if err != nil {
 		return nil, State{}, err
 	}
-	j := &journal{dir: dir, repository: repository, lock: lock}
 	found, err := ReadState(dir)
-	if err == nil {
-		_, err = lock.Renew()
+	if err != nil {
+		return nil, State{}, errors.Join(err, lock.Close())
 	}
-	if err == nil && (found.Repository == repository || found.Repository == "") {
-		err = j.rewrite(found)
+	return &journal{dir: dir, repository: repository, lock: lock, foreign: found.Repository != repository && found.Repository != ""}, found, nil
+}
+
+// begin makes state the one that later records follow. On a full disk it leaves the journal broken.
+func (j *journal) begin(state State) error {
+	j.lineage = state.lineage
+	_, err := j.lock.Renew()
+	if err == nil && !j.foreign {
+		err = j.rewrite(state)
 	}
 	if statefile.IsDiskFull(err) {
 		j.broken, err = err, nil
 	}
-	if err != nil {
-		return nil, State{}, errors.Join(err, lock.Close())
+	return err
+}
+
+// takeOver replaces another repository's checkpoint, if that is still there.
+func (j *journal) takeOver() error {
+	if j.broken == nil && j.foreign {
+		j.broken, j.foreign = j.rewrite(State{}), false
 	}
-	return j, found, nil
+	return j.broken
 }
 
 func (j *journal) rewrite(state State) error {
@@ -56,9 +68,9 @@ func (j *journal) rewrite(state State) error {
 	whole := j.last
 	whole.marks = make([]Mark, 0, len(state.Marks))
 	for key, value := range state.Marks {
-		whole.marks = append(whole.marks, Mark{key, value})
+		whole.marks = append(whole.marks, Mark{Key: key, Value: value})
 	}
-	path, text := filepath.Join(j.dir, fileName), whole.appendTo(appendHeading(nil, j.repository))
+	path, text := filepath.Join(j.dir, fileName), whole.appendTo(appendHeading(nil, j.repository, j.lineage))
 	if err := statefile.Write(path, text); err != nil {
 		return err
 	}
@@ -89,24 +101,23 @@ func (j *journal) restore() (restored bool, err error) {
 
 // markInDoubt is written before a batch's events leave. Without it, a file that was
 // sent just before a crash and deleted before the restart would stay in the index.
-func (j *journal) markInDoubt(marks []Mark) error {
-	if len(marks) == 0 {
-		return nil
-	}
+func (j *journal) markInDoubt(marks []Mark, doubt func(value string) string) error {
 	r := j.last
-	r.marks = make([]Mark, len(marks))
-	for i, m := range marks {
-		r.marks[i] = Mark{m.Key, InDoubt}
+	r.marks = make([]Mark, 0, len(marks))
+	for _, m := range marks {
+		if !m.Expired {
+			r.marks = append(r.marks, Mark{Key: m.Key, Value: doubt(m.Value)})
+		}
+	}
+	if len(r.marks) == 0 {
+		return nil
 	}
 	return j.append(r)
 }
 
 func (j *journal) append(r record) error {
-	if j.broken == nil && j.file == nil {
-		j.broken = j.rewrite(State{})
-	}
-	if j.broken != nil {
-		return j.broken
+	if err := j.takeOver(); err != nil {
+		return err
 	}
 	line := r.appendTo(nil)
 	_, j.broken = j.file.Write(line)

@@ -10,18 +10,19 @@ import (
 	"testing"
 	"time"
 
+	"flume-agent/flume"
 	"flume-agent/internal/testing/expect"
 )
 
-const goldenState = `"flume-agent traversal checkpoint" "1" "repo" c356ea25
+const goldenState = `"flume-agent traversal checkpoint" "1" "repo" "O" "R" 7c6c23e2
 "2026-01-02T03:04:05Z" "1" "one" "a" "v1" "caf\xe9\n" "v1" 01ab3e60
 "2026-01-02T03:04:06Z" "2" "two" "a" "" bb61283e
 `
 
 func TestFormat(t *testing.T) {
 	at := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
-	text := record{at, 1, "one", []Mark{{"a", "v1"}, {"caf\xe9\n", "v1"}}}.appendTo(appendHeading(nil, "repo"))
-	text = record{at.Add(time.Second), 2, "two", []Mark{{"a", ""}}}.appendTo(text)
+	text := record{at, 1, "one", []Mark{{Key: "a", Value: "v1"}, {Key: "caf\xe9\n", Value: "v1"}}}.appendTo(appendHeading(nil, "repo", lineage{"O", "R"}))
+	text = record{at.Add(time.Second), 2, "two", []Mark{{Key: "a", Value: ""}}}.appendTo(text)
 	same(t, string(text), goldenState)
 	state, err := parseState(text)
 	expect.NoError(t, err)
@@ -36,6 +37,7 @@ func TestTornTailIsDroppedAndWritingGoesOn(t *testing.T) {
 		j, state, err := openJournal(dir, "repo")
 		expect.NoError(t, err)
 		same(t, state.Cursor, "one")
+		expect.NoError(t, j.begin(state))
 		expect.NoError(t, j.append(record{cursor: "three"}))
 		expect.NoError(t, j.close())
 		state, err = ReadState(dir)
@@ -69,9 +71,10 @@ func TestFileStaysInProportionToItsMarks(t *testing.T) {
 	j, _, err := openJournal(dir, "repo")
 	expect.NoError(t, err)
 	defer j.close()
+	expect.NoError(t, j.begin(State{}))
 	padding := strings.Repeat("x", 64<<10)
 	for i := range 40 {
-		expect.NoError(t, j.append(record{cursor: strconv.Itoa(i), marks: []Mark{{"a", padding}, {strconv.Itoa(i), "v"}}}))
+		expect.NoError(t, j.append(record{cursor: strconv.Itoa(i), marks: []Mark{{Key: "a", Value: padding}, {Key: strconv.Itoa(i), Value: "v"}}}))
 		expect.NoError(t, j.compactIfLong())
 	}
 	info, err := os.Stat(filepath.Join(dir, fileName))
@@ -87,6 +90,7 @@ func TestNothingIsWrittenAfterAFailedWrite(t *testing.T) {
 	j, _, err := openJournal(t.TempDir(), "repo")
 	expect.NoError(t, err)
 	defer j.close()
+	expect.NoError(t, j.begin(State{}))
 	p := newProgress(Checkpoint{})
 	p.add(&Batch{Cursor: "1"}, nil)
 	good := j.file
@@ -102,8 +106,10 @@ func TestNothingIsWrittenAfterAFailedWrite(t *testing.T) {
 func FuzzState(f *testing.F) {
 	f.Add([]byte(goldenState), "a b", `"\`)
 	f.Fuzz(func(t *testing.T, text []byte, key, cursor string) {
-		_, _ = parseState(text)
-		line := record{cursor: cursor, marks: []Mark{{key, "v"}}}.appendTo(nil)
+		if state, err := parseState(text); err == nil {
+			state.recovered([]flume.Cursor{{Key: cursorKey, Value: cursor}})
+		}
+		line := record{cursor: cursor, marks: []Mark{{Key: key, Value: "v"}}}.appendTo(nil)
 		same(t, bytes.Count(line, []byte("\n")), 1)
 		r, ok := parseRecord(line)
 		same(t, ok && r.cursor == cursor && r.marks[0].Key == key, true)

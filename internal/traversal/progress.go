@@ -10,6 +10,8 @@ import (
 // progress is the checkpoint that reading has reached, and the batches between it and the stored one.
 type progress struct {
 	read Checkpoint
+	// tracked is the number of read's marks, for the saver, which may not look at them.
+	tracked int
 	// ledger's position is a number of steps, as are safe and stored.
 	ledger          flume.Ledger[int]
 	safe, stored    int
@@ -27,20 +29,27 @@ type step struct {
 }
 
 func newProgress(from Checkpoint) *progress {
-	return &progress{read: from, changing: map[string]int{}}
+	return &progress{read: from, tracked: len(from.Marks), changing: map[string]int{}}
 }
 
-// add takes a nil receipt for a batch without documents.
+// add takes a batch whose changes are counted, with a nil receipt if it has no documents.
 func (p *progress) add(batch *Batch, receipt flume.Receipt) {
 	if receipt == nil && batch.Cursor == p.read.Cursor && len(batch.Marks) == 0 {
 		return
 	}
 	p.read.Advance(batch.Cursor, batch.Marks)
+	p.tracked = len(p.read.Marks)
 	p.unstored = append(p.unstored, step{len(batch.Documents), batch.Cursor, batch.Marks})
 	p.ledger.Add(receipt, p.stored+len(p.unstored))
 	p.unsafeDocuments += len(batch.Documents)
-	for _, m := range batch.Marks {
-		p.changing[m.Key]++
+}
+
+// countChanges adds n to the unstored changes of each of these marks.
+func (p *progress) countChanges(marks []Mark, n int) {
+	for _, m := range marks {
+		if p.changing[m.Key] += n; p.changing[m.Key] == 0 {
+			delete(p.changing, m.Key)
+		}
 	}
 }
 
@@ -69,11 +78,8 @@ func (p *progress) storeSafe(j *journal) error {
 	if err := j.append(next); err != nil {
 		return err
 	}
-	for key, n := range settled {
-		p.changing[key] -= n
-		if p.changing[key] == 0 {
-			delete(p.changing, key)
-		}
+	for _, s := range p.unstored[:safe] {
+		p.countChanges(s.marks, -1)
 	}
 	p.unstored, p.stored = slices.Delete(p.unstored, 0, safe), p.safe
 	p.unsafeDocuments -= documents

@@ -38,7 +38,7 @@ func newCounters(set flume.Metrics) counters {
 
 func (c *Coordinator) publish() {
 	c.counters.unsafe.Store(int64(c.progress.unsafeDocuments))
-	c.counters.marks.Store(int64(len(c.progress.read.Marks)))
+	c.counters.marks.Store(int64(c.progress.tracked))
 	if at := c.journal.last.at; !at.IsZero() {
 		c.counters.storedAt.Store(at.UnixMilli())
 	}

@@ -25,6 +25,8 @@ type State struct {
 	StoredAt   time.Time
 	// Documents counts the additions and deletions that have become safe.
 	Documents int64
+
+	lineage
 }
 
 // ReadState reads a state folder, which may be in use.
@@ -68,7 +70,7 @@ func (s State) String() string {
 		stored = s.StoredAt.Local().Format(time.RFC3339)
 	}
 	for _, value := range s.Marks {
-		if value == InDoubt {
+		if strings.HasPrefix(value, InDoubt) {
 			doubtful++
 		}
 	}

@@ -63,17 +63,20 @@ func (l *lookBack) track(batch *traversal.Batch, marks map[string]string, key st
 	delete(l.unseen, key)
 	sum := sha256.Sum256(body)
 	version := hex.EncodeToString(sum[:8])
-	if !inWindow {
-		batch.Mark(key, "")
-	} else if sent != version {
+	switch {
+	case sent != version && inWindow:
 		batch.Mark(key, version)
+	case sent != version:
+		batch.Mark(key, "")
+	case !inWindow:
+		batch.Expire(key)
 	}
 	return sent != version
 }
 
 func (l *lookBack) finish(batch *traversal.Batch, at *cursor) {
 	for key := range l.unseen {
-		batch.Mark(key, "")
+		batch.Expire(key)
 	}
 	switch {
 	case l.amount > 0 && len(at.floor) > 0:

@@ -45,7 +45,7 @@ func (l location) resolve(env *flume.Env) string {
 }
 
 func build(o options, env *flume.Env) (flume.Source, error) {
-	settings := traversal.Settings{Pacing: o.Pacing, StateDir: o.resolve(env), Log: env.Log, Metrics: env.Metrics, Crash: env.Crash}
+	settings := traversal.Settings{Pacing: o.Pacing, StateDir: o.resolve(env), Env: env}
 	settings.Limits = traversal.Limits{MaxDocumentSize: o.MaxDocumentSize, ExcludedTypes: mimeTypes(o.ExcludeMIMETypes, env.Config)}
 	keys := env.Config.Sub("connector")
 	if o.Connector == "filesystem" {
@@ -55,7 +55,7 @@ func build(o options, env *flume.Env) (flume.Source, error) {
 		settings.Repository = sqldb.New(o.SQL, keys)
 		warnOfKeys[filesystem.Options](keys, "filesystem")
 	}
-	settings.Predecessor = func() flume.Source { return env.Predecessor }
+	env.Guarantee.ExactlyOnce = true
 	return traversal.NewCoordinator(settings), nil
 }
 
