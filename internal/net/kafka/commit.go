@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	commitInterval = 200 * time.Millisecond
+	commitInterval = 100 * time.Millisecond
 	commitTimeout  = 10 * time.Second
 	// endsInterval is how often topics and lag are brought up to date while events wait to become safe.
 	endsInterval = 5 * time.Second
@@ -34,7 +34,7 @@ func (c *Consumer) keepCommitting(stop context.CancelCauseFunc) {
 				if s.abandoned != nil {
 					stop(fmt.Errorf("events from %s never became safe: %w", p.id, s.abandoned))
 				}
-				busy = busy || s.open || s.safe.Offset != s.committed
+				busy = busy || s.open || s.uncommitted()
 			}
 			if busy && time.Since(listed) >= endsInterval {
 				c.followRemade()
@@ -51,7 +51,7 @@ func (c *Consumer) commit(ctx context.Context) {
 	defer c.committing.Unlock()
 	moved := map[*Partition]partitionState{}
 	for _, p := range c.partitions() {
-		if s := p.state(); s.safe.Offset != s.committed {
+		if s := p.state(); s.uncommitted() {
 			moved[p] = s
 		}
 	}
@@ -68,8 +68,9 @@ func (c *Consumer) commit(ctx context.Context) {
 	switch err := store(ctx, moved); {
 	case err == nil:
 		for p, s := range moved {
-			p.update(func() { p.committed = s.safe.Offset })
+			p.update(func() { p.committed, p.found = s.safe.Offset, 0 })
 		}
+		c.forgetCommitted(moved)
 	case !errors.Is(err, context.Canceled) && !errors.Is(err, kerr.RebalanceInProgress):
 		c.commitFailures.Add(1)
 		c.metrics.Note(err)
@@ -77,11 +78,16 @@ func (c *Consumer) commit(ctx context.Context) {
 	}
 }
 
+// metadata has the claim first: older releases would take a topic's mark with more after it for another topic's.
+func (c *Consumer) metadata(s partitionState) string {
+	return s.claim.at(s.safe.Offset) + c.topicMark(s.topicID)
+}
+
 func (c *Consumer) storeAsMember(ctx context.Context, moved map[*Partition]partitionState) (failure error) {
 	byTopic, marks := map[string]map[int32]Position{}, map[PartitionID]string{}
 	for p, s := range moved {
 		put(byTopic, p.id, s.safe)
-		marks[p.id] = c.topicMark(s.topicID)
+		marks[p.id] = c.metadata(s)
 	}
 	ctx = kgo.PreCommitFnContext(ctx, func(request *kmsg.OffsetCommitRequest) error {
 		for _, t := range request.Topics {
@@ -110,7 +116,7 @@ func (c *Consumer) storeAsMember(ctx context.Context, moved map[*Partition]parti
 func (c *Consumer) storeFromOutside(ctx context.Context, moved map[*Partition]partitionState) error {
 	var stored kadm.Offsets
 	for p, s := range moved {
-		stored.Add(kadm.Offset{Topic: p.id.Topic, Partition: p.id.Number, At: s.safe.Offset, LeaderEpoch: s.safe.Epoch, Metadata: c.topicMark(s.topicID)})
+		stored.Add(kadm.Offset{Topic: p.id.Topic, Partition: p.id.Number, At: s.safe.Offset, LeaderEpoch: s.safe.Epoch, Metadata: c.metadata(s)})
 	}
 	err := kadm.NewClient(c.client.Client).CommitAllOffsets(ctx, c.subscription.Group.ID, stored)
 	if isAny(err, kerr.UnknownMemberID, kerr.IllegalGeneration) {

@@ -40,6 +40,10 @@ type Consumer struct {
 	// initial is the topics as they were at the start, and inherited as they were at a predecessor's.
 	initial, inherited listing
 
+	// cursors is nil for a channel. fallbacks stand in for those that it has not stored.
+	cursors   flume.Cursors
+	fallbacks []flume.Cursor
+
 	resubscribing sync.Mutex
 
 	// committing is held from reading positions until they are stored, so that none is stored after its partition is gone.

@@ -100,19 +100,16 @@ func (c *Consumer) topicMark(id kadm.TopicID) string {
 func (c *Consumer) clusterMark() string { return "cluster:" + c.initial.cluster + " topic:" }
 
 // staleOffsets returns the partitions whose offset was committed for an earlier topic of that name.
-func (c *Consumer) staleOffsets(ctx context.Context, committed map[PartitionID]Position, topics map[string]topic) ([]PartitionID, error) {
-	ids := slices.DeleteFunc(slices.Collect(maps.Keys(committed)), func(id PartitionID) bool {
+func (c *Consumer) staleOffsets(found map[PartitionID]groupOffset, topics map[string]topic) (stale []PartitionID) {
+	for id, offset := range found {
+		mark, now := offset.topicMark(), topics[id.Topic].id
 		// A topic that has never been seen may only be unknown to a broker that is starting.
-		return committed[id] == unknown || topics[id.Topic].id == noTopicID && c.initial.topics[id.Topic].id == noTopicID
-	})
-	if len(ids) == 0 {
-		return nil, nil
+		seen := now != noTopicID || c.initial.topics[id.Topic].id != noTopicID
+		if seen && strings.HasPrefix(mark, c.clusterMark()) && mark != c.topicMark(now) {
+			stale = append(stale, id)
+		}
 	}
-	stored, err := c.groupOffsets(ctx)
-	return slices.DeleteFunc(ids, func(id PartitionID) bool {
-		offset, _ := stored.Lookup(id.Topic, id.Number)
-		return !strings.HasPrefix(offset.Metadata, c.clusterMark()) || offset.Metadata == c.topicMark(topics[id.Topic].id)
-	}), err
+	return stale
 }
 
 // skipDeleted moves on, as auto.offset.reset says, in the partitions whose next record retention has deleted.

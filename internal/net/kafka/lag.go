@@ -13,7 +13,7 @@ func (c *Consumer) Publish() {
 	c.observe("KafkaPartitionLag", "Records in the partition that are not yet safe, read or not.", func(p *Partition) int64 {
 		return p.state().lag()
 	})
-	c.observe("KafkaPartitionUnsafe", "Records read from the partition that a crash would repeat.", func(p *Partition) int64 {
+	c.observe("KafkaPartitionUnsafe", "Records read from the partition that are not yet safe.", func(p *Partition) int64 {
 		s := p.state()
 		return max(s.read-s.safe.Offset, 0)
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -61,7 +62,7 @@ func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) 
 	if err != nil {
 		return nil, err
 	}
-	stale, err := c.staleOffsets(ctx, committed, topics)
+	found, err := c.withMetadata(ctx, committed)
 	if err != nil {
 		return nil, err
 	}
@@ -79,14 +80,23 @@ func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) 
 	if err != nil {
 		return nil, err
 	}
+	stale := c.staleOffsets(found, topics)
 	for _, id := range stale {
 		committed[id], firsts[id] = unknown, 0
 	}
 	c.findStarts(ctx, slices.Concat(fresh, stale), firsts)
-	partitions := map[PartitionID]*Partition{}
+	partitions, cursors := map[PartitionID]*Partition{}, c.storedCursors()
 	for id, position := range committed {
-		partitions[id] = &Partition{id: id, topicID: topics[id.Topic].id, progress: c.progress, committed: position.Offset, safe: position, read: position}
-		c.begin(partitions[id], firsts)
+		p := &Partition{id: id, topicID: topics[id.Topic].id, progress: c.progress, committed: position.Offset, safe: position, read: position}
+		first := position
+		if last, ok := cursors[id]; ok && last.extends(found[id], p.topicID) {
+			first = last.Next
+		} else if offset, ok := firsts[id]; ok {
+			first = at(offset)
+		}
+		c.stake(p, found[id])
+		c.begin(p, first)
+		partitions[id] = p
 	}
 	c.skipDeleted(ctx, partitions)
 	starts := offsets{}
@@ -96,20 +106,45 @@ func (c *Consumer) own(ctx context.Context, committed map[PartitionID]Position) 
 		c.log.Info("reading a partition", zap.Stringer("partition", id), zap.Int64("offset", max(start.EpochOffset().Offset, 0)))
 	}
 	// Until the group has a first offset, a restart would pick another and skip what lies between.
+	// And until it has the claim, a reset to the offset that it has now would go unnoticed.
 	c.commit(ctx)
 	c.progress.Send()
 	return starts, nil
 }
 
-func (c *Consumer) begin(p *Partition, firsts map[PartitionID]int64) {
+// withMetadata adds to the group's offsets what franz-go leaves out.
+func (c *Consumer) withMetadata(ctx context.Context, committed map[PartitionID]Position) (_ map[PartitionID]groupOffset, err error) {
+	var stored kadm.OffsetResponses
+	if slices.ContainsFunc(slices.Collect(maps.Values(committed)), func(p Position) bool { return p != unknown }) {
+		stored, err = c.groupOffsets(ctx)
+	}
+	found := map[PartitionID]groupOffset{}
+	for id, position := range committed {
+		found[id] = groupOffset{offset: -1}
+		if position != unknown {
+			found[id] = groupOffset{position.Offset, groupOffsetOf(stored, id).metadata}
+		}
+	}
+	return found, err
+}
+
+// stake readies a source's new assignment for cursors.
+func (c *Consumer) stake(p *Partition, found groupOffset) {
+	if c.cursors == nil {
+		return
+	}
+	p.key, p.claim = c.initial.keyPrefix().key(p.id), newClaim()
+	if c.cursors.Kept() {
+		p.found = found.digest()
+	}
+}
+
+// begin starts an assignment at first, unless it can go on from an earlier one.
+func (c *Consumer) begin(p *Partition, first Position) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	resumed := false
-	if earlier := c.former[p.id]; earlier != nil {
-		resumed = p.resume(earlier)
-	}
-	if first, ok := firsts[p.id]; ok && !resumed {
-		p.safe, p.read = at(first), at(first)
+	if earlier := c.former[p.id]; earlier == nil || !p.resume(earlier) {
+		p.safe, p.read = first, first
 	}
 	p.next = p.read.Offset
 	delete(c.former, p.id)

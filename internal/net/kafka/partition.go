@@ -40,6 +40,8 @@ func After(r *kgo.Record) Position { return Position{Epoch: r.LeaderEpoch, Offse
 // The positions are in order: committed, safe, read, next, end.
 type Partition struct {
 	id PartitionID
+	// key is that of its cursors.
+	key string
 	// progress is signalled when there may be something to commit.
 	progress routine.Signal
 
@@ -52,6 +54,9 @@ type Partition struct {
 	// deleted says that the topic is gone. No other owner will read what was fetched, so it is still delivered.
 	deleted bool
 	topicID kadm.TopicID
+	// claim and found are as in a cursor.
+	claim claim
+	found uint64
 
 	// next follows the last record fetched, and unfetched is how many the partition then had after it.
 	next, unfetched int64
@@ -84,6 +89,14 @@ func (p *Partition) unlocked(deliver func() (flume.Receipt, error)) (flume.Recei
 	p.mu.Unlock()
 	defer p.mu.Lock()
 	return deliver()
+}
+
+// Cursor returns the cursor for a put of these records.
+func (p *Partition) Cursor(records []*kgo.Record) flume.Cursor {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c := cursor{cursorVersion, p.topicID, p.claim, p.found, p.committed, records[0].Offset, After(records[len(records)-1])}
+	return flume.Cursor{Key: p.key, Value: c.encode()}
 }
 
 // Revoked reports whether the partition has been left to another owner.
@@ -152,6 +165,14 @@ type partitionState struct {
 	// open says that records are delivered and not yet safe; abandoned, why they never will be.
 	open      bool
 	abandoned error
+	claim     claim
+	// unclaimed says that cursors are kept, and the group's offset does not have their claim yet.
+	unclaimed bool
+}
+
+// uncommitted reports whether there is something to commit.
+func (s partitionState) uncommitted() bool {
+	return s.safe.Offset != s.committed || s.unclaimed && s.safe != unknown
 }
 
 func (p *Partition) state() partitionState {
@@ -162,7 +183,7 @@ func (p *Partition) state() partitionState {
 	}
 	s := partitionState{
 		topicID: p.topicID, safe: p.safe, committed: p.committed, read: p.read.Offset, end: p.end,
-		open: p.delivering > 0 || !p.ledger.Empty(),
+		open: p.delivering > 0 || !p.ledger.Empty(), claim: p.claim, unclaimed: p.found != 0,
 	}
 	if oldest := p.ledger.Oldest(); oldest != nil {
 		s.abandoned = oldest.Err()
@@ -186,7 +207,7 @@ func (p *Partition) resume(earlier *Partition) bool {
 	if p.committed < s.safe.Offset {
 		p.safe = s.safe
 	}
-	p.read = p.safe
+	p.read, p.claim = p.safe, s.claim // Its puts may yet store their cursors.
 	if s.abandoned == nil {
 		earlier.update(func() { p.read, p.ledger, earlier.ledger = earlier.read, earlier.ledger, p.ledger })
 	}

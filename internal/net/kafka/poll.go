@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,6 +19,8 @@ import (
 type fetch struct {
 	from    *Partition
 	records []*kgo.Record
+	// needsClaim says that these records give the partition the first offset that a claim can be committed with.
+	needsClaim bool
 }
 
 func (c *Consumer) poll(ctx context.Context, handle Handler) error {
@@ -37,6 +40,9 @@ func (c *Consumer) poll(ctx context.Context, handle Handler) error {
 	}
 	if healthy && len(fetches) > 0 {
 		c.metrics.Recover()
+	}
+	if slices.ContainsFunc(fetches, func(f fetch) bool { return f.needsClaim }) {
+		c.commit(ctx)
 	}
 	for _, f := range fetches {
 		if err := handle(ctx, f.from, f.records); err != nil {
@@ -72,8 +78,9 @@ func (c *Consumer) sort(polled kgo.Fetches) (fetches []fetch) {
 		for _, t := range broker.Topics {
 			for _, f := range t.Partitions {
 				if from := c.owned[PartitionID{t.Topic, f.Partition}]; from != nil && len(f.Records) > 0 {
+					before := from.state()
 					c.loseDeleted(from.id, from.fetched(t.TopicID, f))
-					fetches = append(fetches, fetch{from, f.Records})
+					fetches = append(fetches, fetch{from, f.Records, before.unclaimed && before.safe == unknown})
 				}
 			}
 		}

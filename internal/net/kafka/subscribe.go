@@ -51,6 +51,7 @@ func (c *Consumer) subscribe(ctx context.Context) error {
 		return err
 	}
 	c.initial = now.backdated(c.inherited)
+	c.forgetForeign(now)
 	switch s := c.subscription; {
 	case s.Fixed != nil:
 		for _, id := range s.Fixed {

@@ -18,10 +18,11 @@ type source struct {
 	decoder     *kafka.Decoder
 }
 
-func (s *source) Open(context.Context) error {
+func (s *source) Open(ctx context.Context) error {
 	if earlier, ok := s.env.Predecessor.(*source); ok {
 		s.consumer.ResumeFrom(earlier.consumer)
 	}
+	s.consumer.UseCursors(ctx, s.env.Cursors)
 	s.consumer.Publish()
 	s.connections.Publish()
 	s.env.Metrics.GaugeFunc("OpenConnectionCount", "Connections open now.", func() float64 { return float64(s.connections.Open()) })
@@ -32,7 +33,11 @@ func (s *source) Run(ctx context.Context, out flume.Output) error {
 	return s.consumer.Run(ctx, func(ctx context.Context, from *kafka.Partition, records []*kgo.Record) error {
 		for batch := range slices.Chunk(records, s.batchSize) {
 			owned, err := from.Deliver(kafka.After(batch[len(batch)-1]), func() (flume.Receipt, error) {
-				return out.Put(ctx, s.decoder.Decode(batch))
+				events := s.decoder.Decode(batch)
+				if s.env.Cursors.Kept() {
+					events.Cursor = from.Cursor(batch)
+				}
+				return out.Put(ctx, events)
 			})
 			if !owned || err != nil {
 				return err

@@ -50,9 +50,18 @@ func held() *flumetest.Output {
 
 func startInto(t *testing.T, c *kafkatest.Fake, keys string, out *flumetest.Output, predecessor flume.Source) *running {
 	t.Helper()
+	return startWith(t, c, keys, out, func(env *flume.Env) { env.Predecessor = predecessor })
+}
+
+// startWith lets prepare change the source's environment before it opens.
+func startWith(t *testing.T, c *kafkatest.Fake, keys string, out *flumetest.Output, prepare func(*flume.Env)) *running {
+	t.Helper()
 	r := &running{Rig: flumetest.NewRig(t, c.Keys(keys, "consumer")), Output: out}
 	r.source = flumetest.Build(t, r.Rig, kafka.Spec)
-	r.Predecessor = predecessor
+	if out.Cursors != nil {
+		r.Env.Cursors = out.Cursors
+	}
+	prepare(r.Env)
 	expect.NoError(t, r.source.Open(t.Context()))
 	r.stop = flumetest.Run(t, r.source, out)
 	r.shut = sync.OnceFunc(func() {

@@ -153,6 +153,13 @@ func (p *Peer) Committed(t testing.TB, group, topic string, partition int) int {
 	return -1
 }
 
+// SetOffset moves the offset of a group that has no members, as an operator's tool does.
+func (p *Peer) SetOffset(t testing.TB, group string, offset kadm.Offset) {
+	t.Helper()
+	offset.LeaderEpoch = -1
+	expect.NoError(t, p.Admin.CommitAllOffsets(patiently(t), group, kadm.OffsetsList{offset}.Offsets()))
+}
+
 // AwaitCommit waits until a group's offset in a partition is the given one.
 func (p *Peer) AwaitCommit(t testing.TB, group, topic string, partition, offset int) {
 	t.Helper()
