@@ -24,6 +24,7 @@ func TestKafka(t *testing.T) {
 	t.Run("InvalidRecord", func(t *testing.T) { invalidRecord(t, c) })
 	t.Run("TopicsMadeAgain", func(t *testing.T) { topicsMadeAgain(t, c) })
 	t.Run("Retention", func(t *testing.T) { retention(t, c) })
+	t.Run("Kills", func(t *testing.T) { kills(t, c) })
 	t.Run("Flume", func(t *testing.T) { besideFlume(t, c) })
 	t.Run("Failures", func(t *testing.T) { failures(t, c) })
 }

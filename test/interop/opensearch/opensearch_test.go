@@ -139,6 +139,7 @@ func TestOpenSearch(t *testing.T) {
 	t.Run("faults of the cluster", n.clusterFaults)
 	t.Run("faults of a document", n.documentFaults)
 	t.Run("a data stream gets the time of arrival", n.arrival)
+	t.Run("exactly once", n.exactlyOnce)
 	t.Run("the examples", n.examples)
 }
 
