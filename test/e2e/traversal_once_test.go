@@ -46,7 +46,7 @@ func killIntoFileChannels(t *testing.T, source string, set func(id int, content 
 	agent := rig.Start(t, home, conf+"a1.sinks = k1 k2\n"+sink(1)+sink(2), rig.Monitoring(port)...)
 	agent.Await("the source to catch up", func() bool { return rig.Metric(t, port, "flume_source_caught_up_time") > 0 })
 	for _, name := range []string{"c1", "c2"} {
-		agent.Await("the channel to drain", func() bool { return rig.Metric(t, port, `flume_channel_size{agent="a1",channel="`+name) == 0 })
+		agent.Await("the channel to drain", func() bool { return rig.Metric(t, port, `flume_channel_size{component="`+name) == 0 })
 	}
 	agent.Stop()
 	docid := regexp.MustCompile(`docid=(\d+)`)

@@ -60,6 +60,10 @@ func (n node) exactlyOnce(t *testing.T) {
 		rig.Append(t, log, strings.Repeat("the same line\n", lines))
 		conf := rig.Flow("type = TAILDIR\nfilegroups = f\nfilegroups.f = "+log, "type = file",
 			fmt.Sprintf("type = elasticsearch\nexactlyOnce = true\nbatchSize = 100\nindex = %s\nendpoint = %s", index, server.URL))
+		sinkless, _, _ := strings.Cut(strings.Replace(conf, "a1.sinks = k1\n", "", 1), "a1.sinks.k1")
+		filler := rig.Start(t, home, sinkless, rig.Monitoring(port)...)
+		filler.Await("the lines to be queued", func() bool { return rig.Metric(t, port, "flume_channel_size") == lines })
+		filler.Stop()
 		for range 3 {
 			agent := rig.Start(t, home, conf)
 			agent.Await("a request to be indexed", func() bool { return len(proxy.indexed) > 0 })

@@ -17,7 +17,7 @@ func (o options) guarantee() flume.Guarantee {
 	case o.UseLocalTime && o.Index.Timed():
 		return flume.Guarantee{Note: "names its index by the clock, so a resend may go to another"}
 	default:
-		return flume.Guarantee{ExactlyOnce: true, Note: "unless the index rolls over before a resend"}
+		return flume.Guarantee{ExactlyOnce: true, Note: "unless the index rolls over before a resend", Destination: o.Endpoint.String() + " " + o.Index.String()}
 	}
 }
 

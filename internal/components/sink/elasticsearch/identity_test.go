@@ -89,6 +89,19 @@ func TestWhereThePromiseStops(t *testing.T) {
 	}
 }
 
+func TestSinksOfOneChannelNeedTheSameClusterAndIndex(t *testing.T) {
+	destination := func(keys string) string {
+		rig := flumetest.NewRig(t, "exactlyOnce = true\nindex = a\nendpoint = http://127.0.0.1:1\n"+keys)
+		flumetest.Build(t, rig, Spec)
+		return rig.Guarantee.Destination
+	}
+	for keys, want := range map[string]bool{"batchSize = 5": true, "index = b": false, "endpoint = http://127.0.0.1:2": false} {
+		if got := destination(keys) == destination(""); got != want {
+			t.Errorf("%s: got %v, want %v", keys, got, want)
+		}
+	}
+}
+
 func TestExactlyOnceWarnsWithoutAFileChannel(t *testing.T) {
 	const keys = "index = docs\nendpoint = http://127.0.0.1:1\nexactlyOnce = true"
 	if got := flumetest.Diagnose(flumetest.NewRig(t, keys), Spec); !strings.Contains(got, "warning: x.exactlyOnce: has no effect") {
