@@ -143,11 +143,9 @@ func TestAHopRepeatsNothingThroughKillsReloadsAndABadLink(t *testing.T) {
 			t.Parallel()
 			port, monitor := rig.FreePort(t), rig.FreePort(t)
 			link, edge, home := newBadLink(t, port), hopBacklog(t, events), t.TempDir()
-			sending := "a1.channels = c1\na1.sinks = k1 k2 k3\n" + hopChannel("c1")
-			for i, size := range []int{7, 10, 16} {
-				sending += rig.Keys(fmt.Sprint("a1.sinks.k", i+1), rig.To(hop.kind, link.port)+hop.sink+
-					fmt.Sprint("channel = c1\nrequest-timeout = 1000\nbatch-size = ", size))
-			}
+			sink := rig.To(hop.kind, link.port) + hop.sink + "channel = c1\nrequest-timeout = 1000\nbatch-size = "
+			sending := "a1.channels = c1\na1.sinks = k1 k2 k3\n" + hopChannel("c1") +
+				rig.Keys("a1.sinks.k1", sink+"7") + rig.Keys("a1.sinks.k2", sink+"10") + rig.Keys("a1.sinks.k3", sink+"16")
 			collecting := "a1.sources = r1\na1.channels = " + hop.channels + "\n" +
 				rig.Keys("a1.sources.r1", rig.Listen(hop.kind, port)+hop.source+"channels = "+hop.channels)
 			for channel := range strings.FieldsSeq(hop.channels) {
