@@ -81,9 +81,13 @@ func (l *badLink) carry(sender net.Conn) {
 	calls.Wait()
 }
 
-// hopChannel returns the keys of a file channel in the agent's home.
-func hopChannel(name string) string {
-	return rig.Keys("a1.channels."+name, fmt.Sprintf("type = file\ncheckpointDir = %[1]s/checkpoint\ndataDirs = %[1]s/data\nminimumRequiredSpace = 0", name))
+// hopChannels returns the config of file channels in the agent's home.
+func hopChannels(names string) string {
+	conf := []string{"a1.channels = " + names + "\n"}
+	for name := range strings.FieldsSeq(names) {
+		conf = append(conf, rig.Keys("a1.channels."+name, "type = file\nminimumRequiredSpace = 0\ncheckpointDir = "+name+"/checkpoint\ndataDirs = "+name+"/data"))
+	}
+	return strings.Join(conf, "")
 }
 
 // hopBacklog returns the home of an agent whose channel c1 holds the numbers below n.
@@ -95,7 +99,7 @@ func hopBacklog(t *testing.T, n int) (home string) {
 	}
 	rig.Append(t, filepath.Join(home, "lines"), lines.String())
 	rig.Append(t, filepath.Join(home, "client"), fmt.Sprintf("hostname = 127.0.0.1\nport = %d\nbatch-size = 1000", port))
-	agent := rig.Start(t, home, "a1.sources = r1\na1.channels = c1\n"+hopChannel("c1")+rig.Keys("a1.sources.r1", rig.Listen("avro", port)+"channels = c1"))
+	agent := rig.Start(t, home, "a1.sources = r1\n"+hopChannels("c1")+rig.Keys("a1.sources.r1", rig.Listen("avro", port)+"channels = c1"))
 	rig.Succeed(t, rig.Command(t, home, "avro-client", "-P", "client", "-F", "lines"))
 	tailStop(t, agent)
 	return home
@@ -144,13 +148,10 @@ func TestAHopRepeatsNothingThroughKillsReloadsAndABadLink(t *testing.T) {
 			port, monitor := rig.FreePort(t), rig.FreePort(t)
 			link, edge, home := newBadLink(t, port), hopBacklog(t, events), t.TempDir()
 			sink := rig.To(hop.kind, link.port) + hop.sink + "channel = c1\nrequest-timeout = 1000\nbatch-size = "
-			sending := "a1.channels = c1\na1.sinks = k1 k2 k3\n" + hopChannel("c1") +
+			sending := "a1.sinks = k1 k2 k3\n" + hopChannels("c1") +
 				rig.Keys("a1.sinks.k1", sink+"7") + rig.Keys("a1.sinks.k2", sink+"10") + rig.Keys("a1.sinks.k3", sink+"16")
-			collecting := "a1.sources = r1\na1.channels = " + hop.channels + "\n" +
+			collecting := "a1.sources = r1\n" + hopChannels(hop.channels) +
 				rig.Keys("a1.sources.r1", rig.Listen(hop.kind, port)+hop.source+"channels = "+hop.channels)
-			for channel := range strings.FieldsSeq(hop.channels) {
-				collecting += hopChannel(channel)
-			}
 
 			collector, sender := rig.Start(t, home, collecting), rig.Start(t, edge, sending, rig.Monitoring(monitor)...)
 			for turn := range 9 {
@@ -187,10 +188,10 @@ func TestACopyOfASendersChannelLosesNothing(t *testing.T) {
 	original, clone, home := hopBacklog(t, events), t.TempDir(), t.TempDir()
 	rig.Must(t, os.CopyFS(clone, os.DirFS(original)))
 	collect := func(home string, port int, keys string) *rig.Process {
-		return rig.Start(t, home, "a1.sources = r1\na1.channels = c1\n"+hopChannel("c1")+keys+rig.Keys("a1.sources.r1", rig.Listen("avro", port)+"channels = c1"))
+		return rig.Start(t, home, "a1.sources = r1\n"+hopChannels("c1")+keys+rig.Keys("a1.sources.r1", rig.Listen("avro", port)+"channels = c1"))
 	}
 	sending := func(port int) string {
-		return "a1.channels = c1\na1.sinks = k1\n" + hopChannel("c1") + rig.Keys("a1.sinks.k1", rig.To("avro", port)+"channel = c1")
+		return "a1.sinks = k1\n" + hopChannels("c1") + rig.Keys("a1.sinks.k1", rig.To("avro", port)+"channel = c1")
 	}
 	collect(t.TempDir(), elsewhere, rig.Keys("a1.channels.c1", "capacity = 500\ntransactionCapacity = 100\nkeep-alive = 0"))
 	collector, sender := collect(home, port, ""), rig.Start(t, original, sending(elsewhere), rig.Monitoring(monitor)...)
