@@ -93,9 +93,10 @@ func (h *hadoop) testKillAndOutage(t *testing.T) {
 	f.agent.Kill()
 
 	// Go back to just before the journal heard that the second file was synced.
-	rig.Must(t, os.Remove(f.home+"/channels/c0/flume-agent.checkpoint"))
-	rig.Must(t, os.RemoveAll(f.home+"/channels/c0/data"))
-	rig.Must(t, os.CopyFS(f.home+"/channels", os.DirFS(saved)))
+	const links = "/c0/flume-agent.journals"
+	rig.Must(t, os.Rename(f.home+"/channels"+links, saved+links))
+	rig.Must(t, os.RemoveAll(f.home+"/channels"))
+	rig.Must(t, os.Rename(saved, f.home+"/channels"))
 	journal := f.home + "/.flume/hdfs-sink/a1/k0/1.journal"
 	text, err := os.ReadFile(journal)
 	rig.Must(t, err)

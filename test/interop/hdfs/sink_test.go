@@ -163,7 +163,10 @@ func (h *hadoop) testKill(t *testing.T) {
 	}
 	f.agent.Kill()
 	tear(t, client, "/kill/gzip")
-	rig.Must(t, os.Remove(f.home+"/positions.json"))
+	positions, _ := filepath.Glob(f.home + "/positions.json*")
+	for _, path := range positions {
+		rig.Must(t, os.Remove(path))
+	}
 	f.start(h)
 	f.awaitCommit()
 	f.stop()

@@ -3,6 +3,7 @@ package fileroll
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -149,6 +150,45 @@ func TestNextStartCutsOffAnInterruptedWrite(t *testing.T) {
 	}
 	open(t, dir, "")
 	expect.Equal(t, files(t, dir), "foreign: one\ntw", "torn: one\n")
+}
+
+// oneEvent is a file channel from which one event is being taken.
+type oneEvent struct {
+	flume.Queue
+	dir string
+}
+
+func (q oneEvent) Dir() string        { return q.dir }
+func (oneEvent) Ranges() flume.Ranges { return flume.Ranges{{Series: 1, From: 0, To: 1}} }
+func (oneEvent) Commit(flume.Ranges)  {}
+func (oneEvent) Sync() error          { return nil }
+
+func TestBehindAFileChannelOnlyItsJournalThereDecidesWhatIsCut(t *testing.T) {
+	t.Chdir(t.TempDir())
+	rig, channel := newRig(t, "out", ""), t.TempDir()
+	rig.Durable, rig.Queue = true, oneEvent{dir: channel}
+	s, _ := flumetest.Open(t, rig, Spec).(*sink)
+	expect.NoError(t, write(t, s, "a"))
+	paths, _ := filepath.Glob(s.folder + "/*")
+	journal, err := os.ReadFile(channel + "/flume-agent.journals/1.journal")
+	expect.NoError(t, err)
+	if len(paths) != 1 || !filepath.IsAbs(paths[0]) || !strings.Contains(string(journal), paths[0]) {
+		t.Fatalf("the files are %q, and the journal is %.500q", paths, journal)
+	}
+	if _, err := unix.Getxattr(paths[0], "user.flume-agent.write", nil); err == nil {
+		t.Error("the file has a mark")
+	}
+	expect.Equal(t, []flume.Guarantee{rig.Guarantee}, flume.Guarantee{ExactlyOnce: true})
+}
+
+func TestSerializerCanSetAConditionOnTheGuarantee(t *testing.T) {
+	rig := newRig(t, t.TempDir(), "sink.serializer = hoarding")
+	rig.Types = append(rig.Types, flume.Define(flume.Info{Name: "hoarding"}, func(_ struct{}, env *flume.Env) (flume.Serializer, error) {
+		env.Guarantee.Note = "if it flushes"
+		return flume.Serializer{NewEncoder: func(io.Writer) (flume.Encoder, error) { return nil, io.EOF }}, nil
+	}))
+	flumetest.Build(t, rig, Spec)
+	expect.Equal(t, []flume.Guarantee{rig.Guarantee}, flume.Guarantee{ExactlyOnce: true, Note: "if it flushes"})
 }
 
 func TestSchemasThatAlternateGetAFileEach(t *testing.T) {
