@@ -13,11 +13,20 @@ import (
 // sector is the most that a disk writes whole or not at all.
 const sector = 512
 
+// Order is how the sectors of a file reach the disk when no sync asks for them.
+type Order bool
+
+// A file that is torn in order is a part of what was written. In any order, it may have old bytes or zeros in the middle.
+const (
+	InOrder  Order = true
+	AnyOrder Order = false
+)
+
 // Cut leaves the disk as a power failure might, and all that is left is durable. No program may be using it.
-func (d *Disk) Cut(dice *rand.Rand) error {
+func (d *Disk) Cut(dice *rand.Rand, order Order) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	c := cut{Disk: d, dice: dice, lost: []float64{1, 0.5, 0.5, 0.1}[dice.IntN(4)], left: map[string]listing{}}
+	c := cut{Disk: d, dice: dice, order: order, lost: []float64{1, 0.5, 0.5, 0.1}[dice.IntN(4)], left: map[string]listing{}}
 	if err := c.settleFolder(d.root); err != nil {
 		return err
 	}
@@ -28,7 +37,8 @@ func (d *Disk) Cut(dice *rand.Rand) error {
 // cut is a power failure under way.
 type cut struct {
 	*Disk
-	dice *rand.Rand
+	dice  *rand.Rand
+	order Order
 	// lost is the chance that a change which is not synced is undone.
 	lost float64
 	left map[string]listing
@@ -126,11 +136,15 @@ func (c *cut) tear(durable, present []byte) []byte {
 	short, long := min(len(durable), len(present)), max(len(durable), len(present))
 	torn := make([]byte, long)
 	copy(torn, durable)
-	inOrder := c.dice.IntN(2) == 0
+	size := short + c.dice.IntN(long-short+1)
+	if c.order == InOrder && len(present) == len(durable) {
+		copy(torn, present[:c.dice.IntN(long/sector+1)*sector])
+		return torn
+	}
 	for at := 0; at < len(present); at += sector {
-		if inOrder || c.dice.IntN(2) == 0 {
+		if c.order == InOrder || c.dice.IntN(2) == 0 {
 			copy(torn[at:], present[at:min(at+sector, len(present))])
 		}
 	}
-	return torn[:short+c.dice.IntN(long-short+1)]
+	return torn[:size]
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // outcomes returns the states in which cuts leave a disk after the steps, each as its files' names and contents.
-func outcomes(t *testing.T, steps string) []string {
+func outcomes(t *testing.T, steps string, order Order) []string {
 	seen, home := map[string]bool{}, t.TempDir()
 	for seed := range uint64(100) {
 		parent, err := os.MkdirTemp(home, "")
@@ -39,7 +39,7 @@ func outcomes(t *testing.T, steps string) []string {
 			case "sync":
 				rig.Must(t, disk.Sync(path))
 			case "cut":
-				rig.Must(t, disk.Cut(dice))
+				rig.Must(t, disk.Cut(dice, order))
 			}
 		}
 		var files []string
@@ -67,8 +67,14 @@ func TestCutLeavesWhatIsSyncedAndAnyPartOfTheRest(t *testing.T) {
 		"mkdir d, append d/a x, sync d/a, sync d, sync .":      {"d/a=x"},
 		"add a x, append b y, sync b, sync ., rename b a, cut": {"a=x b=y", "a=y"},
 	} {
-		if got := outcomes(t, steps); !slices.Equal(got, want) {
+		if got := outcomes(t, steps, AnyOrder); !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", steps, got, want)
 		}
+	}
+}
+
+func TestCutInOrderLeavesNoHoles(t *testing.T) {
+	if got, want := outcomes(t, "add a x, append a yz", InOrder), []string{"a=x", "a=xy", "a=xyz"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -3,6 +3,7 @@
 package torture
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -74,8 +75,9 @@ func (t *trial) build() {
 func (n *node) check() {
 	t := n.trial
 	rig.Must(t, os.WriteFile(rig.ConfPath(n.home), []byte(n.config(true)), 0o600))
-	output, _ := rig.Run(t, n.home, "check", "-f", rig.ConfPath(n.home))
-	if promises := strings.Count(output, ": exactly once"); promises != len(n.sinks) && !t.mayRepeat {
+	output, err := rig.Command(t, n.home, "check", "-f", rig.ConfPath(n.home)).Output()
+	rig.Must(t, err)
+	if promises := bytes.Count(output, []byte(": exactly once")); promises != len(n.sinks) && !t.mayRepeat {
 		t.Errorf("check makes %d promises for %d paths:\n%s", promises, len(n.sinks), output)
 	}
 }

@@ -166,7 +166,7 @@ func (n *node) crash() {
 	if n.host != nil && t.dice.IntN(4) > 0 {
 		t.note("  %s: power cut", n.name)
 		t.tally.cuts++
-		rig.Must(t, n.host.Cut(t.dice))
+		rig.Must(t, n.host.Cut(t.dice, t.order))
 		rig.Must(t, n.host.Reboot())
 	} else {
 		t.note("  %s: kill", n.name)
@@ -195,10 +195,13 @@ func (n *node) endRun(last map[string]figures) {
 	for _, f := range last {
 		t.tally.dropped += f.number("EventRepeatDropCount")
 	}
-	// A power cut may keep a put and not the one before it, which the channel cannot tell from damage.
 	for line := range strings.Lines(n.log()) {
-		if strings.Contains(line, "panic") || strings.Contains(line, "damaged") && !t.powerCuts {
-			t.Errorf("a kill must leave nothing worse than a torn tail, and run %d of the %s agent logged: %s", n.runs, n.name, line)
+		switch damaged := strings.Contains(line, "damaged"); {
+		case damaged && (t.order == simdisk.AnyOrder || t.unsynced != ""):
+			// A channel cannot tell a hole in its last write from damage. It is then in doubt, and repeats.
+			t.mayRepeat = true
+		case damaged || strings.Contains(line, "panic"):
+			t.Errorf("a crash must leave nothing worse than a torn tail, and run %d of the %s agent logged: %s", n.runs, n.name, line)
 		}
 	}
 }

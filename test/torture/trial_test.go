@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"flume-agent/test/rig"
+	"flume-agent/test/simdisk"
 )
 
 // rules is what a trial does to a flow, and expects of it.
@@ -34,6 +35,7 @@ type trial struct {
 	*audit
 	home  string
 	dice  *rand.Rand
+	order simdisk.Order
 	diary strings.Builder
 	// nodes is the agents, from the input on.
 	nodes []*node
@@ -49,6 +51,11 @@ func newTrial(test *testing.T, name string, f flow, r rules, seed uint64) *trial
 	home, err := os.MkdirTemp("", fmt.Sprintf("torture-%s-%d-", name, seed))
 	rig.Must(test, err)
 	t := &trial{T: test, flow: f, rules: r, audit: newAudit(), home: home, dice: rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(name)))))}
+	t.order = simdisk.InOrder
+	if r.powerCuts && t.dice.IntN(3) == 0 {
+		t.order = simdisk.AnyOrder
+		t.note("sectors reach the disk in any order")
+	}
 	t.Cleanup(func() {
 		if t.Failed() {
 			rig.Must(t, os.WriteFile(t.path("schedule"), []byte(t.diary.String()), 0o600))
