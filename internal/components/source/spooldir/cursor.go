@@ -157,7 +157,7 @@ func (s *spool) willReadAgain(name string, c cursor) bool {
 	}
 	defer content.close()
 	passes := func(f *file) bool {
-		return f != nil && !f.Safe.isBefore(c.Safe) && f.continuesIn(content) && !f.wasPutBack(content)
+		return f != nil && !f.Safe.isBefore(c.Safe) && f.continuesIn(content)
 	}
 	return c.continuesIn(content) && !s.isMarked(name, content.version) && !passes(s.files[name]) && !passes(s.files[c.Name])
 }

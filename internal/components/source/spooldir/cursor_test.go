@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -74,12 +74,15 @@ func (h *byHand) put(puts int) *byHand {
 func (h *byHand) settle() *byHand { h.f.must(h.spool.settle()); return h }
 func (h *byHand) die()            { h.f.must(h.spool.owner.Close()) }
 
-// dieBeforeMarking ends between the save that settle makes and the mark.
-func (h *byHand) dieBeforeMarking(name string) {
-	if _, ready := h.spool.prepareMark(h.spool.files[name]); !ready {
-		h.f.t.Fatal(name, "is not done")
+// dieInMarking ends after that many steps of marking a file.
+func (h *byHand) dieInMarking(name string, steps int) {
+	for _, step := range []func(){
+		func() { h.spool.settleFile(h.spool.files[name]) },
+		func() { h.f.must(h.spool.save()) },
+		func() { h.settle() },
+	}[:steps] {
+		step()
 	}
-	h.f.must(h.spool.save())
 	h.die()
 }
 
@@ -139,63 +142,91 @@ func TestPutThatBecomesSafeAfterASave(t *testing.T) {
 }
 
 func TestCrashAroundTheMark(t *testing.T) {
+	left := map[string][]string{"rename": {"sub/a.COMPLETED"}, "marker": {".flumespool/sub/a.COMPLETED", "sub/a"}}
 	for policy, keys := range policies {
-		t.Run(policy, func(t *testing.T) {
-			intoFileChannel(t, func(f *fixture) {
-				f.drop("a", "1\n")
-				f.open(keys).put(9).dieBeforeMarking("a")
-				f.drop("b", "2\n")
-				f.open(keys).put(9).settle().die()
-				f.start(keys)
-				f.expect("1", "2")
-				f.expectLost(0)
-				drafts, _ := filepath.Glob(f.path(stateName + draftInfix + "*"))
-				expect.Equal(t, drafts)
-				if n := f.rig.Logs.FilterMessageSnippet("gone after a crash").Len(); n > 0 {
-					t.Fatal("a finished file was reported as gone")
-				}
-			})
-		})
-	}
-}
-
-// The file has the inode, size, time and bytes that it had, and the channel brings back its cursor.
-func TestFileThatIsPutBackAfterACrashIsReadAgain(t *testing.T) {
-	putBack := map[string]func(f *fixture){
-		"rename": func(f *fixture) { f.rename("a.COMPLETED", "a") },
-		"delete": func(f *fixture) { f.must(os.Link(f.path(".kept"), f.path("a"))) },
-		"marker": func(f *fixture) { f.must(os.Remove(f.path(".flumespool/a.COMPLETED"))) },
-	}
-	for policy, back := range putBack {
-		for saves := range 2 {
-			t.Run(fmt.Sprint(policy, saves), func(t *testing.T) {
+		for steps := range 4 {
+			t.Run(fmt.Sprint(policy, steps), func(t *testing.T) {
 				intoFileChannel(t, func(f *fixture) {
-					f.drop("a", "1\n")
-					f.must(os.Link(f.path("a"), f.path(".kept")))
-					h := f.open(policies[policy]).put(9)
-					stored, changed := f.out.Cursors.Stored()[0], f.changeTime(".kept")
-					// Real time must pass, by a tick of the file system's clock.
-					for f.write(".clock", ""); f.changeTime(".clock") <= changed; {
-						f.write(".clock", "x")
+					const recursive = "recursiveDirectorySearch = true"
+					f.append("sub/a", "1\n")
+					f.open(keys, recursive).put(9).dieInMarking("sub/a", steps)
+					f.start(keys, recursive)
+					f.expect("1")
+					markers, _ := fs.Glob(os.DirFS(f.dir), ".flumespool/sub/*")
+					files, _ := fs.Glob(os.DirFS(f.dir), "sub/*")
+					expect.Equal(t, append(markers, files...), left[policy]...)
+					if f.rig.Logs.FilterMessageSnippet("gone after a crash").Len() > 0 {
+						t.Fatal("a finished file was reported as gone")
 					}
-					for range 1 + saves {
-						h.settle()
-					}
-					h.die()
-					f.out.Cursors.Store(stored)
-					back(f)
-					f.start(policies[policy])
-					f.expect("1", "1")
 				})
 			})
 		}
 	}
 }
 
-func (f *fixture) changeTime(name string) int64 {
-	info, err := os.Stat(f.path(name))
-	f.must(err)
-	return changeTime(info)
+// The file has the inode, size, time and bytes that it had, and the channel brings back its cursor.
+func TestFileThatIsPutBackAfterACrashIsReadAgain(t *testing.T) {
+	link := func(f *fixture) { f.must(os.Link(f.path(".kept"), f.path("a"))) }
+	for _, c := range []struct {
+		policy  string
+		steps   int
+		putBack func(f *fixture)
+	}{
+		{"rename", 3, func(f *fixture) { f.rename("a.COMPLETED", "a") }},
+		{"marker", 3, func(f *fixture) { f.must(os.Remove(f.path(".flumespool/a.COMPLETED"))) }},
+		{"delete", 1, link}, {"delete", 2, link}, {"delete", 3, link},
+	} {
+		t.Run(fmt.Sprint(c.policy, c.steps), func(t *testing.T) {
+			intoFileChannel(t, func(f *fixture) {
+				f.drop("a", "1\n")
+				f.must(os.Link(f.path("a"), f.path(".kept")))
+				h := f.open(policies[c.policy]).put(9)
+				stored := f.out.Cursors.Stored()[0]
+				h.dieInMarking("a", c.steps)
+				f.out.Cursors.Store(stored)
+				c.putBack(f)
+				f.start(policies[c.policy])
+				f.expect("1", "1")
+			})
+		})
+	}
+}
+
+func TestScanWhileAMarkerIsHidden(t *testing.T) {
+	intoFileChannel(t, func(f *fixture) {
+		f.drop("a", "1\n")
+		h := f.open(policies["marker"]).put(9)
+		h.spool.settleFile(h.spool.files["a"])
+		h.put(9).die()
+		f.expect("1")
+	})
+}
+
+func TestNameTooLongToHide(t *testing.T) {
+	for policy, keys := range policies {
+		t.Run(policy, func(t *testing.T) {
+			intoFileChannel(t, func(f *fixture) {
+				f.drop(strings.Repeat("a", 255-len(".COMPLETED")), "1\n")
+				f.start(keys)
+				f.expect("1")
+				f.expectMetric("FileCompletedCount", 1)
+			})
+		})
+	}
+}
+
+func TestMarkThatCannotGetItsNameIsTakenBack(t *testing.T) {
+	intoFileChannel(t, func(f *fixture) {
+		f.drop("a", "1\n")
+		f.start("fileSuffix = ." + strings.Repeat("x", 255))
+		f.expect("1")
+		f.expectFiles("a")
+		f.expectMetric("StuckFileCount", 1)
+		f.kill()
+		f.start()
+		f.expect()
+		f.expectFiles("a.COMPLETED")
+	})
 }
 
 func TestCursorsFollowFilesThatChangeAroundACrash(t *testing.T) {

@@ -2,13 +2,10 @@ package spooldir
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -36,15 +33,35 @@ func (s *spool) checkFolder() error {
 	return nil
 }
 
-// mark marks a file as done. For a marker it needs the draft.
-func (s *spool) mark(done entry) error {
-	path := s.path(done.Name)
-	switch {
-	case s.deletes():
-		return os.Remove(path)
-	case s.usesMarkers():
-		return os.Rename(s.draftPath(done.Reading), s.markerPath(done.Name))
+// markRoot is the folder below which marking changes names.
+func (o *options) markRoot() string {
+	if o.writesMarkers() {
+		return o.TrackerDir
 	}
+	return o.Dir
+}
+
+// makeMark moves a file that is done to path, or writes its marker there.
+func (s *spool) makeMark(done bookmark, path string) error {
+	if !s.writesMarkers() {
+		return os.Rename(s.path(done.Name), path)
+	}
+	text, err := json.Marshal(state{Version: stateVersion, Files: []entry{{bookmark: done}}})
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o640)
+}
+
+// markPath is the name that a mark has in the end.
+func (s *spool) markPath(name string) string {
+	if s.writesMarkers() {
+		return s.markerPath(name)
+	}
+	path := s.path(name)
 	target := path + s.Suffix
 	for at := time.Now().UTC(); exists(target); at = at.Add(time.Microsecond) {
 		target = path + at.Format(".20060102T150405.000000") + s.Suffix
@@ -52,36 +69,7 @@ func (s *spool) mark(done entry) error {
 	if target != path+s.Suffix {
 		s.log.Warn("a file reuses the name of an earlier one; keeping both", zap.String("file", path), zap.String("as", target))
 	}
-	return os.Rename(path, target)
-}
-
-// sync makes a step in marking durable, if cursors are kept. One that a power failure undoes costs repeats, never events.
-func (s *spool) sync(path string) {
-	if !s.env.Cursors.Kept() {
-		return
-	}
-	file, err := os.Open(path)
-	if err == nil {
-		err = errors.Join(file.Sync(), file.Close())
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.log.Warn("cannot sync a mark; a power failure may have finished files read again", zap.Error(err))
-	}
-}
-
-// syncMarks syncs the folders that hold the marks of these files.
-func (s *spool) syncMarks(names []string) {
-	root := s.Dir
-	if s.writesMarkers() {
-		root = s.TrackerDir
-	}
-	synced := map[string]bool{}
-	for _, name := range names {
-		for folder := filepath.Dir(name); !synced[folder]; folder = filepath.Dir(folder) {
-			synced[folder] = true
-			s.sync(filepath.Join(root, folder))
-		}
-	}
+	return target
 }
 
 func exists(path string) bool {
@@ -91,40 +79,12 @@ func exists(path string) bool {
 
 func (s *spool) markerPath(name string) string { return filepath.Join(s.TrackerDir, name+s.Suffix) }
 
-const draftInfix = ".draft-"
-
-// draftPath is where a marker waits for its name. After a crash, a draft shows that its file has not been marked.
-func (s *spool) draftPath(reading int64) string {
-	return s.stateFile + draftInfix + strconv.FormatInt(reading, 10)
-}
-
-func (s *spool) writeDraft(done entry) error {
-	text, err := json.Marshal(state{Version: stateVersion, Files: []entry{{bookmark: done.bookmark}}})
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(s.markerPath(done.Name)), 0o750); err != nil {
-		return err
-	}
-	return os.WriteFile(s.draftPath(done.Reading), text, 0o640)
-}
-
-// removeDrafts clears away those that a crash left.
-func (s *spool) removeDrafts() {
-	if !s.writesMarkers() {
-		return
-	}
-	entries, _ := os.ReadDir(s.TrackerDir) // A draft that stays does no harm.
-	for _, e := range entries {
-		if path := filepath.Join(s.TrackerDir, e.Name()); strings.HasPrefix(path, s.stateFile+draftInfix) {
-			_ = os.Remove(path)
-		}
-	}
-}
-
 // marker returns what a file's marker says of it, if it has one of ours.
 func (s *spool) marker(name string) (bookmark, bool) {
 	if s.usesMarkers() {
+		if f := s.staged[name]; f != nil {
+			return f.bookmark, true
+		}
 		if saved, err := readState(s.markerPath(name)); err == nil && len(saved.Files) == 1 {
 			return saved.Files[0].bookmark, true
 		}

@@ -25,18 +25,11 @@ func versionOf(info fs.FileInfo) version {
 	return version{raw.Ino, info.Size(), info.ModTime().UnixNano()}
 }
 
-// changeTime is in Unix nanoseconds. Unlike a version it also moves with a rename, and no tool can set it back.
-func changeTime(info fs.FileInfo) int64 {
-	raw, _ := info.Sys().(*syscall.Stat_t)
-	return raw.Ctim.Nano()
-}
-
 // snapshot reads a file as it was when it was opened.
 type snapshot struct {
 	version
-	path    string
-	ends    uint32
-	changed int64
+	path string
+	ends uint32
 	// start is where a byte order mark would be.
 	start [2]byte
 
@@ -58,7 +51,7 @@ func openSnapshot(path string) (*snapshot, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	s := &snapshot{version: versionOf(info), changed: changeTime(info), path: path, file: file, section: io.NewSectionReader(file, 0, info.Size())}
+	s := &snapshot{version: versionOf(info), path: path, file: file, section: io.NewSectionReader(file, 0, info.Size())}
 	if _, err := file.ReadAt(s.start[:], 0); err != nil && !errors.Is(err, io.EOF) {
 		return nil, errors.Join(err, file.Close())
 	}

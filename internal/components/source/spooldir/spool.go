@@ -40,7 +40,9 @@ type spool struct {
 	files   map[string]*file // by name below the folder
 	queue   []candidate
 	missing []missingFile
-	epoch   epoch
+	// staged is the files that are done, and whose marks wait under hidden names.
+	staged map[string]*file
+	epoch  epoch
 	// readings is the last number that a file was given.
 	readings int64
 	unsaved  bool
@@ -54,7 +56,7 @@ func newSpool(o options, deserializer deserializer, stateFile string, env *flume
 		readFailures: metrics.SourceOf(env.Metrics).EventReadFail,
 		completed:    env.Metrics.Counter("FileCompletedCount", "Files marked as done."),
 		queued:       routine.NewSignal(), unsettled: routine.NewSignal(), files: map[string]*file{},
-		epoch: epoch{Lineage: rand.Int64()},
+		staged: map[string]*file{}, epoch: epoch{Lineage: rand.Int64()},
 	}
 }
 
@@ -95,16 +97,6 @@ func newFile(b bookmark, on volume) *file {
 }
 
 func (f *file) isBegun() bool { return f.stage == reading || f.read != position{} }
-
-// wasPutBack reports whether f was marked just before a crash, and so content is a file that has been put in its place.
-func (f *file) wasPutBack(content *snapshot) bool {
-	return f.Marking != 0 && f.Marking != content.changed
-}
-
-// turnToStart has f read as a new file.
-func (f *file) turnToStart() {
-	f.Reading, f.Safe, f.read, f.ledger = 0, position{}, position{}, flume.Ledger[position]{}
-}
 
 // isDue reports whether f is to be read.
 func (f *file) isDue() bool {
@@ -190,23 +182,21 @@ func (s *spool) identify(f *file, content *snapshot) {
 		}
 	}
 	fresh := bookmark{Name: f.Name, version: content.version, Ends: content.ends, Format: s.deserializer.format(content)}
-	if f.wasPutBack(content) {
-		f.turnToStart()
-	} else if f.Format != "" && (f.Format != fresh.Format || !f.continuesIn(content)) {
+	if f.Format != "" && (f.Format != fresh.Format || !f.continuesIn(content)) {
 		if f.isBegun() {
 			s.reportOtherContent(f)
 		}
 		if !f.isStartOf(content) {
 			s.addMissing(new(*f), content.version)
 		}
-		f.turnToStart()
+		f.Reading, f.Safe, f.read, f.ledger = 0, position{}, position{}, flume.Ledger[position]{}
 	}
 	s.advance(f)
 	fresh.Safe = f.Safe
-	if f.bookmark != fresh || f.Marking != 0 {
+	if f.bookmark != fresh {
 		s.noteUnsaved()
 	}
-	f.bookmark, f.Marking, f.stage, f.allRead = fresh, 0, waiting, false
+	f.bookmark, f.stage, f.allRead = fresh, waiting, false
 }
 
 func (s *spool) reportOtherContent(f *file) {

@@ -41,8 +41,6 @@ type entry struct {
 	bookmark
 	// Reading numbers the files as they are begun, and ties a file to its cursors. It is 0 before that.
 	Reading int64 `json:"reading,omitempty"`
-	// Marking, unless it is 0, says that the file was about to be marked as done, and is its change time then.
-	Marking int64 `json:"marking,omitempty"`
 }
 
 // bookmark is a position, and the content and deserializer for which it holds.
@@ -90,6 +88,7 @@ func readState(path string) (saved state, err error) {
 // resume takes up the files of the predecessor if there is one, or else of the saved state, or else of Flume.
 func (s *spool) resume(predecessor *spool) error {
 	saved, err := readState(s.stateFile)
+	s.findStaged(".")
 	switch {
 	case predecessor != nil:
 		s.inherit(predecessor)
@@ -107,13 +106,10 @@ func (s *spool) resume(predecessor *spool) error {
 		}
 	}
 	s.noteUnsaved()
-	switch err := s.save(); {
-	case err == nil:
-		s.removeDrafts()
-	case !statefile.IsDiskFull(err): // The settling loop reports a full disk, and keeps trying.
+	if err := s.saveAndMark(); !statefile.IsDiskFull(err) {
 		return err
 	}
-	return nil
+	return nil // The settling loop reports it, and keeps trying.
 }
 
 // restore takes up saved files. They get new numbers, since each start begins a lineage.
@@ -124,20 +120,10 @@ func (s *spool) restore(saved state) {
 		if f.isBegun() {
 			s.number(f)
 		}
-		if !s.writesMarkers() {
-			f.Marking = e.Marking
-		}
-		f.allRead = e.Marking != 0
 		return f
 	}
-	var marked []string
 	for _, e := range saved.Files {
-		if e.Marking != 0 {
-			marked = append(marked, e.Name)
-		}
-		// A marker may have been deleted since, to have its file read again.
-		wasMarked := e.Marking != 0 && s.writesMarkers() && !exists(s.draftPath(e.Reading))
-		if !wasMarked && !s.isMarked(e.Name, e.version) {
+		if staged := s.staged[e.Name]; (staged == nil || staged.version != e.version) && !s.isMarked(e.Name, e.version) {
 			s.files[e.Name] = restored(e)
 			s.files[e.Name].mayBeDone = !saved.Closed
 		}
@@ -145,7 +131,6 @@ func (s *spool) restore(saved state) {
 	for _, e := range saved.Missing {
 		s.addMissing(restored(e), version{})
 	}
-	s.syncMarks(marked) // The crash may have come before their sync.
 }
 
 func (s *spool) inherit(predecessor *spool) {
@@ -221,7 +206,7 @@ func (s *spool) collect(evenUnchanged bool) (saved state, changed bool) {
 	room, kept := mostWaitingSaved, s.env.Cursors.Kept()
 	add := func(to []entry, f *file) []entry {
 		switch {
-		case f.Safe != position{}, f.Marking != 0, s.closed && f.isBegun(), kept && f.Reading != 0:
+		case f.Safe != position{}, s.closed && f.isBegun(), kept && f.Reading != 0:
 		case room > 0 && !f.written:
 			room--
 		default:
