@@ -255,6 +255,19 @@ func TestCursorsFollowFilesThatChangeAroundACrash(t *testing.T) {
 	}
 }
 
+func TestFileKeepsItsPositionWhenACursorTakesItsName(t *testing.T) {
+	intoFileChannel(t, func(f *fixture) {
+		f.drop("a", "1\n2\n")
+		h := f.open("consumeOrder = youngest").put(1).settle()
+		f.rename("a", "b")
+		f.drop("a", "3\n")
+		f.pass(time.Second)
+		h.put(1).die()
+		f.start()
+		f.expect("1", "3", "2")
+	})
+}
+
 func TestStateFileWinsOverCursors(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(f *fixture, earlier string)
@@ -311,6 +324,7 @@ func TestVoidOnlyWhatWillBeReadAgain(t *testing.T) {
 		"after a start that died": {func(f *fixture) { f.open().die(); f.out.Cursors.Voided = false }, "", true},
 		"deleted":                 {func(f *fixture) { f.must(os.Remove(f.path("a"))) }, "", false},
 		"replaced":                {func(f *fixture) { f.drop("a", "5\n6\n") }, "", false},
+		"written over":            {func(f *fixture) { f.write("a", "5\n6\n") }, "", false},
 		"ignored":                 {func(*fixture) {}, "ignorePattern = a", false},
 		"marked":                  {func(f *fixture) { f.append(".flumespool/a.COMPLETED", "") }, policies["marker"], false},
 		"state edited": {func(f *fixture) {

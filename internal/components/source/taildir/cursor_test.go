@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"flume-agent/flume"
@@ -126,14 +127,43 @@ func TestCursorBeyondTheEndOfACopy(t *testing.T) {
 		s.append("app.log", "1\n2\n")
 		s.start("app.log.*")
 		s.expect("1", "2")
-		s.copy("app.log", "app.log.1")
 		s.append("app.log", "3\n")
+		s.putInFlight()
+		s.copy("app.log", "app.log.1")
+		s.append("app.log", "4\n")
 		inFlight := s.putInFlight()
 		s.write("app.log", "")
-		s.expect("3")
+		s.expect("3", "4")
 		s.must(s.save())
 		s.crash(func() { s.out.Cursors.Store(inFlight) })
 		s.expectInTheEnd()
+		s.restart(nothing)
+		s.expectInTheEnd()
+	})
+}
+
+func TestTruncationThatIsFoundInAnotherFilesTurn(t *testing.T) {
+	intoFileChannel(t, func(s *stepper) {
+		s.append("app.log", "old\n")
+		writer, err := os.OpenFile(s.path("app.log"), os.O_WRONLY|os.O_APPEND, 0)
+		s.must(err)
+		defer writer.Close()
+		s.start("app.log.*")
+		s.expect("old")
+		s.remove("app.log")
+		s.append("app.log", "1\n2\n")
+		s.expect("1", "2")
+
+		_, err = writer.WriteString("late\n")
+		s.must(err)
+		time.Sleep(unnoticedPoll)
+		synctest.Wait()
+		s.copy("app.log", "app.log.1")
+		s.write("app.log", "")
+		s.put()
+		s.must(s.note())
+		s.crash(nothing)
+		s.expectInTheEnd("late")
 	})
 }
 
@@ -231,19 +261,21 @@ func TestPositionFileWinsRightAfterACrash(t *testing.T) {
 	}
 }
 
-// The save that is cut short moves a position from the absent list to the marks.
+// The save that is cut short moves one position out of the absent list, and another into it.
 func TestSaveThatIsCutShortRepeatsNothing(t *testing.T) {
 	for _, blocked := range []string{newSuffix + ".tmp", nextSuffix + ".tmp", absentSuffix, "", marksSuffix} {
 		t.Run(blocked, func(t *testing.T) {
 			intoFileChannel(t, func(s *stepper) {
 				s.append("app.log", "1\n2\n")
-				s.start("app.log")
-				s.expect("1", "2")
+				s.append("b.log", "b\n")
+				s.start(".*log")
+				s.expect("1", "2", "b")
 				s.rename("app.log", "aside")
 				s.expectInTheEnd()
 				s.must(s.save())
 				s.rename("aside", "app.log")
-				s.expect()
+				s.rename("b.log", "b")
+				s.expectInTheEnd()
 
 				path := s.positionFile() + blocked
 				existed := os.Rename(path, path+".aside") == nil
@@ -254,6 +286,7 @@ func TestSaveThatIsCutShortRepeatsNothing(t *testing.T) {
 				s.append("app.log", "3\n")
 				s.expect("3")
 				s.crash(func() {
+					s.rename("b", "b.log")
 					s.must(os.RemoveAll(path))
 					if existed {
 						s.must(os.Rename(path+".aside", path))
