@@ -10,7 +10,9 @@ import (
 
 // MakeDir is os.MkdirAll that also syncs each folder that gains an entry.
 func MakeDir(path string, perm fs.FileMode) error {
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return &fs.PathError{Op: "mkdir", Path: path, Err: syscall.ENOTDIR}
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := MakeDir(filepath.Dir(path), perm); err != nil {

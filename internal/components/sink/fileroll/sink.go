@@ -27,7 +27,7 @@ func (s *sink) Batching() flume.Batching {
 }
 
 func (s *sink) Open(context.Context) (err error) {
-	if err := os.MkdirAll(s.folder, 0o777); statefile.IsDiskFull(err) {
+	if err := statefile.MakeDir(s.folder, 0o777); statefile.IsDiskFull(err) {
 		s.env.Log.Warn("cannot make its folder until there is space", zap.Error(err))
 	} else if err != nil {
 		return err
