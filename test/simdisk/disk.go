@@ -119,12 +119,29 @@ func (d *Disk) Add(from, to string) error {
 			return err
 		}
 	}
-	dir, name := filepath.Dir(to), filepath.Base(to)
+	d.enter(to, id)
+	return os.Rename(from, to)
+}
+
+// SaveFolders makes it durable that the present folders exist, and nothing else.
+func (d *Disk) SaveFolders() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return filepath.WalkDir(d.root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			d.enter(path, folder)
+		}
+		return err
+	})
+}
+
+// enter makes one entry of a folder durable.
+func (d *Disk) enter(path string, id inode) {
+	dir := filepath.Dir(path)
 	if d.listings[dir] == nil {
 		d.listings[dir] = listing{}
 	}
-	d.listings[dir][name] = id
-	return os.Rename(from, to)
+	d.listings[dir][filepath.Base(path)] = id
 }
 
 // list returns the entries that a folder had at one moment, though others may be changing it, and keeps their files.

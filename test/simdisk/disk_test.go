@@ -38,6 +38,8 @@ func outcomes(t *testing.T, steps string, order Order) []string {
 				rig.Must(t, disk.Add(filepath.Join(parent, "draft"), path))
 			case "sync":
 				rig.Must(t, disk.Sync(path))
+			case "folders":
+				rig.Must(t, disk.SaveFolders())
 			case "cut":
 				rig.Must(t, disk.Cut(dice, order))
 			}
@@ -65,6 +67,7 @@ func TestCutLeavesWhatIsSyncedAndAnyPartOfTheRest(t *testing.T) {
 		"add a x, append b y, rename b a, sync .":              {"a=", "a=\x00", "a=y"},
 		"mkdir d, append d/a x, sync d/a, sync d":              {"", "d/a=x"},
 		"mkdir d, append d/a x, sync d/a, sync d, sync .":      {"d/a=x"},
+		"mkdir d, add d/a x, append b y, sync b, folders":      {"b=y d/a=x", "d/a=x"},
 		"add a x, append b y, sync b, sync ., rename b a, cut": {"a=x b=y", "a=y"},
 	} {
 		if got := outcomes(t, steps, AnyOrder); !slices.Equal(got, want) {

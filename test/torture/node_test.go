@@ -5,6 +5,7 @@ package torture
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -151,7 +152,6 @@ func (n *node) mustLive() {
 	}
 }
 
-// crash kills the agent. A simulated disk mostly loses its power too; otherwise what is not synced lasts into the next run.
 func (n *node) crash() {
 	t := n.trial
 	last := n.metrics()
@@ -160,19 +160,27 @@ func (n *node) crash() {
 	}
 	n.mustLive()
 	n.process.Kill()
-	if n.host != nil {
-		n.host.Resume()
-	}
-	if n.host != nil && t.dice.IntN(4) > 0 {
+	if n.host != nil && n.cutsPower() {
 		t.note("  %s: power cut", n.name)
 		t.tally.cuts++
-		rig.Must(t, n.host.Cut(t.dice, t.order))
-		rig.Must(t, n.host.Reboot())
 	} else {
 		t.note("  %s: kill", n.name)
 		t.tally.kills++
 	}
 	n.endRun(last)
+}
+
+// cutsPower mostly does so. Otherwise what is not synced lasts into the next run, to be lost at a later cut.
+func (n *node) cutsPower() bool {
+	t := n.trial
+	n.host.Resume()
+	if t.dice.IntN(4) == 0 {
+		// The agent syncs the folders that it makes, and takes one that it finds to be durable.
+		rig.Must(t, n.host.SaveFolders())
+		return false
+	}
+	rig.Must(t, errors.Join(n.host.Cut(t.dice, t.order), n.host.Reboot()))
+	return true
 }
 
 func (n *node) stop() {
