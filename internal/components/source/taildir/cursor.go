@@ -142,15 +142,16 @@ func (t *tailer) voidUnfinished() {
 }
 
 func (t *tailer) willReadAgain(c cursor) bool {
-	// The look may show that the content is in a copy by now.
-	if f := t.holderOf(c.content); f != nil {
-		t.peek(f)
+	// A look may show that the content has moved on, and a rotation that is under way may move it again.
+	const looks = 5
+	for range looks {
+		f := t.holderOf(c.content)
+		ok := f != nil && t.peek(f) && f.position() < c.after.Offset && t.contains(f, c.after)
+		if t.reconcile(); ok {
+			return true
+		}
 	}
-	t.reconcile()
-	f := t.holderOf(c.content)
-	ok := f != nil && t.peek(f) && f.position() < c.after.Offset && t.contains(f, c.after)
-	t.reconcile()
-	return ok
+	return false
 }
 
 func (t *tailer) holderOf(content contentID) *file {

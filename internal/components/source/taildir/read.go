@@ -2,6 +2,7 @@ package taildir
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"strconv"
 
@@ -65,6 +66,12 @@ func (t *tailer) readSpan(f *file, n int64) (d delivery, hole bool, err error) {
 	}
 	if !from.leads(buffer) {
 		return d, false, errRewritten
+	}
+	// At the start there is no mark to continue, and the file may have been truncated and written again since its turn began.
+	if from.Offset == 0 {
+		if same, err := f.content.has(f.head, &t.scratch); !same {
+			return d, false, cmp.Or(err, errRewritten)
+		}
 	}
 	data, end := buffer[from.Length:], growing
 	// The last line of a gzip file that was cut short is not whole.

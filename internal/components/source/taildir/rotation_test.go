@@ -276,3 +276,14 @@ func TestUnfinishedCopyIsNotTakenForAnEarlierContentWithItsHeader(t *testing.T) 
 		s.expectInTheEnd()
 	})
 }
+
+func TestCopyTruncateBeforeTheFirstReadRepeatsNothing(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.append("app.log", "old 1\nold 2\n")
+		s.start("app.log.*")
+		s.locked(func() { s.beginTurn(s.byPath[s.path("app.log")]) })
+		s.copy("app.log", "app.log.1")
+		s.write("app.log", "new 1\nnew 2\n")
+		s.expectInTheEnd("old 1", "old 2", "new 1", "new 2")
+	})
+}
