@@ -84,6 +84,16 @@ func (a *audit) acknowledge(first, count int) {
 	}
 }
 
+func (a *audit) lastAcknowledged() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	n := len(a.acknowledged) - 1
+	for n >= 0 && !a.acknowledged[n] {
+		n--
+	}
+	return n
+}
+
 // parse returns the number of an event, which is the first in its text.
 func (a *audit) parse(text []byte) (n int, intact bool) {
 	rest := bytes.TrimLeft(text, "{n=")

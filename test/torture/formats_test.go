@@ -118,14 +118,15 @@ func readSequence(unpack unpacker) reader {
 		}
 		_, marker := f.int32(), f.next(markerSize)
 		for f.err == nil && f.in.Len() > 0 {
-			if f.int32() != syncEscape {
+			switch {
+			case f.int32() != syncEscape:
 				_, _, value := f.int32(), f.next(keySize), f.next(f.int32())
 				if f.err == nil {
 					bodies = append(bodies, value)
 				}
-			} else if !bytes.Equal(f.next(markerSize), marker) {
+			case !bytes.Equal(f.next(markerSize), marker):
 				return bodies, errTorn
-			} else if unpack != nil {
+			case unpack != nil:
 				count, _, _, _, packed := f.vint(), f.text(), f.text(), f.text(), f.text()
 				column, err := unpack.all(packed)
 				values := fields{bytes.NewBuffer(column), cmp.Or(f.err, err)}

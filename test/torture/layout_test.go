@@ -65,7 +65,7 @@ func (t *trial) build() {
 			}
 		}
 	}
-	first.source = t.flow.source(t)
+	first.source = t.source(t)
 	for _, n := range t.nodes {
 		n.check()
 	}
