@@ -137,7 +137,7 @@ func (a *appender) write(puts []put, limit int64, step queue.Size) (end position
 		p := &puts[i]
 		if p.share != nil && !p.noted {
 			start := len(a.buffer)
-			a.buffer = appendNoteRecord(a.buffer, a.segment.key(), end.event, p.share.Note, p.size.Events)
+			a.buffer = appendNoteRecord(a.buffer, a.segment.key(), end.event, a.flagsAt(end), p.share.Note, p.size.Events)
 			after := position{end.offset + int64(len(a.buffer)-start), end.event}
 			if after.offset > limit && end != firstRecord {
 				a.buffer, a.full = a.buffer[:start], true
@@ -151,7 +151,7 @@ func (a *appender) write(puts []put, limit int64, step queue.Size) (end position
 			}
 			var size queue.Size
 			start := len(a.buffer)
-			a.buffer, size = appendRecord(a.buffer, a.segment.key(), end.event, p.head(), events, int(limit-end.offset), end.event == 0)
+			a.buffer, size = appendRecord(a.buffer, a.segment.key(), end.event, p.head(a.flagsAt(end)), events, int(limit-end.offset), end.event == 0)
 			if size.Events == 0 {
 				a.full = true
 				return end, a.flush(end)
@@ -166,6 +166,13 @@ func (a *appender) write(puts []put, limit int64, step queue.Size) (end position
 		}
 	}
 	return end, a.flush(end)
+}
+
+func (a *appender) flagsAt(record position) byte {
+	if record == a.synced {
+		return afterSync
+	}
+	return 0
 }
 
 func (a *appender) flush(end position) error {

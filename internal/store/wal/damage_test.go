@@ -77,10 +77,14 @@ func TestDamageCostsOnlyTheDamagedRecords(t *testing.T) {
 		"a frame before the tail": {newest, func(l layout) []byte { return l.flip(l.frames[1] + 5) }, interval{50, 60}, true, false},
 		"the last body":           {newest, func(l layout) []byte { return l.flip(len(l.data) - 1) }, interval{70, 80}, true, false},
 		"the last frame":          {newest, func(l layout) []byte { return l.flip(l.frames[3] + 5) }, interval{70, 80}, true, true},
-		"a torn frame":            {newest, func(l layout) []byte { return l.data[:l.frames[3]+11] }, interval{70, 80}, false, true},
-		"a torn payload":          {newest, func(l layout) []byte { return l.data[:len(l.data)-1] }, interval{70, 80}, false, true},
-		"a torn preamble":         {newest, func(l layout) []byte { return l.data[:5] }, interval{40, 80}, false, true},
-		"a tail of zeros":         {newest, func(l layout) []byte { return append(l.data, make([]byte, 20_000)...) }, interval{}, false, false},
+		"a hole in the last write": {newest, func(l layout) []byte {
+			return l.fill(l.frames[3], min(len(l.data), l.frames[3]/sector*sector+sector), 0)
+		}, interval{70, 80}, false, true},
+		"a hole before a later sync": {newest, func(l layout) []byte { return l.fill(l.frames[1], l.frames[2], 0) }, interval{50, 60}, true, false},
+		"a torn frame":               {newest, func(l layout) []byte { return l.data[:l.frames[3]+11] }, interval{70, 80}, false, true},
+		"a torn payload":             {newest, func(l layout) []byte { return l.data[:len(l.data)-1] }, interval{70, 80}, false, true},
+		"a torn preamble":            {newest, func(l layout) []byte { return l.data[:5] }, interval{40, 80}, false, true},
+		"a tail of zeros":            {newest, func(l layout) []byte { return append(l.data, make([]byte, 20_000)...) }, interval{}, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(s *simLog) {

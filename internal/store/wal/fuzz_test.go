@@ -130,7 +130,7 @@ func TestIntervalsAreASet(t *testing.T) {
 func TestFormatIsStable(t *testing.T) {
 	const key = 0x1234
 	note := queue.Note{Kind: queue.Single, Stream: queue.Stream{Source: "r1", Start: 5}, Version: 6, Logs: 7, Cursor: flume.Cursor{Key: "a", Value: "b"}}
-	data := appendNoteRecord(appendPreamble(nil, formatVersion), key, 0, note, 2)
+	data := appendNoteRecord(appendPreamble(nil, formatVersion), key, 0, 0, note, 2)
 	events := []flume.Event{flumetest.Event("one", "k", "v"), flumetest.Event("two", "k", "v")}
 	data, _ = appendRecord(data, key, 0, payloadHead{noted, 0x0102030405}, events, math.MaxInt, false)
 	equal(t, "segment", hex.EncodeToString(append(data, sealFrame(key, 2)...)),

@@ -8,9 +8,9 @@ import (
 )
 
 // appendNoteRecord appends a record without events. events is the size of the put that the note leads, if it leads one.
-func appendNoteRecord(dst []byte, key uint64, at int, note queue.Note, events int) []byte {
+func appendNoteRecord(dst []byte, key uint64, at int, flags byte, note queue.Note, events int) []byte {
 	start := len(dst)
-	dst = appendNote(append(append(dst, make([]byte, frameSize)...), isNote), note, events)
+	dst = appendNote(append(append(dst, make([]byte, frameSize)...), flags|isNote), note, events)
 	payload := dst[start+frameSize:]
 	frame{len(payload), interval{at, at}, checksum(0, payload)}.put(dst[start:], key)
 	return dst

@@ -3,6 +3,7 @@ package wal
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -129,7 +130,7 @@ func (f *flow) runUntilCrash(crash func(*simDisk)) {
 	for started := f.start(); started && !spend(0); {
 		switch action, i := f.dice.IntN(10), f.dice.IntN(len(f.logs)); {
 		case action < 6:
-			f.send(1 + f.dice.IntN(12))
+			f.send(1 + f.dice.IntN(30))
 		case action < 9:
 			if lease := f.logs[i].take(1 + f.dice.IntN(20)); lease != nil && !spend(0) {
 				f.deliver(i, lease)
@@ -196,19 +197,23 @@ func crashFlow(t *testing.T, seed uint64, without string, crash func(*simDisk)) 
 
 func killOnly(*simDisk) {}
 
-// losePowerInOrder is a file system that, like ext4, makes a file longer only once the new bytes are stored.
-func losePowerInOrder(d *simDisk) {
-	for _, inode := range d.names {
-		if len(inode.cached) > len(inode.stored) {
-			inode.persist(len(inode.stored)+d.dice.IntN(len(inode.cached)-len(inode.stored)+1), func() bool { return true })
-			inode.cached = slices.Clone(inode.stored)
+// loseSectors cuts the power to a disk whose sectors have their real size, and are stored in any order.
+func loseSectors(d *simDisk) {
+	for _, path := range slices.Sorted(maps.Keys(d.names)) {
+		inode := d.names[path]
+		lost := map[int]bool{}
+		for at := 0; at < len(inode.cached); at += sector {
+			lost[at/sector] = d.dice.IntN(2) == 0
 		}
+		maps.DeleteFunc(inode.dirty, func(small int, _ bool) bool { return lost[small*sectorSize/sector] })
+		inode.persist([]int{len(inode.cached), len(inode.stored)}[d.dice.IntN(4)/3], func() bool { return true })
+		inode.cached = slices.Clone(inode.stored)
 	}
 	d.losePower()
 }
 
 func TestCrashesNeitherLoseNorRepeat(t *testing.T) {
-	for name, crash := range map[string]func(*simDisk){"Kill": killOnly, "PowerCut": losePowerInOrder} {
+	for name, crash := range map[string]func(*simDisk){"Kill": killOnly, "PowerCut": loseSectors} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range *crashSeeds / 3 {
 				if lost, repeated := crashFlow(t, seed, "", crash); lost+repeated > 0 {
@@ -219,7 +224,7 @@ func TestCrashesNeitherLoseNorRepeat(t *testing.T) {
 	}
 }
 
-func TestSectorsStoredOutOfOrderLoseNothing(t *testing.T) {
+func TestSectorsThatTearLoseNothing(t *testing.T) {
 	for seed := range *crashSeeds / 3 {
 		if lost, _ := crashFlow(t, seed, "", (*simDisk).losePower); lost > 0 {
 			t.Fatalf("seed %d: %d events were lost", seed, lost)

@@ -16,8 +16,10 @@ const (
 	timed
 	// noted says that the events belong to the put that the last note leads.
 	noted
-	// isNote stands alone, for a note in place of events.
+	// isNote says that a note takes the place of the time and the events.
 	isNote
+	// afterSync says that all before the record was synced when it was written.
+	afterSync
 )
 
 // headSize is the size of the flags and the time.
@@ -58,7 +60,7 @@ func unpack(batch *flume.Batch, payload []byte) (events []byte, ok bool) {
 // splitPayload returns the time of the put in Unix milliseconds, or 0 if the payload has none, and its events as they are stored.
 func splitPayload(payload []byte) (putAt int64, events []byte, ok bool) {
 	switch {
-	case len(payload) == 0 || payload[0] >= isNote:
+	case len(payload) == 0 || payload[0]&isNote != 0:
 		return 0, nil, false
 	case payload[0]&timed == 0:
 		return 0, payload[1:], true

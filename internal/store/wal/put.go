@@ -53,11 +53,11 @@ func (p *put) unstored() []flume.Event {
 	return p.batch.Events[p.stored:]
 }
 
-func (p *put) head() payloadHead {
+func (p *put) head(flags byte) payloadHead {
 	if p.share != nil {
-		return payloadHead{noted, p.putAt}
+		flags |= noted
 	}
-	return payloadHead{putAt: p.putAt}
+	return payloadHead{flags, p.putAt}
 }
 
 func (p *put) finish() {

@@ -27,7 +27,7 @@ type finding struct {
 
 // examine finds where a segment's records end. That takes two small reads if it
 // is sealed and a walk along its frames if not, so a backlog does not slow a start.
-func examine(fs fileSystem, s *segment, newest bool) (finding, error) {
+func examine(fs fileSystem, s *segment, newest bool, counted int) (finding, error) {
 	found := finding{segment: s}
 	s.closed = true
 	f, err := fs.Open(s.path, os.O_RDONLY)
@@ -51,7 +51,7 @@ func examine(fs fileSystem, s *segment, newest bool) (finding, error) {
 		found.version = version
 	}
 	if err = found.findSeal(scan); err == nil && !found.sealed {
-		err = found.findTail(scan, newest)
+		err = found.findTail(scan, newest, counted)
 	}
 	if !intact && s.end.event > 0 {
 		found.damage = append(found.damage, Damage{Path: s.path, Bytes: preambleSize})
@@ -76,7 +76,13 @@ func (f *finding) findSeal(scan *scanner) error {
 
 // findTail walks to the last whole record, and judges what follows it. A segment
 // is synced before the next is begun, so in any but the newest only the seal can be torn.
-func (f *finding) findTail(scan *scanner, newest bool) error {
+func (f *finding) findTail(scan *scanner, newest bool, counted int) error {
+	if newest {
+		if hole, found := findHole(scanner{file: scan.file, key: scan.key, at: scan.at, end: scan.end}, counted); found {
+			f.end, f.torn = hole, f.size-hole.offset
+			return nil
+		}
+	}
 	unreadable := false
 	for scan.more() {
 		step, err := scan.next(func(interval) bool { return false })
@@ -154,7 +160,7 @@ func examineAll(fs fileSystem, dirs []string, known progress) ([]finding, error)
 	}
 	findings := make([]finding, len(segments))
 	for i, s := range segments {
-		findings[i], err = examine(fs, s, i == len(segments)-1)
+		findings[i], err = examine(fs, s, i == len(segments)-1, known[s.key()].count)
 		if err != nil {
 			return nil, err
 		}

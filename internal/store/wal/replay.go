@@ -63,7 +63,7 @@ func (l *Log) replaySegment(f finding) (intact bool) {
 func (l *Log) replayRecord(events entry, payload []byte) bool {
 	switch open := l.streams.open(); {
 	case len(payload) == 0:
-	case payload[0] == isNote:
+	case payload[0]&isNote != 0:
 		d := decoder{rest: payload[1:]}
 		note, count := d.note()
 		if d.failed {

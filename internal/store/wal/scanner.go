@@ -111,21 +111,30 @@ func (s *scanner) load(f frame, offset int64) (batch *flume.Batch, putAt int64, 
 
 // nextPayload returns the next record as it is stored, in buffer if that is large enough. It passes over no damage.
 func (s *scanner) nextPayload(buffer []byte) (events interval, payload []byte, intact bool) {
-	if s.at.offset+frameSize > s.end.offset {
-		return events, nil, false
+	f, payload, intact := s.payloadAt(s.at.offset, buffer)
+	if !intact || f.events.from != s.at.event {
+		return events, payload, false
 	}
-	p, err := s.peek(s.at.offset, frameSize)
+	s.at = position{s.at.offset + frameSize + int64(f.length), f.events.to}
+	return f.events, payload, true
+}
+
+// payloadAt leaves an error to the reader, which reports it when it meets it.
+func (s *scanner) payloadAt(offset int64, buffer []byte) (f frame, payload []byte, intact bool) {
+	start := offset + frameSize
+	if start > s.end.offset {
+		return f, buffer, false
+	}
+	p, err := s.peek(offset, frameSize)
 	if err != nil {
-		return events, nil, false
+		return f, buffer, false
 	}
-	f, ok := parseFrame(p, s.key)
-	start := s.at.offset + frameSize
-	if !ok || f.events.from != s.at.event || start+int64(f.length) > s.end.offset {
-		return events, nil, false
+	if f, intact = parseFrame(p, s.key); !intact || start+int64(f.length) > s.end.offset {
+		return f, buffer, false
 	}
-	payload, s.at = slices.Grow(buffer[:0], f.length)[:f.length], position{start + int64(f.length), f.events.to}
-	intact, _ = s.readPayload(payload, f, start) // The reader reports an error when it meets it.
-	return f.events, payload, intact
+	payload = slices.Grow(buffer[:0], f.length)[:f.length]
+	intact, _ = s.readPayload(payload, f, start)
+	return f, payload, intact
 }
 
 func (s *scanner) readPayload(payload []byte, f frame, offset int64) (intact bool, err error) {
