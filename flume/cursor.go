@@ -15,7 +15,7 @@ type Cursor struct {
 // name the state, and be ignored if someone has edited, deleted or restored that since.
 //
 // The agent stores a replayable source's cursor only when all of its earlier puts are safe too. It
-// may leave a cursor out, as for a batch that the interceptors emptied, and a crash may bring back one that was forgotten.
+// may leave a cursor out, as for a batch that the interceptors emptied, and a restart may bring back one that was forgotten.
 type Cursors interface {
 	// Kept reports whether puts store their cursors at present, which takes every required channel to be a file channel.
 	Kept() bool

@@ -21,7 +21,7 @@ type Source interface {
 // over the caller's reference to the batch, whatever they return.
 type Output interface {
 	// Put is for stream and file sources. It waits for room, splitting the batch
-	// to fit, and returns once the channels have it, without waiting for a sync.
+	// to fit unless its cursor is kept, and returns once the channels have it, without waiting for a sync.
 	//
 	// The end of ctx ends the wait. For a source that is [Info.Replayable], Put
 	// then fails if no event is in yet. Any other source's events go in past the

@@ -2,6 +2,8 @@ package agent_test
 
 import (
 	"context"
+	"errors"
+	"os"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -116,5 +118,64 @@ func TestARetryKeepsItsEventsIdentities(t *testing.T) {
 		w.put("r1", numbered(0, 5)...)
 		pass(time.Second)
 		expect.Equal(w, seen[1], seen[0].Slice(2, 4)...)
+	})
+}
+
+func TestAChannelThatIsRequiredAndOptionalGetsBothShares(t *testing.T) {
+	const selector = "sources.r1.selector."
+	keys := append(onDisk(t.TempDir(), "c1"), selector+"type = multiplexing", selector+"header = h", selector+"mapping.a = c1", selector+"optional.b = c1")
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 c1>k1", keys...)
+		events := []flume.Event{flumetest.Event("required", "h", "a"), flumetest.Event("optional", "h", "b")}
+		w.putUpTo("a", "2", events...)
+		w.wantDelivered("k1", events...)
+		w.wantCursors("a=2")
+	})
+}
+
+// breakFolder puts a file in a folder's place, until the function that it returns is called.
+func breakFolder(t *testing.T, dir string) (mend func()) {
+	expect.NoError(t, os.RemoveAll(dir))
+	expect.NoError(t, os.WriteFile(dir, nil, 0o600))
+	return func() { expect.NoError(t, os.Remove(dir)) }
+}
+
+func TestAFailingDiskHoldsUpOnlyItsOwnSourceAndBoundsItsMemory(t *testing.T) {
+	dir := t.TempDir()
+	const selector = "sources.r1.selector."
+	keys := append(onDisk(dir, "c1", "c2"), "sinks.k1.batch = 10000",
+		selector+"type = multiplexing", selector+"header = h", selector+"mapping.second = c2", selector+"default = c1")
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 r1>c2 r2>c1 c1>k1 c2>k2", keys...)
+		mend := breakFolder(t, dir+"/c2")
+		w.putUpTo("a", "1", flumetest.Event("stuck", "h", "second"))
+		for range 2 {
+			w.putUpTo("a", "2", numbered(0, 70_000)...)
+		}
+		if err := w.offer("r1", flumetest.Event("too much")); !errors.Is(err, flume.ErrFull) {
+			t.Errorf("a put behind the stuck ones got %v", err)
+		}
+		expect.NoError(t, w.offer("r2", flumetest.Event("other")))
+		w.wantDelivered("k1", flumetest.Event("other"))
+		mend()
+		pass(5 * time.Second)
+		w.wantMetric("k1", "EventDrainSuccessCount", 140_001)
+	})
+}
+
+func TestAnOptionalCopyThatIsOnDiskAtAStopIsNotLost(t *testing.T) {
+	dir := t.TempDir()
+	keys := append(onDisk(dir, "c1", "c2"), "sources.r1.selector.optional = c1")
+	const links = "r1>c1 r1>c2 c1>k1 c2>k2"
+	inWorld(t, func(w *world) {
+		w.apply(links, keys...)
+		defer breakFolder(t, dir+"/c2")()
+		w.putUpTo("a", "5", numbered(0, 5)...)
+		w.agent.Stop()
+		w.wantLost(0)
+	})
+	inWorld(t, func(w *world) {
+		w.apply(links, keys...)
+		w.wantDelivered("k1", numbered(0, 5)...)
 	})
 }

@@ -57,7 +57,7 @@ func (p *Plan) guarantee(source *sourcePlan, sink *sinkPlan) flume.Guarantee {
 	}
 	conditions := slices.DeleteFunc([]string{source.guarantee().Note, sink.guarantee().Note}, func(note string) bool { return note == "" })
 	if source.offers(sink.channel) {
-		conditions = append(conditions, "while the optional "+sink.channel+" has room")
+		conditions = append(conditions, "while the optional "+sink.channel+" has room and keeps up")
 	}
 	return flume.Guarantee{ExactlyOnce: true, Note: strings.Join(slices.Compact(conditions), ", and ")}
 }

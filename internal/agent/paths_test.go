@@ -28,7 +28,7 @@ func TestPathsSayWhatACrashRepeats(t *testing.T) {
 		},
 		"an optional channel": {
 			two, []string{"sources.r1.selector.optional = c2", "sinks.k2.once = true"},
-			[]string{"r1 -> c1 -> k1: exactly once", "r1 -> c2 -> k2: exactly once while the optional c2 has room"},
+			[]string{"r1 -> c1 -> k1: exactly once", "r1 -> c2 -> k2: exactly once while the optional c2 has room and keeps up"},
 		},
 		"two destinations": {
 			"r1>c1 c1>k1 c1>k2", []string{"sinks.k2.once = true", "sinks.k2.destination = elsewhere"},

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/routine"
 	"flume-agent/internal/store/queue"
 	"flume-agent/internal/store/stream"
 )
@@ -65,7 +66,7 @@ func (t *transaction) appendTogether(ctx context.Context, shares []share) (apart
 		case !inStream:
 			t.append(s, nil)
 		case !s.optional || t.reserveOptional(ctx, s):
-			parts = append(parts, stream.Part{Log: log, Optional: s.optional, Append: func(of *queue.Share) { t.append(s, of) }})
+			parts = append(parts, stream.Part{Log: log, Size: s.size, Optional: s.optional, Append: func(of *queue.Share) { t.append(s, of) }})
 		}
 	}
 	if inStream && stretch.earlierAreSafe(t.log) {
@@ -87,6 +88,9 @@ func (t *transaction) append(s share, ofStream *queue.Share) {
 func (t *transaction) reserveRequired(ctx context.Context, shares []share) error {
 	t.WaitingSince.Store(time.Now().UnixNano())
 	defer t.WaitingSince.Store(0)
+	if err := t.awaitStream(ctx); err != nil {
+		return err
+	}
 	for i, s := range shares {
 		if s.optional {
 			continue
@@ -99,6 +103,23 @@ func (t *transaction) reserveRequired(ctx context.Context, shares []share) error
 			}
 			return err
 		}
+	}
+	return nil
+}
+
+// awaitStream leaves a wait that is cut short to reserve, which knows what that means for this source.
+func (t *transaction) awaitStream(ctx context.Context) error {
+	if !t.inStream() {
+		return nil
+	}
+	into := t.pipeline.stretch.stream
+	if into.AwaitRoom(ctx, queue.NoWait) == nil {
+		return nil
+	}
+	either, cancel := routine.Either(ctx, t.pipeline.active)
+	defer cancel()
+	if err := into.AwaitRoom(either, t.wait); errors.Is(err, flume.ErrFull) {
+		return fmt.Errorf("a disk has not stored the earlier events: %w", err)
 	}
 	return nil
 }

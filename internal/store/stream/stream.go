@@ -8,6 +8,7 @@
 package stream
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -15,12 +16,15 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/queue"
+	"flume-agent/internal/store/room"
 )
 
 // Stream orders one source's puts into a set of logs. It is safe for concurrent use.
 type Stream struct {
 	name queue.Stream
 	logs []queue.Log
+	// room has the puts that are not committed, which stay in memory.
+	room *room.Room
 
 	// appending gives every log the puts in the order of their versions.
 	appending sync.Mutex
@@ -35,8 +39,11 @@ type Stream struct {
 type put struct {
 	version  uint64
 	logs     []queue.Log
+	size     queue.Size
 	unstored int
 }
+
+var uncommitted = room.Limits{Capacity: queue.Size{Events: 128 << 10, Bytes: 16 << 20}, KeepAlive: 10 * time.Second}
 
 // New returns a stream whose versions follow all that the source has had.
 func New(source string, logs []queue.Log) *Stream {
@@ -48,7 +55,7 @@ func New(source string, logs []queue.Log) *Stream {
 			start = max(start, note.Version)
 		}
 	}
-	return &Stream{name: queue.Stream{Source: source, Start: start}, logs: logs, version: start}
+	return &Stream{name: queue.Stream{Source: source, Start: start}, logs: logs, room: room.New(uncommitted), version: start}
 }
 
 // Is reports whether this is the source's stream into exactly these logs.
@@ -56,9 +63,15 @@ func (s *Stream) Is(source string, logs []queue.Log) bool {
 	return s.name.Source == source && slices.Equal(s.logs, logs)
 }
 
-// Part is what one of the stream's logs gets of a put.
+// AwaitRoom waits, as a channel's Reserve does, while too much is waiting for a slow or failing log.
+func (s *Stream) AwaitRoom(ctx context.Context, wait queue.Wait) error {
+	return s.room.Reserve(ctx, queue.Size{}, wait)
+}
+
+// Part is what one of the stream's logs gets of a put. A log may get a required and an optional one.
 type Part struct {
-	Log queue.Log
+	Log  queue.Log
+	Size queue.Size
 	// Optional says that the put is committed without this part if its disk is slow or failing.
 	Optional bool
 	// Append gives the log's channel the events, with that share.
@@ -74,35 +87,35 @@ func (s *Stream) Put(cursor flume.Cursor, parts []Part) {
 	defer s.appending.Unlock()
 	s.version++
 	note := queue.Note{Kind: queue.Single, Stream: s.name, Version: s.version, Logs: sumOfIDs(s.logs), Cursor: cursor}
-	if len(s.logs) == 1 {
+	if len(s.logs) == 1 && len(parts) == 1 {
 		parts[0].Append(&queue.Share{Note: note, End: s.end})
 		return
 	}
 	note.Kind = queue.Prepare
 	p := &put{version: s.version, unstored: len(parts)}
 	for _, part := range parts {
-		p.logs = append(p.logs, part.Log)
+		p.logs, p.size = append(p.logs, part.Log), p.size.Plus(part.Size)
 	}
+	s.room.Occupy(p.size)
 	s.mu.Lock()
 	s.waiting = append(s.waiting, p)
 	s.mu.Unlock()
 	for _, part := range parts {
-		prepared := func() { s.prepared(p) }
+		share := &queue.Share{Note: note, Prepared: func() { s.prepared(p) }, End: s.end}
 		if part.Optional {
-			prepared = atTheLatest(optionalWait, prepared)
+			appendOptional(part, share)
+		} else {
+			part.Append(share)
 		}
-		part.Append(&queue.Share{Note: note, Prepared: prepared, End: s.end})
 	}
 }
 
-// atTheLatest calls f after the wait, unless the function that it returns has called it before.
-func atTheLatest(wait time.Duration, f func()) func() {
-	timer := time.AfterFunc(wait, func() { new(routine.Group).Call(f) })
-	return func() {
-		if timer.Stop() {
-			f()
-		}
-	}
+// appendOptional takes the part for prepared if it is late. Its commit still follows it in its log.
+func appendOptional(part Part, share *queue.Share) {
+	prepared := sync.OnceFunc(share.Prepared)
+	share.Prepared = prepared
+	part.Append(share)
+	time.AfterFunc(optionalWait, func() { new(routine.Group).Call(prepared) })
 }
 
 func (s *Stream) prepared(p *put) {
@@ -112,6 +125,7 @@ func (s *Stream) prepared(p *put) {
 	for len(s.waiting) > 0 && s.waiting[0].unstored == 0 && !s.ended {
 		oldest := s.waiting[0]
 		s.waiting[0], s.waiting = nil, s.waiting[1:]
+		s.room.Free(oldest.size)
 		for _, log := range oldest.logs {
 			log.Settle(queue.Note{Kind: queue.Commit, Stream: s.name, Version: oldest.version}, func() {})
 		}

@@ -15,6 +15,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/store/queue"
 	"flume-agent/internal/store/stream"
+	"flume-agent/internal/testing/expect"
 )
 
 // flow is a replayable source that deals its events out to logs at random, and a sink with a journal on each.
@@ -253,6 +254,7 @@ func (s *simLog) part(from, to int) stream.Part {
 // stuckFlow has events 0 to 4 committed in two logs, and 5 to 9 stored in only the first, whose disk works.
 func stuckFlow(t *testing.T, optional bool) *flow {
 	f := newFlow(t, 1, 2)
+	f.logs[1].options.MaxFileSize = maxSegmentBytes
 	f.start()
 	for from := 0; from < 10; from += 5 {
 		second := f.logs[1].part(from, from+5)
@@ -300,6 +302,10 @@ func TestVoidingNeedsProof(t *testing.T) {
 		"the other log is emptied":     {func(f *flow) { f.logs[1].removeAll("/data/*") }, span(0, 10), 5},
 		"the other log is left out":    {func(f *flow) { f.logs = f.logs[:1] }, span(0, 10), 5},
 		"the cursors are deleted":      {func(f *flow) { f.logs[0].removeAll("/data/" + summaryName) }, span(0, 10), 5},
+		"the other log is damaged": {func(f *flow) {
+			paths := f.logs[1].files("/data/segment*")
+			f.logs[1].edit(paths[len(paths)-1], func(l layout) []byte { return l.flip(l.frames[0] + frameSize + 2) })
+		}, span(0, 10), 5},
 		"the cursors are damaged": {func(f *flow) {
 			f.logs[0].disk.names["/data/"+summaryName].cached[14] ^= 1
 		}, span(0, 10), 5},
@@ -377,5 +383,52 @@ func TestAFullDiskGivesUpTheCursorsForSpace(t *testing.T) {
 		s.kill()
 		s.start()
 		equal(t, "cursors once there is space", cursorsOf(s), []string{"a=0"})
+	})
+}
+
+func TestAStartOnAFullDiskKeepsTheCursors(t *testing.T) {
+	simulate(t, func(s *simLog) {
+		s.start()
+		putCursors(s, "a")
+		s.kill()
+		s.disk.with(func() { s.disk.space["/data"] = 0 })
+		s.start()
+		equal(t, "cursors", cursorsOf(s), []string{"a=0"})
+	})
+}
+
+// slowReads is a disk on which each read takes 2 ms.
+type slowReads struct{ *simDisk }
+
+type slowFile struct{ file }
+
+func (d slowReads) Open(path string, flag int) (file, error) {
+	f, err := d.simDisk.Open(path, flag)
+	return slowFile{f}, err
+}
+
+func (f slowFile) ReadAt(p []byte, offset int64) (int, error) {
+	time.Sleep(2 * time.Millisecond)
+	return f.file.ReadAt(p, offset)
+}
+
+func TestPutsThatNeverPauseDoNotStarveTheReader(t *testing.T) {
+	simulate(t, func(s *simLog) {
+		var err error
+		s.Log, _, err = open(slowReads{s.disk}, s.options)
+		expect.NoError(t, err)
+		s.putBulky(0, 150)
+		into, taken := stream.New(sourceName, []queue.Log{s.Log}), 0
+		for n := 150; n < 1150; n++ {
+			into.Put(flume.Cursor{Key: "input"}, []stream.Part{s.part(n, n+1)})
+			time.Sleep(time.Millisecond)
+			if lease := s.take(1000); lease != nil {
+				taken += lease.Size().Events
+				lease.Commit()
+			}
+		}
+		if taken < 1000 {
+			t.Errorf("only %d of 1150 events were taken", taken)
+		}
 	})
 }

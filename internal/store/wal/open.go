@@ -90,9 +90,7 @@ func (l *Log) restore(found *finding) error {
 	found.synced = found.sealed || found.size < preambleSize
 	// A seal would hide the events of a file that could not be read, in its copy too.
 	if !found.synced && (found.torn > 0 || !found.spent() || found.damage == nil) {
-		err := found.repair(l.fs)
-		l.report.upkeep("cannot seal a segment", err)
-		found.synced = err == nil
+		l.report.upkeep("cannot seal a segment", found.repair(l.fs))
 	}
 	l.segments[found.key()] = found.segment
 	l.noteIfSpent(found.segment)

@@ -57,13 +57,14 @@ func (l *Log) unload(s *segment, record position, events interval) {
 	if !found {
 		l.unread = slices.Insert(l.unread, i, s)
 	}
+	// Only events that are due first undo the read under way. Or puts that never pause would keep any from ending.
+	if i == 0 && (!found || record.offset <= s.next.offset) {
+		l.evictions++
+	}
 	if record.offset < s.next.offset {
 		s.next = record
 	}
 	s.loaded.remove(events)
-	if i == 0 {
-		l.evictions++
-	}
 }
 
 // abandonPending gives back the puts that wait for a commit. They also stay on disk, for the next start to settle.

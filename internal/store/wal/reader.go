@@ -156,7 +156,10 @@ func (r *reader) enqueue(step step) (finished bool) {
 	// After an eviction, older events are due first.
 	if r.evictions == l.evictions {
 		r.cacheEvents(step)
-		s.next = r.scan.at
+		// A step over damage may have passed events that have left memory since.
+		if s.loaded.covers(interval{step.lost.from, step.events.to}) {
+			s.next = r.scan.at
+		}
 	}
 	if s.hasUnread() {
 		return false

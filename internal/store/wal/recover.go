@@ -124,26 +124,34 @@ func isTorn(scan *scanner, offset int64) (bool, error) {
 
 // repair cuts the torn tail of a segment that has no seal, and seals it.
 func (f *finding) repair(fs fileSystem) error {
+	end := position{f.size - f.torn, f.end.event}
 	out, err := fs.Open(f.path, os.O_WRONLY)
 	if err != nil {
 		return err
 	}
 	// The seal vouches for the file's name too.
 	if err = fs.SyncDir(filepath.Dir(f.path)); err == nil {
-		err = cutAndSeal(out, f.key(), position{f.size - f.torn, f.end.event})
+		err = cutAndSync(out, end)
+	}
+	if f.synced = err == nil; f.synced {
+		err = seal(out, f.key(), end)
 	}
 	return errors.Join(err, out.Close())
 }
 
 // cutAndSeal syncs before it seals: what a killed writer left may not be on disk yet.
 func cutAndSeal(f file, key uint64, end position) error {
-	if err := f.Truncate(end.offset); err != nil {
-		return err
-	}
-	if err := f.Sync(); err != nil {
+	if err := cutAndSync(f, end); err != nil {
 		return err
 	}
 	return seal(f, key, end)
+}
+
+func cutAndSync(f file, end position) error {
+	if err := f.Truncate(end.offset); err != nil {
+		return err
+	}
+	return f.Sync()
 }
 
 // seal needs no sync of its own, since a segment without it is only slower to open.

@@ -16,7 +16,7 @@ func (l *Log) replay(findings []finding, eventsLost bool) {
 		if !isDeleted(err) {
 			l.report.log.Warn("cannot read the sources' cursors; events may be repeated", zap.String("file", l.summaryPath()), zap.Error(err))
 		}
-		id, found = rand.Uint64(), streams{sources: map[string]*source{}}
+		found = streams{sources: map[string]*source{}}
 	}
 	l.id, l.streams = id, found
 	last, intact := through, ok
@@ -27,7 +27,7 @@ func (l *Log) replay(findings []finding, eventsLost bool) {
 		}
 	}
 	if !intact {
-		l.streams.doubt()
+		l.id = rand.Uint64() // A commit may be missing, so no put that was made with this log can be voided.
 	}
 	if eventsLost {
 		l.streams.dropCursors()

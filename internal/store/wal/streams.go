@@ -98,13 +98,6 @@ func (t *streams) remove(matches func(*pending) bool) (removed []*pending) {
 	return removed
 }
 
-// doubt follows the loss of notes, which may have committed any pending put. Those can then no longer be voided.
-func (t *streams) doubt() {
-	for _, p := range t.pending {
-		p.note.Logs = 0
-	}
-}
-
 // dropCursors follows the loss of events, so that sources send again what they still can.
 func (t *streams) dropCursors() {
 	for _, s := range t.sources {

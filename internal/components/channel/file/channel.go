@@ -161,12 +161,28 @@ func (c *Channel) SetAside(size queue.Size) { c.capacity.SetAside(size) }
 // Append implements queue.Channel.
 func (c *Channel) Append(put queue.Put) {
 	c.held.Add(int64(put.Size.Events))
-	c.log.Append(put.Batch.Retain(), put.Size, put.Share, func(stored int) { c.settle(put, stored) })
+	share, prepared := put.Share, false
+	if share != nil && share.Prepared != nil {
+		// A share that waits for another channel's disk must not keep other sources out of this one.
+		share = new(*share)
+		share.Prepared = func() {
+			prepared = true
+			c.unsynced.Free(put.Size)
+			put.Share.Prepared()
+		}
+	}
+	c.log.Append(put.Batch.Retain(), put.Size, share, func(stored int) {
+		if !prepared {
+			c.unsynced.Free(put.Size)
+		} else if put.Backup == queue.NoBackup {
+			put.Backup = queue.UntilSafe // If it is abandoned, the next start finds it on disk.
+		}
+		c.settle(put, stored)
+	})
 }
 
 // settle accepts the stored events of a put, and abandons the rest.
 func (c *Channel) settle(put queue.Put, stored int) {
-	c.unsynced.Free(put.Size)
 	if unstored := put.Size.Events - stored; unstored > 0 {
 		c.remove(unstored)
 		if stored == 0 {
