@@ -121,6 +121,10 @@ func (r *round) chooseFlow() {
 	if t.sink == "hdfs" {
 		t.rejection = pick(r.dice, noRejection, noDeadLetters, deadLetters, sharedLetters)
 	}
+	// Few flows are exactly once by chance.
+	if r.hazards == 0 && r.dice.IntN(2) == 0 {
+		t.senders, t.folder, t.rejection = pick(r.dice, []sender{reading}, []sender{avroSender, reading}), "a", noRejection
+	}
 	r.now = t
 	// A kill loses what a stream source is reading, and the log's count of losses.
 	r.exact = r.hazards&^blockedStop == 0 && t.folder != "" && t.rejection == noRejection &&
