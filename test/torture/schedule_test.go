@@ -216,9 +216,10 @@ func (r *round) stopDuringReload() {
 	})
 }
 
-// kill is no excuse for any repeat, however recent the last reload.
+// kill excuses only the call that a client has had no answer to, however recent the last reload.
 func (r *round) kill() {
 	r.agent.Kill()
+	r.update(r.find(0, func(_ int, e *entry) bool { return e.sender == avroSender && !e.accepted }), excuse)
 	r.start()
 }
 
