@@ -204,11 +204,7 @@ func (n *node) endRun(last map[string]figures) {
 		t.tally.dropped += f.number("EventRepeatDropCount")
 	}
 	for line := range strings.Lines(n.log()) {
-		switch damaged := strings.Contains(line, "damaged"); {
-		case damaged && (t.order == simdisk.AnyOrder || t.unsynced != ""):
-			// A channel cannot tell a hole in its last write from damage. It is then in doubt, and repeats.
-			t.mayRepeat = true
-		case damaged || strings.Contains(line, "panic"):
+		if strings.Contains(line, "panic") || strings.Contains(line, "damaged") && t.unsynced == "" {
 			t.Errorf("a crash must leave nothing worse than a torn tail, and run %d of the %s agent logged: %s", n.runs, n.name, line)
 		}
 	}

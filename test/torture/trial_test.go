@@ -52,7 +52,7 @@ func newTrial(test *testing.T, name string, f flow, r rules, seed uint64) *trial
 	rig.Must(test, err)
 	t := &trial{T: test, flow: f, rules: r, audit: newAudit(), home: home, dice: rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(name)))))}
 	t.order = simdisk.InOrder
-	if r.powerCuts && t.dice.IntN(3) == 0 {
+	if r.powerCuts && t.dice.IntN(2) == 0 {
 		t.order = simdisk.AnyOrder
 		t.note("sectors reach the disk in any order")
 	}
