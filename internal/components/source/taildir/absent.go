@@ -177,9 +177,15 @@ func (t *tailer) restoreAwaited() {
 func (r *absentFile) mayContinueIn(f *file, justGone bool) bool {
 	sameInode, samePath := f.id.inode == r.id.inode, f.path == r.path
 	severalLines, longer := r.known() > r.head.Offset, f.length() > r.known()
+	if f.uniform && !r.mayContinueInUniform(f, justGone) {
+		return false
+	}
 	switch {
-	case (f.gzip == nil) != (r.gzip == nil):
+	case f.gzip != nil && r.gzip == nil:
 		return r.mayRotateTo(f.location)
+	case f.gzip == nil && r.gzip != nil:
+		// Rotation never unpacks a file, so it must look like the work of gunzip.
+		return f.location+gzipExtension == r.path || f.modified == r.modified && r.mayRotateTo(f.location)
 	case r.cause == truncated:
 		return r.read.Offset > r.head.Offset && !sameInode && f.location != r.path && strings.HasPrefix(f.location, r.path)
 	case r.cause == renamed:
@@ -195,6 +201,19 @@ func (r *absentFile) mayContinueIn(f *file, justGone bool) bool {
 		return true
 	}
 	return severalLines && longer || justGone && (severalLines || longer)
+}
+
+// mayContinueInUniform reports whether anything but the lines, which are all alike, suggests that f is a copy of r.
+func (r *absentFile) mayContinueInUniform(f *file, justGone bool) bool {
+	switch {
+	case f.modified == r.modified, r.cause != deleted && r.cause != missing:
+		return true
+	case r.gzip != nil:
+		return false
+	case f.gzip != nil:
+		return justGone
+	}
+	return justGone && (f.id.inode == r.id.inode || f.path == r.path)
 }
 
 // continueAbsent has the unread file f go on from the remembered position that lies furthest in it, if any does.

@@ -93,6 +93,10 @@ func (t *tailer) replace(old, f *file) bool {
 	if f.gzip != nil && end.Offset <= old.head.Offset && f.length() > end.Offset {
 		return false
 	}
+	// A uniform file that has been read is no more likely to be old's copy than an earlier rotation.
+	if (f.uniform || old.uniform) && !f.unread() && old.id.inode != f.id.inode && f.location != old.location+gzipExtension {
+		return false
+	}
 	if !sameStart || !old.absent(deleted).mayContinueIn(f, true) || !t.contains(f, end) || !t.contains(f, old.read) {
 		return false
 	}
@@ -113,6 +117,21 @@ func (f *file) endMark() (mark, error) {
 		return f.end, nil
 	}
 	return f.content.markAt(f.length())
+}
+
+// endsInItsFirstLine reports whether f's end mark is what nothing but repeats of its first line would give.
+// Every rotation of such a log matches every other, so its marks do not show a copy.
+func (f *file) endsInItsFirstLine() bool {
+	if f.head.Length == 0 || f.length() <= f.head.Offset {
+		return false
+	}
+	end, endErr := f.endMark()
+	line, err := f.content.readAt(make([]byte, f.head.Length), f.head.start())
+	if endErr != nil || err != nil || len(line) == 0 {
+		return false
+	}
+	skip := int((end.start() - f.head.start()) % int64(len(line)))
+	return skip >= 0 && end.leads(bytes.Repeat(line, markBytes/len(line)+2)[skip:])
 }
 
 // holdAsArchive reports whether the gzip file f holds only what another file has. It then waits until that one is gone.
@@ -195,8 +214,8 @@ func (t *tailer) noteCopy(original *file, shared mark) {
 
 // originalOf returns an older file that has f's head, and f's end at the same offset.
 func (t *tailer) originalOf(f *file, end mark) *file {
-	// Many files share a first line, so for a gzip file with no more than that the name must speak.
-	oneLine := f.gzip != nil && !f.cutShort() && end.Offset <= f.head.Offset
+	// Many files share a first line, so for a gzip file with nothing else the name must speak.
+	oneLine := f.gzip != nil && !f.cutShort() && (end.Offset <= f.head.Offset || f.uniform)
 	for _, other := range t.possibleOriginals(f) {
 		// The look may show that the other was truncated, or is a gzip file.
 		if other == f || !f.mayBeCopyOf(other) || !t.peek(other) || oneLine && f.location != other.location+gzipExtension {

@@ -184,6 +184,7 @@ type file struct {
 	queued     bool
 	touched    bool // it is in the tailer's list of that name
 	written    bool // it is in the tailer's list of that name
+	uniform    bool // when it was last seen unread, it ended in repeats of its first line
 	departed   bool // deleted, or renamed out of its group
 	unlinked   bool // the kernel gave notice that its name was deleted
 	unmeasured bool // it was seen to hold something, and has had no turn since

@@ -38,6 +38,9 @@ func (t *tailer) inspect(f *file) error {
 	f.unmeasured, f.formerly = false, nil
 	if now != f.status {
 		f.status, f.changed = now, time.Now()
+		if f.unread() {
+			f.uniform = f.endsInItsFirstLine()
+		}
 	}
 	switch quiet := time.Since(f.changed); {
 	case quiet >= t.finishTime(f) || f.gzip != nil && !f.gzip.CutShort:
