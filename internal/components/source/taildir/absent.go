@@ -189,7 +189,8 @@ func (r *absentFile) mayContinueIn(f *file, justGone bool) bool {
 	case r.cause == truncated:
 		return r.read.Offset > r.head.Offset && !sameInode && f.location != r.path && strings.HasPrefix(f.location, r.path)
 	case r.cause == renamed:
-		return sameInode
+		// It may since have been deleted, and its inode given to a new log.
+		return sameInode && (f.modified == r.modified || longer && !f.uniform)
 	case !sameInode && !strings.HasPrefix(f.path, r.path):
 		// In a mirror of a rotating folder, each rotated name is a new copy.
 		beside := filepath.Dir(f.path) == filepath.Dir(r.path) && r.mayRotateTo(f.path)

@@ -15,7 +15,11 @@ const heartbeat = "still alive"
 
 func (s *stepper) beat(name string, times int) {
 	s.append(name, strings.Repeat(heartbeat+"\n", times))
-	// Real rotations are further apart than a tick of the file system's clock.
+	s.touchNow(name)
+}
+
+// touchNow gives a file a time of its own, since a test's writes fall within one tick of the file system's clock.
+func (s *stepper) touchNow(name string) {
 	time.Sleep(time.Second)
 	s.must(os.Chtimes(s.path(name), time.Time{}, time.Now()))
 }
@@ -95,11 +99,56 @@ func TestLogThatReadsLikeADeletedArchiveIsRead(t *testing.T) {
 				}
 				during(func() {
 					s.write("job.log", "started\ndone\n")
-					s.must(os.Chtimes(s.path("job.log"), time.Time{}, time.Now()))
+					s.touchNow("job.log")
 					s.must(os.RemoveAll(s.path("job.log.4.gz")))
 				})
 				s.expectInTheEnd("started", "done")
 			})
 		})
+	}
+}
+
+// logrotate keeps three rotations, and compresses the one with the number packed.
+func (s *stepper) logrotate(truncate bool, packed int) {
+	name := func(n int) string { return fmt.Sprint("app.log.", n) }
+	for _, extension := range []string{"", gzipExtension} {
+		s.must(os.RemoveAll(s.path(name(3) + extension)))
+		for n := 2; n > 0; n-- {
+			_ = os.Rename(s.path(name(n)+extension), s.path(name(n+1)+extension)) // It may not exist.
+		}
+	}
+	if truncate {
+		s.copy("app.log", name(1))
+		s.touchNow(name(1))
+	} else {
+		s.rename("app.log", name(1))
+	}
+	s.write("app.log", "")
+	s.touchNow("app.log")
+	if info, err := os.Stat(s.path(name(packed))); err == nil {
+		s.compress(name(packed))
+		s.must(os.Chtimes(s.path(name(packed)+gzipExtension), time.Time{}, info.ModTime()))
+	}
+}
+
+func TestJobThatLogsTheSameEveryDay(t *testing.T) {
+	for kind, lines := range map[string][]string{"one line": slices.Repeat([]string{heartbeat}, 200), "many lines": numberedLines(0, 50)} {
+		for _, pattern := range []string{"app.*", "app.log"} {
+			for _, truncate := range []bool{false, true} {
+				for _, packed := range []int{1, 2, 4} {
+					t.Run(fmt.Sprint(kind, " ", pattern, " truncate=", truncate, " packed=", packed), func(t *testing.T) {
+						interruptions(t, func(s *stepper, during func(func())) {
+							s.start(pattern)
+							for range 7 {
+								during(func() { s.append("app.log", strings.Join(lines, "\n")+"\n"); s.touchNow("app.log") })
+								s.expectInTheEnd(lines...)
+								during(func() { s.logrotate(truncate, packed) })
+								s.expectInTheEnd()
+							}
+						})
+					})
+				}
+			}
+		}
 	}
 }
