@@ -43,7 +43,7 @@ type options struct {
 
 func build(o options, env *flume.Env) (flume.Source, error) {
 	o.checkTopics(env.Config)
-	env.Guarantee = flume.Guarantee{ExactlyOnce: true, Note: "while it keeps its partitions"}
+	env.Guarantee = flume.Guarantee{ExactlyOnce: true, Note: "while the source keeps its partitions"}
 	if o.SetTopicHeader {
 		env.Origins = []flume.HeaderOrigin{{Header: o.TopicHeader, Servers: o.Servers()}}
 	} else {

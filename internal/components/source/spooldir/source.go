@@ -60,7 +60,7 @@ func (s *source) keepSettling(ctx context.Context) {
 	for s.spool.unsettled.Wait(ctx) && routine.Sleep(ctx, interval) {
 		if err := s.spool.settle(); err != nil {
 			s.spool.metrics.Fail(err)
-			s.spool.log.Error("cannot save positions; a restart would send events again", zap.Error(err))
+			s.spool.log.Error("cannot save positions; a restart may send events again", zap.Error(err))
 			s.spool.unsettled.Send()
 		} else {
 			s.spool.metrics.Recover()

@@ -130,7 +130,7 @@ func (t *tailer) store(save bool) error {
 func (t *tailer) report(err error) {
 	if err != nil {
 		t.metrics.Fail(err)
-		t.log.Error("cannot save positions; a restart would send lines again", zap.Error(err))
+		t.log.Error("cannot save positions; a restart may send lines again", zap.Error(err))
 	} else {
 		t.metrics.Recover()
 	}
