@@ -106,6 +106,12 @@ func (j *journal) trimDelivered(most int) {
 	}
 }
 
+// noteRenaming records whether e's rename is under way. If that is lost, the next start may report a loss that is none.
+func (j *journal) noteRenaming(e entry, underWay bool) {
+	e.origin, e.Renaming = origin{}, underWay
+	_ = j.append(line{entry: e})
+}
+
 // forget drops e. If that is lost, the next start merely finds nothing to do for it.
 func (j *journal) forget(e entry) { _ = j.append(line{entry: entry{ID: e.ID}, Done: true}) }
 

@@ -23,6 +23,8 @@ type entry struct {
 	origin
 	// Owned says that the file was created. Until then the name may be another writer's.
 	Owned bool `json:"owned,omitempty"`
+	// Renaming says that the file may have its final name, under which anyone may take it away.
+	Renaming bool `json:"renaming,omitempty"`
 	write
 	// abandoned says that this run saw the write fail, and so knows that it was the file's last.
 	abandoned bool

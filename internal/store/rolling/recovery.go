@@ -66,9 +66,11 @@ type leftover struct {
 // rename is the last step for a closed file.
 func (r *recovery) rename(system dfs.FileSystem, e entry) error {
 	for name := *e.Name; name.Final() != name.InUse; name.Number++ {
+		r.journal.noteRenaming(e, true)
 		if err := system.Rename(name.InUse, name.Final()); err == nil {
 			break
 		} else if !errors.Is(err, fs.ErrExist) {
+			r.journal.noteRenaming(e, false)
 			return err
 		}
 	}
@@ -211,7 +213,7 @@ func (r *recovery) finish(l *leftover) error {
 		return err
 	}
 	// A file that is gone may never have been written, or have been renamed before the journal could say so.
-	if err != nil && l.hadEvents() && !l.InPlace && !exists(system, l.Name.Final()) {
+	if err != nil && l.hadEvents() && !l.InPlace && !l.Renaming && !exists(system, l.Name.Final()) {
 		r.env.Lose(flume.Loss{Reason: flume.Deleted}, "a file that was left open is gone; its events are lost unless it was moved",
 			zap.String("file", l.Name.InUse))
 	}

@@ -54,6 +54,38 @@ func TestWhatBefallsAFileAfterACrashIsReported(t *testing.T) {
 	}
 }
 
+func TestFinishedFileThatIsTakenAwayAfterACrashIsNoLoss(t *testing.T) {
+	at := newSite(t)
+	w := at.open()
+	w.deliver("one")
+	final, journal := w.openName().Final(), w.renamer().journal.path
+	var atCrash []byte
+	w.system.step = func() {
+		if os.Remove(final) == nil {
+			atCrash, _ = os.ReadFile(journal)
+		}
+	}
+	w.close()
+	expect.Equal(t, []bool{strings.Contains(string(atCrash), `"owned"`), strings.Contains(string(atCrash), `"done"`)}, true, false)
+	expect.NoError(t, os.WriteFile(journal, atCrash, 0o600))
+	w = at.open()
+	w.close()
+	expect.Equal(t, []int{w.logs.FilterFieldKey("reason").Len()}, 0)
+}
+
+func TestFileThatIsDeletedAfterItsRenameFailedIsALoss(t *testing.T) {
+	at := newSite(t)
+	w := at.open()
+	w.deliver("one")
+	path := w.openName().InUse
+	w.system.fail("rename")
+	w.close()
+	expect.NoError(t, os.Remove(path))
+	w = at.open()
+	w.close()
+	expect.Equal(t, []int{w.logs.FilterFieldKey("reason").Len()}, 1)
+}
+
 func TestRecoveryLeavesOthersFilesAlone(t *testing.T) {
 	at := newSite(t)
 	live, dead := at.open(), at.open()

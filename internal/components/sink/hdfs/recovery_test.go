@@ -45,7 +45,7 @@ func TestJournalOnlyAddsFieldsToThoseOfAnEarlierRelease(t *testing.T) {
 	}
 	got, err := os.ReadFile(at.journalDir() + "/1.journal")
 	expect.NoError(t, err)
-	varying := regexp.MustCompile(`\d{13}|,"boot":"[^"]*"|,"head":\[[^]]*]|,"crc":\d+`)
+	varying := regexp.MustCompile(`\d{13}|,"boot":"[^"]*"|,"head":\[[^]]*]|,"crc":\d+|.*"renaming":true.*\n`)
 	expect.Equal(t, []string{varying.ReplaceAllString(string(got), "")}, varying.ReplaceAllString(killedJournal(t, at.dir), ""))
 	expect.NoError(t, s.Close(context.Background()))
 }
