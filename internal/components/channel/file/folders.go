@@ -79,7 +79,7 @@ func (l *locks) claim(dir string) error {
 	if l.held == nil {
 		return wal.ErrClosed
 	}
-	if err := makeDir(dir); err != nil {
+	if err := statefile.MakeDir(dir, 0o750); err != nil {
 		return err
 	}
 	if err := l.lock(dir, 0); err != nil {
@@ -132,19 +132,4 @@ func (l *locks) Close() error {
 // release unlocks before it closes, since a child process between fork and exec shares the descriptor.
 func (h heldLock) release() error {
 	return errors.Join(syscall.Flock(int(h.file.Fd()), syscall.LOCK_UN), h.file.Close())
-}
-
-// makeDir is os.MkdirAll with syncs, since a synced file is lost with a folder that is not.
-func makeDir(dir string) error {
-	if _, err := os.Stat(dir); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	parent := filepath.Dir(dir)
-	if err := makeDir(parent); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o750); err != nil && !errors.Is(err, os.ErrExist) {
-		return err
-	}
-	return statefile.SyncDir(parent)
 }
