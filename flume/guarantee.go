@@ -12,3 +12,8 @@ type Guarantee struct {
 	// server. Sinks that share a channel are exactly once only if they have the same destination.
 	Destination string
 }
+
+// Unacknowledged is the guarantee of a source whose sender never learns which events were stored.
+func Unacknowledged() Guarantee {
+	return Guarantee{Note: "acknowledges nothing, so a crash loses what it was reading"}
+}

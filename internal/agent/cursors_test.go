@@ -54,6 +54,7 @@ func TestCursorsAreMergedOverChannelsAndOutliveARestart(t *testing.T) {
 		}
 		w.envs["r1"].Cursors.Forget(func(c flume.Cursor) bool { return c.Key == "c" })
 	})
+	inWorld(t, func(w *world) { w.apply("c1>k1 c2>k2", keys...) })
 	inWorld(t, func(w *world) {
 		w.apply(links, keys...)
 		w.wantCursors("b=3", "a=4")

@@ -53,6 +53,10 @@ func (p *Plan) appendDeadLetterPaths(paths []Path, from Path, rejecting *sinkPla
 
 func (p *Plan) guarantee(source *sourcePlan, sink *sinkPlan) flume.Guarantee {
 	if reason := cmp.Or(p.channelRepeats(sink.channel), p.sourceRepeats(source, sink.channel), p.sinkRepeats(sink)); reason != "" {
+		// Only a source that waits for the delivery can make up for what a memory channel held.
+		if !find(p.channels, sink.channel).checked.component.Stats().Durable && (!source.spec.Replayable || source.offers(sink.channel)) {
+			reason += ", and a crash loses what it holds"
+		}
 		return flume.Guarantee{Note: reason}
 	}
 	conditions := slices.DeleteFunc([]string{source.guarantee().Note, sink.guarantee().Note}, func(note string) bool { return note == "" })

@@ -26,6 +26,9 @@ func TestPathsSayWhatACrashRepeats(t *testing.T) {
 			two, []string{"channels.c2.type = memory"},
 			[]string{"r1 -> c1 -> k1: at least once (c2 is a memory channel that r1 also feeds)", "r1 -> c2 -> k2: at least once (c2 is a memory channel)"},
 		},
+		"a memory channel that nothing makes up for": {
+			"r2>c3 c3>k1", []string{}, []string{"r2 -> c3 -> k1: at least once (c3 is a memory channel, and a crash loses what it holds)"},
+		},
 		"an optional channel": {
 			two, []string{"sources.r1.selector.optional = c2", "sinks.k2.once = true"},
 			[]string{"r1 -> c1 -> k1: exactly once", "r1 -> c2 -> k2: exactly once while the optional c2 has room and keeps up"},

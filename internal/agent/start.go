@@ -117,7 +117,8 @@ func (a *Agent) start(next change, added opened) {
 	}
 	added.recovery.Finish()
 	for _, c := range plan.channels {
-		if log := find(a.channels, c.Name).queue.Log(); log != nil {
+		// A channel that is only being drained keeps the cursors for when its sources are put back.
+		if log := find(a.channels, c.Name).queue.Log(); log != nil && c.fed {
 			log.KeepOnly(names(selectFrom(plan.sources, func(s *sourcePlan) bool { return slices.Contains(s.channels, c.Name) })))
 		}
 	}

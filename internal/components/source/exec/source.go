@@ -47,6 +47,7 @@ type source struct {
 }
 
 func newSource(o options, env *flume.Env) (flume.Source, error) {
+	env.Guarantee = flume.Unacknowledged()
 	s := &source{options: o, env: env, args: append(o.Shell, o.Command)}
 	if len(o.Shell) > 0 {
 		return s, nil

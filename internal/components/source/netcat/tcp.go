@@ -25,6 +25,9 @@ var Spec = flume.Define(flume.Info{
 	Aliases: []string{"org.apache.flume.source.NetcatSource"},
 	Help:    "Listens on a TCP port, and makes an event of each line. When a channel is full the sender waits.",
 }, func(o options, env *flume.Env) (flume.Source, error) {
+	if !o.Acknowledge {
+		env.Guarantee = flume.Unacknowledged()
+	}
 	s := source{o, env}
 	return &receiver.Listener{
 		Settings: tcpserver.Settings{Options: o.Options, Host: o.Bind, Ports: []int{o.Port}, Log: env.Log, Metrics: env.Metrics},

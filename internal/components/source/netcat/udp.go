@@ -14,6 +14,7 @@ var UDPSpec = flume.Define(flume.Info{
 	Aliases: []string{"org.apache.flume.source.NetcatUdpSource"},
 	Help:    "Listens on a UDP port, and makes an event of each line of each datagram.",
 }, func(o udpOptions, env *flume.Env) (flume.Source, error) {
+	env.Guarantee = flume.Unacknowledged()
 	return &receiver.Datagrams{Host: o.Bind, Port: o.Port, Env: env, Build: o.addLines}, nil
 })
 

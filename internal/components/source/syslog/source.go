@@ -23,6 +23,7 @@ import (
 const minEventSize = 10
 
 func newUDP(o udpOptions, env *flume.Env) (flume.Source, error) {
+	env.Guarantee = flume.Unacknowledged()
 	custom, err := o.Format.compile()
 	p, peers := parser{dialect: singlePort, keep: o.Keep, custom: custom, report: reporter(env)}, newPeers(o.peerOptions)
 	return &receiver.Datagrams{Host: o.Host, Port: o.Port, Env: env, Build: func(batch *flume.Batch, datagram []byte, from netip.AddrPort) {
@@ -32,6 +33,7 @@ func newUDP(o udpOptions, env *flume.Env) (flume.Source, error) {
 }
 
 func newTCP(o tcpOptions, env *flume.Env) (flume.Source, error) {
+	env.Guarantee = flume.Unacknowledged()
 	custom, err := o.Format.compile()
 	if err != nil {
 		return nil, err
@@ -42,6 +44,7 @@ func newTCP(o tcpOptions, env *flume.Env) (flume.Source, error) {
 }
 
 func newMultiport(o multiportOptions, env *flume.Env) (flume.Source, error) {
+	env.Guarantee = flume.Unacknowledged()
 	for _, port := range slices.Sorted(maps.Keys(o.PortCharsets)) {
 		if number, err := strconv.Atoi(port); err != nil || !slices.Contains(o.Ports, number) {
 			env.Config.Warnf("charset.port."+port, "is not used: %s is not one of the ports", port)
