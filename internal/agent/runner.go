@@ -18,9 +18,10 @@ var retryBackoff = balance.Backoff{First: 50 * time.Millisecond, Max: 5 * time.S
 const (
 	// maxTakeBytes keeps a batch of large events within the request limits of its peers.
 	maxTakeBytes = 8 << 20
-	// A sink that coalesces is given further takes until it has this much.
-	coalesceBytes  = 5 << 20
-	coalesceEvents = 32 << 10
+	// A sink that coalesces is given further takes until it has this much. Behind a file channel it gets more, since a write costs two syncs.
+	coalesceBytes       = 5 << 20
+	coalesceSyncedBytes = 8 << 20
+	coalesceEvents      = 32 << 10
 	// rejectedPoll is how often a runner that holds too many rejected events looks again.
 	rejectedPoll = 10 * time.Millisecond
 )
@@ -89,11 +90,15 @@ func (r *runner) work() {
 // take fills d, unless the runner is stopped or has stuck events to try first.
 func (r *runner) take(d *delivery) {
 	limit := queue.Size{Events: r.batching.Size, Bytes: maxTakeBytes}
+	enough := coalesceBytes
+	if r.channel.queue.Log() != nil {
+		enough = coalesceSyncedBytes
+	}
 	var size queue.Size
 	for lease := r.awaitLease(limit); lease != nil; lease = r.channel.queue.TryTake(limit) {
 		d.add(lease)
 		size = size.Plus(lease.Size())
-		if !r.batching.Coalesce || size.Events >= coalesceEvents || size.Bytes >= coalesceBytes {
+		if !r.batching.Coalesce || size.Events >= coalesceEvents || size.Bytes >= enough {
 			break
 		}
 	}
