@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"context"
 	"sync"
+	"time"
 
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/queue"
@@ -13,15 +15,23 @@ type forwarded struct {
 
 	mu      sync.Mutex
 	pending map[*queue.Receipt]*delivery
+	// toDisk is the latest copies that went into each durable channel, by its name.
+	toDisk map[string]*queue.Receipt
 }
 
+// syncWait is how long a closing channel waits for copies that are on their way to a disk.
+const syncWait = time.Second
+
 // commitWhenSafe ends d, which is set aside, once its copies are settled. That may be after a reload.
-func (c *channelUnit) commitWhenSafe(d *delivery, copies *queue.Receipt) {
+func (c *channelUnit) commitWhenSafe(d *delivery, copies *queue.Receipt, to *channelUnit) {
 	f := &c.forwarded
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.pending == nil {
-		f.pending = map[*queue.Receipt]*delivery{}
+		f.pending, f.toDisk = map[*queue.Receipt]*delivery{}, map[string]*queue.Receipt{}
+	}
+	if to.queue.Stats().Durable {
+		f.toDisk[to.Name] = copies
 	}
 	f.pending[copies] = d
 	f.background.Go(func() {
@@ -38,6 +48,14 @@ func (c *channelUnit) endForwarded() {
 	f := &c.forwarded
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	ctx, cancel := context.WithTimeout(context.Background(), syncWait)
+	defer cancel()
+	for _, copies := range f.toDisk {
+		select {
+		case <-copies.Safe():
+		case <-ctx.Done():
+		}
+	}
 	for copies := range f.pending {
 		if isClosed(copies.Safe()) || c.queue.Stats().Durable {
 			c.settleForwarded(copies)

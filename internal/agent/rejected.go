@@ -97,7 +97,7 @@ func (r *rejected) forwardAll(next letters) {
 		r.mu.Lock()
 		r.size = r.size.Minus(next.size())
 		r.mu.Unlock()
-		r.channel.commitWhenSafe(next.delivery, receipt)
+		r.channel.commitWhenSafe(next.delivery, receipt, to)
 	}
 }
 

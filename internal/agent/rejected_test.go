@@ -129,3 +129,18 @@ func TestARejectedEventIsOfferedToTheGroupsOtherSink(t *testing.T) {
 		w.wantDelivered("k2", e[1])
 	})
 }
+
+func TestAClosingChannelWaitsForADeadLetterToBeStored(t *testing.T) {
+	dir := t.TempDir()
+	keys := append(onDisk(dir, "c1", "c2"), "sinks.k1.deadLetterChannel = c2")
+	inWorld(t, func(w *world) {
+		w.behave("k1", rejectEveryTenth)
+		w.apply("r1>c1 c1>k1 c2>k2", keys...)
+		mend := breakFolder(t, dir+"/c2")
+		w.put("r1", numbered(5, 6)...)
+		time.AfterFunc(100*time.Millisecond, mend)
+		w.apply("r1>c1 c1>k1 c2>k2", append(keys, "channels.c1.dataDirs = "+dir+"/c1,"+dir+"/more")...)
+		pass(time.Minute)
+		w.wantDelivered("k2", numbered(5, 6)...)
+	})
+}

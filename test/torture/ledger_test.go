@@ -26,6 +26,8 @@ type fate struct {
 	deliveries int
 	// excused is how many repeats a fault explains.
 	excused int
+	// unanswered says that the agent was not told of the last delivery, and so still holds the copy.
+	unanswered bool
 	// exposed holds the hazards that may have taken the copy.
 	exposed hazard
 }
@@ -135,6 +137,7 @@ func (l *ledger) deliver(to route, text []byte, deadLetter bool, excused int) {
 	}
 	f := &l.entries[n].copies[to]
 	f.seen, f.deliveries, f.excused = true, f.deliveries+1, f.excused+excused
+	f.unanswered = excused > 0
 }
 
 func (l *ledger) disconnect(unconfirmed []int) {
@@ -150,12 +153,15 @@ func (l *ledger) take(h hazard, most amount) {
 	l.taken[h] = l.taken[h].plus(most)
 }
 
-// excuseUnsettled allows one more repeat of the events that match, from lookBack before the oldest that is incomplete.
+// excuseUnsettled allows one more repeat of the events that match, from lookBack before the oldest that is not settled.
 // Call it before the fault, and what it returns afterwards.
 func (l *ledger) excuseUnsettled(match func(int, *entry) bool, lookBack int) (done func()) {
 	all := l.find(0, match)
 	oldest, first := len(all), 0
-	if open := l.find(0, func(n int, e *entry) bool { return match(n, e) && !e.complete() }); len(open) > 0 {
+	unsettled := func(n int, e *entry) bool {
+		return match(n, e) && (!e.complete() || slices.ContainsFunc(e.copies, func(f fate) bool { return f.unanswered }))
+	}
+	if open := l.find(0, unsettled); len(open) > 0 {
 		oldest, _ = slices.BinarySearch(all, open[0])
 	}
 	if oldest > lookBack {
