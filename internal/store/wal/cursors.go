@@ -14,7 +14,33 @@ func (l *Log) ID() uint64 { return l.id }
 
 // Settle implements queue.Log.
 func (l *Log) Settle(note queue.Note, done func()) {
+	if note.Kind == queue.End {
+		l.warnOfKept(note.Stream)
+	}
 	l.enqueue(put{share: &queue.Share{Note: note}, settle: func(int) { done() }})
+}
+
+func (l *Log) warnOfKept(stream queue.Stream) {
+	events := 0
+	for _, e := range l.pendingEvents(queue.Note{Stream: stream}) {
+		events += e.len()
+	}
+	if events > 0 {
+		l.report.log.Warn("delivering puts that were left unfinished; their source may repeat them",
+			zap.String("source", stream.Source), zap.Int("events", events))
+	}
+}
+
+// pendingEvents returns the queued events of a stream's pending puts, from first on.
+func (l *Log) pendingEvents(first queue.Note) (events []entry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, p := range l.streams.pending {
+		if p.note.Stream == first.Stream && p.note.Version >= first.Version {
+			events = slices.AppendSeq(events, l.queuedOf(p.events))
+		}
+	}
+	return events
 }
 
 // Committed implements queue.Log.
@@ -60,15 +86,7 @@ func (l *Log) Unfinished() []queue.Note { return l.unfinished }
 
 // Void implements queue.Log.
 func (l *Log) Void(first queue.Note) {
-	var voided []entry
-	l.locked(func() {
-		for _, p := range l.streams.pending {
-			if p.note.Stream == first.Stream && p.note.Version >= first.Version {
-				voided = slices.AppendSeq(voided, l.queuedOf(p.events))
-			}
-		}
-	})
-	if events := l.dropRepeats(voided); events > 0 {
+	if events := l.dropRepeats(l.pendingEvents(first)); events > 0 {
 		l.report.log.Info("dropped puts that a crash left unfinished; their source sends them again",
 			zap.String("source", first.Source), zap.Int("events", events))
 	}
