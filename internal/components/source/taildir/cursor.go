@@ -57,9 +57,11 @@ type place struct {
 	id      fileID
 	names   names
 	gzip    *gzipInfo
+	// head lets a start follow the content into a copy, even if a crash left its first put unfinished.
+	head mark
 }
 
-func (s state) place() place { return place{s.contentID, s.id, s.names, s.gzip} }
+func (s state) place() place { return place{s.contentID, s.id, s.names, s.gzip, s.head} }
 
 // cursorFor returns d's cursor, once the content is on record. That takes a write only for a file that is new or has moved.
 // If the write fails the put goes ahead, and a crash repeats it.

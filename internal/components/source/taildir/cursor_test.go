@@ -330,6 +330,20 @@ func TestVoidOnlyWhatWillBeReadAgain(t *testing.T) {
 	}
 }
 
+func TestAnUnfinishedFirstPutIsFollowedIntoACopy(t *testing.T) {
+	intoFileChannel(t, func(s *stepper) {
+		s.write("app.log", "")
+		s.start("app.log.*")
+		s.must(s.save())
+		s.append("app.log", "1\n2\n")
+		s.out.Cursors.Torn = []flume.Cursor{s.putInFlight()}
+		s.expect("1", "2")
+		s.crash(func() { s.copy("app.log", "app.log.1"); s.write("app.log", "") })
+		expect.Equal(t, []bool{s.out.Cursors.Voided}, true)
+		s.expectInTheEnd("1", "2")
+	})
+}
+
 func TestOnlyNewFilesCostAWrite(t *testing.T) {
 	intoFileChannel(t, func(s *stepper) {
 		s.start(".*log")
