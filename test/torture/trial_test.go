@@ -83,7 +83,8 @@ func (t *trial) feed(step func(dice *rand.Rand) error) {
 	dice := rand.New(rand.NewPCG(t.dice.Uint64(), 0))
 	t.feeders.Go(func() {
 		for t.feeding.Err() == nil {
-			if !t.hasSeen(t.lastAcknowledged() - lead) {
+			// A disk that skips syncs loses events, and a wait for one of those would never end.
+			if t.unsynced == "" && !t.hasSeen(t.lastAcknowledged()-lead) {
 				time.Sleep(20 * time.Millisecond)
 				continue
 			}
