@@ -3,7 +3,6 @@ package interceptor
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/java/javatime"
 )
 
@@ -78,13 +78,7 @@ func (j *jsonReader) Intercept(_ context.Context, batch *flume.Batch) error {
 var errNotJSON = errors.New("the body is not JSON")
 
 func (j *jsonReader) check(body []byte) error {
-	// gjson is the faster, but recurses as deep as a body nests. encoding/json stops at this depth.
-	const maxDepth = 10_000
-	valid := gjson.ValidBytes
-	if len(body) > maxDepth && bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > maxDepth {
-		valid = json.Valid
-	}
-	if !valid(body) {
+	if !jsontext.Valid(body) {
 		return errNotJSON
 	}
 	for _, path := range j.Required {

@@ -1,4 +1,4 @@
-// Package jsontext appends JSON strings without the allocations of encoding/json.
+// Package jsontext checks and writes JSON without the allocations of encoding/json.
 package jsontext
 
 import "unicode/utf8"
