@@ -19,6 +19,8 @@ type Info struct {
 	Replayable bool
 	// CountsDrainSuccess says that a sink keeps EventDrainSuccessCount itself, because its options say what counts.
 	CountsDrainSuccess bool
+	// OnError is an interceptor's default for its onError key: "retry", "pass", "drop" or "tag". Empty means "pass".
+	OnError string
 }
 
 // Is reports whether name is one of the type's names.

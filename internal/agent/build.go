@@ -130,8 +130,9 @@ func (b *builder) buildSource(wiring sourceWiring) {
 			failures: shared.Metrics.Counter("InterceptorFailCount", "Events that an interceptor failed on."),
 		}
 		if keys.Decode(&i.interceptorOptions) && i.factory != nil {
-			if registry.IsJava(i.spec.Info) && keys.Sub("onError").Value() == "" {
-				i.OnError = "retry" // As in Flume.
+			i.OnError = cmp.Or(i.OnError, i.spec.OnError, "pass")
+			if !slices.Contains([]string{"pass", "drop", "tag", "retry"}, i.OnError) {
+				keys.Errorf("onError", "the type's default is %q, which is not one of pass, drop, tag, retry", i.OnError)
 			}
 			source.interceptors, env.Origins = append(source.interceptors, i), i.checked.env.Origins
 		}

@@ -23,7 +23,7 @@ type interceptorPlan struct {
 }
 
 type interceptorOptions struct {
-	OnError string `key:"onError" default:"pass" oneof:"pass drop tag retry"`
+	OnError string `key:"onError" oneof:"pass drop tag retry"`
 }
 
 // interceptorUnit is an open interceptor.

@@ -33,6 +33,9 @@ func define[T any](t table, kind jvm.Kind, implements string, build func(plugin,
 		Help: "Runs a Java class that implements " + implements + ", in a child JVM. " +
 			"Write the class's name in place of this type's. The class gets the keys, and docs/java.md says how its jars are found.",
 	}
+	if kind == jvm.Interceptor {
+		info.OnError = "retry" // As in Flume.
+	}
 	return flume.Define(info, func(_ struct{}, env *flume.Env) (none T, err error) {
 		naming := Naming{Host: t.host, Env: env, Keys: env.Config, Key: "type"}
 		for _, spec := range registry.Of[T](t.builtIn) {
