@@ -1,4 +1,4 @@
-// Package dfs is the file systems that Hadoop paths name: hdfs:// and file://.
+// Package dfs is the file systems that Hadoop paths name: hdfs:// and file://. It also finds the object stores.
 package dfs
 
 import (

@@ -16,6 +16,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/kerberos"
+	"flume-agent/internal/store/object"
 )
 
 // Settings is who uses the file systems, and how.
@@ -26,7 +27,7 @@ type Settings struct {
 	User string
 	// Kerberos is nil for a cluster without it.
 	Kerberos *kerberos.Account
-	// Timeout bounds each call to a namenode, datanode or KMS; 0 for none.
+	// Timeout bounds each call to a namenode, datanode or KMS, and how long one to an object store may stall; 0 for none.
 	Timeout time.Duration
 	// SyncLocal has file:// sync as HDFS always does.
 	SyncLocal bool
@@ -42,13 +43,14 @@ type Mounts struct {
 
 	mu       sync.Mutex
 	clusters map[string]*cluster
+	buckets  map[string]*object.Bucket
 	closed   bool
 }
 
 // NewMounts reads nothing yet.
 func NewMounts(settings Settings) *Mounts {
 	site := sync.OnceValues(func() (site, error) { return loadSite(settings.System) })
-	return &Mounts{settings: settings, site: site, clusters: map[string]*cluster{}}
+	return &Mounts{settings: settings, site: site, clusters: map[string]*cluster{}, buckets: map[string]*object.Bucket{}}
 }
 
 // Location is a resolved path.
@@ -71,7 +73,7 @@ func (m *Mounts) Resolve(location string) (at Location, err error) {
 	if path == "" {
 		path = "/"
 	}
-	if scheme == "" || scheme == "hdfs" && authority == "" {
+	if scheme == "" || scheme != "file" && authority == "" {
 		site, err := m.site()
 		if err != nil {
 			return at, err
@@ -84,14 +86,20 @@ func (m *Mounts) Resolve(location string) (at Location, err error) {
 	}
 	at = Location{Root: scheme + "://" + authority, Path: path}
 	switch {
+	case object.Handles(at.Root):
+		if err := object.CheckRoot(at.Root); err != nil {
+			return Location{}, err
+		}
 	case scheme != "file" && scheme != "hdfs":
-		return at, fmt.Errorf("the file system %q is not supported; the schemes are hdfs and file", scheme)
+		return at, fmt.Errorf("the file system %q is not supported; the schemes are hdfs, file, %s", scheme, object.Schemes)
 	case scheme == "file" && authority != "":
 		return at, fmt.Errorf("a local path has no host; write file:///%s%s", authority, path)
 	case scheme == "hdfs" && authority == "":
 		return at, errors.New("names no namenode, and no fs.defaultFS does; write hdfs://host:port/..., or set HADOOP_CONF_DIR")
 	case strings.ContainsAny(authority, "%@"):
 		return at, fmt.Errorf("%q is not a namenode or nameservice; escapes work only in the path", authority)
+	}
+	switch {
 	case path[0] == '/':
 		return at, nil
 	case scheme == "file":
@@ -153,6 +161,9 @@ func (m *Mounts) Open(location string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", os.ErrInvalid, err)
 	}
+	if object.Handles(at.Root) {
+		return m.openObject(at)
+	}
 	system, err := m.FileSystem(at.Root)
 	if err != nil {
 		return nil, err
@@ -166,13 +177,17 @@ func (m *Mounts) SkippedFiles() []error {
 	return site.skipped
 }
 
-// Close fails the calls to clusters that are under way, and all later ones until Reopen. It may be called again.
+// Close fails the calls to clusters that are under way, and all later ones until Reopen.
+// It closes the idle connections to object stores, whose calls end with their contexts. It may be called again.
 func (m *Mounts) Close() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.closed = true
 	for _, c := range m.clusters {
 		c.close()
+	}
+	for _, bucket := range m.buckets {
+		bucket.CloseIdle()
 	}
 }
 

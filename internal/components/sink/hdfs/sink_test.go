@@ -118,7 +118,7 @@ func TestCheck(t *testing.T) {
 		"hdfs.fileType = CompressedStream":                   "needs hdfs.codeC",
 		"hdfs.codeC = gzip":                                  "a DataStream is not compressed",
 		"hdfs.codeC = lzop":                                  `the codec "lzop" is not supported`,
-		"hdfs.path = s3a://bucket/x":                         `the file system "s3a" is not supported`,
+		"hdfs.path = oss://bucket/x":                         `the file system "oss" is not supported`,
 		"hdfs.path = hdfs://nn/%H:%M":                        "HDFS allows no colon",
 		"hdfs.path = DIR/%Y/../x":                            "would lead out of the configured folder",
 		"hdfs.filePrefix = %[host]":                          "hdfs.filePrefix: %[host] is not one of",

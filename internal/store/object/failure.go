@@ -1,0 +1,70 @@
+package object
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"flume-agent/internal/observe/redact"
+)
+
+// errMayNot says that the credentials are good, but that the store does not allow or offer a request.
+var errMayNot = errors.New("not allowed")
+
+// failure is a request's error. It leaves the library's error behind, since that may quote a URL with a token.
+type failure struct {
+	message string
+	kind    error
+}
+
+func (f *failure) Error() string { return f.message }
+func (f *failure) Unwrap() error { return f.kind }
+
+// refusal is a store's answer to a request that it did not carry out.
+type refusal struct {
+	status        int
+	code, message string
+}
+
+func (r refusal) String() string {
+	text := strings.TrimSpace(fmt.Sprintf("%d %s", r.status, http.StatusText(r.status)))
+	if r.code != "" && r.code != strings.ReplaceAll(http.StatusText(r.status), " ", "") {
+		text += ", " + r.code
+	}
+	if r.message != "" && r.message != http.StatusText(r.status) {
+		text += ": " + r.message
+	}
+	return "the store answers " + text
+}
+
+// kind goes by the status alone.
+func (r refusal) kind() error {
+	if r.status == http.StatusUnauthorized || r.status == http.StatusForbidden {
+		return fs.ErrPermission
+	}
+	return nil
+}
+
+// newFailure makes one line of a message, without the secrets.
+func newFailure(secrets redact.Secrets, message string, kind error) error {
+	const longest = 600
+	return &failure{fmt.Sprintf("%.*s", longest, strings.Join(strings.Fields(secrets.Redact(message)), " ")), kind}
+}
+
+// unanswered is the failure of a request that the store did not answer.
+func unanswered(ctx context.Context, secrets redact.Secrets, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		err = quoting.Err
+	}
+	if own, ok := errors.AsType[*failure](err); ok {
+		return newFailure(secrets, own.message, own.kind)
+	}
+	return newFailure(secrets, err.Error(), nil)
+}
