@@ -134,6 +134,7 @@ func (b *builder) buildSource(wiring sourceWiring) {
 			if !slices.Contains([]string{"pass", "drop", "tag", "retry"}, i.OnError) {
 				keys.Errorf("onError", "the type's default is %q, which is not one of pass, drop, tag, retry", i.OnError)
 			}
+			i.when = readWhen(keys, i.spec)
 			source.interceptors, env.Origins = append(source.interceptors, i), i.checked.env.Origins
 		}
 	}

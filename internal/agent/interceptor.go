@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,15 +11,18 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/expression"
 )
 
-// errorHeader is where onError = tag puts the reason.
-const errorHeader = "flume.error"
+// ErrorHeader is where onError = tag puts the reason.
+const ErrorHeader = "flume.error"
 
 // interceptorPlan is an interceptor, with the keys that the agent reads for it.
 type interceptorPlan struct {
 	*factory[flume.Interceptor]
 	interceptorOptions
+	// when is nil if the interceptor is for all events.
+	when     *expression.Expression
 	failures *atomic.Int64
 }
 
@@ -35,7 +39,7 @@ type interceptorUnit struct {
 func (i *interceptorPlan) name() string { return i.keys.Name() }
 
 func (i *interceptorPlan) sameSettings(other *interceptorPlan) bool {
-	return i.sameKeys(other.factory, "onError")
+	return i.sameKeys(other.factory, "onError", "when")
 }
 
 // interception is how far one batch has got through its interceptors.
@@ -47,7 +51,7 @@ type interception struct {
 	// passed is the interceptors of that chain that have had the batch.
 	passed []*interceptorPlan
 	// unfinished is the events that the one at heldAt is to be given again, in order.
-	unfinished flume.EventErrors
+	unfinished []span
 	// dropped counts the events that onError = drop took out.
 	dropped int
 }
@@ -58,7 +62,7 @@ func (x *interception) advance(p *pipeline) error {
 		x.follow(p.plan)
 	}
 	if len(x.unfinished) > 0 {
-		if err := x.retry(p.active, p.interceptors[x.heldAt]); err != nil {
+		if err := x.runSpans(p.active, p.interceptors[x.heldAt], x.unfinished); err != nil {
 			return fmt.Errorf("interceptor %s: %w", p.interceptors[x.heldAt].name(), err)
 		}
 	}
@@ -100,59 +104,111 @@ func (x *interception) follow(plan *sourcePlan) {
 	x.plan, x.passed = plan, passed
 }
 
-// run gives an interceptor the whole batch.
+// run gives an interceptor the whole batch, or those of its events that meet the interceptor's condition.
 func (x *interception) run(ctx context.Context, i interceptorUnit) error {
+	if i.when != nil {
+		return x.runSpans(ctx, i, []span{{end: len(x.batch.Events)}})
+	}
 	failed, err := i.call(ctx, x.batch)
 	if len(failed) == 0 {
 		return err
 	}
 	i.failures.Add(int64(len(failed)))
-	if i.OnError == "retry" {
-		x.unfinished = failed
-		return failed[0].Err
+	if err = x.settle(i, failed); err != nil {
+		for _, f := range failed {
+			x.unfinished = append(x.unfinished, span{start: f.Index, end: f.Index + 1, failed: true})
+		}
 	}
-	x.giveUp(i, failed)
-	return nil
+	return err
 }
 
-// retry gives an interceptor only the events that it failed on, one at a time, so that no other is edited twice.
-func (x *interception) retry(ctx context.Context, i interceptorUnit) error {
-	// From the last to the first, so that a dropped event moves none of those still to do.
-	for n, f := range slices.Backward(x.unfinished) {
-		all := x.batch.Events
-		x.batch.Events = []flume.Event{all[f.Index]}
-		failed, err := i.call(ctx, x.batch)
-		if len(failed) > 0 && i.OnError == "retry" {
-			err = failed[0].Err
-		} else if len(failed) > 0 {
-			x.giveUp(i, failed)
-		}
+// runSpans is run for parts of the batch, so that no other event is edited twice. It leaves in unfinished what is still to do.
+func (x *interception) runSpans(ctx context.Context, i interceptorUnit, spans []span) error {
+	given, scratch := x.batch.Events, flume.NewBatch(len(x.batch.Events))
+	defer scratch.Release()
+	// The events before given[next] have become those in done.
+	done, next := scratch.Events, 0
+	choose := chooser{when: i.when}
+	var failed flume.EventErrors
+	var again []span
+	var unavailable error
+	begun := len(x.unfinished) > 0
+	for len(spans) > 0 {
+		run, err := choose.next(given, spans[0])
+		done, next = append(done, given[next:run.start]...), run.start
+		x.batch.Events = given[run.start:run.end:run.end]
+		var verdicts flume.EventErrors
 		if err != nil {
-			x.batch.Events = all
-			return err
+			verdicts = flume.EventErrors{{Err: err}}
+		} else if run.end > run.start {
+			verdicts, unavailable = i.call(ctx, x.batch)
 		}
-		x.batch.Events, x.unfinished = slices.Replace(all, f.Index, f.Index+1, x.batch.Events...), x.unfinished[:n]
+		if unavailable != nil && !begun {
+			x.batch.Events = given
+			return unavailable
+		} else if unavailable != nil {
+			spans[0].start = run.start
+			break
+		}
+		begun = true
+		for _, v := range verdicts {
+			v.Index += len(done)
+			failed, again = append(failed, v), append(again, span{start: v.Index, end: v.Index + 1, met: run.met, failed: true})
+		}
+		if !run.failed {
+			i.failures.Add(int64(len(verdicts)))
+		}
+		done, next = append(done, x.batch.Events...), run.end
+		if spans[0].start = run.end; run.end == spans[0].end {
+			spans = spans[1:]
+		}
 	}
-	return nil
+	done = append(done, given[next:]...)
+	x.batch.Events = append(given[:0], done...)
+	err := x.settle(i, failed)
+	if err == nil {
+		again = nil
+	}
+	// The spans that are left lie after all that has changed, so they are as far from the end as they were.
+	moved := len(x.batch.Events) - len(given)
+	for _, s := range spans {
+		s.start, s.end = s.start+moved, s.end+moved
+		again = append(again, s)
+	}
+	x.unfinished = again
+	return cmp.Or(unavailable, err)
 }
 
-// giveUp does with the events that an interceptor failed on as its onError says.
-func (x *interception) giveUp(i interceptorUnit, failed flume.EventErrors) {
+// settle does with the events that an interceptor failed on as its onError says. An error says that they are to be retried.
+func (x *interception) settle(i interceptorUnit, failed flume.EventErrors) error {
+	if len(failed) == 0 {
+		return nil
+	}
 	about := []zap.Field{zap.String("interceptor", i.keys.FullKey("")), zap.Error(failed[0].Err)}
 	switch i.OnError {
+	case "retry":
+		return failed[0].Err
 	case "drop":
-		for _, f := range slices.Backward(failed) {
-			x.batch.Events = slices.Delete(x.batch.Events, f.Index, f.Index+1)
-		}
+		x.batch.Events = without(x.batch.Events, failed)
 		x.dropped += len(failed)
 		i.Metrics.Lose(i.log, flume.Loss{Reason: flume.Failed, Events: int64(len(failed))}, "dropped events that an interceptor failed on", about...)
-		return
+		return nil
 	case "tag":
 		for _, f := range failed {
-			x.batch.SetHeader(&x.batch.Events[f.Index], errorHeader, i.keys.Secrets().Redact(f.Err.Error()))
+			x.batch.SetHeader(&x.batch.Events[f.Index], ErrorHeader, i.keys.Secrets().Redact(f.Err.Error()))
 		}
 	}
 	i.log.Warn("an interceptor failed on an event and passed it along", append(about, zap.Int("events", len(failed)))...)
+	return nil
+}
+
+// without removes the events that failed, which are in order.
+func without(events []flume.Event, failed flume.EventErrors) []flume.Event {
+	kept, next := events[:0], 0
+	for _, f := range failed {
+		kept, next = append(kept, events[next:f.Index]...), f.Index+1
+	}
+	return append(kept, events[next:]...)
 }
 
 // call returns the verdicts in order, or else why the interceptor is unavailable.

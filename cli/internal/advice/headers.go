@@ -44,6 +44,9 @@ func checkTimestamp(flow agent.Flow) {
 		flow.Sink.Warnf(key, "has time escapes, but nothing sets a timestamp header on the events from %s, so they will be rejected; %s", strings.Join(lacking, ", "), fix)
 	} else if len(receiving) > 0 {
 		flow.Sink.Notef(key, "has time escapes, so whoever sends to %s must set the timestamp header; an event without it is rejected", strings.Join(receiving, ", "))
+	} else if some := sourcesWith(partly, timestampHeader, flow); len(some) > 0 {
+		flow.Sink.Notef(key, "has time escapes, so an event from %s is rejected if an interceptor's when or onError leaves it without a timestamp header; "+
+			"a last timestamp interceptor with preserveExisting = true fills the gaps", strings.Join(some, ", "))
 	}
 }
 

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"flume-agent/flume"
+	"flume-agent/internal/agent"
+	"flume-agent/internal/components/catalog"
 	"flume-agent/internal/components/interceptor"
 	"flume-agent/internal/components/source/avro"
 	"flume-agent/internal/components/source/exec"
@@ -27,6 +30,8 @@ type supply int
 
 const (
 	never supply = iota
+	// partly is a header that an interceptor sets on some events only, because of its when or onError key.
+	partly
 	// bySender is a header that the events have if whoever sends them sets it.
 	bySender
 	// unknown is the answer for a Java class or a type from another module.
@@ -39,9 +44,36 @@ func supplyOf(header string, keys config.Section) supply {
 	source := settingsOf(keys)
 	result := sourceSupply(header, source)
 	for _, keys := range source.Members("interceptors") {
-		result = interceptorSupply(header, settings{keys}, result)
+		result = limitedSupply(header, settings{keys}, source, result)
 	}
 	return result
+}
+
+// limitedSupply is interceptorSupply with regard to the events that pass an interceptor unchanged.
+func limitedSupply(header string, s, source settings, before supply) supply {
+	after, when := interceptorSupply(header, s, before), s.text("when")
+	// A selector that goes by the tag sends those events elsewhere.
+	tagged := s.tags() && source.get("selector.header") != agent.ErrorHeader
+	switch {
+	case after == before, after == unknown:
+		return after
+	case strings.Contains(when, header):
+		return unknown // It may well choose just the events that lack the header.
+	case after == never && when != "":
+		return partly
+	case after != never && (when != "" || tagged):
+		return max(before, partly)
+	default:
+		return after
+	}
+}
+
+// tags reports whether an interceptor can fail on an event, and then tags it.
+func (s settings) tags() bool {
+	specs := registry.Of[flume.Interceptor](catalog.All(nil))
+	i := slices.IndexFunc(specs, func(spec flume.Spec[flume.Interceptor]) bool { return s.is(spec.Info) })
+	return i >= 0 && strings.EqualFold(cmp.Or(s.get("onError"), specs[i].OnError), "tag") &&
+		!s.is(interceptor.Timestamp.Info, interceptor.Static.Info, interceptor.Host.Info)
 }
 
 func sourceSupply(header string, s settings) supply {

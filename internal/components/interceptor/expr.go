@@ -5,10 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/expr-lang/expr"
-	"github.com/expr-lang/expr/vm"
-
 	"flume-agent/flume"
+	"flume-agent/internal/format/expression"
 )
 
 type exprOptions struct {
@@ -26,29 +24,29 @@ var Expr = flume.Define(flume.Info{
 
 type evaluator struct {
 	flume.Stateless
-	keep, body *expression
+	keep, body *expression.Expression
 	headers    []headerExpression
 }
 
 type headerExpression struct {
 	name string
-	*expression
+	*expression.Expression
 }
 
 func newEvaluator(o exprOptions, env *flume.Env) (flume.Interceptor, error) {
-	compile := func(key, source string, options ...expr.Option) *expression {
+	compile := func(key, source string, as func(key, source string) (*expression.Expression, error)) *expression.Expression {
 		if source == "" {
 			return nil
 		}
-		compiled, err := compileExpression(key, source, options...)
+		compiled, err := as(key, source)
 		if err != nil {
 			env.Config.Errorf(key, "%v", err)
 		}
 		return compiled
 	}
-	x := &evaluator{keep: compile("keep", o.Keep, expr.AsBool()), body: compile("body", o.Body)}
+	x := &evaluator{keep: compile("keep", o.Keep, expression.CompileCondition), body: compile("body", o.Body, expression.CompileText)}
 	for _, name := range slices.Sorted(maps.Keys(o.Headers)) {
-		x.headers = append(x.headers, headerExpression{name, compile("headers."+name, o.Headers[name])})
+		x.headers = append(x.headers, headerExpression{name, compile("headers."+name, o.Headers[name], expression.CompileText)})
 	}
 	if o.Keep == "" && o.Body == "" && len(o.Headers) == 0 {
 		env.Config.Warnf("", "does nothing; set keep, body or headers.NAME")
@@ -58,7 +56,7 @@ func newEvaluator(o exprOptions, env *flume.Env) (flume.Interceptor, error) {
 }
 
 func (x *evaluator) Intercept(_ context.Context, batch *flume.Batch) error {
-	run := evaluation{evaluator: x, batch: batch, scope: scope{Headers: map[string]string{}}}
+	run := evaluation{evaluator: x, batch: batch}
 	return retain(batch, run.apply)
 }
 
@@ -66,24 +64,22 @@ func (x *evaluator) Intercept(_ context.Context, batch *flume.Batch) error {
 type evaluation struct {
 	*evaluator
 	batch   *flume.Batch
-	machine vm.VM
-	scope   scope
-	inScope flume.Headers
+	machine expression.Machine
 	set     flume.Headers
 }
 
 // apply changes e only if every expression succeeds.
 func (r *evaluation) apply(e *flume.Event) (keep bool, err error) {
-	r.enter(e)
+	r.machine.Enter(e)
 	if r.keep != nil {
-		keep, err = r.keep.condition(&r.machine, &r.scope)
+		keep, err = r.machine.Holds(r.keep)
 		if !keep {
 			return false, err
 		}
 	}
 	r.set = r.set[:0]
 	for _, header := range r.headers {
-		text, ok, err := header.text(&r.machine, &r.scope)
+		text, ok, err := r.machine.Text(header.Expression)
 		if err != nil {
 			return false, err
 		} else if ok {
@@ -91,7 +87,7 @@ func (r *evaluation) apply(e *flume.Event) (keep bool, err error) {
 		}
 	}
 	if r.body != nil {
-		text, ok, err := r.body.text(&r.machine, &r.scope)
+		text, ok, err := r.machine.Text(r.body)
 		if err != nil {
 			return false, err
 		} else if ok {
@@ -100,17 +96,6 @@ func (r *evaluation) apply(e *flume.Event) (keep bool, err error) {
 	}
 	setHeaders(r.batch, e, r.set)
 	return true, nil
-}
-
-func (r *evaluation) enter(e *flume.Event) {
-	r.scope.Body = unsafeString(e.Body)
-	if !slices.Equal(e.Headers, r.inScope) {
-		clear(r.scope.Headers)
-		for _, h := range e.Headers {
-			r.scope.Headers[h.Key] = h.Value
-		}
-		r.inScope = e.Headers
-	}
 }
 
 // overwrites reports whether the header may be set.
