@@ -49,6 +49,8 @@ func Command(t testing.TB, home string, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(Binary(t), args...)
 	cmd.Dir, cmd.Env = home, append(os.Environ(), "HOME="+home, "RUNTIME_DIRECTORY=")
+	// An agent that lacks credentials must not ask a cloud's metadata service for them.
+	cmd.Env = append(cmd.Env, "AWS_EC2_METADATA_DISABLED=true", "AZURE_TOKEN_CREDENTIALS=EnvironmentCredential")
 	return cmd
 }
 
