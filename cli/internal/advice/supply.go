@@ -114,7 +114,9 @@ func interceptorSupply(header string, s settings, before supply) supply {
 		return setIf(s.get("key") == header, before)
 	case s.is(interceptor.Host.Info):
 		return setIf(s.get("hostHeader") == header, before)
-	case s.is(interceptor.JSON.Info, interceptor.Expr.Info):
+	case s.is(interceptor.Parse.Info) && header == timestampHeader && strings.EqualFold(s.get("format"), "access"):
+		return byAgent
+	case s.is(interceptor.Parse.Info, interceptor.JSON.Info, interceptor.Expr.Info):
 		return setIf(s.Has("headers."+header) || header == timestampHeader && s.Has("timestamp"), before)
 	case s.is(interceptor.RegexExtractor.Info):
 		return setIf(slices.ContainsFunc(s.Names("serializers"), func(name string) bool { return s.get("serializers."+name+".name") == header }), before)

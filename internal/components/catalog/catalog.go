@@ -84,6 +84,7 @@ func All(java *jvm.Host) []flume.Type {
 		interceptor.RegexFilter,
 		interceptor.RegexExtractor,
 		interceptor.SearchReplace,
+		interceptor.Parse,
 		interceptor.JSON,
 		interceptor.Expr,
 
@@ -95,6 +96,7 @@ func All(java *jvm.Host) []flume.Type {
 		// Serializers
 		serializer.Text,
 		serializer.HeaderAndText,
+		serializer.JSON,
 		serializer.AvroEvent,
 		serializer.AvroDatum,
 

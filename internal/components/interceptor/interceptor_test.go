@@ -198,7 +198,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		{RegexExtractor, "regex = a\nserializers = s\nserializers.s.name = h", "the regex has no group 1"},
 		{SearchReplace, "searchPattern = a\nreplaceString = $1", "x.replaceString: the regex has no group 1"},
 		{SearchReplace, "searchPattern = a\ncharset = UTF-9", "x.charset: unknown charset"},
-		{JSON, "timestamp = t\ntimestampFormat = nanos", "must be millis, seconds or a pattern"},
+		{JSON, "timestamp = t\ntimestampFormat = nanos", "must be millis, seconds, iso8601 or a pattern"},
 		{JSON, "timestampFormat = seconds", "has no effect"},
 		{JSON, "invalid = skip", "is not one of drop, keep"},
 		{JSON, "timeZone = UTC+8", "unknown time zone"},

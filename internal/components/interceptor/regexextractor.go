@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/isotime"
 	"flume-agent/internal/java/javaregex"
 	"flume-agent/internal/java/javatime"
 )
@@ -21,7 +23,7 @@ type regexExtractorOptions struct {
 type serializerOptions struct {
 	Header  string `key:"name" help:"The header that gets the group. Required."`
 	Type    string `key:"type" default:"default" help:"default copies the text. millis, or org.apache.flume.interceptor.RegexExtractorInterceptorMillisSerializer, reads it as a time and gives milliseconds since 1970."`
-	Pattern string `key:"pattern" help:"For millis, the Joda-Time pattern of the time. One without a zone is local time."`
+	Pattern string `key:"pattern" help:"For millis, the Joda-Time pattern of the time, or iso8601. One without a zone is local time."`
 }
 
 // RegexExtractor is the regex_extractor interceptor.
@@ -37,10 +39,10 @@ type extractor struct {
 	groups []extraction
 }
 
-// extraction is what becomes of one group. With a layout it is a time.
+// extraction is what becomes of one group. With readTime it is a time.
 type extraction struct {
-	header string
-	layout *javatime.Layout
+	header   string
+	readTime func(text string, zone *time.Location) (time.Time, error)
 }
 
 func newExtractor(o regexExtractorOptions, env *flume.Env) (flume.Interceptor, error) {
@@ -79,12 +81,14 @@ func newExtraction(o serializerOptions) (extraction, error) {
 		return extraction{}, flume.Invalidf("type", "unknown type %q; the types are default and millis, and an expr interceptor can rework the header", o.Type)
 	case o.Pattern == "":
 		return extraction{}, flume.Invalidf("pattern", "is required and not set")
+	case strings.EqualFold(o.Pattern, isotime.Name):
+		return extraction{o.Header, isotime.Parse}, nil
 	}
 	layout, err := javatime.CompileJoda(o.Pattern)
 	if err != nil {
 		return extraction{}, flume.Invalidf("pattern", "%w", err)
 	}
-	return extraction{o.Header, layout}, nil
+	return extraction{o.Header, layout.Parse}, nil
 }
 
 func (x *extractor) Intercept(_ context.Context, batch *flume.Batch) error {
@@ -113,9 +117,9 @@ func (x *extractor) extract(headers flume.Headers, match *javaregex.Matcher, bat
 		if !tookPart {
 			continue
 		}
-		if group.layout == nil {
+		if group.readTime == nil {
 			headers = append(headers, flume.Header{Key: group.header, Value: batch.Text(text)})
-		} else if t, err := group.layout.Parse(unsafeString(text), time.Local); err == nil {
+		} else if t, err := group.readTime(unsafeString(text), time.Local); err == nil {
 			headers = append(headers, millisHeader(batch, group.header, t))
 		} else {
 			failure = fmt.Errorf("header %s: %w", group.header, err)

@@ -8,33 +8,37 @@ import (
 	"strings"
 	"time"
 
+	"flume-agent/internal/format/isotime"
 	"flume-agent/internal/java/javatime"
 )
 
-// timeFormat is an option that says how a time is written: by a layout, or else as a count of units since 1970.
+// timeFormat is an option that says how a time is written: as text, or else as a count of units since 1970.
 type timeFormat struct {
-	layout *javatime.Layout
-	unit   time.Duration
+	read func(text string, zone *time.Location) (time.Time, error)
+	unit time.Duration
 }
 
-func (f *timeFormat) UnmarshalText(text []byte) (err error) {
+func (f *timeFormat) UnmarshalText(text []byte) error {
 	switch strings.ToLower(string(text)) {
 	case "millis":
 		f.unit = time.Millisecond
 	case "seconds":
 		f.unit = time.Second
+	case isotime.Name:
+		f.read = isotime.Parse
 	default:
-		f.layout, err = javatime.CompileLayout(string(text))
+		layout, err := javatime.CompileLayout(string(text))
 		if err != nil {
-			return fmt.Errorf("must be millis, seconds or a pattern: %w", err)
+			return fmt.Errorf("must be millis, seconds, iso8601 or a pattern: %w", err)
 		}
+		f.read = layout.Parse
 	}
 	return nil
 }
 
 func (f timeFormat) parse(text string, zone *time.Location) (time.Time, error) {
-	if f.layout != nil {
-		return f.layout.Parse(text, zone)
+	if f.read != nil {
+		return f.read(text, zone)
 	}
 	count, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(count) {

@@ -56,20 +56,28 @@ func (t text) newEncoder(w io.Writer) (flume.Encoder, error) {
 
 func (text) Close() error { return nil }
 
-func (t text) Encode(events []flume.Event) error {
+func (t text) Encode(events []flume.Event) error { return writeRecords(t.w, events, t.append) }
+
+func (t text) append(dst []byte, e *flume.Event) []byte {
+	if t.headers {
+		dst = append(e.Headers.AppendText(dst), ' ')
+	}
+	dst = append(dst, e.Body...)
+	if t.newline {
+		dst = append(dst, '\n')
+	}
+	return dst
+}
+
+// writeRecords writes a record for each event, in chunks.
+func writeRecords(w io.Writer, events []flume.Event, appendRecord func([]byte, *flume.Event) []byte) error {
 	buffer := borrow()
 	defer buffers.Put(buffer)
 	chunk := (*buffer)[:0]
 	for i := range events {
-		if t.headers {
-			chunk = append(events[i].Headers.AppendText(chunk), ' ')
-		}
-		chunk = append(chunk, events[i].Body...)
-		if t.newline {
-			chunk = append(chunk, '\n')
-		}
+		chunk = appendRecord(chunk, &events[i])
 		if len(chunk) >= chunkSize || i == len(events)-1 {
-			if _, err := t.w.Write(chunk); err != nil {
+			if _, err := w.Write(chunk); err != nil {
 				return err
 			}
 			chunk = chunk[:0]

@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// Name stands for this format in a config, in place of a date pattern.
+const Name = "iso8601"
+
 // The errors leave the text out, since it may be anything that a log held.
 var (
 	errSpelling = errors.New("the time is not ISO 8601, such as 2026-12-25T10:00:00.5Z")
@@ -43,10 +46,15 @@ func Parse(text string, zone *time.Location) (time.Time, error) {
 	switch {
 	case r.failed || r.rest != "":
 		return time.Time{}, errSpelling
-	case month < 1 || month > 12 || day < 1 || day > daysIn(month, year) || hour > 23 || minute > 59 || second > 60 || !offsetExists:
+	case !DayExists(year, month, day) || hour > 23 || minute > 59 || second > 60 || !offsetExists:
 		return time.Time{}, errRange
 	}
 	return time.Date(year, time.Month(month), day, hour, minute, second, nanos, zone).Add(-offset), nil
+}
+
+// DayExists reports whether the calendar has a day.
+func DayExists(year, month, day int) bool {
+	return month >= 1 && month <= 12 && day >= 1 && day <= daysIn(month, year)
 }
 
 func daysIn(month, year int) int {

@@ -57,6 +57,15 @@ func (p *Pattern) String() string { return p.source }
 // Groups returns the number of capturing groups.
 func (p *Pattern) Groups() int { return p.groups }
 
+// GroupNames returns the name of each group by its number, or "" if it has none.
+func (p *Pattern) GroupNames() []string {
+	names := make([]string, p.groups+1)
+	for name, group := range p.names {
+		names[group] = name
+	}
+	return names
+}
+
 // Find reports whether the regex occurs in text. Like Matches, it takes a search
 // that was given up for one that failed; a Matcher tells them apart.
 func (p *Pattern) Find(text []byte) bool {

@@ -1,9 +1,11 @@
 package syslog
 
 import (
+	"strings"
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/isotime"
 	"flume-agent/internal/java/javaregex"
 	"flume-agent/internal/java/javatime"
 )
@@ -12,7 +14,22 @@ type formatOptions struct {
 	Regex      *javaregex.Pattern `key:"regex" help:"A format to try before the RFCs'. It matches the whole message, and its groups are priority, version, timestamp, host and text."`
 	Search     *javaregex.Pattern `key:"search" help:"A regex to replace in the timestamp before it is read."`
 	Replace    string             `key:"replace" help:"What format.search is replaced with."`
-	DateFormat *javatime.Layout   `key:"dateFormat" help:"The timestamp's pattern, as SimpleDateFormat takes it."`
+	DateFormat dateFormat         `key:"dateFormat" help:"The timestamp's pattern, as SimpleDateFormat takes it, or iso8601."`
+}
+
+// dateFormat is an option that reads a time.
+type dateFormat func(text string, zone *time.Location) (time.Time, error)
+
+func (f *dateFormat) UnmarshalText(pattern []byte) error {
+	if strings.EqualFold(string(pattern), isotime.Name) {
+		*f = isotime.Parse
+		return nil
+	}
+	layout, err := javatime.CompileLayout(string(pattern))
+	if err == nil {
+		*f = layout.Parse
+	}
+	return err
 }
 
 // customFormat is a header format of the user's own.
@@ -47,7 +64,7 @@ func (f *customFormat) read(m *message, data []byte) bool {
 		*part, _ = matcher.Group(i + 1)
 	}
 	if f.DateFormat != nil {
-		if t, err := f.DateFormat.Parse(string(f.rewrite(m.stamp)), time.Local); err == nil {
+		if t, err := f.DateFormat(string(f.rewrite(m.stamp)), time.Local); err == nil {
 			m.time = t
 		}
 	}

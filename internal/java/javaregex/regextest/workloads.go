@@ -43,6 +43,10 @@ func Workloads() []Workload {
 	}
 }
 
+// AccessFields has a named group for each field of the combined log format. A dash leaves its group unset.
+const AccessFields = `^(?<client>\S+) (?:-|(?<ident>\S+)) (?:-|(?<user>\S+)) \[(?<time>[^\]]+)\] "(?<method>\S+) (?<path>\S+) (?<protocol>[^"]+)" ` +
+	`(?<status>\d+) (?<bytes>\d+|-) "(?:-|(?<referrer>[^"]*))" "(?:-|(?<agent>[^"]*))"`
+
 // AccessLog returns lines of a web server's log, of about 200 bytes.
 func AccessLog(count int) [][]byte {
 	g := New(1)

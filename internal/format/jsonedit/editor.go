@@ -1,0 +1,156 @@
+package jsonedit
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Editor is the working memory of edits, for one goroutine. Its zero value is ready for use.
+type Editor struct {
+	// The passes write into the buffers in turn.
+	buffers [2][]byte
+	name    []byte
+	// values has the JSON for each of the pass's puts, or "" for one that is not to be made.
+	values []string
+	// refused is a put that found no place, or -1.
+	refused int
+	// hits is a stack, with a run for each container that is being rewritten.
+	hits []hit
+	// last has, by a node's id, its last hit in the present container, or -1.
+	last []int
+}
+
+// A hit is a member that a node matches.
+type hit struct {
+	span
+	node *node
+}
+
+// Apply edits text, which must be valid JSON. values has the JSON for each path of Edits.Set. The result holds until the next call.
+//
+// A rename or a set fails if its way leads through a string, a number or a boolean, or to an element that an array
+// lacks. That edit then changes nothing, but the others are made, so that a failure cannot undo the removal of a secret.
+func (e *Editor) Apply(plan *Plan, text string, values []string) (result []byte, failure error) {
+	e.last = slices.Grow(e.last[:0], plan.nodes)[:plan.nodes]
+	for i, pass := range plan.passes {
+		start, end := skipSeparators(text, 0), len(trimSeparators(text))
+		e.values = e.values[:0]
+		for _, from := range pass.from {
+			e.values = append(e.values, from.find(text[start:end], &e.name))
+		}
+		if pass.from == nil {
+			e.values = append(e.values, values[:len(pass.to)]...)
+		}
+		for {
+			e.refused = -1
+			result = e.rewrite(append(e.buffers[i%2][:0], text[:start]...), text[start:end], &pass.root)
+			result = append(result, text[end:]...)
+			if e.buffers[i%2] = result; e.refused < 0 {
+				break
+			}
+			failure = fmt.Errorf("nothing can be put at %s, because the way there leads through something other than an object", pass.to[e.refused])
+			e.values[e.refused] = ""
+		}
+		text = view(result)
+	}
+	return result, failure
+}
+
+// lastMade returns the last of these puts that is to be made, or -1.
+func (e *Editor) lastMade(puts []int) int {
+	for i := len(puts) - 1; i >= 0; i-- {
+		if e.values[puts[i]] != "" {
+			return puts[i]
+		}
+	}
+	return -1
+}
+
+// rewrite appends value as n and the nodes below it would have it. "" is a value that is missing.
+func (e *Editor) rewrite(dst []byte, value string, n *node) []byte {
+	switch put := e.lastMade(n.puts); {
+	case put >= 0 && n.isTarget:
+		return append(dst, e.values[put]...)
+	case isContainer(value):
+		return e.rewriteMembers(dst, value, n)
+	case put >= 0 && (value == "" || value == "null"):
+		return e.rewriteMembers(dst, "{}", n)
+	case put >= 0:
+		e.refused = put
+	}
+	return append(dst, value...)
+}
+
+// findHits pushes the container's hits, and returns where its first member starts and its last one ends.
+func (e *Editor) findHits(container string, n *node) (start, end int) {
+	for _, child := range n.children {
+		e.last[child.id] = -1
+	}
+	m := membersOf(container)
+	for start = m.end; m.next(&e.name); {
+		for _, child := range n.children {
+			if m.is(&child.step) {
+				e.last[child.id], e.hits = len(e.hits), append(e.hits, hit{m.span, child})
+			}
+		}
+	}
+	return start, m.end
+}
+
+func (e *Editor) rewriteMembers(dst []byte, container string, n *node) []byte {
+	first := len(e.hits)
+	copied, end := e.findHits(container, n)
+	dst = append(dst, container[:copied]...)
+	isObject, empty := container[0] == '{', len(dst)
+	// copyTo copies members as they are, each with the separator before it unless it has become the first.
+	copyTo := func(end int) {
+		if len(dst) == empty {
+			copied = min(skipSeparators(container, copied), end)
+		}
+		dst = append(dst, container[copied:end]...)
+	}
+	for i := first; i < len(e.hits); i++ {
+		h := e.hits[i]
+		child, value, isLast := h.node, container[h.value:h.end], e.last[h.node.id] == i
+		gets, leaves := e.lastMade(child.puts) >= 0, child.removed || e.lastMade(child.moves) >= 0
+		if leaves {
+			value = ""
+		}
+		switch {
+		case gets && isLast, !gets && !leaves:
+			copyTo(h.value)
+			dst = e.rewrite(dst, value, child)
+		case isLast && isObject && child.becomes != nil && e.last[child.becomes.id] < 0:
+			e.last[child.becomes.id] = i
+			copyTo(h.start)
+			dst = append(append(dst, child.becomes.quoted...), container[h.nameEnd:h.value]...)
+			dst = e.rewrite(dst, "", child.becomes)
+		default: // It leaves, or it is an earlier member of a name whose last one gets a value.
+			copyTo(copied + len(trimSeparators(container[copied:h.start])))
+		}
+		copied = h.end
+	}
+	copyTo(end)
+	e.hits = e.hits[:first]
+
+	for _, child := range n.children {
+		switch put := e.lastMade(child.puts); {
+		case put < 0 || e.last[child.id] >= 0:
+		case !isObject:
+			e.refused = put
+		default:
+			if len(dst) > empty {
+				dst = append(dst, ',')
+			}
+			dst = e.rewrite(append(append(dst, child.quoted...), ':'), "", child)
+		}
+	}
+	return append(dst, container[end:]...)
+}
+
+func trimSeparators(text string) string {
+	for text != "" && isSeparator(text[len(text)-1]) {
+		text = text[:len(text)-1]
+	}
+	return text
+}

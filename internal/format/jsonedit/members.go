@@ -1,0 +1,90 @@
+package jsonedit
+
+import (
+	"unsafe"
+
+	"flume-agent/internal/format/jsontext"
+)
+
+// span is where a member lies in its object or array. An element has no name, so there start, nameEnd and value are the same.
+type span struct{ start, nameEnd, value, end int }
+
+// members walks over an object or an array, which must be valid JSON.
+type members struct {
+	text    string
+	isArray bool
+	span
+	// name has its escapes undone.
+	name  string
+	index int
+}
+
+func isContainer(value string) bool { return value != "" && (value[0] == '{' || value[0] == '[') }
+
+// membersOf starts with an empty span before the first member.
+func membersOf(container string) members {
+	return members{text: container, isArray: container[0] == '[', span: span{end: skipSeparators(container, 1)}, index: -1}
+}
+
+// next moves to the next member. After the last, it leaves the span as it is.
+func (m *members) next(scratch *[]byte) bool {
+	text := m.text
+	i := skipSeparators(text, m.end)
+	if text[i] == '}' || text[i] == ']' {
+		return false
+	}
+	m.start, m.nameEnd = i, i
+	m.index++
+	if !m.isArray {
+		name := text[i+1:]
+		n := jsontext.PlainPrefix(name)
+		if m.name = name[:n]; name[n] != '"' {
+			n = jsontext.ClosingQuote(name)
+			*scratch = jsontext.AppendUnescaped((*scratch)[:0], name[:n])
+			m.name = view(*scratch)
+		}
+		m.nameEnd = i + n + 2
+		i = skipSeparators(text, m.nameEnd)
+	}
+	m.value, m.end = i, skipValue(text, i)
+	return true
+}
+
+func (m *members) is(s *step) bool {
+	if m.isArray {
+		return s.each || s.index == m.index
+	}
+	return s.name == m.name && !s.each
+}
+
+func isSeparator(c byte) bool { return c <= ' ' || c == ',' || c == ':' }
+
+func skipSeparators(text string, i int) int {
+	for i < len(text) && isSeparator(text[i]) {
+		i++
+	}
+	return i
+}
+
+// skipValue returns the end of the value that starts at i, which is inside an object or an array.
+func skipValue(text string, i int) int {
+	for depth := 0; ; {
+		switch text[i] {
+		case '"':
+			i += jsontext.ClosingQuote(text[i+1:]) + 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		default:
+			for depth == 0 && !isSeparator(text[i+1]) && text[i+1] != '}' && text[i+1] != ']' {
+				i++
+			}
+		}
+		if i++; depth == 0 {
+			return i
+		}
+	}
+}
+
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
