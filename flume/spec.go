@@ -17,6 +17,9 @@ type Info struct {
 	// Replayable says that a source can read its input again, from a position
 	// that it moves only as its receipts become safe.
 	Replayable bool
+	// Framing is how a source that reads bytes divides them into events, for the test
+	// command. It comes from [Framing]. Without it, each line of a sample is a body.
+	Framing *Spec[Framer]
 	// CountsDrainSuccess says that a sink keeps EventDrainSuccessCount itself, because its options say what counts.
 	CountsDrainSuccess bool
 	// OnError is an interceptor's default for its onError key: "retry", "pass", "drop" or "tag". Empty means "pass".

@@ -22,13 +22,15 @@ const (
 	socketBuffer = 8 << 20
 )
 
+// DatagramBuilder adds a datagram's events to the batch, which owns the datagram's memory.
+type DatagramBuilder func(batch *flume.Batch, datagram []byte, from netip.AddrPort)
+
 // Datagrams is a source that listens on a UDP port.
 type Datagrams struct {
-	Host string
-	Port int
-	Env  *flume.Env
-	// Build adds a datagram's events to the batch, which owns the datagram's memory.
-	Build func(batch *flume.Batch, datagram []byte, from netip.AddrPort)
+	Host  string
+	Port  int
+	Env   *flume.Env
+	Build DatagramBuilder
 
 	conn    *net.UDPConn
 	input   *Input

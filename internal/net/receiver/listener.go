@@ -16,8 +16,6 @@ type Listener struct {
 	Settings tcpserver.Settings
 	// TLS is nil for plain connections.
 	TLS *tls.Config
-	// Singly is given to every batch.
-	Singly bool
 	// Handle completes the stream, which has its input, and runs it.
 	Handle func(ctx context.Context, conn *net.TCPConn, stream *Stream, feed *Feed) error
 
@@ -36,9 +34,6 @@ func (l *Listener) Close(context.Context) error { return l.server.Close() }
 
 // Run implements flume.Source.
 func (l *Listener) Run(ctx context.Context, out flume.Output) error {
-	if l.Singly {
-		out = singly{out}
-	}
 	feed := NewFeed(out, l.Settings.Log, l.Settings.Metrics)
 	return l.server.Serve(ctx, func(ctx context.Context, conn net.Conn) error {
 		socket := conn.(*net.TCPConn)
@@ -57,13 +52,6 @@ func (l *Listener) Run(ctx context.Context, out flume.Output) error {
 		}
 		return l.Handle(ctx, socket, stream, feed)
 	})
-}
-
-type singly struct{ flume.Output }
-
-func (s singly) Put(ctx context.Context, batch *flume.Batch) (flume.Receipt, error) {
-	batch.Singly = true
-	return s.Output.Put(ctx, batch)
 }
 
 // handshake reads the socket, which waits. After it, TLS reads the input, which does not.

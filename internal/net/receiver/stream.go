@@ -64,6 +64,8 @@ type Stream struct {
 	// Build adds a frame's event, if any, to the batch, which owns the frame's
 	// memory. An error ends the stream after the events so far.
 	Build func(*flume.Batch, framing.Frame) error
+	// Singly is given to every batch.
+	Singly bool
 	// OnPut, if set, is told of each batch once the channels have it.
 	OnPut func(events int, receipt flume.Receipt) error
 
@@ -185,16 +187,26 @@ func (s *Stream) fillAndPut(ctx context.Context, feed *Feed, size int) (int, flu
 	feed.buffers <- struct{}{}
 	defer func() { <-feed.buffers }()
 
+	batch, err := s.nextBatch(size)
+	if batch == nil {
+		return 0, nil, err
+	}
+	receipt, putErr := feed.out.Put(ctx, batch)
+	return s.lastEvents, receipt, cmp.Or(putErr, err)
+}
+
+// nextBatch returns the events that up to size more bytes complete, or nil. They come before the error.
+func (s *Stream) nextBatch(size int) (*flume.Batch, error) {
 	batch := flume.NewBatch(s.lastEvents)
+	batch.Singly = s.Singly
 	data, readErr := s.read(batch, size)
 	buildErr := s.split(batch, data, size == 0)
 	s.lastEvents = len(batch.Events)
 	if s.lastEvents == 0 {
 		batch.Release()
-		return 0, nil, cmp.Or(buildErr, readErr)
+		batch = nil
 	}
-	receipt, putErr := feed.out.Put(ctx, batch)
-	return s.lastEvents, receipt, cmp.Or(putErr, buildErr, readErr)
+	return batch, cmp.Or(buildErr, readErr)
 }
 
 // read returns the unframed bytes followed by what has arrived since.

@@ -72,7 +72,14 @@ func (s *source) readOutput(ctx context.Context, stdout *os.File, feed *receiver
 	if err != nil {
 		return err
 	}
-	stream := receiver.Stream{Input: input, Splitter: framing.Splitter{Limit: s.MaxEventSize, CarriageReturns: true}, Build: s.addLine}
+	stream := receiver.Stream{Input: input}
+	s.frame(&stream)
+	return stream.Run(ctx, feed)
+}
+
+// frame has stream make an event of each line.
+func (s *source) frame(stream *receiver.Stream) {
+	stream.Splitter, stream.Build = framing.Splitter{Limit: s.MaxEventSize, CarriageReturns: true}, s.addLine
 	// In UTF-16 or EBCDIC the lines can be found only in the decoded text.
 	if lineEnds := []byte("\r\n"); !bytes.Equal(s.Charset.Encode(lineEnds), lineEnds) {
 		stream.Decoder = s.Charset.Encoding().NewDecoder()
@@ -83,7 +90,6 @@ func (s *source) readOutput(ctx context.Context, stdout *os.File, feed *receiver
 			return s.addLine(batch, line)
 		}
 	}
-	return stream.Run(ctx, feed)
 }
 
 func (s *source) addLine(batch *flume.Batch, line framing.Frame) error {

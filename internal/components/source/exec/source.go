@@ -25,6 +25,9 @@ var Spec = flume.Define(flume.Info{
 	Aliases: []string{"org.apache.flume.source.ExecSource"},
 	Help: "Runs a command, and makes an event of each line of its standard output. When a channel is full the command waits. " +
 		"Its processes end when the source stops, or the agent is killed. To follow a file use TAILDIR, which keeps its place.",
+	Framing: flume.Framing(func(o options, env *flume.Env) (flume.Framer, error) {
+		return receiver.StreamFramer((&source{options: o, env: env}).frame), nil
+	}),
 }, newSource)
 
 type options struct {

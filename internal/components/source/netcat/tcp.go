@@ -24,6 +24,9 @@ var Spec = flume.Define(flume.Info{
 	Name:    "netcat",
 	Aliases: []string{"org.apache.flume.source.NetcatSource"},
 	Help:    "Listens on a TCP port, and makes an event of each line. When a channel is full the sender waits.",
+	Framing: flume.Framing(func(o options, _ *flume.Env) (flume.Framer, error) {
+		return receiver.StreamFramer(o.frame), nil
+	}),
 }, func(o options, env *flume.Env) (flume.Source, error) {
 	if !o.Acknowledge {
 		env.Guarantee = flume.Unacknowledged()
@@ -31,7 +34,6 @@ var Spec = flume.Define(flume.Info{
 	s := source{o, env}
 	return &receiver.Listener{
 		Settings: tcpserver.Settings{Options: o.Options, Host: o.Bind, Ports: []int{o.Port}, Log: env.Log, Metrics: env.Metrics},
-		Singly:   true,
 		Handle:   s.converse,
 	}, nil
 })
@@ -58,11 +60,9 @@ type source struct {
 func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *receiver.Stream, feed *receiver.Feed) error {
 	answers := answerer{ctx: ctx, conn: conn, to: conn}
 	if !s.Encoding.IsUTF8() {
-		stream.Decoder = s.Encoding.Encoding().NewDecoder()
 		answers.to = s.Encoding.Encoding().NewEncoder().Writer(conn)
 	}
-	stream.Splitter = framing.Splitter{Limit: s.MaxLineLength - len("\n"), Runes: true}
-	stream.Build = addLine
+	s.frame(stream)
 	if s.Acknowledge {
 		stream.OnPut = answers.acknowledge
 	}
@@ -75,6 +75,15 @@ func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *receive
 		}
 	}
 	return err
+}
+
+// frame has stream make an event of each line.
+func (o options) frame(stream *receiver.Stream) {
+	if !o.Encoding.IsUTF8() {
+		stream.Decoder = o.Encoding.Encoding().NewDecoder()
+	}
+	stream.Splitter = framing.Splitter{Limit: o.MaxLineLength - len("\n"), Runes: true}
+	stream.Build, stream.Singly = addLine, true
 }
 
 func addLine(batch *flume.Batch, line framing.Frame) error {

@@ -13,6 +13,9 @@ var UDPSpec = flume.Define(flume.Info{
 	Name:    "netcatudp",
 	Aliases: []string{"org.apache.flume.source.NetcatUdpSource"},
 	Help:    "Listens on a UDP port, and makes an event of each line of each datagram.",
+	Framing: flume.Framing(func(o udpOptions, _ *flume.Env) (flume.Framer, error) {
+		return receiver.DatagramFramer(o.addLines), nil
+	}),
 }, func(o udpOptions, env *flume.Env) (flume.Source, error) {
 	env.Guarantee = flume.Unacknowledged()
 	return &receiver.Datagrams{Host: o.Bind, Port: o.Port, Env: env, Build: o.addLines}, nil

@@ -71,8 +71,8 @@ func (s *spool) put(ctx context.Context, f *file, batch *flume.Batch, after posi
 }
 
 // fill adds events to batch, and returns the position after them and what, if anything, ends the file there.
-func (s *spool) fill(batch *flume.Batch, headers flume.Headers, events decoder) (after position, stop error) {
-	for size := 0; len(batch.Events) < s.BatchSize && size < batchBytes; {
+func (o *options) fill(batch *flume.Batch, headers flume.Headers, events decoder) (after position, stop error) {
+	for size := 0; len(batch.Events) < o.BatchSize && size < batchBytes; {
 		e, err := events.next(batch)
 		if err != nil {
 			return after, err
@@ -90,16 +90,16 @@ func (s *spool) fill(batch *flume.Batch, headers flume.Headers, events decoder) 
 	return after, nil
 }
 
-func (s *spool) headers(path string, headers flume.Headers) flume.Headers {
+func (o *options) headers(path string, headers flume.Headers) flume.Headers {
 	set := func(key, value string) {
 		headers = slices.DeleteFunc(headers, func(h flume.Header) bool { return h.Key == key })
 		headers = append(headers, flume.Header{Key: key, Value: value})
 	}
-	if s.FileHeader {
-		set(s.FileHeaderKey, path)
+	if o.FileHeader {
+		set(o.FileHeaderKey, path)
 	}
-	if s.NameHeader {
-		set(s.NameHeaderKey, filepath.Base(path))
+	if o.NameHeader {
+		set(o.NameHeaderKey, filepath.Base(path))
 	}
 	return headers
 }

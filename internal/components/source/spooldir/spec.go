@@ -26,7 +26,9 @@ var Info = flume.Info{
 
 // Spec returns the spooldir source, whose Java deserializers run in the JVM of java.
 func Spec(java *jvm.Host) flume.Spec[flume.Source] {
-	return flume.Define(Info, func(o options, env *flume.Env) (flume.Source, error) { return build(o, env, java) })
+	info := Info
+	info.Framing = flume.Framing(func(o options, env *flume.Env) (flume.Framer, error) { return newFramer(o, env, java) })
+	return flume.Define(info, func(o options, env *flume.Env) (flume.Source, error) { return build(o, env, java) })
 }
 
 type options struct {

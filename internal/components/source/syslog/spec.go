@@ -14,6 +14,7 @@ var TCPSpec = flume.Define(flume.Info{
 	Aliases: []string{"org.apache.flume.source.SyslogTcpSource"},
 	Help: "Takes syslog messages on a TCP port, each ended by a line feed or a NUL, or preceded by its length. " +
 		"The headers are Facility, Severity, priority, version, timestamp and host. When a channel is full the sender waits.",
+	Framing: flume.Framing(newTCPFramer),
 }, newTCP)
 
 // MultiportSpec is the multiport_syslogtcp source.
@@ -22,6 +23,7 @@ var MultiportSpec = flume.Define(flume.Info{
 	Aliases: []string{"org.apache.flume.source.MultiportSyslogTCPSource"},
 	Help: "Like syslogtcp, on several ports. As in Flume, it spells two headers Priority and Version, " +
 		"and takes a timestamp without a zone for UTC.",
+	Framing: flume.Framing(newMultiportFramer),
 }, newMultiport)
 
 // UDPSpec is the syslogudp source.
@@ -30,6 +32,7 @@ var UDPSpec = flume.Define(flume.Info{
 	Aliases: []string{"org.apache.flume.source.SyslogUDPSource"},
 	Help: "Takes each UDP datagram as one syslog message, with the headers of syslogtcp. " +
 		"Datagrams that the kernel has no room for are counted in EventDropCount.",
+	Framing: flume.Framing(newUDPFramer),
 }, newUDP)
 
 type commonOptions struct {

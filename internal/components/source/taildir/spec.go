@@ -25,6 +25,7 @@ var Spec = flume.Define(flume.Info{
 	Help: "Follows growing files, a line to an event, through rotation and restarts. " +
 		"A position moves only when the events before it are safe.",
 	Replayable: true,
+	Framing:    flume.Framing(newFramer),
 }, build)
 
 type options struct {
@@ -57,7 +58,17 @@ type multiline struct {
 }
 
 func build(o options, env *flume.Env) (flume.Source, error) {
-	var groups []*group
+	groups, err := o.fileGroups(env)
+	if err != nil {
+		return nil, err
+	}
+	o.PositionFile = env.StatePath("positionFile", o.PositionFile)
+	env.Guarantee.ExactlyOnce = true
+	return &source{env: env, tailer: newTailer(o, groups, env)}, nil
+}
+
+// fileGroups returns those that can be read.
+func (o options) fileGroups(env *flume.Env) (groups []*group, _ error) {
 	for _, name := range o.Groups {
 		if g := o.group(name, env.Config); g != nil && findGroup(groups, name) == nil {
 			groups = append(groups, g)
@@ -76,9 +87,7 @@ func build(o options, env *flume.Env) (flume.Source, error) {
 			env.Config.Warnf("headers."+key, "has no effect; write headers.GROUP.KEY, with a group that filegroups lists")
 		}
 	}
-	o.PositionFile = env.StatePath("positionFile", o.PositionFile)
-	env.Guarantee.ExactlyOnce = true
-	return &source{env: env, tailer: newTailer(o, groups, env)}, nil
+	return groups, nil
 }
 
 // group returns a listed group, or nil after saying why it cannot be read.
