@@ -32,11 +32,7 @@ func check(cmd *cobra.Command, g *globals, conf *confFlags, strict bool) error {
 		return err
 	}
 	log.Close()
-	layers, err := conf.layers(g.system())
-	if err != nil {
-		return err
-	}
-	documents, err := layers.Fetch(cmd.Context())
+	documents, err := conf.fetch(cmd.Context(), g.system())
 	if err != nil {
 		return err
 	}

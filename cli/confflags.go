@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
 	"flume-agent/flume"
+	"flume-agent/internal/config"
 	"flume-agent/internal/config/provider"
 	"flume-agent/internal/net/httpclient"
 	"flume-agent/internal/net/tlsconf"
@@ -32,6 +34,15 @@ func (c *confFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&c.javaProvider, "conf-provider", "", "")
 	flags.StringVarP(&c.javaAuthorizer, "auth-provider", "a", "", "")
 	flags.Lookup("conf-provider").Hidden, flags.Lookup("auth-provider").Hidden = true, true
+}
+
+// fetch reads the configuration once.
+func (c *confFlags) fetch(ctx context.Context, system flume.System) ([]config.Document, error) {
+	layers, err := c.layers(system)
+	if err != nil {
+		return nil, err
+	}
+	return layers.Fetch(ctx)
 }
 
 // layers returns the providers, with Flume's precedence.

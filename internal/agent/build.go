@@ -124,6 +124,14 @@ func (b *builder) buildSource(wiring sourceWiring) {
 	if source.factory != nil {
 		shared, env.Origins = source.common, source.checked.env.Origins
 	}
+	b.buildParts(source, shared, wiring, env)
+	if source.factory != nil {
+		b.plan.sources = append(b.plan.sources, source)
+	}
+}
+
+// buildParts gives a source its interceptors and its selector.
+func (b *builder) buildParts(source *sourcePlan, shared *common, wiring sourceWiring, env flume.Env) {
 	for _, keys := range wiring.keys.Members("interceptors") {
 		i := &interceptorPlan{
 			factory:  newPart[flume.Interceptor](b, shared, keys, env, ""),
@@ -145,9 +153,6 @@ func (b *builder) buildSource(wiring sourceWiring) {
 	}
 	for _, channel := range wiring.channels {
 		b.origins[channel] = append(b.origins[channel], env.Origins...)
-	}
-	if source.factory != nil {
-		b.plan.sources = append(b.plan.sources, source)
 	}
 }
 

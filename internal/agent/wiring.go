@@ -21,32 +21,38 @@ type sinkWiring struct {
 
 func (s sinkWiring) name() string { return s.keys.Name() }
 
-// wireSources reads each source's channels. As in Flume, a source left with none does not run.
 func (b *builder) wireSources() []sourceWiring {
 	var sources []sourceWiring
 	for _, keys := range b.root.Members("sources") {
-		if !keys.Has("type") {
-			leaveOutUntyped(keys, "source")
-			continue
+		if source, runs := b.wireSource(keys); runs {
+			sources = append(sources, source)
 		}
-		if !keys.Has("channels") {
-			keys.Errorf("channels", "is required and not set")
-		}
-		channels := slices.DeleteFunc(keys.Names("channels"), func(name string) bool {
-			unknown := !slices.Contains(b.channels, name)
-			if unknown && !keys.InComment("channels", name) {
-				keys.Warnf("channels", "%s is not a channel of this agent, and is left out%s", name, config.NameHint(name, b.channels))
-			}
-			return unknown
-		})
-		if len(channels) == 0 && keys.Has("channels") {
-			keys.Warnf("channels", "leaves the source with no channel, so it does not run")
-			keys.Skip()
-			continue
-		}
-		sources = append(sources, sourceWiring{keys, channels})
 	}
 	return sources
+}
+
+// wireSource reads a source's channels. As in Flume, a source left with none does not run.
+func (b *builder) wireSource(keys config.Section) (_ sourceWiring, runs bool) {
+	if !keys.Has("type") {
+		leaveOutUntyped(keys, "source")
+		return sourceWiring{}, false
+	}
+	if !keys.Has("channels") {
+		keys.Errorf("channels", "is required and not set")
+	}
+	channels := slices.DeleteFunc(keys.Names("channels"), func(name string) bool {
+		unknown := !slices.Contains(b.channels, name)
+		if unknown && !keys.InComment("channels", name) {
+			keys.Warnf("channels", "%s is not a channel of this agent, and is left out%s", name, config.NameHint(name, b.channels))
+		}
+		return unknown
+	})
+	if len(channels) == 0 && keys.Has("channels") {
+		keys.Warnf("channels", "leaves the source with no channel, so it does not run")
+		keys.Skip()
+		return sourceWiring{}, false
+	}
+	return sourceWiring{keys, channels}, true
 }
 
 // wireSinks reads each sink's channels. As in Flume, a sink whose channel does not exist does not run.

@@ -38,6 +38,15 @@ func (s Section) ApplyFilter(ctx context.Context, name string, filter Filter) {
 	})
 }
 
+// UsesFilter reports whether a key below the prefix refers to that filter.
+func (s Section) UsesFilter(name string) (used bool) {
+	s.replaceFilterReferences(func(_, filterName, _ string) (string, bool) {
+		used = used || filterName == name
+		return "", false
+	})
+	return used
+}
+
 // WarnUnfiltered warns of references to filters that are not among names.
 func (s Section) WarnUnfiltered(names []string) {
 	s.replaceFilterReferences(func(key, filterName, _ string) (string, bool) {

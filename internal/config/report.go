@@ -72,8 +72,9 @@ func (r *Report) Add(d Diagnostic) {
 	}
 }
 
-func (r *Report) dropWarnings(about func(key string) bool) {
-	r.diagnostics = slices.DeleteFunc(r.diagnostics, func(d Diagnostic) bool { return d.Severity == Warning && about(d.Key) })
+// Drop takes back the diagnostics that are unwanted.
+func (r *Report) Drop(unwanted func(Diagnostic) bool) {
+	r.diagnostics = slices.DeleteFunc(r.diagnostics, unwanted)
 }
 
 // Count returns the number of diagnostics of one severity.

@@ -31,9 +31,9 @@ func Load(documents []Document, name string, system flume.System, report *Report
 		root.Errorf("", "there is no agent %q; the file has %s", name, strings.Join(agents, ", "))
 		return Section{}, false
 	}
-	report.dropWarnings(func(key string) bool {
-		owner, _, _ := strings.Cut(key, ".")
-		return owner != name && slices.Contains(agents, owner)
+	report.Drop(func(d Diagnostic) bool {
+		owner, _, _ := strings.Cut(d.Key, ".")
+		return d.Severity == Warning && owner != name && slices.Contains(agents, owner)
 	})
 	substitute(root.Sub(name), system, time.Now())
 	root.warnOwnerless(agents, name)
@@ -44,6 +44,13 @@ func Load(documents []Document, name string, system flume.System, report *Report
 func Agents(documents []Document) []string {
 	report := NewReport()
 	return Parse(documents, report).Section("", report).agents()
+}
+
+// AgentsWithSource returns the names of the agents that list a source of that name.
+func AgentsWithSource(documents []Document, source string) []string {
+	report := NewReport()
+	root := Parse(documents, report).Section("", report)
+	return slices.DeleteFunc(root.agents(), func(agent string) bool { return !slices.Contains(root.Sub(agent).Names("sources"), source) })
 }
 
 var componentLists = []string{"sources", "channels", "sinks", "sinkgroups", "configfilters"}
