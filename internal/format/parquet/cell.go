@@ -39,15 +39,29 @@ func repair(text string) string {
 	return string(repaired)
 }
 
-// cutCell returns the first cell of data, which is nil for a null, and the rest.
-func cutCell(data []byte) (cell, rest []byte, ok bool) {
-	size, width := binary.Uvarint(data)
-	switch {
-	case width <= 0 || size > uint64(len(data)-width)+1:
-		return nil, nil, false
-	case size == 0:
-		return nil, data[width:], true
+// span is where a cell's bytes are. No cell starts at 0, so the zero value is a null.
+type span struct{ start, end uint32 }
+
+var null span
+
+func (s span) of(data []byte) []byte { return data[s.start:s.end] }
+
+// appendSpans reports whether data is whole cells.
+func appendSpans(dst []span, data []byte) ([]span, bool) {
+	for at := 0; at < len(data); {
+		size, width := uint64(data[at]), 1
+		if size >= 0x80 {
+			size, width = binary.Uvarint(data[at:])
+		}
+		switch at += width; {
+		case width <= 0 || size > uint64(len(data)-at)+1:
+			return dst, false
+		case size == 0:
+			dst = append(dst, null)
+		default:
+			dst = append(dst, span{uint32(at), uint32(at + int(size) - 1)})
+			at += int(size) - 1
+		}
 	}
-	end := width + int(size) - 1
-	return data[width:end], data[end:], true
+	return dst, true
 }

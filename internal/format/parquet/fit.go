@@ -123,8 +123,23 @@ func cutDigits(text string) (digits, rest string) {
 	return text[:i], text[i:]
 }
 
-// parseWhole takes 1e3 and 1.0 too. It works on the digits, since a float64 would round them.
 func parseWhole(text string) (int64, error) {
+	// This many digits cannot overflow.
+	if text == "" || len(text) > 18 {
+		return parseAnyWhole(text)
+	}
+	var n int64
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return parseAnyWhole(text)
+		}
+		n = n*10 + int64(text[i]-'0')
+	}
+	return n, nil
+}
+
+// parseAnyWhole takes 1e3 and 1.0 too. It works on the digits, since a float64 would round them.
+func parseAnyWhole(text string) (int64, error) {
 	d, ok := parseDecimal(text)
 	if !ok {
 		return 0, errNotNumber

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	pq "github.com/parquet-go/parquet-go"
 )
@@ -10,73 +11,83 @@ import (
 // rows is one block, sorted into leaves. Its values point into the block.
 type rows struct {
 	count  int
+	cells  []span
 	leaves [][]pq.Value
 }
 
 // decode reports whether the block holds whole rows of these columns.
 func (r *rows) decode(block []byte, columns []column) bool {
-	for i := range r.leaves {
-		r.leaves[i] = r.leaves[i][:0]
+	var ok bool
+	if r.cells, ok = appendSpans(r.cells[:0], block); !ok || len(r.cells)%len(columns) != 0 {
+		return false
 	}
-	for r.count = 0; len(block) > 0; r.count++ {
-		leaf := 0
-		for i := range columns {
-			cell, rest, ok := cutCell(block)
-			switch {
-			case !ok:
-			case columns[i].kind == kindMap:
-				ok = r.addMap(leaf, cell)
-				leaf++
-			case cell == nil:
-				r.add(leaf, pq.Value{}, 0, 0)
-			default:
-				var value pq.Value
-				value, ok = decodeCell(columns[i].kind, cell)
-				r.add(leaf, value, 0, 1)
-			}
-			if !ok {
-				return false
-			}
-			block, leaf = rest, leaf+1
+	r.count = len(r.cells) / len(columns)
+	leaf := 0
+	for i, c := range columns {
+		cells := r.cells[min(i, len(r.cells)):]
+		if c.kind == kindMap {
+			ok = r.decodeMaps(leaf, block, cells, len(columns))
+			leaf++
+		} else {
+			r.leaves[leaf] = slices.Grow(r.leaves[leaf][:0], r.count)[:r.count]
+			ok = decodeValues(r.leaves[leaf], c.kind, block, cells, len(columns))
+		}
+		if leaf++; !ok {
+			return false
 		}
 	}
 	return true
 }
 
-func (r *rows) add(leaf int, value pq.Value, repetition, definition int) {
-	r.leaves[leaf] = append(r.leaves[leaf], value.Level(repetition, definition, leaf))
-}
-
-func decodeCell(k kind, cell []byte) (pq.Value, bool) {
-	switch k {
-	case kindLong, kindTimestamp:
-		n, width := binary.Varint(cell)
-		return pq.Int64Value(n), width > 0
-	case kindDouble:
-		if len(cell) != 8 {
-			return pq.Value{}, false
-		}
-		return pq.DoubleValue(math.Float64frombits(binary.LittleEndian.Uint64(cell))), true
-	case kindBoolean:
-		return pq.BooleanValue(string(cell) == "\x01"), len(cell) == 1
-	}
-	return pq.ByteArrayValue(cell), true
-}
-
-// addMap reads a cell that holds a cell for each key and each value.
-func (r *rows) addMap(leaf int, pairs []byte) bool {
-	if len(pairs) == 0 {
-		r.add(leaf, pq.Value{}, 0, 0)
-		r.add(leaf+1, pq.Value{}, 0, 0)
-	}
-	cells := 0
-	for ; len(pairs) > 0; cells++ {
-		cell, rest, _ := cutCell(pairs)
-		if cell == nil {
+// decodeValues fills values from every stride'th cell.
+func decodeValues(values []pq.Value, k kind, block []byte, cells []span, stride int) bool {
+	physical := k.node().Type().Kind()
+	for i := range values {
+		at := cells[i*stride]
+		switch cell := at.of(block); {
+		case at == null:
+			values[i] = pq.Value{}
+		case physical == pq.ByteArray:
+			values[i] = pq.ByteArrayValue(cell)
+		case physical == pq.Int64:
+			n, width := binary.Varint(cell)
+			if width <= 0 {
+				return false
+			}
+			values[i] = pq.Int64Value(n)
+		case physical == pq.Double && len(cell) == 8:
+			values[i] = pq.DoubleValue(math.Float64frombits(binary.LittleEndian.Uint64(cell)))
+		case physical == pq.Boolean && len(cell) == 1:
+			values[i] = pq.BooleanValue(cell[0] != 0)
+		default:
 			return false
 		}
-		r.add(leaf+cells%2, pq.ByteArrayValue(cell), min(cells/2, 1), 1)
-		pairs = rest
 	}
-	return cells%2 == 0
+	for i := range values {
+		if cells[i*stride] != null {
+			values[i] = values[i].Level(0, 1, 0)
+		}
+	}
+	return true
+}
+
+// decodeMaps reads cells that hold a cell for each key and each value.
+func (r *rows) decodeMaps(leaf int, block []byte, cells []span, stride int) bool {
+	sides := r.leaves[leaf : leaf+2]
+	sides[0], sides[1] = sides[0][:0], sides[1][:0]
+	var parts []span
+	for row := range r.count {
+		pairs := cells[row*stride].of(block)
+		var ok bool
+		if parts, ok = appendSpans(parts[:0], pairs); !ok || len(parts)%2 != 0 {
+			return false
+		}
+		if len(parts) == 0 {
+			sides[0], sides[1] = append(sides[0], pq.Value{}), append(sides[1], pq.Value{})
+		}
+		for i, part := range parts {
+			sides[i%2] = append(sides[i%2], pq.ByteArrayValue(part.of(pairs)).Level(min(i/2, 1), 1, 0))
+		}
+	}
+	return true
 }

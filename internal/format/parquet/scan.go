@@ -30,7 +30,8 @@ type field struct {
 
 func (f *fieldSet) find(name string) int {
 	for _, known := range f.byLength[len(name)%len(f.byLength)] {
-		if known.name == name {
+		// Most names of one length differ in their first byte, and that test needs no call.
+		if name != "" && known.name[0] == name[0] && known.name == name {
 			return known.slot
 		}
 	}
