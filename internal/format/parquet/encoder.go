@@ -25,12 +25,11 @@ func NewSerializer(o Options, codec string, zone *time.Location, keys flume.Conf
 		keys.Errorf("hdfs.codeC", "a Parquet file is compressed with snappy, gzip, zstd or none, not with %s", codec)
 	}
 	s := &serializer{layout: layout{codec: codec}, inputs: o.inputs(keys), zone: cmp.Or(zone, time.Local)}
-	s.slots = make([]int, len(s.inputs))
 	for i, in := range s.inputs {
 		s.columns = append(s.columns, in.column)
 		s.readsJSON = s.readsJSON || in.origin == fromField || in.origin == fromPath
 		if in.origin == fromField {
-			s.slots[i] = s.fields.add(in.key)
+			s.fields.add(in.names, i)
 		}
 	}
 	if len(s.inputs) == 0 {
@@ -45,9 +44,8 @@ type serializer struct {
 	// inputs is empty for the default columns.
 	inputs    []input
 	readsJSON bool
-	fields    fieldSet
-	// slots has, for each input that is a field, its number in fields.
-	slots []int
+	// The slot of each of fields is its input's number.
+	fields fieldSet
 }
 
 func (s *serializer) newEncoder(w io.Writer) (flume.Encoder, error) {
@@ -86,7 +84,7 @@ func (*encoder) Close() error { return nil }
 func (e *encoder) Encode(events []flume.Event) error {
 	w := workspaces.Get().(*workspace)
 	defer w.release()
-	w.zone, w.found = e.zone, slices.Grow(w.found[:0], e.fields.count)[:e.fields.count]
+	w.zone, w.found = e.zone, slices.Grow(w.found[:0], len(e.inputs))[:len(e.inputs)]
 	w.block = e.marker.open(w.block[:0])
 	var rejected flume.EventErrors
 	for i := range events {
@@ -126,7 +124,7 @@ func (s *serializer) appendRow(dst []byte, w *workspace, e *flume.Event) ([]byte
 		var err error
 		switch in := &s.inputs[i]; in.origin {
 		case fromField:
-			value = w.found[s.slots[i]]
+			value = w.found[i]
 			dst, err = w.appendValue(dst, in.kind, value)
 		case fromPath:
 			// A path with literals or modifiers can build a value that is not JSON.

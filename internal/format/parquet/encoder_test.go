@@ -72,6 +72,7 @@ func TestWhatFitsEachType(t *testing.T) {
 		for value, want := range cases {
 			expectOutcome(t, "parquet.columns = v:"+kind, flumetest.Event(`{"v":`+value+`}`), want)
 			expectOutcome(t, "parquet.columns = v:"+kind+"\nparquet.columns.v = a.1", flumetest.Event(`{"a":[0, `+value+` ]}`), want)
+			expectOutcome(t, "parquet.columns = v:"+kind+"\nparquet.columns.v = a.b.c", flumetest.Event(`{"c":0,"a":{"b":{"c":`+value+`}}}`), want)
 		}
 	}
 }
@@ -96,6 +97,7 @@ func TestHowABodyIsRead(t *testing.T) {
 		"\ufeff { \"z\" :\t1 }\r\n":         "1|NULL|NULL|1",
 		`{}`:                                "NULL|NULL|NULL|NULL",
 		`{"z":1,"z":2,"a":{"b":3,"b":4}}`:   "1|NULL|3|1",
+		`{"a":[{"b":1}],"b":2,"":{"b":4}}`:  "NULL|NULL|NULL|NULL",
 		`{"\u007a":1,"Z":2}`:                "1|NULL|NULL|1",
 		deep(jsontext.MaxDepth - 1):         "1|NULL|NULL|1",
 		deep(1 << 20):                       "!nests more than 10000 deep",
@@ -170,6 +172,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"parquet.columns = a:long\nparquet.columns.a = %Y":        "is neither one %{header}",
 		"parquet.columns = a:long\nparquet.columns.a = $.user.id": "as in user.id",
 		"parquet.columns = a:long\nparquet.columns.a = %{a}":      "the bodies are not stored",
+		"parquet.columns = a:long\nparquet.columns.a = user.":     "ends in a dot",
 		"hdfs.codeC = bzip2":                                      "not with bzip2",
 	} {
 		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), spec); !strings.Contains(got, want) || strings.Count(got, "\n") != 1 {
@@ -183,7 +186,7 @@ func FuzzScan(f *testing.F) {
 		f.Add(seed)
 	}
 	var fields fieldSet
-	fields.add("a")
+	fields.add([]string{"a"}, 0)
 	f.Fuzz(func(t *testing.T, text string) {
 		valid := json.Valid([]byte(text))
 		if validJSON(text) != valid {
@@ -198,7 +201,7 @@ func FuzzScan(f *testing.F) {
 		var want, paired string
 		_ = json.Unmarshal([]byte(found[0]), &want)
 		_ = json.Unmarshal(appendPaired(nil, found[0]), &paired)
-		if got := repair(string(appendUnescaped(nil, found[0][1:len(found[0])-1]))); got != want || paired != want {
+		if got := repair(string(jsontext.AppendUnescaped(nil, found[0][1:len(found[0])-1]))); got != want || paired != want {
 			t.Fatalf("the string is %q and %q, want %q", got, paired, want)
 		}
 	})

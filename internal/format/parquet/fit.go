@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"flume-agent/internal/format/isotime"
+	"flume-agent/internal/format/jsontext"
 )
 
 // Why a value does not fit. Each follows the value in a message.
@@ -49,7 +50,7 @@ func (f *fitter) appendValue(dst []byte, k kind, value string) ([]byte, error) {
 	case value[0] == '"':
 		value = value[1 : len(value)-1]
 		if strings.IndexByte(value, '\\') >= 0 {
-			f.scratch = appendUnescaped(f.scratch[:0], value)
+			f.scratch = jsontext.AppendUnescaped(f.scratch[:0], value)
 			value = view(f.scratch)
 		}
 	}

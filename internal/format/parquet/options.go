@@ -54,7 +54,9 @@ type column struct {
 type origin int
 
 const (
+	// fromField is a path of plain names, which the pass that checks the body finds.
 	fromField origin = iota
+	// fromPath is any other path, which gjson finds in a pass of its own.
 	fromPath
 	fromHeader
 	fromBody
@@ -64,8 +66,10 @@ const (
 type input struct {
 	column
 	origin origin
-	// key is the field's name, the path, or the header's name.
+	// key is the path, or the header's name.
 	key string
+	// names leads to a field.
+	names []string
 }
 
 // inputs reports every mistake to keys.
@@ -83,11 +87,12 @@ func (o Options) inputs(keys flume.Config) []input {
 		} else if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, c.name) }) {
 			keys.Errorf(columnsKey, "names the column %s twice; most readers ignore letter case", c.name)
 		}
-		in, err := parseSource(c, o.Sources[c.name])
-		if err != nil {
+		names = append(names, c.name)
+		if in, err := parseSource(c, o.Sources[c.name]); err != nil {
 			keys.Errorf(columnsKey+"."+c.name, "%v", err)
+		} else {
+			inputs = append(inputs, in)
 		}
-		inputs, names = append(inputs, in), append(names, c.name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Sources)) {
 		if !slices.Contains(names, name) {
@@ -95,7 +100,7 @@ func (o Options) inputs(keys flume.Config) []input {
 			keys.Errorf(columnsKey+"."+name, "%s lists no column %s%s", keys.FullKey(columnsKey), name, spelling.DidYouMean(name, names))
 		}
 	}
-	if len(inputs) > 0 && !slices.ContainsFunc(inputs, func(in input) bool { return in.origin != fromHeader }) {
+	if len(inputs) > 0 && len(inputs) == len(names) && !slices.ContainsFunc(inputs, func(in input) bool { return in.origin != fromHeader }) {
 		keys.Warnf(columnsKey, "every column comes from a header, so the bodies are not stored; a column from @body would keep them")
 	}
 	return inputs
@@ -122,17 +127,24 @@ func parseColumn(text string) (column, error) {
 func parseSource(c column, text string) (input, error) {
 	switch {
 	case text == "":
-		return input{c, fromField, c.name}, nil
+		return input{column: c, origin: fromField, names: []string{c.name}}, nil
 	case text == "@body":
-		return input{c, fromBody, ""}, nil
+		return input{column: c, origin: fromBody}, nil
 	case strings.HasPrefix(text, "%{") && strings.IndexByte(text, '}') == len(text)-1 && len(text) > len("%{}"):
-		return input{c, fromHeader, text[2 : len(text)-1]}, nil
+		return input{column: c, origin: fromHeader, key: text[2 : len(text)-1]}, nil
 	case strings.HasPrefix(text, "%") || strings.Contains(text, "%{"):
-		return input{column: c}, fmt.Errorf("%q is neither one %%{header} nor a JSON path", text)
+		return input{}, fmt.Errorf("%q is neither one %%{header} nor a JSON path", text)
 	case strings.HasPrefix(text, "$.") || strings.HasPrefix(text, "."):
-		return input{column: c}, fmt.Errorf("a path starts with a field's name, as in %s", strings.TrimLeft(text, "$."))
-	case strings.ContainsAny(text, `.|#@*?\!([{`):
-		return input{c, fromPath, text}, nil
+		return input{}, fmt.Errorf("a path starts with a field's name, as in %s", strings.TrimLeft(text, "$."))
+	case strings.HasSuffix(text, ".") && !strings.HasSuffix(text, `\.`):
+		return input{}, fmt.Errorf("the path %q ends in a dot", text)
 	}
-	return input{c, fromField, text}, nil
+	names := strings.Split(text, ".")
+	// The body is a JSON object, so only a later name can be the index of an array.
+	if strings.ContainsAny(text, `|#@*?\!([{`) || slices.ContainsFunc(names[1:], isIndex) {
+		return input{column: c, origin: fromPath, key: text}, nil
+	}
+	return input{column: c, origin: fromField, names: names}, nil
 }
+
+func isIndex(name string) bool { return strings.Trim(name, "0123456789") == "" }

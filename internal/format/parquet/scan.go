@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -17,41 +18,47 @@ var (
 	errTooDeep   = fmt.Errorf("the body nests more than %d deep", jsontext.MaxDepth)
 )
 
-// fieldSet numbers the top-level fields that columns read. It is keyed by a name's length, which costs less than a hash.
-type fieldSet struct {
-	byLength [32][]field
-	count    int
-}
+// fieldSet is the fields of one object that columns read. It is keyed by a name's length, which costs less than a hash.
+type fieldSet [32][]*field
 
 type field struct {
 	name string
-	slot int
+	// slots is the columns that take this field's value.
+	slots []int
+	// inner is the fields that columns read inside it, or nil.
+	inner *fieldSet
 }
 
-func (f *fieldSet) find(name string) int {
-	for _, known := range f.byLength[len(name)%len(f.byLength)] {
+func (f *fieldSet) find(name string) *field {
+	for _, known := range f[len(name)%len(f)] {
 		// Most names of one length differ in their first byte, and that test needs no call.
 		if name != "" && known.name[0] == name[0] && known.name == name {
-			return known.slot
+			return known
 		}
 	}
-	return -1
+	return nil
 }
 
-func (f *fieldSet) add(name string) int {
-	if f.find(name) < 0 {
-		same := &f.byLength[len(name)%len(f.byLength)]
-		*same = append(*same, field{name, f.count})
-		f.count++
+// add has the value at a path of names, none of them empty, go into a slot.
+func (f *fieldSet) add(path []string, slot int) {
+	first := f.find(path[0])
+	if first == nil {
+		first = &field{name: path[0]}
+		same := &f[len(first.name)%len(f)]
+		*same = append(*same, first)
 	}
-	return f.find(name)
+	if len(path) == 1 {
+		first.slots = append(first.slots, slot)
+		return
+	}
+	first.inner = cmp.Or(first.inner, new(fieldSet))
+	first.inner.add(path[1:], slot)
 }
 
-// scanner checks JSON and picks out top-level fields in the same pass.
+// scanner checks JSON and picks out fields in the same pass.
 // Its functions take the place where something starts, and return where it ends, or -1.
 type scanner struct {
-	text   string
-	fields *fieldSet
+	text string
 	// found has each wanted field's value as it is written, or "".
 	found   []string
 	tooDeep bool
@@ -60,9 +67,9 @@ type scanner struct {
 // scanObject fills found from a body.
 func scanObject(body string, fields *fieldSet, found []string) error {
 	clear(found)
-	s := scanner{text: body, fields: fields, found: found}
+	s := scanner{text: body, found: found}
 	switch start := s.space(0); {
-	case s.at(start) == '{' && s.space(s.object(start, 1)) == len(body):
+	case s.at(start) == '{' && s.space(s.object(start, 1, fields)) == len(body):
 		return nil
 	case s.tooDeep:
 		return errTooDeep
@@ -72,7 +79,7 @@ func scanObject(body string, fields *fieldSet, found []string) error {
 
 func validJSON(text string) bool {
 	s := scanner{text: text}
-	return s.space(s.value(s.space(0), 1)) == len(text)
+	return s.space(s.value(s.space(0), 0, nil)) == len(text)
 }
 
 // at returns 0 outside the text, so that a failure passes through the steps that follow it.
@@ -90,7 +97,7 @@ func (s *scanner) space(i int) int {
 	return i
 }
 
-func (s *scanner) value(i, depth int) int {
+func (s *scanner) value(i, depth int, fields *fieldSet) int {
 	switch c := s.at(i); c {
 	case '"':
 		end, _ := s.quoted(i)
@@ -101,7 +108,7 @@ func (s *scanner) value(i, depth int) int {
 			return -1
 		}
 		if c == '{' {
-			return s.object(i, depth+1)
+			return s.object(i, depth+1, fields)
 		}
 		return s.array(i, depth+1)
 	case 't':
@@ -121,7 +128,7 @@ func (s *scanner) word(i int, word string) int {
 	return -1
 }
 
-func (s *scanner) object(i, depth int) int {
+func (s *scanner) object(i, depth int, fields *fieldSet) int {
 	if i = s.space(i + 1); s.at(i) == '}' {
 		return i + 1
 	}
@@ -131,18 +138,15 @@ func (s *scanner) object(i, depth int) int {
 		if s.at(colon) != ':' {
 			break
 		}
-		start := s.space(colon + 1)
-		end := s.value(start, depth)
-		if end >= 0 && depth == 1 {
+		var wanted *field
+		if fields != nil {
 			name := s.text[i+1 : nameEnd-1]
 			if escaped {
-				name = string(appendUnescaped(nil, name))
+				name = string(jsontext.AppendUnescaped(nil, name))
 			}
-			// The first of two fields with one name counts, as it does in a path.
-			if slot := s.fields.find(name); slot >= 0 && s.found[slot] == "" {
-				s.found[slot] = s.text[start:end]
-			}
+			wanted = fields.find(name)
 		}
+		end := s.member(s.space(colon+1), depth, wanted)
 		if i = s.space(end); s.at(i) != ',' {
 			return s.closing(i, '}')
 		}
@@ -151,12 +155,26 @@ func (s *scanner) object(i, depth int) int {
 	return -1
 }
 
+func (s *scanner) member(start, depth int, wanted *field) int {
+	if wanted == nil {
+		return s.value(start, depth, nil)
+	}
+	end := s.value(start, depth, wanted.inner)
+	for _, slot := range wanted.slots {
+		// The first of two fields with one name counts, as it does for gjson.
+		if end >= 0 && s.found[slot] == "" {
+			s.found[slot] = s.text[start:end]
+		}
+	}
+	return end
+}
+
 func (s *scanner) array(i, depth int) int {
 	if i = s.space(i + 1); s.at(i) == ']' {
 		return i + 1
 	}
 	for {
-		if i = s.space(s.value(i, depth)); s.at(i) != ',' {
+		if i = s.space(s.value(i, depth, nil)); s.at(i) != ',' {
 			return s.closing(i, ']')
 		}
 		i = s.space(i + 1)
@@ -210,7 +228,7 @@ func (s *scanner) quoted(i int) (end int, escaped bool) {
 			return i + 1, escaped
 		case c != '\\':
 			return -1, false
-		case strings.IndexByte(escapeLetters, s.at(i+1)) >= 0:
+		case strings.IndexByte(`"\/bfnrt`, s.at(i+1)) >= 0:
 			i += 2
 		case codeUnit(s.text[i:]) >= 0:
 			i += unitSize
@@ -239,11 +257,7 @@ func skipPlain(text string, i int) int {
 	return i
 }
 
-const (
-	escapeLetters  = `"\/bfnrt`
-	escapeMeanings = "\"\\/\b\f\n\r\t"
-	unitSize       = len(`\u0000`)
-)
+const unitSize = len(`\u0000`)
 
 // codeUnit reads the \u escape that text starts with, or returns -1.
 func codeUnit(text string) rune {
@@ -255,39 +269,18 @@ func codeUnit(text string) rune {
 	return -1
 }
 
-// cutEscape reads the valid escape that text starts with. Half a surrogate pair is U+FFFD.
-func cutEscape(text string) (r rune, size int) {
-	if i := strings.IndexByte(escapeLetters, text[1]); i >= 0 {
-		return rune(escapeMeanings[i]), 2
-	}
-	if r = codeUnit(text); !utf16.IsSurrogate(r) {
-		return r, unitSize
-	}
-	if r = utf16.DecodeRune(r, codeUnit(text[unitSize:])); r == utf8.RuneError {
-		return r, unitSize
-	}
-	return r, 2 * unitSize
-}
-
-// appendUnescaped appends what the inside of a valid JSON string stands for.
-func appendUnescaped(dst []byte, text string) []byte {
-	for i := strings.IndexByte(text, '\\'); i >= 0; i = strings.IndexByte(text, '\\') {
-		r, size := cutEscape(text[i:])
-		dst, text = utf8.AppendRune(append(dst, text[:i]...), r), text[i+size:]
-	}
-	return append(dst, text...)
-}
-
-// appendPaired appends valid JSON with \ufffd for each half of a surrogate pair, which strict readers refuse.
+// appendPaired appends valid JSON with \ufffd for each half of a surrogate pair that stands alone, which strict readers refuse.
 func appendPaired(dst []byte, text string) []byte {
 	for i := strings.IndexByte(text, '\\'); i >= 0; i = strings.IndexByte(text, '\\') {
-		r, size := cutEscape(text[i:])
-		if r == utf8.RuneError && utf16.IsSurrogate(codeUnit(text[i:])) {
-			dst = append(append(dst, text[:i]...), `\ufffd`...)
-		} else {
-			dst = append(dst, text[:i+size]...)
+		dst, text = append(dst, text[:i]...), text[i:]
+		switch unit := codeUnit(text); {
+		case !utf16.IsSurrogate(unit):
+			dst, text = append(dst, text[:2]...), text[2:]
+		case utf16.DecodeRune(unit, codeUnit(text[unitSize:])) == utf8.RuneError:
+			dst, text = append(dst, `\ufffd`...), text[unitSize:]
+		default:
+			dst, text = append(dst, text[:2*unitSize]...), text[2*unitSize:]
 		}
-		text = text[i+size:]
 	}
 	return append(dst, text...)
 }
