@@ -14,6 +14,7 @@ import (
 	"flume-agent/cli/internal/advice"
 	"flume-agent/internal/agent"
 	"flume-agent/internal/agent/service"
+	"flume-agent/internal/components/sink/hdfs"
 	"flume-agent/internal/config/provider"
 )
 
@@ -72,8 +73,11 @@ func runAgent(ctx context.Context, g *globals, f *agentFlags) error {
 	}
 	g.java.Configure(g.javaSettings(), log.Logger)
 	err = service.Run(ctx, service.Options{
-		Agent: agent.Options{Name: f.name, System: g.system(), Types: g.types, Log: log.Logger, DrainTimeout: f.drainTimeout, Advise: advice.Give},
-		Log:   log, Version: version, Java: g.java, Layers: layers, Backup: provider.Backup{Folder: f.backupFolder, Agent: f.name},
+		Agent: agent.Options{
+			Name: f.name, System: g.system(), Types: g.types, Log: log.Logger, DrainTimeout: f.drainTimeout,
+			Advise: advice.Give, Sweep: new(hdfs.Sweeper).Run,
+		},
+		Log: log, Version: version, Java: g.java, Layers: layers, Backup: provider.Backup{Folder: f.backupFolder, Agent: f.name},
 		Watch: !f.noReload, PollInterval: time.Duration(f.pollSeconds) * time.Second,
 	})
 	if err == nil {

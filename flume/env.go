@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -33,6 +34,8 @@ type Env struct {
 	Predecessor Source
 	// Cursors is set for a source's Open, and stays valid.
 	Cursors Cursors
+	// StatePaths is what [Env.StatePath] has returned.
+	StatePaths []string
 	// Guarantee is for the constructor of a source or sink to set.
 	Guarantee Guarantee
 	// Channels names a source's channels, for its selector.
@@ -45,6 +48,9 @@ type Env struct {
 	Durable bool
 	// Queue is set for a sink's Open if its channel is a file channel, and is otherwise nil.
 	Queue Queue
+	// DrainDeadline is set for a sink's Close when the agent stops. Until then the sink may go on with
+	// work that its next start could also do. It is zero in a reload, which should not wait for such work.
+	DrainDeadline time.Time
 	// SharesChannel tells a sink that others take from its channel too, and so lack what it takes.
 	SharesChannel bool
 	// Serializer builds the serializer that a sink's option names, with the keys
@@ -79,5 +85,6 @@ func (e *Env) StatePath(key, path string) string {
 		path = filepath.Join(dir, path)
 	}
 	e.Config.Notef(key, "state is kept in %s", path)
+	e.StatePaths = append(e.StatePaths, filepath.Clean(path))
 	return filepath.Clean(path)
 }

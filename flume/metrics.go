@@ -24,11 +24,14 @@ type Metrics interface {
 
 	// Fail shows err on the status page, and the component as failing until Recover.
 	Fail(err error)
+	// FailInBackground is Fail for work that goes on beside the component's calls, so that
+	// neither their success nor Recover ends it. A nil err does.
+	FailInBackground(err error)
 	// Note shows an error that the component got past.
 	Note(err error)
 	// Recover ends the failing state, and reports whether there was one.
 	Recover() bool
-	// Failing reports whether Fail was called since the last Recover.
+	// Failing reports whether the component is failing, in either way.
 	Failing() bool
 
 	// Lose counts a loss and logs it. Every loss goes through here. The message

@@ -32,6 +32,8 @@ type Options struct {
 	DrainTimeout time.Duration
 	// Advise, if set, adds to each plan's report what takes knowledge of the concrete types.
 	Advise func(flume.System, Outline, *config.Report)
+	// Sweep, if set, runs in the background beside each plan.
+	Sweep Sweep
 }
 
 // Agent is a running topology. Status, Metrics and BeginStop may be called at any time; its other methods one at a time.
@@ -53,6 +55,7 @@ type Agent struct {
 	// background waits for leases that end when another channel has their events safe.
 	background routine.Group
 	crashed    routine.Signal
+	stopSweep  func()
 
 	stopping context.Context
 	// beginStop ends stopping, and returns when it first did.
@@ -62,7 +65,7 @@ type Agent struct {
 // New returns an agent that runs nothing yet.
 func New(options Options) *Agent {
 	stopping, stop := context.WithCancel(context.Background())
-	a := &Agent{options: options, plan: new(Plan), metrics: metrics.NewSet(), crashed: routine.NewSignal(), stopping: stopping}
+	a := &Agent{options: options, plan: new(Plan), metrics: metrics.NewSet(), crashed: routine.NewSignal(), stopping: stopping, stopSweep: func() {}}
 	a.beginStop = sync.OnceValue(func() time.Time {
 		stop()
 		return time.Now()
@@ -83,6 +86,7 @@ var ErrCannotRestore = errors.New("the previous configuration cannot be restored
 func (a *Agent) Apply(plan *Plan) error {
 	err := a.converge(plan, false)
 	if err == nil {
+		a.startSweep()
 		return nil
 	}
 	if again := a.Restore(); again != nil {
@@ -100,6 +104,7 @@ func (a *Agent) Restore() error {
 	if err := a.converge(a.plan, true); err != nil {
 		return fmt.Errorf("%w: %w", ErrCannotRestore, err)
 	}
+	a.startSweep()
 	return nil
 }
 
@@ -114,6 +119,7 @@ func (a *Agent) Stop() {
 	defer cancel()
 	nothing := change{plan: new(Plan)}
 	a.stopChanged(deadline, deadline, nothing)
+	a.stopSweep()
 	a.start(nothing, opened{recovery: new(stream.Recovery)})
 	a.background.Wait()
 	for _, loss := range a.metrics.Losses() {
@@ -128,6 +134,7 @@ const stopGrace = time.Second
 // stopped and nothing new runs, but no event is lost. When restoring, sources
 // and sinks that cannot open are left to keep trying.
 func (a *Agent) converge(plan *Plan, restoring bool) error {
+	a.stopSweep() // It may have the folder of a sink that plan puts back.
 	deadline, cancel := context.WithTimeout(context.Background(), a.options.DrainTimeout)
 	defer cancel()
 	// In a stop, the rest of the time is better spent on the new sinks than on a write that hangs in an old one.

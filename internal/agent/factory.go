@@ -105,14 +105,15 @@ func (f *factory[T]) open(in surroundings) (*instance[T], error) {
 
 func (f *factory[T]) close(open *instance[T]) {
 	result := make(chan error, 1)
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	timeout := closeTimeout + max(time.Until(open.env.DrainDeadline), 0).Round(time.Second)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	new(routine.Group).Go(func() { result <- f.guard(func() error { return open.component.Close(ctx) }) })
 	var err error
 	select {
 	case err = <-result:
 	case <-ctx.Done():
-		err = errors.New("it is still closing after " + closeTimeout.String())
+		err = errors.New("it is still closing after " + timeout.String())
 	}
 	if err != nil {
 		f.Metrics.Note(err)

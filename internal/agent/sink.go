@@ -93,8 +93,7 @@ func (s *sinkUnit) attempt(t *task, d *delivery, aside *rejected) {
 
 func (s *sinkUnit) delivering(aside *rejected) {
 	s.down.Store(false)
-	if s.Metrics.Failing() && aside.stuckEvents() == 0 {
-		s.Metrics.Recover()
+	if s.Metrics.Failing() && aside.stuckEvents() == 0 && s.Metrics.Recover() {
 		s.log.Info("is delivering again")
 	}
 }

@@ -40,6 +40,9 @@ func (a *Agent) stopChanged(deadline, writeDeadline context.Context, next change
 	// Sinks close together, so that one that hangs takes no time from the others.
 	var closing routine.Group
 	for _, s := range sinks {
+		if s.current != nil && a.stopping.Err() != nil {
+			s.current.env.DrainDeadline, _ = deadline.Deadline()
+		}
 		closing.Go(s.closeInstance)
 	}
 	closing.Wait()

@@ -55,6 +55,9 @@ func (m *Monitor) overview() overview {
 			o.Troubles = append(o.Troubles, trouble)
 		}
 	}
+	if m.own.Failing() {
+		o.Troubles = append(o.Troubles, "Agent "+o.Agent+": "+topology.Secrets.Redact(m.own.LastFault().Message)+".")
+	}
 	return o
 }
 

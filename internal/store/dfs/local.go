@@ -13,6 +13,9 @@ import (
 // local is file://. With sync, every change is on disk before its call returns, or for a Write the Sync after it.
 type local struct{ sync bool }
 
+// Local returns the machine's own file system.
+func Local(sync bool) FileSystem { return local{sync} }
+
 func (local) CheckPath(path string) error { return checkPath(path) }
 
 func (l local) Create(path string) (File, error) {

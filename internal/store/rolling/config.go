@@ -5,6 +5,9 @@
 // With a journal, a file is finished by closing and renaming it, and one that a crash or an outage left open is
 // finished later. Behind a file channel the journal also names the events of each write, so that after a crash
 // either the channel drops them or the file does. docs/formats/hdfs-journal.md has the journal's format.
+//
+// A file for an object store, or in a format that cannot be read before its end, is staged: it is written
+// beside the journal, and is finished by uploading it.
 package rolling
 
 import (
@@ -15,10 +18,12 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/format/compress"
 	"flume-agent/internal/store/dfs"
+	"flume-agent/internal/store/object"
 )
 
 // Config is all that a sink tells the engine.
 type Config struct {
+	// FileSystem is where files are written, which for staged ones is the local disk.
 	FileSystem dfs.FileSystem
 	Names      Names
 	Format     Format
@@ -93,7 +98,39 @@ type Journal struct {
 	Tries int
 	// RetryInterval is the wait between tries, or with no limit on them the longest wait; 0 or less is one try only.
 	RetryInterval time.Duration
+	Uploads       Uploads
 
 	// inPlace is for a Config that has no Journal of its own, and so can do without this one.
 	inPlace bool
+	// only, unless it is empty, is the path of a journal that is opened for its staged files alone.
+	only string
+}
+
+// Uploads is how staged files are finished. A sink that stages nothing needs it for what an earlier configuration staged.
+type Uploads struct {
+	// Stage says that new files are staged. Each Name's Stem must then begin with To.Folder.
+	Stage bool
+	// To is the sink's present destination.
+	To Destination
+	// Limit is how many bytes may be staged before AwaitRoom waits.
+	Limit int64
+	// Store finds a destination, which an earlier configuration may have chosen.
+	Store func(Destination) (object.Store, error)
+}
+
+// Destination is where staged files go, and as what. It is stored in each of them.
+type Destination struct {
+	// Root is as in a dfs.Location, and Folder is the part of the path that all files share.
+	Root       string     `json:"root"`
+	Folder     string     `json:"folder"`
+	Conversion Conversion `json:"conversion,omitempty"`
+
+	// The engine only keeps the rest for Uploads.Store.
+	InUsePrefix string `json:"inUsePrefix,omitempty"`
+	InUseSuffix string `json:"inUseSuffix,omitempty"`
+	User        string `json:"user,omitempty"`
+	Principal   string `json:"principal,omitempty"`
+	Keytab      string `json:"keytab,omitempty"`
+	// Settings is a dfs.Mounts.Fingerprint.
+	Settings string `json:"settings,omitempty"`
 }

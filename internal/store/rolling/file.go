@@ -142,6 +142,11 @@ func (f *file) store(records []byte) (int, error) {
 			return 0, err
 		}
 	}
+	if preamble := f.entry.preamble; preamble != nil {
+		f.entry.preamble = nil
+		_, err := f.store(append(preamble, records...)) // In one write, so that no file is left with that alone.
+		return len(records), err
+	}
 	first := !f.unsynced
 	f.unsynced = true
 	if f.writer.journaled {
@@ -235,6 +240,7 @@ func (f *file) end() {
 		f.entry.Fate = void
 		f.loss = w.finisher.abandon(f.entry, f.out)
 	} else {
+		f.entry.count = f.events
 		f.loss = w.finisher.finish(f.entry, f.out)
 	}
 	if f.loss != nil && f.events > 0 {

@@ -33,6 +33,8 @@ type journal struct {
 
 	mu sync.Mutex
 	contents
+	// slot is the number in path. Once a sink has a slot it keeps to it, since its staged files are there.
+	slot int
 	path string
 	// lock is nil while the journal has no place in its folder.
 	lock *statefile.Owner
@@ -50,7 +52,7 @@ type journal struct {
 var errNoJournal = errors.New("the journal is not open")
 
 func newJournal(config Journal, env *flume.Env) *journal {
-	j := &journal{config: config, queue: env.Queue, log: env.Log, contents: contents{entries: map[int64]entry{}}}
+	j := &journal{config: config, queue: env.Queue, log: env.Log, slot: 1, contents: contents{entries: map[int64]entry{}}}
 	if j.queue != nil {
 		j.channel = j.queue.Dir()
 	}
@@ -58,16 +60,24 @@ func newJournal(config Journal, env *flume.Env) *journal {
 }
 
 // claim records a name before the file is created.
-func (j *journal) claim(name Name) (entry, error) {
+func (j *journal) claim(o origin) (entry, error) {
+	o.Channel, o.InPlace = j.channel, j.config.inPlace
 	j.mu.Lock()
 	j.lastID++
-	e := entry{ID: j.lastID, origin: origin{Name: &name, Channel: j.channel, InPlace: j.config.inPlace}}
+	e := entry{ID: j.lastID, origin: o}
 	j.mu.Unlock()
 	err := j.record(line{entry: e})
 	if err != nil {
 		j.forget(e)
 	}
 	return e, err
+}
+
+// staging returns the folder for staged files.
+func (j *journal) staging() string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return stagingOf(j.path)
 }
 
 // update records e's write.
@@ -110,6 +120,15 @@ func (j *journal) trimDelivered(most int) {
 func (j *journal) noteRenaming(e entry, underWay bool) {
 	e.origin, e.Renaming = origin{}, underWay
 	_ = j.append(line{entry: e})
+}
+
+// noteClosed records that a staged file needs no mending, and returns e as it then stands. If that is lost, the next start looks at the file.
+func (j *journal) noteClosed(e entry, size int64) entry {
+	e.Closed, e.write = &closed{Size: size, Events: e.count}, write{}
+	l := line{entry: e}
+	l.origin = origin{}
+	_ = j.append(l)
+	return e
 }
 
 // forget drops e. If that is lost, the next start merely finds nothing to do for it.
@@ -208,7 +227,9 @@ func (j *journal) drop() {
 // close saves what is unfinished for the next start.
 func (j *journal) close() error {
 	_, err := j.open()
-	j.trimDelivered(0)
+	if j.config.only == "" { // Otherwise its sink may yet come back, and tell the channel.
+		j.trimDelivered(0)
+	}
 	if err == nil {
 		err = j.rewrite()
 	}

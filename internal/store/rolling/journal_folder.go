@@ -1,12 +1,15 @@
 package rolling
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.uber.org/zap"
@@ -38,10 +41,11 @@ func (j *journal) takeSlot() (own contents, err error) {
 	if err := statefile.MakeDir(j.config.Dir, 0o750); err != nil {
 		return own, err
 	}
-	for slot := 1; j.lock == nil; slot++ {
-		j.path = filepath.Join(j.config.Dir, fmt.Sprintf("%d.journal", slot))
-		j.lock, err = statefile.Own(j.path + ".lock")
-		if err != nil && !errors.Is(err, statefile.ErrLocked) {
+	for ; ; j.slot++ {
+		j.path = cmp.Or(j.config.only, journalPath(j.config.Dir, j.slot))
+		if j.lock, err = statefile.Own(j.path + ".lock"); err == nil {
+			break
+		} else if !errors.Is(err, statefile.ErrLocked) || j.config.only != "" || j.hasStaged() {
 			return own, err
 		}
 	}
@@ -52,6 +56,10 @@ func (j *journal) takeSlot() (own contents, err error) {
 		return own, errors.Join(err, j.unlock())
 	}
 	return own, nil
+}
+
+func journalPath(dir string, slot int) string {
+	return filepath.Join(dir, fmt.Sprintf("%d.journal", slot))
 }
 
 func (j *journal) unlock() error {
@@ -73,7 +81,33 @@ func readJournal(path string) (contents, error) {
 	if err != nil {
 		return c, fmt.Errorf("%s: %w", path, err)
 	}
+	for _, e := range c.entries {
+		if e.staged() { // The folder may have been moved or copied.
+			e.Name.InUse = filepath.Join(stagingOf(path), filepath.Base(e.Name.InUse))
+		}
+	}
 	return c, nil
+}
+
+// stagedIn yields the files in a staging folder, with their sizes.
+func stagedIn(folder string) iter.Seq2[Name, int64] {
+	return func(yield func(Name, int64) bool) {
+		for _, path := range filesIn(folder, stagedSuffix) {
+			name, ok := parseStagedName(path)
+			if info, err := os.Stat(path); ok && err == nil && !yield(name, info.Size()) {
+				return
+			}
+		}
+	}
+}
+
+// unlisted returns entries for all staged files, of which merge keeps those that the journal has lost.
+func (j *journal) unlisted() contents {
+	c := contents{entries: map[int64]entry{}}
+	for name, size := range stagedIn(stagingOf(j.path)) {
+		c.entries[int64(len(c.entries))] = entry{origin: origin{Name: &name}, Owned: true, write: write{Start: size, End: size}}
+	}
+	return c
 }
 
 // idle is a journal that no sink is using.
@@ -92,14 +126,20 @@ func (j *journal) inherit(own contents) (found []entry, err error) {
 		all = append(all, &other.contents)
 	}
 	j.settle(all)
-	found, j.started = j.merge(own), true
+	if found = j.merge(own); !j.started {
+		found = append(found, j.merge(j.unlisted())...)
+	}
+	slices.SortFunc(found, func(a, b entry) int { return cmp.Compare(a.Name.Number, b.Name.Number) })
+	j.started = true
 	var adopted []*idle
 	for _, other := range others {
 		if j.canFinish(other) {
 			found, adopted = append(found, j.merge(other.contents)...), append(adopted, other)
 			continue
 		}
-		j.log.Info("leaves the open files in another journal to a sink that has their login", zap.String("journal", other.Journal))
+		if !other.hasStaged() {
+			j.log.Info("leaves the open files in another journal to a sink that has their login", zap.String("journal", other.Journal))
+		}
 		j.warn(statefile.Write(other.Journal, other.text()))
 	}
 	if err := j.rewrite(); err != nil {
@@ -114,6 +154,9 @@ func (j *journal) inherit(own contents) (found []entry, err error) {
 
 // lockIdle returns the idle journals of the folder and of the channel.
 func (j *journal) lockIdle() (others []*idle) {
+	if j.config.only != "" {
+		return nil
+	}
 	for _, l := range append(j.journalsIn(j.config.Dir), j.channelJournals()...) {
 		lock, err := statefile.Lock(l.Journal + ".lock")
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"math"
 	"slices"
 
@@ -26,9 +27,35 @@ type entry struct {
 	// Renaming says that the file may have its final name, under which anyone may take it away.
 	Renaming bool `json:"renaming,omitempty"`
 	write
+	// Closed is set once a staged file will not change any more, and Sealed once it has its final name.
+	Closed *closed `json:"closed,omitempty"`
+	Sealed *sealed `json:"sealed,omitempty"`
+
 	// abandoned says that this run saw the write fail, and so knows that it was the file's last.
 	abandoned bool
+	// preamble goes before a new file's first write.
+	preamble []byte
+	// count is the events in a file that this run ends without a failure.
+	count int64
 }
+
+func (e entry) staged() bool { return e.Name.Root == stagingRoot }
+
+// closed is what a staged file holds.
+type closed struct {
+	Size int64 `json:"size"`
+	// Events is 0 if the file had to be mended.
+	Events int64 `json:"events,omitempty"`
+}
+
+// sealed is a staged file's final name.
+type sealed struct {
+	Root     string `json:"root"`
+	Path     string `json:"path"`
+	Uploaded bool   `json:"uploaded,omitempty"`
+}
+
+func (s *sealed) location() string { return s.Root + s.Path }
 
 // origin is on an entry's first line only.
 type origin struct {
@@ -37,6 +64,8 @@ type origin struct {
 	Channel string `json:"channel,omitempty"`
 	// InPlace says that the file is local, has its final name, and may be followed by a reader.
 	InPlace bool `json:"inPlace,omitempty"`
+	// Target is the root that a staged file is for, if that is known.
+	Target string `json:"target,omitempty"`
 }
 
 // write is the latest batch of a file. It is recorded before it is made, so that it can be cut off exactly, whatever the format.
@@ -89,6 +118,10 @@ func (c *contents) apply(l line) {
 	} else {
 		c.entries[l.ID] = l.entry
 	}
+}
+
+func (c *contents) hasStaged() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(c.entries)), entry.staged)
 }
 
 func (c *contents) text() []byte {

@@ -65,13 +65,9 @@ func (j *journal) channelJournals() (links []link) {
 	if j.queue == nil {
 		return nil
 	}
-	for _, path := range filesIn(journalsOf(j.channel), ".link") {
-		var l link
-		if text, _ := os.ReadFile(path); json.Unmarshal(text, &l) != nil || l.path(j.channel) != path {
-			continue
-		}
+	for _, l := range linksOf(j.channel) {
 		if _, err := os.Stat(l.Journal); errors.Is(err, fs.ErrNotExist) {
-			_ = os.Remove(path)
+			_ = os.Remove(l.path(j.channel))
 		} else {
 			links = append(links, l)
 		}
@@ -79,9 +75,20 @@ func (j *journal) channelJournals() (links []link) {
 	return append(links, j.journalsIn(journalsOf(j.channel))...)
 }
 
+func linksOf(channel string) (links []link) {
+	for _, path := range filesIn(journalsOf(channel), ".link") {
+		var l link
+		if text, _ := os.ReadFile(path); json.Unmarshal(text, &l) == nil && l.path(channel) == path {
+			links = append(links, l)
+		}
+	}
+	return links
+}
+
+// canFinish is false for staged files, which stay with the journal that they lie beside.
 func (j *journal) canFinish(other *idle) bool {
 	for _, e := range other.entries {
-		if e.Name.Root != dfs.LocalRoot && other.Login != j.config.Login {
+		if e.staged() || e.Name.Root != dfs.LocalRoot && other.Login != j.config.Login {
 			return false
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,7 @@ type recovery struct {
 	config  Journal
 	threads int
 	journal *journal
+	uploads *uploads
 	env     *flume.Env
 	// unfinished counts the leftovers, those given up on included.
 	unfinished, recovered, repeats, progress *atomic.Int64
@@ -35,10 +37,11 @@ type recovery struct {
 	waiting []*leftover
 }
 
-func startRecovery(config Config, journal *journal, env *flume.Env, progress *atomic.Int64) *recovery {
+func startRecovery(config Config, journal *journal, uploads *uploads, env *flume.Env, progress *atomic.Int64) *recovery {
 	ctx, stop := context.WithCancel(context.Background())
 	r := &recovery{
-		config: *config.Journal, threads: config.Limits.Threads, journal: journal, env: env, progress: progress, repeats: metrics.Repeats(env.Metrics),
+		config: *config.Journal, threads: config.Limits.Threads, journal: journal, uploads: uploads, env: env,
+		progress: progress, repeats: metrics.Repeats(env.Metrics),
 		recovered:  env.Metrics.Counter("FileRecoveredCount", "Files closed and renamed after a crash or a failure."),
 		unfinished: env.Metrics.Gauge("UnfinishedFileCount", "Files that a crash or a failure left open, and that are not yet renamed."),
 		wake:       routine.NewSignal(), stop: stop, background: routine.Group{OnPanic: env.Crash},
@@ -63,8 +66,15 @@ type leftover struct {
 	failures, polls int
 }
 
-// rename is the last step for a closed file.
+// rename is the last step for a closed file. A staged one gets its name by being uploaded.
 func (r *recovery) rename(system dfs.FileSystem, e entry) error {
+	if e.staged() {
+		size, err := sizeOf(e)
+		if err == nil {
+			r.uploads.add(r.journal.noteClosed(e, size))
+		}
+		return err
+	}
 	for name := *e.Name; name.Final() != name.InUse; name.Number++ {
 		r.journal.noteRenaming(e, true)
 		if err := system.Rename(name.InUse, name.Final()); err == nil {
@@ -79,15 +89,30 @@ func (r *recovery) rename(system dfs.FileSystem, e entry) error {
 	return nil
 }
 
+// sizeOf returns the size of a staged file that is closed. Unless it was mended that is known, even if something has moved it.
+func sizeOf(e entry) (int64, error) {
+	if e.count > 0 {
+		return e.End, nil
+	}
+	info, err := os.Stat(e.Name.InUse)
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
 // addAll takes over what an earlier run left. A file that is written in place has its
 // first try at once, since a reader may go on to the next, and its name may be used again.
 func (r *recovery) addAll(entries []entry) {
 	for _, e := range entries {
-		if e.InPlace {
+		switch {
+		case e.Closed != nil:
+			r.uploads.add(e)
+		case e.InPlace:
 			r.unfinished.Add(1)
 			r.attempt(&leftover{entry: e})
 			r.wake.Send()
-		} else {
+		case e.staged() || r.config.only == "":
 			r.add(e, 0)
 		}
 	}
@@ -198,7 +223,11 @@ func (r *recovery) attempt(l *leftover) {
 }
 
 func (r *recovery) finish(l *leftover) error {
-	system, err := r.config.FileSystem(l.Name.Root)
+	root := l.Name.Root
+	if l.staged() {
+		root = dfs.LocalRoot
+	}
+	system, err := r.config.FileSystem(root)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -20,8 +21,9 @@ type renamer struct {
 	system   dfs.FileSystem
 	journal  *journal
 	recovery *recovery
+	uploads  *uploads
+	env      *flume.Env
 	counters metrics.Sink
-	log      *zap.Logger
 }
 
 func openRenamer(config Config, env *flume.Env, progress *atomic.Int64) (*renamer, error) {
@@ -32,9 +34,10 @@ func openRenamer(config Config, env *flume.Env, progress *atomic.Int64) (*rename
 	} else if err != nil {
 		return nil, errors.Join(err, journal.unlock())
 	}
-	recovery := startRecovery(config, journal, env, progress)
+	uploads := newUploads(config, journal, env, progress)
+	recovery := startRecovery(config, journal, uploads, env, progress)
 	recovery.addAll(leftovers)
-	return &renamer{config.FileSystem, journal, recovery, metrics.SinkOf(env.Metrics), env.Log}, nil
+	return &renamer{config.FileSystem, journal, recovery, uploads, env, metrics.SinkOf(env.Metrics)}, nil
 }
 
 func (r *renamer) prepare() error {
@@ -44,12 +47,14 @@ func (r *renamer) prepare() error {
 	return r.journal.excuse(err)
 }
 
-func (r *renamer) create(name Name) (entry, dfs.File, error) {
-	e, err := r.journal.claim(name)
+func (r *renamer) create(name Name) (entry, dfs.File, error) { return r.createAs(origin{Name: &name}) }
+
+func (r *renamer) createAs(o origin) (entry, dfs.File, error) {
+	e, err := r.journal.claim(o)
 	if err != nil {
 		return e, nil, err
 	}
-	out, err := r.system.Create(name.InUse)
+	out, err := r.system.Create(o.Name.InUse)
 	switch {
 	case err == nil:
 		e.Owned = true
@@ -80,10 +85,10 @@ func (r *renamer) finish(e entry, out dfs.File) (loss error) {
 	case errors.Is(err, fs.ErrNotExist):
 		r.counters.ConnectionClosed.Add(1)
 		r.journal.forget(e)
-		r.log.Info("a file was moved while it was being written, and keeps the name that it was given", zap.String("file", e.Name.InUse))
+		r.env.Log.Info("a file was moved while it was being written, and keeps the name that it was given", zap.String("file", e.Name.InUse))
 	default:
 		r.counters.ConnectionFailed.Add(1)
-		r.log.Warn("cannot close a file yet", zap.String("file", e.Name.InUse), zap.Error(err))
+		r.env.Log.Warn("cannot close a file yet", zap.String("file", e.Name.InUse), zap.Error(err))
 		r.recovery.add(e, 1)
 	}
 	return nil
@@ -119,7 +124,14 @@ func (r *renamer) finishRest(e entry, loss error) {
 
 func (r *renamer) close(ctx context.Context) error {
 	if left := r.recovery.close(ctx); left > 0 {
-		r.log.Warn("files are left open; the next start will close them", zap.Int64("files", left), zap.String("journal", r.journal.path))
+		r.env.Log.Warn("files are left open; the next start will close them", zap.Int64("files", left), zap.String("journal", r.journal.path))
+	}
+	// A file system that stalls ends ctx, and says nothing of an object store.
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(time.Until(r.env.DrainDeadline), leastDrain))
+	defer cancel()
+	r.uploads.close(drain)
+	if left := r.uploads.backlog(); left.Files > 0 && !r.env.DrainDeadline.IsZero() {
+		r.env.Log.Warn("staged files are left; the next start will upload them", append(left.Fields(), zap.String("folder", r.journal.staging()))...)
 	}
 	return r.journal.close()
 }

@@ -47,10 +47,12 @@ func openWithin(budget *descriptors.Budget, config Config, env *flume.Env) (*Wri
 		config.Journal = inPlaceJournal(config.FileSystem, env.Queue)
 	}
 	if w.journaled = config.Journal != nil; w.journaled {
-		var err error
-		w.finisher, err = openRenamer(config, env, &w.progress)
+		renamer, err := openRenamer(config, env, &w.progress)
 		if err != nil {
 			return nil, err
+		}
+		if w.finisher = renamer; config.Journal.Uploads.Stage {
+			w.finisher = stager{renamer, config.Journal.Uploads.To}
 		}
 	}
 	metrics.Declare(env.Metrics, metrics.EventLostCount)
@@ -64,6 +66,14 @@ func openWithin(budget *descriptors.Budget, config Config, env *flume.Env) (*Wri
 func (w *Writer) Write(events []flume.Event) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	err := w.write(events)
+	if foundDiskFull(err) {
+		w.freeDisk()
+	}
+	return err
+}
+
+func (w *Writer) write(events []flume.Event) error {
 	if err := w.finisher.prepare(); err != nil {
 		return err
 	}

@@ -7,34 +7,43 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/compress"
+	"flume-agent/internal/format/parquet"
 	"flume-agent/internal/store/rolling"
 )
 
-// format is how events become a file's bytes, and the codec that has a part in that, if any.
+// format is how events become a file's bytes: as they are written, and when a staged file is finished.
 type format struct {
 	rolling.Format
-	codec *codec
-}
-
-func (f format) extension() string {
-	if f.codec == nil {
-		return ""
-	}
-	return f.codec.extension
+	conversion rolling.Conversion
+	extension  string
 }
 
 // newFormat reports any problem to env.Config.
 func newFormat(o options, env *flume.Env) format {
-	f := format{codec: findCodec(o.Codec)}
+	codec := findCodec(o.Codec)
+	if o.FileType == "Parquet" {
+		return newParquet(o, codec, env.Config)
+	}
+	for key := range env.Config.Sub("parquet").Keys() {
+		env.Config.Warnf("parquet."+key, "is ignored, because hdfs.fileType is not Parquet")
+	}
+	var f format
+	if codec != nil {
+		f.extension = codec.extension
+	}
 	switch {
-	case f.codec == nil && o.Codec != "" && !strings.EqualFold(o.Codec, "none"):
-		env.Config.Errorf("hdfs.codeC", "the codec %q is not supported; the codecs are gzip, deflate, bzip2, snappy, lz4, zstd", o.Codec)
-	case f.codec != nil && o.FileType == "DataStream":
+	case codec == nil && o.Codec != "" && !strings.EqualFold(o.Codec, "none"):
+		env.Config.Errorf("hdfs.codeC", "the codec %q is not supported; the codecs are gzip, deflate, bzip2, snappy, lz4, zstd, lzop", o.Codec)
+	case codec != nil && o.FileType == "DataStream":
 		env.Config.Errorf("hdfs.codeC", "a DataStream is not compressed; set hdfs.fileType = CompressedStream")
-	case f.codec == nil && o.FileType == "CompressedStream":
+	case codec == nil && o.FileType == "CompressedStream":
 		env.Config.Errorf("hdfs.fileType", "a CompressedStream needs hdfs.codeC")
+	case codec == &lzop && o.FileType == "SequenceFile":
+		env.Config.Errorf("hdfs.codeC", "lzop is a kind of file, and cannot be inside a SequenceFile; set hdfs.fileType = CompressedStream")
+	case codec == &lzop:
+		f.conversion = rolling.ToLzop
 	case o.FileType == "CompressedStream":
-		f.Compress = f.codec.compress
+		f.Compress = codec.compress
 	}
 	if o.FileType != "SequenceFile" {
 		f.Serializer, _ = env.Serializer(o.Serializer)
@@ -46,34 +55,61 @@ func newFormat(o options, env *flume.Env) format {
 	o.Serializer.Skip()
 	switch strings.ToLower(o.WriteFormat) {
 	case "writable", "org.apache.flume.sink.hdfs.hdfswritableserializer$builder":
-		f.Serializer = flume.Serializer{NewEncoder: sequenceFile{codec: f.codec}.NewEncoder}
+		f.Serializer = flume.Serializer{NewEncoder: sequenceFile{codec: codec}.NewEncoder}
 	case "text", "org.apache.flume.sink.hdfs.hdfstextserializer$builder":
-		f.Serializer = flume.Serializer{NewEncoder: sequenceFile{codec: f.codec, text: true}.NewEncoder}
+		f.Serializer = flume.Serializer{NewEncoder: sequenceFile{codec: codec, text: true}.NewEncoder}
 	default:
 		env.Config.Errorf("hdfs.writeFormat", "%q is not one of Writable, Text", o.WriteFormat)
 	}
 	return f
 }
 
+func newParquet(o options, codec *codec, keys flume.Config) format {
+	name := "snappy"
+	switch {
+	case codec != nil && codec.inParquet != "":
+		name = codec.inParquet
+	case strings.EqualFold(o.Codec, "none"):
+		name = "none"
+	case o.Codec != "":
+		keys.Errorf("hdfs.codeC", "the codec %q is not supported in Parquet; its codecs are snappy, gzip, zstd, none", o.Codec)
+	}
+	if keys.Has("serializer") {
+		keys.Warnf("serializer", "is ignored, because hdfs.fileType is Parquet; parquet.columns says what a row holds")
+	}
+	o.Serializer.Skip()
+	return format{rolling.Format{Serializer: parquet.NewSerializer(o.Parquet, name, o.TimeZone.Location(), keys)}, rolling.ToParquet, ".parquet"}
+}
+
 // codec is one of Hadoop's compression codecs. Its streams may be joined end to end.
 type codec struct {
 	name, extension string
 	compress        compress.Func
+	// inParquet is its name in Parquet files, if they can have it.
+	inParquet string
 }
 
 var codecs = []codec{
-	{"Gzip", ".gz", compress.Gzip},
-	{"Default", ".deflate", compress.Zlib},
-	{"Deflate", ".deflate", compress.Zlib},
-	{"BZip2", ".bz2", compress.Bzip2},
-	{"Snappy", ".snappy", inBlocks(compress.Snappy)},
-	{"Lz4", ".lz4", inBlocks(compress.LZ4)},
-	{"ZStandard", ".zst", compress.Zstd},
+	{"Gzip", ".gz", compress.Gzip, "gzip"},
+	{"Default", ".deflate", compress.Zlib, ""},
+	{"Deflate", ".deflate", compress.Zlib, ""},
+	{"BZip2", ".bz2", compress.Bzip2, ""},
+	{"Snappy", ".snappy", inBlocks(compress.Snappy), "snappy"},
+	{"Lz4", ".lz4", inBlocks(compress.LZ4), ""},
+	{"ZStandard", ".zst", compress.Zstd, "zstd"},
 }
+
+// lzop is no part of Hadoop itself. Hadoop's readers for it stop after the first stream, so a file is compressed when it is finished.
+var lzop = codec{name: "Lzop", extension: ".lzo"}
+
+var lzopNames = []string{"lzop", "lzopcodec", "com.hadoop.compression.lzo.lzopcodec", "org.apache.hadoop.io.compress.lzopcodec"}
 
 func (c *codec) class() string { return "org.apache.hadoop.io.compress." + c.name + "Codec" }
 
 func findCodec(name string) *codec {
+	if slices.Contains(lzopNames, strings.ToLower(name)) {
+		return &lzop
+	}
 	if strings.EqualFold(name, "zstd") {
 		name = "ZStandard"
 	}

@@ -11,14 +11,13 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/escape"
-	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/store/rolling"
 )
 
 // layout decides where files go and what they are called.
 type layout struct {
-	root string
-	fs   dfs.FileSystem
+	root  string
+	check func(rolling.Name) error
 	// folder is the part of the path before any escape. Nothing is written outside it.
 	folder string
 	// template is the rest of the path and the file prefix. Each expansion is one bucket.
@@ -28,11 +27,8 @@ type layout struct {
 	lastNumber atomic.Int64
 }
 
-func newLayout(at dfs.Location, fs dfs.FileSystem, o settings, extension string, keys flume.Config) (*layout, error) {
-	l := &layout{root: at.Root, fs: fs, suffix: cmp.Or(o.FileSuffix, extension), inUsePrefix: o.InUsePrefix}
-	if !o.EmptyInUseSuffix {
-		l.inUseSuffix = o.InUseSuffix
-	}
+func newLayout(at destination, o settings, extension string, keys flume.Config) (*layout, error) {
+	l := &layout{root: at.Root, check: at.checkName, suffix: cmp.Or(o.FileSuffix, extension), inUsePrefix: o.InUsePrefix, inUseSuffix: o.inUseSuffix()}
 	for _, option := range [][2]string{{"hdfs.path", o.Path}, {"hdfs.filePrefix", o.FilePrefix}} {
 		alone, err := escape.Compile(option[1])
 		if err != nil {
@@ -45,7 +41,7 @@ func newLayout(at dfs.Location, fs dfs.FileSystem, o settings, extension string,
 	pattern := at.Path + "/" + o.FilePrefix
 	beforeEscapes, _, _ := strings.Cut(pattern, "%")
 	fixed, _ := path.Split(beforeEscapes)
-	l.folder = at.Base + fixed
+	l.folder = strings.TrimSuffix(path.Clean(at.Base+fixed), "/") + "/"
 	var err error
 	l.template, err = escape.Compile(pattern[len(fixed):])
 	if err != nil {
@@ -104,7 +100,7 @@ func (l *layout) stem(expanded string) (string, error) {
 	}
 	// The dot is cleaned with the rest, so that an empty prefix or one of dots stays a file's name.
 	stem := strings.TrimSuffix(path.Clean(l.folder+expanded+".0"), "0")
-	if err := l.fs.CheckPath(l.name(stem, time.Now().UnixMilli()).InUse); err != nil {
+	if err := l.check(l.name(stem, time.Now().UnixMilli())); err != nil {
 		return "", fmt.Errorf("%.200q: %w", expanded, err)
 	}
 	return stem, nil

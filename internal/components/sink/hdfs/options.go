@@ -4,16 +4,18 @@ import (
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/parquet"
 	"flume-agent/internal/java/javatime"
 )
 
 type options struct {
 	settings   `key:"hdfs"`
-	Serializer flume.Config `key:"serializer" default:"text" help:"The format inside a DataStream or CompressedStream. Its own keys go below this one."`
+	Parquet    parquet.Options `key:"parquet"`
+	Serializer flume.Config    `key:"serializer" default:"text" help:"The format inside a DataStream or CompressedStream. Its own keys go below this one."`
 }
 
 type settings struct {
-	Path             string `key:"path" required:"true" help:"The folder to write to, with escapes: hdfs://namenode/..., file:///..., or a path on fs.defaultFS."`
+	Path             string `key:"path" required:"true" help:"The folder to write to, with escapes: hdfs://namenode/..., s3a://bucket/..., abfss://container@account.dfs.core.windows.net/..., gs://bucket/..., file:///..., or a path on fs.defaultFS."`
 	FilePrefix       string `key:"filePrefix" default:"FlumeData" help:"What file names begin with, with escapes. A dot and a number follow."`
 	FileSuffix       string `key:"fileSuffix" help:"What file names end with, in place of the codec's extension. No dot is added."`
 	InUsePrefix      string `key:"inUsePrefix" help:"What goes before the name of an open file."`
@@ -32,16 +34,17 @@ type settings struct {
 	IdleTimeout  time.Duration `key:"idleTimeout" default:"0" unit:"s" min:"-1" help:"How long a file without new events stays open; 0 for no limit."`
 	MaxOpenFiles int           `key:"maxOpenFiles" default:"5000" min:"1" help:"Past this many open files, those written least recently are closed."`
 
-	FileType    string `key:"fileType" default:"SequenceFile" oneof:"SequenceFile DataStream CompressedStream" help:"The kind of file."`
-	Codec       string `key:"codeC" help:"gzip, deflate, bzip2, snappy, lz4 or zstd, or the name of Hadoop's class for one."`
+	FileType    string `key:"fileType" default:"SequenceFile" oneof:"SequenceFile DataStream CompressedStream Parquet" help:"The kind of file."`
+	Codec       string `key:"codeC" help:"gzip, deflate, bzip2, snappy, lz4, zstd or lzop, or the name of Hadoop's class for one. Parquet takes snappy, its default, gzip, zstd or none."`
 	WriteFormat string `key:"writeFormat" default:"Writable" help:"The values of a SequenceFile: Writable (bytes) or Text. Other file types do not read it."`
 
 	BatchSize     int           `key:"batchSize" default:"100" min:"1" help:"The most events in one take. Takes that are at hand share a sync."`
-	Threads       int           `key:"threadsPoolSize" default:"10" min:"1" help:"How many files are written or closed at once."`
+	Threads       int           `key:"threadsPoolSize" default:"10" min:"1" help:"How many files are written or closed at once, and how many are uploaded."`
 	CallTimeout   time.Duration `key:"callTimeout" default:"30000" unit:"ms" min:"-1" help:"How long a namenode, datanode or key management server may take to answer; 0 for no limit."`
 	CloseTries    int           `key:"closeTries" default:"0" min:"-1" help:"How often closing and renaming a file is tried before it is left for the next start; 0 for no limit."`
 	RetryInterval time.Duration `key:"retryInterval" default:"180" unit:"s" min:"-1" help:"The wait between those tries; 0 for one try only. With no limit on tries, the wait starts short and doubles up to this."`
-	JournalDir    string        `key:"journalDir" default:"~/.flume/hdfs-sink" help:"Where the journal of open files is kept, in a folder for each agent and sink name."`
+	JournalDir    string        `key:"journalDir" default:"~/.flume/hdfs-sink" help:"Where the journal of open files and any staged files are kept, in a folder for each agent and sink name."`
+	StagingLimit  int64         `key:"stagingLimit" default:"1073741824" unit:"bytes" min:"1048576" help:"How much may wait on the local disk for an object store, or to become Parquet or lzop. Past it, events wait in the channel."`
 
 	Principal string `key:"kerberosPrincipal" help:"The Kerberos principal. _HOST stands for this machine's full name."`
 	Keytab    string `key:"kerberosKeytab" help:"The keytab with the principal's key. It is read again at each login."`
@@ -50,4 +53,11 @@ type settings struct {
 	RollTimerPoolSize flume.NoEffect `key:"rollTimerPoolSize" help:"Files that are due are closed threadsPoolSize at a time."`
 	MinBlockReplicas  flume.NoEffect `key:"minBlockReplicas" help:"A file is closed as soon as its pipeline loses a datanode, and never merely for having few replicas."`
 	RawLocal          flume.NoEffect `key:"useRawLocalFileSystem" help:"Local files never get .crc files beside them."`
+}
+
+func (s settings) inUseSuffix() string {
+	if s.EmptyInUseSuffix {
+		return ""
+	}
+	return s.InUseSuffix
 }

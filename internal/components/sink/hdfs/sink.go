@@ -38,6 +38,9 @@ func (s *sink) Open(context.Context) (err error) {
 }
 
 func (s *sink) Write(ctx context.Context, events []flume.Event) error {
+	if err := s.files.AwaitRoom(ctx); err != nil {
+		return err
+	}
 	defer s.watch(ctx)()
 	return s.files.Write(events)
 }

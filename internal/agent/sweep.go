@@ -1,0 +1,36 @@
+package agent
+
+import (
+	"context"
+
+	"flume-agent/flume"
+	"flume-agent/internal/observe/logging"
+	"flume-agent/internal/routine"
+)
+
+// Sweep finishes what sinks left behind that are no longer configured, and returns when that is done or ctx ends. It is
+// given the state folders of the sinks that run, and the folders of the file channels. Calls do not overlap.
+type Sweep func(ctx context.Context, env *flume.Env, sinks, channels []string)
+
+// startSweep follows a plan's start, by when each sink has taken what is its own.
+func (a *Agent) startSweep() {
+	o := a.options
+	if o.Sweep == nil {
+		return
+	}
+	var sinks, channels []string
+	for _, s := range a.sinks {
+		sinks = append(sinks, s.checked.env.StatePaths...)
+	}
+	for _, log := range logsOf(a.channels) {
+		channels = append(channels, log.Dir())
+	}
+	env := &flume.Env{Agent: a.plan.Agent, System: o.System, Log: logging.Throttle(o.Log), Metrics: a.metrics, Crash: a.background.OnPanic}
+	ctx, cancel := context.WithCancel(context.Background())
+	sweeping := &routine.Group{OnPanic: env.Crash}
+	sweeping.Go(func() { o.Sweep(ctx, env, sinks, channels) })
+	a.stopSweep = func() {
+		cancel()
+		sweeping.Wait()
+	}
+}
