@@ -127,7 +127,11 @@ func (at site) moments(run func(at site)) (all []moment) {
 	at.step = func() {
 		mu.Lock()
 		defer mu.Unlock()
-		if m := at.now(); len(all) == 0 || !reflect.DeepEqual(m, all[len(all)-1]) {
+		m := at.now()
+		for before := (moment{}); !reflect.DeepEqual(m, before); { // An upload may be under way.
+			before, m = m, at.now()
+		}
+		if len(all) == 0 || !reflect.DeepEqual(m, all[len(all)-1]) {
 			all = append(all, m)
 		}
 	}

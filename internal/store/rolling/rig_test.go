@@ -173,6 +173,9 @@ func (r *rig) close() {
 }
 
 func (r *rig) renamer() *renamer {
+	if s, ok := r.finisher.(stager); ok {
+		return s.renamer
+	}
 	renamer, _ := r.finisher.(*renamer)
 	return renamer
 }
@@ -186,6 +189,9 @@ func (r *rig) crash() {
 	r.background.Wait()
 	r.renamer().recovery.stop()
 	r.renamer().recovery.background.Wait()
+	killed, kill := context.WithCancel(context.Background())
+	kill()
+	r.renamer().uploads.close(killed)
 	for _, b := range r.sorter.buckets {
 		_ = b.file.out.Close()
 	}
