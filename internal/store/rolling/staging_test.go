@@ -107,7 +107,9 @@ func (at site) stagingFor(c *cloud, root string) func(*Config) {
 		}
 		config.Journal.Uploads = Uploads{Stage: true, Limit: 1 << 20, Store: c.store, To: Destination{Root: root, Folder: at.dir + "/"}}
 		config.Names.Series = func(bucket string) (func() Name, error) {
-			return func() Name { return Name{Root: root, Stem: at.dir + "/" + bucket + ".", Number: time.Now().UnixMilli()} }, nil
+			return func() Name {
+				return Name{Root: root, Stem: at.dir + "/" + bucket + ".", Number: time.Now().UnixMilli()}
+			}, nil
 		}
 	}
 }
@@ -412,23 +414,24 @@ func TestRenamedSinkSettlesWithTheChannelAndItsFolderIsUploadedApart(t *testing.
 }
 
 func TestStagingThatFillsItsDiskIsUploadedToMakeRoom(t *testing.T) {
-	disk := smalldisk.New(t, 1<<20)
-	withCloud(t, func(t *testing.T, at site, c *cloud) {
-		at.journal = disk
-		w := at.open(at.staging(c), func(config *Config) { config.Journal.Uploads.Limit = 1 << 30 })
-		for n, tries := 0, 0; n < 100; tries++ {
-			if tries > 1000 {
-				t.Fatalf("stuck after %d events", n)
+	smalldisk.Run(t, func(disk smalldisk.Disk) {
+		withCloud(t, func(t *testing.T, at site, c *cloud) {
+			at.journal = disk.Dir
+			w := at.open(at.staging(c), func(config *Config) { config.Journal.Uploads.Limit = 1 << 30 })
+			for n, tries := 0, 0; n < 100; tries++ {
+				if tries > 1000 {
+					t.Fatalf("stuck after %d events", n)
+				}
+				if w.Write(batch(fmt.Sprintf("%c:%s", '0'+n%75, strings.Repeat("x", 50<<10)))) == nil {
+					n++
+				}
+				pass(time.Second)
 			}
-			if w.Write(batch(fmt.Sprintf("%c:%s", '0'+n%75, strings.Repeat("x", 50<<10)))) == nil {
-				n++
+			w.close()
+			if got := len(at.written()); got != 100 {
+				t.Errorf("%d events arrived", got)
 			}
-			pass(time.Second)
-		}
-		w.close()
-		if got := len(at.written()); got != 100 {
-			t.Errorf("%d events arrived", got)
-		}
+		})
 	})
 }
 
