@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"flume-agent/test/rig"
 )
@@ -66,6 +68,37 @@ func hdfs(t *trial, dir string) destination {
 	default:
 		return newFiles(dir, keys+"hdfs.fileType = CompressedStream\nhdfs.codeC = "+c.name, readPacked(c.unpack))
 	}
+}
+
+// stagedFiles is files that may be finished in a later run than the one that wrote them. Their names tell which that was.
+type stagedFiles struct {
+	*files
+	ends []int64
+}
+
+func parquetFiles(t *trial, dir string) destination {
+	return &stagedFiles{files: newFiles(dir, fmt.Sprintf(`type = hdfs
+		hdfs.path = file://%s
+		hdfs.journalDir = %s
+		hdfs.useLocalTimeStamp = true
+		hdfs.fileType = Parquet
+		hdfs.rollInterval = 1
+		hdfs.rollSize = 0
+		hdfs.rollCount = %d
+		`, filepath.Join(dir, pick(t.dice, "", "%M/%S")), filepath.Join(filepath.Dir(dir), "journal"), pick(t.dice, 100, 700)), readParquet)}
+}
+
+func (s *stagedFiles) endRun(committed int) {
+	s.committed, s.ends = append(s.committed, committed), append(s.ends, time.Now().UnixMilli())
+}
+
+func (s *stagedFiles) deliveries() []delivery {
+	for _, path := range rig.Files(s.dir) {
+		var started int64
+		_, _ = fmt.Sscanf(filepath.Base(path), "FlumeData.%d-", &started)
+		s.born[finalName(path)], _ = slices.BinarySearch(s.ends, started)
+	}
+	return s.files.deliveries()
 }
 
 func (f *files) keys() string { return f.config }

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/linkedin/goavro/v2"
+	"github.com/parquet-go/parquet-go"
 	"github.com/pierrec/lz4/v4"
 )
 
@@ -50,6 +51,17 @@ func readAvro(data []byte) (bodies [][]byte, damage error) {
 		bodies = append(bodies, record.(map[string]any)["body"].([]byte))
 	}
 	return bodies, file.Err()
+}
+
+func readParquet(data []byte) (bodies [][]byte, damage error) {
+	type row struct {
+		Body []byte `parquet:"body,optional"`
+	}
+	rows, err := parquet.Read[row](bytes.NewReader(data), int64(len(data)))
+	for _, r := range rows {
+		bodies = append(bodies, r.Body)
+	}
+	return bodies, err
 }
 
 // unpacker reads one of the compressed streams that follow each other in a file, or several.

@@ -56,6 +56,8 @@ var exactFlows = map[string]flow{
 	"taildir-replicated":   {source: rotatedLog("create", plainLines), first: replicated, destination: anyFiles},
 	"taildir-balanced":     {source: rotatedLog("create", plainLines), first: balanced, destination: anyFiles},
 	"taildir-index":        {source: rotatedLog("create", identicalLines), destination: searchIndex, extraSinks: 1},
+	"taildir-parquet":      {source: rotatedLog("create", plainLines), destination: parquetFiles, extraSinks: 1},
+	"spooldir-parquet":     {source: spooledFiles, destination: parquetFiles},
 	"spooldir":             {source: spooledFiles, destination: hdfs},
 	"spooldir-balanced":    {source: spooledFiles, first: balanced, destination: anyFiles},
 	"kafka":                {source: kafkaTopic, destination: hdfs},
