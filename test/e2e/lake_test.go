@@ -35,7 +35,7 @@ func (l *blockedLake) start(conf string) *rig.Process {
 
 func (l *blockedLake) awaitPage(agent *rig.Process, text string) {
 	agent.Await("the page to say "+text, func() bool {
-		code, page := rig.Get(l.t, l.port, "/status.json")
+		code, page := rig.Get(l.t, l.port, "/status")
 		return code == http.StatusOK && strings.Contains(page, text)
 	})
 }
@@ -55,7 +55,7 @@ func (l *blockedLake) unblock(agent *rig.Process) {
 		return len(files) == 2
 	})
 	agent.Await("the page to be calm", func() bool {
-		_, page := rig.Get(l.t, l.port, "/status.json")
+		_, page := rig.Get(l.t, l.port, "/status")
 		return !strings.Contains(page, "troubles")
 	})
 	if staged, _ := filepath.Glob(l.home + "/.flume/hdfs-sink/a1/*/*.staging/*"); agent.Stop() != 0 || len(staged) > 0 {

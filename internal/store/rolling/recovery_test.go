@@ -93,7 +93,7 @@ func TestRecoveryLeavesOthersFilesAlone(t *testing.T) {
 	dead.deliver("dead")
 	// The crash came between claiming these names and learning whose they are.
 	for bucket, text := range map[string]string{"empty": "", "taken": "theirs"} {
-		claimed, err := dead.renamer().journal.claim(at.name(bucket, true))
+		claimed, err := dead.renamer().journal.claim(origin{Name: new(at.name(bucket, true))})
 		expect.NoError(t, err)
 		expect.NoError(t, os.WriteFile(claimed.Name.InUse, []byte(text), 0o600))
 	}

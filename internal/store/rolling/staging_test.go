@@ -422,7 +422,7 @@ func TestStagingThatFillsItsDiskIsUploadedToMakeRoom(t *testing.T) {
 				if tries > 1000 {
 					t.Fatalf("stuck after %d events", n)
 				}
-				if w.Write(batch(fmt.Sprintf("%c:%s", '0'+n%75, strings.Repeat("x", 50<<10)))) == nil {
+				if w.Write(batch(fmt.Sprintf("%c:%s", 'a'+n%26, strings.Repeat("x", 50<<10)))) == nil {
 					n++
 				}
 				pass(time.Second)

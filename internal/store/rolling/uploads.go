@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,11 +11,8 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
-	"flume-agent/internal/net/balance"
 	"flume-agent/internal/routine"
 )
-
-var uploadBackoff = balance.Backoff{First: time.Second / 4, Max: 10 * time.Second}
 
 const (
 	// leastCharge is what a closed file counts for in the limit, however small it is, so that their number has a limit too.
@@ -55,27 +51,6 @@ type uploads struct {
 	running, failed int
 	lastErr         error
 	closing         bool
-}
-
-// staged is a file in staging.
-type staged struct {
-	// entry is the uploader's, which changes it. The fields below it are guarded by uploads.mu.
-	entry
-	// tried says that the destination may have the file, or parts of it.
-	tried bool
-
-	size     int64
-	started  time.Time
-	failures int
-	due      time.Time
-}
-
-// queue is the files that wait for one destination. While that fails, only one at a time
-// tries it. A file that fails goes to the back, so it cannot hold up those that would not.
-type queue struct {
-	waiting           []*staged
-	running, failures int
-	due               time.Time
 }
 
 func newUploads(config Config, journal *journal, env *flume.Env, progress *atomic.Int64) *uploads {
@@ -230,15 +205,14 @@ func (u *uploads) startDue() (next time.Time, busy bool) {
 	defer u.mu.Unlock()
 	now := time.Now()
 	for _, q := range u.queues {
-		for i := 0; i < len(q.waiting) && u.mayStart(q); {
-			f := q.waiting[i]
-			if due := slices.MaxFunc([]time.Time{f.due, q.due}, time.Time.Compare); due.After(now) {
-				if i++; next.IsZero() || due.Before(next) {
+		for len(q.waiting) > 0 && u.mayStart(q) {
+			f, due := q.take(now)
+			if f == nil {
+				if next.IsZero() || due.Before(next) {
 					next = due
 				}
-				continue
+				break
 			}
-			q.waiting = slices.Delete(q.waiting, i, i+1)
 			q.running, u.running = q.running+1, u.running+1
 			u.workers.Go(func() { u.try(q, f) })
 		}
@@ -292,8 +266,7 @@ func (u *uploads) postpone(q *queue, f *staged, err error) {
 	u.env.Metrics.FailInBackground(err)
 	u.env.Log.Warn("cannot upload a staged file yet", zap.String("file", f.Name.InUse), zap.Error(err))
 	if !u.closing {
-		f.due, q.due = time.Now().Add(uploadBackoff.After(f.failures)), time.Now().Add(uploadBackoff.After(q.failures))
-		q.waiting = append(q.waiting, f)
+		q.putBack(f)
 	}
 }
 
@@ -304,10 +277,7 @@ func (u *uploads) close(ctx context.Context) {
 	u.mu.Lock()
 	u.closing = true
 	for _, q := range u.queues {
-		q.failures, q.due = min(q.failures, 1), time.Time{}
-		for _, f := range q.waiting {
-			f.due = time.Time{}
-		}
+		q.hurry()
 	}
 	u.mu.Unlock()
 	for ctx.Err() == nil {

@@ -137,7 +137,9 @@ func TestCheck(t *testing.T) {
 		"hdfs.writeFormat = anything\nhdfs.minBlockReplicas = 1\nhdfs.codeC = None": "",
 	} {
 		at := newSite(t)
-		got := flumetest.Diagnose(at.rig(keys), Spec)
+		rig := at.rig(keys)
+		rig.System["fs.s3a.access.key"], rig.System["fs.s3a.secret.key"] = "id", "secret"
+		got := flumetest.Diagnose(rig, Spec)
 		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", keys, got, want)
 		}
