@@ -87,6 +87,7 @@ func All(java *jvm.Host) []flume.Type {
 		interceptor.Parse,
 		interceptor.JSON,
 		interceptor.Expr,
+		interceptor.Redact,
 
 		// Selectors
 		selector.Replicating,

@@ -1,0 +1,119 @@
+// Package redaction finds private values in text and JSON, under any escapes, and replaces them.
+//
+// A search decodes a piece of text, searches the result in the same way, and moves what it found there
+// back to the bytes that it came from. So all other bytes stay as they were.
+package redaction
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"strings"
+
+	"flume-agent/internal/java/javaregex"
+)
+
+// Rules says what to hide, and how.
+type Rules struct {
+	Email, Card, IP bool
+	// Regexes is in order of precedence, which decides the name of a value that several match.
+	Regexes []Regex
+	// HashKey, unless it is empty, adds a keyed hash of each value to its name.
+	HashKey []byte
+}
+
+// Regex is a rule of the user's.
+type Regex struct {
+	// Name must need no escape in JSON.
+	Name    string
+	Pattern *javaregex.Pattern
+}
+
+// A rule is an index into Rules.Regexes, or one of these.
+const (
+	emailRule = 1<<30 + iota
+	cardRule
+	ipRule
+)
+
+// maxLayers is how many times over text may be escaped. It keeps the time in step with the size.
+const maxLayers = 8
+
+// ErrTooDeep is the error for text that may hide a value under more escapes than are undone.
+var ErrTooDeep = errors.New("the text is escaped more than 8 times over")
+
+// Redactor applies rules, for one goroutine. Once it is warm it allocates nothing for text with nothing to hide.
+type Redactor struct {
+	Rules
+	regexes []regex
+	mac     hash.Hash
+
+	spans []span
+	// layer is how many times the text in hand has been decoded, and decoded has a buffer for each time.
+	layer   int
+	decoded [maxLayers][]byte
+	// view, value, sum and result are scratch space.
+	view, value, sum, result []byte
+	err                      error
+}
+
+type regex struct {
+	*javaregex.Matcher
+	name string
+	// seesEscapes says that the regex has a literal backslash, and so may be written for JSON as it stands.
+	seesEscapes bool
+}
+
+// New returns a Redactor.
+func New(rules Rules) *Redactor {
+	r := &Redactor{Rules: rules}
+	for _, x := range rules.Regexes {
+		r.regexes = append(r.regexes, regex{x.Pattern.Matcher(), x.Name, strings.Contains(x.Pattern.String(), `\\`)})
+	}
+	if len(rules.HashKey) > 0 {
+		r.mac = hmac.New(sha256.New, rules.HashKey)
+	}
+	return r
+}
+
+// Redact returns text with its private values replaced, and how many there were. The result is text itself if there
+// were none, and is otherwise valid until the next call. With an error, some may not have been found. No error quotes text.
+func (r *Redactor) Redact(text []byte) (result []byte, values int, err error) {
+	r.spans, r.err = r.spans[:0], nil
+	for _, x := range r.regexes {
+		x.Renew()
+	}
+	r.search(text, true)
+	if r.err != nil {
+		return nil, 0, r.err
+	}
+	if len(r.spans) == 0 {
+		return text, 0, nil
+	}
+	result, done := r.result[:0], 0
+	for _, s := range r.merge(0) {
+		result = append(append(result, text[done:s.start]...), s.quote...)
+		result = append(append(result, '['), r.name(int(s.rule))...)
+		if r.mac != nil {
+			result = hex.AppendEncode(append(result, ':'), s.digest[:])
+		}
+		result, done = append(append(result, ']'), s.quote...), s.end
+	}
+	r.result = append(result, text[done:]...)
+	return r.result, len(r.spans), nil
+}
+
+func (r *Redactor) name(rule int) string {
+	switch rule {
+	case emailRule:
+		return "email"
+	case cardRule:
+		return "card"
+	case ipRule:
+		return "ip"
+	default:
+		return r.regexes[rule].name
+	}
+}
