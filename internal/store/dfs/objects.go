@@ -30,13 +30,9 @@ func (m *Mounts) bucket(root string) (*object.Bucket, error) {
 }
 
 // objectSite reads the files each time, since they may have new credentials.
-func (m *Mounts) objectSite() (object.Site, error) {
+func (m *Mounts) objectSite() (map[string]string, error) {
 	site, err := loadSite(m.settings.System)
-	if err != nil {
-		return object.Site{}, err
-	}
-	truststore, err := site.truststore(m.settings.System)
-	return object.Site{Values: site.values, Truststore: truststore}, err
+	return site.values, err
 }
 
 func (m *Mounts) openObject(at Location) (io.ReadCloser, error) {

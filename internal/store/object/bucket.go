@@ -6,10 +6,14 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 )
+
+// The caller retries for ever, so a request's own tries only spare it from sending a whole object again.
+const tries, longestPause = 3, 2 * time.Second
 
 // service is one cloud's requests for a bucket. Its errors are as Store describes them.
 type service interface {

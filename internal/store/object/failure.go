@@ -38,7 +38,7 @@ func (r refusal) String() string {
 	if r.message != "" && r.message != http.StatusText(r.status) {
 		text += ": " + r.message
 	}
-	return "the store answers " + text
+	return text
 }
 
 // kind goes by the status alone.
@@ -60,11 +60,24 @@ func unanswered(ctx context.Context, secrets redact.Secrets, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if quoting, ok := errors.AsType[*url.Error](err); ok {
-		err = quoting.Err
-	}
 	if own, ok := errors.AsType[*failure](err); ok {
 		return newFailure(secrets, own.message, own.kind)
 	}
-	return newFailure(secrets, err.Error(), nil)
+	return newFailure(secrets, causeOf(err), nil)
+}
+
+// causeOf leaves out what the libraries put before the reason for which a request could not be sent.
+func causeOf(err error) string {
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Sprintf("cannot reach %s: %v", hostIn(quoting.URL), quoting.Err)
+	}
+	return err.Error()
+}
+
+// hostIn takes the host of a URL, or a host.
+func hostIn(location string) string {
+	if parsed, err := url.Parse(location); err == nil && parsed.Host != "" {
+		return parsed.Host
+	}
+	return location
 }

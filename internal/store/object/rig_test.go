@@ -1,8 +1,14 @@
 package object
 
 import (
+	"context"
+	"crypto/tls"
+	"errors"
 	"io"
+	"log"
 	"math/rand/v2"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"slices"
@@ -11,13 +17,16 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"flume-agent/flume"
+	"flume-agent/internal/net/tlsconf/tlstest"
 )
 
-// TestMain keeps the libraries from the credentials of whoever runs the tests, and from any metadata service.
+// TestMain keeps the libraries from the credentials of whoever runs the tests, from any metadata service, and from any host by name.
 func TestMain(m *testing.M) {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		for _, prefix := range []string{"AWS_", "AZURE_", "IDENTITY_", "MSI_", "IMDS_", "HTTP_PROXY", "HTTPS_PROXY"} {
+		for _, prefix := range []string{"AWS_", "AZURE_", "IDENTITY_", "MSI_", "IMDS_", "MSAL_", "FLUME_SSL_", "HTTP_PROXY", "HTTPS_PROXY"} {
 			if strings.HasPrefix(strings.ToUpper(name), prefix) {
 				_ = os.Unsetenv(name)
 			}
@@ -29,6 +38,9 @@ func TestMain(m *testing.M) {
 	} {
 		_ = os.Setenv(name, value)
 	}
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("tests look up no names")
+	}}
 	goleak.VerifyTestMain(m)
 }
 
@@ -38,7 +50,7 @@ func site(pairs ...string) Settings {
 	for pair := range slices.Chunk(pairs, 2) {
 		values[pair[0]] = pair[1]
 	}
-	return Settings{Site: func() (Site, error) { return Site{Values: values}, nil }, Timeout: time.Minute}
+	return Settings{Site: func() (map[string]string, error) { return values, nil }, Timeout: time.Minute}
 }
 
 func open(t *testing.T, root string, settings Settings) *Bucket {
@@ -57,11 +69,21 @@ func s3Site(f *fake, more ...string) Settings {
 	return site(append([]string{"fs.s3a.endpoint", f.URL, "fs.s3a.access.key", keyID, "fs.s3a.secret.key", secretKey}, more...)...)
 }
 
+const azureRoot, accountKey = "abfs://lake@acct.dfs.core.windows.net", "dGhlIGFjY291bnQncyBrZXk="
+
+func azureSite(f *fake, more ...string) Settings {
+	return site(append([]string{"fs.azure.abfs.endpoint", f.URL}, more...)...)
+}
+
 // onEachCloud runs a test for each protocol. base is what the fake's paths have before an object's.
 func onEachCloud(t *testing.T, test func(t *testing.T, b *Bucket, f *fake, base string)) {
 	t.Run("s3", func(t *testing.T) {
 		f := newFake(t, httptest.NewServer)
 		test(t, open(t, "s3a://lake", s3Site(f)), f, "/lake")
+	})
+	t.Run("azure", func(t *testing.T) {
+		f := newFake(t, httptest.NewServer)
+		test(t, open(t, azureRoot, azureSite(f, "fs.azure.account.key", accountKey)), f, "/acct/lake")
 	})
 }
 
@@ -81,4 +103,37 @@ func writing(data []byte) func(io.Writer) error {
 		}
 		return nil
 	}
+}
+
+func putSmall(t *testing.T, b *Bucket, path string) error {
+	return b.Put(t.Context(), path, int64(len("small")), writing([]byte("small")))
+}
+
+func drain(r *http.Request) bool {
+	_, _ = io.Copy(io.Discard, r.Body)
+	return true
+}
+
+// hang returns once the client has given up.
+func hang(r *http.Request) bool {
+	drain(r)
+	<-r.Context().Done()
+	return true
+}
+
+// newSecureFake returns a fake that speaks TLS, and the file of the authority that vouches for it.
+func newSecureFake(t *testing.T) (f *fake, authorityFile string) {
+	authority := tlstest.NewAuthority(t)
+	return newFake(t, func(handler http.Handler) *httptest.Server {
+		server := httptest.NewUnstartedServer(handler)
+		server.TLS = &tls.Config{Certificates: []tls.Certificate{authority.Issue("127.0.0.1").TLS()}}
+		server.Config.ErrorLog = log.New(io.Discard, "", 0)
+		server.StartTLS()
+		return server
+	}), tlstest.File(t, authority.CertificatePEM())
+}
+
+func trusting(authorityFile string, settings Settings) Settings {
+	settings.System = flume.System{"javax.net.ssl.trustStore": authorityFile}
+	return settings
 }

@@ -60,7 +60,7 @@ func parseRoot(root string) (address, error) {
 	case at.cloud == noCloud:
 		return at, fmt.Errorf("%q is not the scheme of an object store", scheme)
 	case at.cloud == azure:
-		parts := regexp.MustCompile(`^([a-z0-9][a-z0-9-]{2,62})@([A-Za-z0-9][A-Za-z0-9.-]*(?::\d{1,5})?)$`).FindStringSubmatch(authority)
+		parts := regexp.MustCompile(`^([a-z0-9][a-z0-9-]{2,62})@([\w-]+\.[\w.-]+(?::\d{1,5})?)$`).FindStringSubmatch(authority)
 		if parts == nil {
 			service := "dfs"
 			if strings.HasPrefix(scheme, "wasb") {

@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"net/http"
 	"regexp"
+	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
@@ -18,14 +18,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"go.uber.org/zap"
 
 	"flume-agent/internal/observe/redact"
 )
-
-// The caller retries for ever, so these tries only spare it from sending a whole object again.
-const tries, longestPause = 3, 2 * time.Second
 
 // s3Service is a bucket behind S3's protocol.
 type s3Service struct {
@@ -37,15 +35,26 @@ type s3Service struct {
 	signingRegion atomic.Pointer[string]
 }
 
-func newS3(settings s3Settings, k *keys) *s3Service {
-	s := &s3Service{s3Settings: settings, secrets: k.secrets, log: k.Log}
-	s.signingRegion.Store(&s.region)
-	s.client = s3.New(s3.Options{
-		BaseEndpoint: optional(s.endpoint), UsePathStyle: s.pathStyle, Credentials: s.credentials,
-		HTTPClient: s.transport, Retryer: newRetryer(), AppID: "flume-agent",
+func newS3(settings s3Settings, p *properties) *s3Service {
+	s := &s3Service{s3Settings: settings, secrets: p.secrets, log: p.Log}
+	s.signingRegion.Store(&s.library.Region)
+	s.client = s3.NewFromConfig(s.library, func(o *s3.Options) {
+		o.UsePathStyle, o.AppID = s.pathStyle, "flume-agent"
+		if s.endpoint != nil {
+			o.BaseEndpoint = new(s.endpoint.String())
+			o.EndpointOptions = s3.EndpointResolverOptions{} // The library refuses an endpoint together with its own variants.
+		}
+		if s.fips {
+			o.EndpointOptions.UseFIPSEndpoint = aws.FIPSEndpointStateEnabled
+		}
 		// Google's store and older ones refuse the library's own checksums. Each body has an MD5 instead.
-		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
-		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		// Google's servers and some proxies rewrite Accept-Encoding, so it must not be signed.
+		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
+			_, _ = stack.Finalize.Remove("DisableAcceptEncodingGzip")
+			return nil
+		})
 	})
 	return s
 }
@@ -56,20 +65,21 @@ func newRetryer() aws.Retryer {
 	})
 }
 
-func optional(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
-}
-
 func digestOf(p *part) *string { return new(base64.StdEncoding.EncodeToString(p.digest())) }
 
+// operation is a method of the library's client.
+type operation[In, Out any] func(context.Context, *In, ...func(*s3.Options)) (*Out, error)
+
 // call makes a request, and makes it again if the store says that the bucket is in another region.
-func call[In, Out any](ctx context.Context, s *s3Service, request func(context.Context, *In, ...func(*s3.Options)) (*Out, error), in func() *In) (*Out, error) {
+func call[In, Out any](ctx context.Context, s *s3Service, request operation[In, Out], headers http.Header, in func() *In) (*Out, error) {
 	for moved := false; ; moved = true {
 		region := *s.signingRegion.Load()
-		out, err := request(ctx, in(), func(o *s3.Options) { o.Region = region })
+		out, err := request(ctx, in(), func(o *s3.Options) {
+			o.Region = region
+			for name := range headers {
+				o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue(name, headers.Get(name)))
+			}
+		})
 		actual := regionIn(err)
 		if moved || actual == "" || actual == region {
 			return out, err
@@ -96,10 +106,6 @@ func regionIn(err error) string {
 	return region
 }
 
-func isRegion(text string) bool {
-	return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9-]{0,62}$`).MatchString(text)
-}
-
 // s3Refusal returns the answer in err. Its status is 0 if there was none.
 func s3Refusal(err error) (r refusal) {
 	if _, own := errors.AsType[*failure](err); own {
@@ -109,7 +115,7 @@ func s3Refusal(err error) (r refusal) {
 		r.status = reply.HTTPStatusCode()
 	}
 	if named, ok := errors.AsType[smithy.APIError](err); ok {
-		r.code, r.message = named.ErrorCode(), named.ErrorMessage()
+		r.code, r.message = named.ErrorCode(), strings.TrimPrefix(named.ErrorMessage(), "UnknownError") // The library's word for none.
 	} else if r.status < http.StatusMultipleChoices {
 		return refusal{}
 	}
@@ -124,7 +130,7 @@ func (s *s3Service) explain(ctx context.Context, err error) error {
 	if r.status == 0 {
 		return unanswered(ctx, s.secrets, err)
 	}
-	message, kind := r.String(), r.kind()
+	message, kind := "the store answers "+r.String(), r.kind()
 	switch r.code {
 	case "NoSuchBucket":
 		message, kind = fmt.Sprintf("the bucket %s does not exist", s.bucket), fs.ErrNotExist
@@ -141,19 +147,15 @@ func (s *s3Service) explain(ctx context.Context, err error) error {
 
 func (s *s3Service) put(ctx context.Context, key string, whole *part) error {
 	digest := digestOf(whole)
-	_, err := call(ctx, s, s.client.PutObject, func() *s3.PutObjectInput {
-		return &s3.PutObjectInput{
-			Bucket: &s.bucket, Key: &key, Body: whole.reader(), ContentLength: &whole.size, ContentMD5: digest,
-		}
+	_, err := call(ctx, s, s.client.PutObject, s.headers.creation, func() *s3.PutObjectInput {
+		return &s3.PutObjectInput{Bucket: &s.bucket, Key: &key, Body: whole.reader(), ContentLength: &whole.size, ContentMD5: digest}
 	})
 	return s.explain(ctx, err)
 }
 
 func (s *s3Service) begin(ctx context.Context, key string) (session, error) {
-	begun, err := call(ctx, s, s.client.CreateMultipartUpload, func() *s3.CreateMultipartUploadInput {
-		return &s3.CreateMultipartUploadInput{
-			Bucket: &s.bucket, Key: &key,
-		}
+	begun, err := call(ctx, s, s.client.CreateMultipartUpload, s.headers.creation, func() *s3.CreateMultipartUploadInput {
+		return &s3.CreateMultipartUploadInput{Bucket: &s.bucket, Key: &key}
 	})
 	if err != nil {
 		return nil, s.explain(ctx, err)
@@ -175,7 +177,7 @@ func (s *s3Service) discard(ctx context.Context, key string) error {
 func (s *s3Service) abortAll(ctx context.Context, key string) error {
 	aborted := map[string]bool{}
 	for {
-		page, err := call(ctx, s, s.client.ListMultipartUploads, func() *s3.ListMultipartUploadsInput {
+		page, err := call(ctx, s, s.client.ListMultipartUploads, s.headers.all, func() *s3.ListMultipartUploadsInput {
 			return &s3.ListMultipartUploadsInput{Bucket: &s.bucket, Prefix: &key}
 		})
 		if s3Refusal(err).code == "NoSuchUpload" { // Some stores say so in place of an empty list.
@@ -200,7 +202,7 @@ func (s *s3Service) abortAll(ctx context.Context, key string) error {
 }
 
 func (s *s3Service) has(ctx context.Context, key string) (bool, error) {
-	_, err := call(ctx, s, s.client.HeadObject, func() *s3.HeadObjectInput {
+	_, err := call(ctx, s, s.client.HeadObject, s.headers.content, func() *s3.HeadObjectInput {
 		return &s3.HeadObjectInput{Bucket: &s.bucket, Key: &key}
 	})
 	// This answer has no body to say why it refuses. If that matters, the Put that follows is told.
@@ -211,7 +213,7 @@ func (s *s3Service) has(ctx context.Context, key string) (bool, error) {
 }
 
 func (s *s3Service) get(ctx context.Context, key string) (io.ReadCloser, error) {
-	object, err := call(ctx, s, s.client.GetObject, func() *s3.GetObjectInput {
+	object, err := call(ctx, s, s.client.GetObject, s.headers.content, func() *s3.GetObjectInput {
 		return &s3.GetObjectInput{Bucket: &s.bucket, Key: &key}
 	})
 	if err != nil {
@@ -230,7 +232,7 @@ type s3Session struct {
 
 func (u s3Session) send(ctx context.Context, number int, p *part) (string, error) {
 	s, digest := u.s, digestOf(p)
-	sent, err := call(ctx, s, s.client.UploadPart, func() *s3.UploadPartInput {
+	sent, err := call(ctx, s, s.client.UploadPart, s.headers.content, func() *s3.UploadPartInput {
 		return &s3.UploadPartInput{
 			Bucket: &s.bucket, Key: u.key, UploadId: u.id, PartNumber: new(int32(number)),
 			Body: p.reader(), ContentLength: &p.size, ContentMD5: digest,
@@ -247,7 +249,7 @@ func (u s3Session) complete(ctx context.Context, receipts []string) error {
 	for i := range receipts {
 		parts[i] = types.CompletedPart{PartNumber: new(int32(i + 1)), ETag: &receipts[i]}
 	}
-	_, err := call(ctx, s, s.client.CompleteMultipartUpload, func() *s3.CompleteMultipartUploadInput {
+	_, err := call(ctx, s, s.client.CompleteMultipartUpload, s.headers.content, func() *s3.CompleteMultipartUploadInput {
 		return &s3.CompleteMultipartUploadInput{
 			Bucket: &s.bucket, Key: u.key, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 		}
@@ -257,7 +259,7 @@ func (u s3Session) complete(ctx context.Context, receipts []string) error {
 
 // abort returns the library's error, for discard to look into.
 func (u s3Session) abort(ctx context.Context) error {
-	_, err := call(ctx, u.s, u.s.client.AbortMultipartUpload, func() *s3.AbortMultipartUploadInput {
+	_, err := call(ctx, u.s, u.s.client.AbortMultipartUpload, u.s.headers.all, func() *s3.AbortMultipartUploadInput {
 		return &s3.AbortMultipartUploadInput{Bucket: &u.s.bucket, Key: u.key, UploadId: u.id}
 	})
 	if s3Refusal(err).status == http.StatusNotFound {

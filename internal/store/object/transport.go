@@ -1,42 +1,111 @@
 package object
 
 import (
-	"context"
+	"cmp"
 	"crypto/tls"
-	"fmt"
-	"io"
+	"crypto/x509"
+	"math"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"sync"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"flume-agent/internal/net/httpclient"
+	"flume-agent/internal/net/tlsconf"
 )
 
-// transport carries requests. It follows no redirect, and ends a request that makes no progress, however long one takes that does.
+// transport carries requests. It follows no redirect. It ends a request that stalls, but none that is only slow.
 type transport struct {
-	http    *http.Transport
 	timeout time.Duration
+	// authorities is empty for the system's.
+	authorities []*x509.Certificate
+	tls         *tls.Config
+	// ownProxy takes the place of proxies, unless it is nil.
+	ownProxy *url.URL
+	proxies  httpclient.Proxies
+
+	mu sync.Mutex
+	// hosts has a transport for each host name, since that is what TLS expects behind a proxy.
+	hosts map[string]*http.Transport
 }
 
-func newTransport(timeout time.Duration, trust *tls.Config, proxy func(*http.Request) (*url.URL, error)) *transport {
+// newTransport trusts what Java would, and the authorities in a bundle if that names a file.
+func newTransport(p *properties, proxy *url.URL, bundle string) *transport {
+	t := &transport{timeout: p.Timeout, tls: &tls.Config{}, ownProxy: proxy, proxies: httpclient.Proxies(p.System), hosts: map[string]*http.Transport{}}
+	for _, store := range []tlsconf.Store{tlsconf.GlobalTruststore(p.System), {Path: bundle}} {
+		if store.Path == "" {
+			continue
+		}
+		authorities, err := store.Authorities()
+		if err != nil {
+			p.problemf("cannot read the authorities to trust: %v", err)
+		}
+		t.authorities = append(t.authorities, authorities...)
+	}
+	tlsconf.Trust{Certificates: t.authorities, Log: p.Log}.VerifyServers(t.tls)
+	return t
+}
+
+// proxy is an http.Transport's Proxy. No proxy can reach the services from which a machine gets its own credentials.
+func (t *transport) proxy(request *http.Request) (*url.URL, error) {
+	switch {
+	case isOnLink(request.URL.Hostname()):
+		return nil, nil //nolint:nilnil // To a transport, that is a direct connection.
+	case t.ownProxy != nil:
+		return t.ownProxy, nil
+	default:
+		return t.proxies.For(request)
+	}
+}
+
+func isOnLink(host string) bool {
+	address, _ := netip.ParseAddr(host)
+	return address.IsLinkLocalUnicast() || netip.MustParsePrefix("fd00:ec2::/32").Contains(address)
+}
+
+func (t *transport) to(host string) *http.Transport {
 	const idleConnections, idleTime = 16, 15 * time.Second // S3 closes a connection that has been idle for 20 s.
-	return &transport{timeout: timeout, http: &http.Transport{
-		Proxy: proxy, DialContext: (&net.Dialer{Timeout: timeout}).DialContext, TLSClientConfig: trust, TLSHandshakeTimeout: timeout,
-		MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTime, ExpectContinueTimeout: time.Second,
-		WriteBufferSize: blockSize, DisableCompression: true,
-	}}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.hosts[host] == nil {
+		t.hosts[host] = &http.Transport{
+			Proxy: t.proxy, DialContext: (&net.Dialer{Timeout: t.timeout, Control: limitUnsent}).DialContext,
+			TLSHandshakeTimeout: cmp.Or(t.timeout, math.MaxInt64), ExpectContinueTimeout: time.Second,
+			MaxIdleConnsPerHost: idleConnections, IdleConnTimeout: idleTime, DisableCompression: true,
+		}
+		tlsconf.SecureTransport(t.hosts[host], t.tls, host)
+	}
+	return t.hosts[host]
 }
 
-func (t *transport) closeIdle() { t.http.CloseIdleConnections() }
+// limitUnsent keeps the kernel from taking megabytes at once. While it sent those over a slow line, the request would seem to stall.
+func limitUnsent(_, _ string, socket syscall.RawConn) error {
+	return socket.Control(func(fd uintptr) {
+		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, 2*blockSize)
+	})
+}
 
-// Do is what both libraries ask of a client.
+func (t *transport) closeIdle() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, host := range t.hosts {
+		host.CloseIdleConnections()
+	}
+}
+
+// Do is what both libraries ask of a client. Its errors leave out the URL's query, which may hold a token.
 func (t *transport) Do(request *http.Request) (*http.Response, error) {
-	ctx, w := watch(request.Context(), t.timeout, request.URL.Host)
+	ctx, w := watch(request.Context(), t.timeout)
 	watched := request.WithContext(ctx)
 	if request.Body != nil && request.Body != http.NoBody {
 		watched.Body, watched.GetBody = watchedBody{request.Body, w, false}, nil
 	}
-	response, err := t.http.RoundTrip(watched)
+	response, err := t.to(request.URL.Hostname()).RoundTrip(watched)
 	if err != nil {
 		w.stop()
 		return nil, &url.Error{Op: request.Method, URL: request.URL.Host, Err: err}
@@ -44,59 +113,4 @@ func (t *transport) Do(request *http.Request) (*http.Response, error) {
 	w.progress()
 	response.Body = watchedBody{response.Body, w, true}
 	return response, nil
-}
-
-// watchdog ends a request's context when nothing has moved for a time.
-type watchdog struct {
-	cancel  context.CancelCauseFunc
-	timeout time.Duration
-	mu      sync.Mutex
-	// timer is nil after stop, and without a timeout.
-	timer *time.Timer
-}
-
-func watch(ctx context.Context, timeout time.Duration, host string) (context.Context, *watchdog) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	w := &watchdog{cancel: cancel, timeout: timeout}
-	if timeout > 0 {
-		w.timer = time.AfterFunc(timeout, func() { cancel(fmt.Errorf("%s has not responded for %v", host, timeout)) })
-	}
-	return ctx, w
-}
-
-func (w *watchdog) progress() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.timer != nil {
-		w.timer.Reset(w.timeout)
-	}
-}
-
-func (w *watchdog) stop() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.timer != nil {
-		w.timer.Stop()
-		w.timer = nil
-	}
-	w.cancel(nil)
-}
-
-type watchedBody struct {
-	io.ReadCloser
-	watchdog *watchdog
-	isReply  bool
-}
-
-func (b watchedBody) Read(to []byte) (int, error) {
-	n, err := b.ReadCloser.Read(to)
-	b.watchdog.progress()
-	return n, err
-}
-
-func (b watchedBody) Close() error {
-	if b.isReply {
-		defer b.watchdog.stop()
-	}
-	return b.ReadCloser.Close()
 }
