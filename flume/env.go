@@ -43,6 +43,8 @@ type Env struct {
 	// Origins is what is known of the events' headers before any flows. A source's
 	// constructor may set it, and a sink's finds those of all that feeds its channel.
 	Origins []HeaderOrigin
+	// Confidential tells an interceptor that its source redacts events, so that it must log nothing of them.
+	Confidential bool
 
 	// Durable tells a sink that its channel survives a crash, so that its output should too.
 	Durable bool

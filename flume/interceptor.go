@@ -12,7 +12,7 @@ type Interceptor interface {
 	// batch.Events as it leaves them, and the interceptor's onError key decides
 	// what becomes of those. Any other error says that the interceptor is
 	// unavailable and has changed nothing: the batch waits, and is offered again.
-	// No error may quote an event, since it is logged before any redaction.
+	// An error is logged before any redaction: see [Info.Discreet].
 	//
 	// Under the when key, batch.Events is a run of the events that meet the condition.
 	Intercept(ctx context.Context, batch *Batch) error

@@ -24,6 +24,10 @@ type Info struct {
 	CountsDrainSuccess bool
 	// OnError is an interceptor's default for its onError key: "retry", "pass", "drop" or "tag". Empty means "pass".
 	OnError string
+	// Redacts says that an interceptor hides private data. It sets [Env.Confidential] for all its source's interceptors.
+	Redacts bool
+	// Discreet says that no error of an interceptor quotes an event. If not, the agent withholds its errors under [Env.Confidential].
+	Discreet bool
 }
 
 // Is reports whether name is one of the type's names.

@@ -132,7 +132,9 @@ func (b *builder) buildSource(wiring sourceWiring) {
 
 // buildParts gives a source its interceptors and its selector.
 func (b *builder) buildParts(source *sourcePlan, shared *common, wiring sourceWiring, env flume.Env) {
-	for _, keys := range wiring.keys.Members("interceptors") {
+	interceptors := wiring.keys.Members("interceptors")
+	env.Confidential = slices.ContainsFunc(interceptors, b.redacts)
+	for _, keys := range interceptors {
 		i := &interceptorPlan{
 			factory:  newPart[flume.Interceptor](b, shared, keys, env, ""),
 			failures: shared.Metrics.Counter("InterceptorFailCount", "Events that an interceptor failed on."),
@@ -146,6 +148,7 @@ func (b *builder) buildParts(source *sourcePlan, shared *common, wiring sourceWi
 			source.interceptors, env.Origins = append(source.interceptors, i), i.checked.env.Origins
 		}
 	}
+	env.Confidential = false
 	source.selector = newPart[flume.Selector](b, shared, wiring.keys.Sub("selector"), env, "replicating")
 	if source.selector != nil {
 		source.routes = source.selector.checked.component.Routes()
@@ -154,6 +157,11 @@ func (b *builder) buildParts(source *sourcePlan, shared *common, wiring sourceWi
 	for _, channel := range wiring.channels {
 		b.origins[channel] = append(b.origins[channel], env.Origins...)
 	}
+}
+
+func (b *builder) redacts(interceptor config.Section) bool {
+	spec, err := registry.Find[flume.Interceptor](b.agent.options.Types, interceptor.Reporting(config.NewReport()).Sub("type").Value())
+	return err == nil && spec.Redacts
 }
 
 func checkRoutes(routes []flume.Route, source sourceWiring) {

@@ -21,6 +21,7 @@ import (
 	"flume-agent/internal/components/channel/file"
 	"flume-agent/internal/components/channel/memory"
 	"flume-agent/internal/components/configfilter"
+	"flume-agent/internal/components/interceptor"
 	"flume-agent/internal/components/selector"
 	"flume-agent/internal/config"
 	"flume-agent/internal/observe/status"
@@ -209,7 +210,7 @@ func newWorld(t *testing.T) *world {
 		}),
 		flume.Define(flume.Info{Name: "faulty"}, func(struct{}, *flume.Env) (flume.Interceptor, error) { return faulty{}, nil }),
 		flume.Define(flume.Info{Name: "fake"}, func(o fakeOptions, env *flume.Env) (flume.Sink, error) { return w.newFake(o, env), nil }),
-		obedientType, file.Spec, memory.Spec, otherMemory, selector.Replicating, selector.Multiplexing, selector.LoadBalancing, configfilter.Env,
+		obedientType, interceptor.Redact, file.Spec, memory.Spec, otherMemory, selector.Replicating, selector.Multiplexing, selector.LoadBalancing, configfilter.Env,
 	}, agent.SinkProcessors...)})
 	return w
 }

@@ -42,7 +42,8 @@ type part[T flume.Lifecycle] struct {
 }
 
 func (p part[T]) servesAs(f *factory[T]) bool {
-	return !p.current.crashed() && p.Activity == f.Activity && p.keys.Name() == f.keys.Name() && p.sameKeys(f)
+	return !p.current.crashed() && p.Activity == f.Activity && p.keys.Name() == f.keys.Name() && p.sameKeys(f) &&
+		p.env.Confidential == f.env.Confidential
 }
 
 type parts[T flume.Lifecycle] []part[T]

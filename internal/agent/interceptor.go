@@ -17,6 +17,8 @@ import (
 // ErrorHeader is where onError = tag puts the reason.
 const ErrorHeader = "flume.error"
 
+var errWithheld = errors.New("the reason is withheld, since it may quote an event of a source that redacts")
+
 // interceptorPlan is an interceptor, with the keys that the agent reads for it.
 type interceptorPlan struct {
 	*factory[flume.Interceptor]
@@ -221,6 +223,14 @@ func (i interceptorUnit) call(ctx context.Context, batch *flume.Batch) (flume.Ev
 	if _, hasVerdicts := errors.AsType[flume.EventErrors](result); hasVerdicts && err != nil {
 		// The batch may be edited, so it cannot be offered again. That is as bad as a panic, and is handled as one.
 		panic(err)
+	}
+	if i.env.Confidential && !i.spec.Discreet && result != nil {
+		for n := range verdicts {
+			verdicts[n].Err = errWithheld
+		}
+		if err != nil {
+			err = cmp.Or(ctx.Err(), errWithheld)
+		}
 	}
 	return verdicts, err
 }

@@ -125,7 +125,7 @@ func interceptorSupply(header string, s settings, before supply) supply {
 			return never
 		}
 		return before
-	case s.is(interceptor.UUID.Info, interceptor.RegexFilter.Info, interceptor.SearchReplace.Info, interceptor.Redact.Info):
+	case s.is(interceptor.UUID.Info, interceptor.RegexFilter.Info, interceptor.SearchReplace.Info, interceptor.Redact.Info, interceptor.Sample.Info):
 		return before
 	default:
 		return max(before, unknown)

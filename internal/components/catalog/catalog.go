@@ -88,6 +88,7 @@ func All(java *jvm.Host) []flume.Type {
 		interceptor.JSON,
 		interceptor.Expr,
 		interceptor.Redact,
+		interceptor.Sample,
 
 		// Selectors
 		selector.Replicating,
@@ -105,5 +106,16 @@ func All(java *jvm.Host) []flume.Type {
 		configfilter.Env,
 		configfilter.External,
 	}
-	return append(builtIn, plugin.Types(java, builtIn)...)
+	return discreet(append(builtIn, plugin.Types(java, builtIn)...))
+}
+
+// discreet vouches for the interceptors among types: it is a rule of this project that their errors quote no event.
+func discreet(types []flume.Type) []flume.Type {
+	for i, t := range types {
+		if spec, ok := t.(flume.Spec[flume.Interceptor]); ok {
+			spec.Discreet = true
+			types[i] = spec
+		}
+	}
+	return types
 }

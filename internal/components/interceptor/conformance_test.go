@@ -27,6 +27,8 @@ func TestConformance(t *testing.T) {
 		{interceptor.JSON, "headers.quote = quote\ninvalid = keep"},
 		{interceptor.Expr, "keep = body != 'twice'\nheaders.host = upper(body)\nbody = body + '!'"},
 		{interceptor.Expr, "headers.next = int(body) + 1"},
+		{interceptor.Redact, "detect = email card ip\nregex.word = [a-z]{4}\nheaders = *"},
+		{interceptor.Sample, "rate = 2\nkeyPath = level\nmissing = keep"},
 	} {
 		t.Run(c.spec.Name, func(t *testing.T) { flumetest.TestInterceptor(t, flumetest.NewRig(t, c.keys), c.spec, events) })
 	}

@@ -43,7 +43,7 @@ func jsonStart(text []byte, whole bool) int {
 	if !whole && !has(text, '"') {
 		return len(text)
 	}
-	rest := bytes.TrimLeft(bytes.TrimPrefix(text, []byte("\ufeff")), " \t\r\n")
+	rest := bytes.TrimLeft(bytes.TrimPrefix(text, []byte(jsontext.ByteOrderMark)), " \t\r\n")
 	if len(rest) > 0 && (rest[0] == '[' || rest[0] == '"') && jsontext.Valid(rest) {
 		return len(text) - len(rest)
 	}

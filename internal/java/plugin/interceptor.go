@@ -46,7 +46,7 @@ func (i *interceptor) Intercept(ctx context.Context, batch *flume.Batch) error {
 	var failed flume.EventErrors
 	for call := 0; reply.Len() > 0 && call < len(given); call++ {
 		if threw := reply.Flag(); threw {
-			failed = append(failed, flume.EventError{Index: len(batch.Events), Err: i.threw(reply.Exception())})
+			failed = append(failed, flume.EventError{Index: len(batch.Events), Err: i.threwOnEvents(reply.Exception())})
 			batch.Events = append(batch.Events, given[call])
 			continue
 		}

@@ -3,6 +3,7 @@ package plugin
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -26,10 +27,23 @@ type serial struct {
 	// unanswered is the call in request, if its caller has stopped waiting. The plugin
 	// must not see those events again, so the answer is kept for when they are offered again.
 	unanswered *jvm.Call
+	// confidential says that nothing of an event may be logged.
+	confidential bool
 }
 
 func newSerial(p plugin, env *flume.Env) *serial {
-	return &serial{supervisor: newSupervisor(p, env), turn: make(chan struct{}, 1), request: jvm.NewMessage(), spare: jvm.NewMessage()}
+	return &serial{
+		supervisor: newSupervisor(p, env), turn: make(chan struct{}, 1), request: jvm.NewMessage(), spare: jvm.NewMessage(),
+		confidential: env.Confidential,
+	}
+}
+
+// threwOnEvents is threw for a call that had events.
+func (s *serial) threwOnEvents(err error) error {
+	if thrown, ok := errors.AsType[*jvm.Exception](err); ok && s.confidential {
+		err = thrown.WithoutMessages()
+	}
+	return s.threw(err)
 }
 
 // call sends the request that write builds, and returns the reply.
@@ -86,7 +100,7 @@ func (s *serial) await(ctx context.Context) (*jvm.Frame, error) {
 	}
 	s.unanswered = nil
 	if err != nil {
-		return nil, s.threw(err)
+		return nil, s.threwOnEvents(err)
 	}
 	return reply, nil
 }

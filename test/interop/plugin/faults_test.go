@@ -30,6 +30,7 @@ func TestFaults(t *testing.T) {
 		"plugins hang as they start":    pluginsHangAsTheyStart,
 		"plugins throw":                 pluginsThrow,
 		"onError":                       onError,
+		"when, before redact":           whenBeforeRedact,
 		"reloads under load":            reloadsUnderLoad,
 		"a reload ends a hang":          reloadEndsAHang,
 		"a put outlasts its source":     putOutlastsItsSource,
@@ -217,6 +218,22 @@ func onError(t *testing.T, classpath string) {
 	}
 	if stacks := strings.Count(f.agent.Log(), "at faults.Mark.intercept"); stacks < len(want) || stacks > 100 {
 		t.Errorf("the log has %d stacks", stacks)
+	}
+}
+
+func whenBeforeRedact(t *testing.T, classpath string) {
+	f := newFlows(t, classpath, "interceptor")
+	f.keys = rig.Keys("a1.sources.interceptor", "interceptors = i r\ninterceptors.i.onError = tag\ninterceptors.i.when = body != '2'\n"+
+		"interceptors.r.type = redact\ninterceptors.r.detect = ip") + "a1.sinks.interceptor.sink.serializer = header_and_text\n"
+	f.start(drainTime)
+	f.write("interceptor", "1\n2\nbad\n10.0.0.1\n")
+	const want = "{} +1\n{} 2\n{flume.error=faults.Mark: java.lang.IllegalArgumentException} bad\n{} +[ip]\n"
+	f.agent.Await("the lines", func() bool { return len(f.written("interceptor")) >= len(want) })
+	if got := f.written("interceptor"); got != want {
+		t.Error(got)
+	}
+	if log := f.agent.Log(); strings.Contains(log, "a bad event") || !strings.Contains(log, "at faults.Mark.intercept") {
+		t.Error(log)
 	}
 }
 

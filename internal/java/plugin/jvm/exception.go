@@ -2,6 +2,9 @@ package jvm
 
 import (
 	"errors"
+	"regexp"
+	"strings"
+	"sync"
 
 	"go.uber.org/zap"
 )
@@ -16,6 +19,17 @@ type Exception struct {
 }
 
 func (e *Exception) Error() string { return e.Message }
+
+// WithoutMessages returns only the class and the frames of the stack, since a message often quotes an event.
+func (e *Exception) WithoutMessages() *Exception {
+	bare := &Exception{Class: e.Class, Message: e.Class, Network: e.Network}
+	if e.Stack != "" {
+		bare.Stack = e.Class + strings.Join(stackFrame().FindAllString(e.Stack, -1), "")
+	}
+	return bare
+}
+
+var stackFrame = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n\tat [\w.$/<>]+\([\w.$ :]*\)`) })
 
 // Exception reads one.
 func (f *Frame) Exception() *Exception {
