@@ -25,6 +25,8 @@ func TestConformance(t *testing.T) {
 		{interceptor.SearchReplace, "searchPattern = [aeiou]\ncharset = ISO-8859-1"},
 		{interceptor.JSON, "headers.level = level\ntimestamp = at"},
 		{interceptor.JSON, "headers.quote = quote\ninvalid = keep"},
+		{interceptor.JSON, "remove = at\nrename.level = log.level\nset.host = %{host}"},
+		{interceptor.Parse, "format = regex\nregex = (?<word>[a-z]+)\nheaders.host = word"},
 		{interceptor.Expr, "keep = body != 'twice'\nheaders.host = upper(body)\nbody = body + '!'"},
 		{interceptor.Expr, "headers.next = int(body) + 1"},
 		{interceptor.Redact, "detect = email card ip\nregex.word = [a-z]{4}\nheaders = *"},

@@ -169,6 +169,8 @@ func TestTheOriginOfAnOverwrittenHeaderIsForgotten(t *testing.T) {
 		{RemoveHeader, "matching = to.*", true},
 		{RegexExtractor, "regex = (.)\nserializers = s\nserializers.s.name = topic", true},
 		{JSON, "headers.topic = kind", true},
+		{Parse, "format = logfmt\nheaders.topic = kind", true},
+		{Parse, "format = access", false},
 		{Expr, "headers.topic = 'a'", true},
 	} {
 		rig := flumetest.NewRig(t, c.keys)

@@ -43,6 +43,10 @@ func TestRegexExtractor(t *testing.T) {
 			name: "millis in local time", keys: millis + "regex = (.*)()\nserializers.s1.pattern = yyyy-MM-dd HH:mm",
 			in: bodies("1970-01-01 02:01"), want: []string{"{a=60000, b=} 1970-01-01 02:01"},
 		},
+		{
+			name: "millis from ISO 8601", keys: millis + "regex = (.*)()\nserializers.s1.pattern = iso8601",
+			in: bodies("1970-01-01 02:01:00,5"), want: []string{"{a=60500, b=} 1970-01-01 02:01:00,5"},
+		},
 		{name: "gives up", keys: two + "regex = ()" + greedyRegex, in: bodies(hugeBody), want: []string{"{} " + hugeBody}, failures: 1},
 	})
 }

@@ -1,6 +1,9 @@
 package regextest
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Workload is a regex of a kind that configs hold, and the lines to search.
 type Workload struct {
@@ -43,9 +46,13 @@ func Workloads() []Workload {
 	}
 }
 
-// AccessFields has a named group for each field of the combined log format. A dash leaves its group unset.
-const AccessFields = `^(?<client>\S+) (?:-|(?<ident>\S+)) (?:-|(?<user>\S+)) \[(?<time>[^\]]+)\] "(?<method>\S+) (?<path>\S+) (?<protocol>[^"]+)" ` +
-	`(?<status>\d+) (?<bytes>\d+|-) "(?:-|(?<referrer>[^"]*))" "(?:-|(?<agent>[^"]*))"`
+// AccessKeys returns the keys of a parse interceptor whose regex makes the same of AccessLog's lines as the format access.
+func AccessKeys() string {
+	const regex = `^(?<client>\S+) (?:-|(?<ident>\S+)) (?:-|(?<user>\S+)) \[(?<time>[^\]]+)\] "(?<method>\S+) (?<path>\S+) (?<protocol>[^"]+)" ` +
+		`(?<status>\d+) (?<bytes>\d+|-) "(?:-|(?<referrer>[^"]*))" "(?:-|(?<agent>[^"]*))"`
+	return "format = regex\nregex = " + strings.ReplaceAll(regex, `\`, `\\`) +
+		"\ntypes.status = int\ntypes.bytes = long\ntimestamp = time\ntimestampFormat = dd/MMM/yyyy:HH:mm:ss Z"
+}
 
 // AccessLog returns lines of a web server's log, of about 200 bytes.
 func AccessLog(count int) [][]byte {
