@@ -72,6 +72,13 @@ func TestADatagramIsOneMessage(t *testing.T) {
 	expect.Equal(t, flumetest.Bodies(out.Await(t, 1)), text)
 }
 
+func TestAFormatWithAnISOTime(t *testing.T) {
+	port := rig.FreePort(t)
+	_, out := start(t, TCPSpec, fmt.Sprint("port = ", port, "\nformat.regex = <(.)>()(.+)@(.+):(.*)\nformat.dateFormat = iso8601"))
+	send(t, "tcp", port, "<9>1970-01-01 01:00:02,5+01@web1:own\n")
+	expect.Equal(t, flumetest.Texts(out.Await(t, 1)), "{Facility=1, Severity=1, host=web1, priority=9, timestamp=2500} own")
+}
+
 func TestAFormatOfTheUsersOwn(t *testing.T) {
 	port := rig.FreePort(t)
 	_, out := start(t, TCPSpec, fmt.Sprint("port = ", port, `
