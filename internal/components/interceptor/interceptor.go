@@ -40,9 +40,9 @@ func retain(batch *flume.Batch, edit func(*flume.Event) (keep bool, err error)) 
 
 // setHeaders is SetHeader for several headers, with one copy of the old ones.
 func setHeaders(batch *flume.Batch, e *flume.Event, set flume.Headers) {
-	switch len(set) {
-	case 0:
-	case 1:
+	switch {
+	case len(set) == 0:
+	case len(set) == 1 && set[0].Key != timestampHeader: // SetHeader looks for a neighbour to share with, and times seldom have one.
 		batch.SetHeader(e, set[0].Key, set[0].Value)
 	default:
 		headers := append(batch.NewHeaders(len(e.Headers)+len(set)), e.Headers...)

@@ -1,7 +1,6 @@
 package interceptor
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -31,8 +30,7 @@ var Parse = flume.Define(flume.Info{
 type parser struct {
 	flume.Stateless
 	format lineFormat
-	// keys has what goes before each value of a format whose names are fixed.
-	keys   []string
+	object fields.Object
 	types  []fieldType
 	copier *headerCopier
 }
@@ -47,10 +45,7 @@ func newParser(o parseOptions, env *flume.Env) (flume.Interceptor, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{format: format}
-	for i, name := range format.names {
-		p.keys = append(p.keys, string(appendKey(nil, i, name)))
-	}
+	p := &parser{format: format, object: fields.NewObject(format.names)}
 	// field takes a name with its dots escaped too, as json would have it.
 	field := func(key, name string, report func(key, format string, args ...any)) string {
 		name = strings.ReplaceAll(name, `\.`, ".")
@@ -104,7 +99,7 @@ func (p *parser) Intercept(_ context.Context, batch *flume.Batch) error {
 			failed = append(failed, flume.EventError{Index: i, Err: err})
 			continue
 		}
-		work.object = p.appendObject(work.object[:0], work.Fields)
+		work.object = p.object.Append(work.object[:0], work.Fields)
 		e.Body = batch.Copy(work.object)
 		setHeaders(batch, e, headers)
 	}
@@ -112,8 +107,10 @@ func (p *parser) Intercept(_ context.Context, batch *flume.Batch) error {
 }
 
 func (p *parser) read(body []byte, into *fields.Record, matcher *javaregex.Matcher) error {
-	line := bytes.TrimPrefix(body, []byte(jsontext.ByteOrderMark))
-	line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+	line := body[len(body)-len(strings.TrimPrefix(unsafeString(body), jsontext.ByteOrderMark)):]
+	for n := len(line); n > 0 && (line[n-1] == '\n' || line[n-1] == '\r'); n-- {
+		line = line[:n-1]
+	}
 	if err := p.format.read(line, into, matcher); err != nil {
 		return err
 	}
@@ -138,21 +135,4 @@ func (w *parsing) text(name string) (string, bool) {
 	default:
 		return f.Value, true
 	}
-}
-
-func (p *parser) appendObject(dst []byte, all []fields.Field) []byte {
-	for i := range all {
-		if p.keys != nil {
-			dst = append(dst, p.keys[i]...)
-		} else {
-			dst = appendKey(dst, i, all[i].Name)
-		}
-		dst = all[i].AppendValue(dst)
-	}
-	return append(dst, '}')
-}
-
-// appendKey appends what goes before the value of an object's member number i.
-func appendKey(dst []byte, i int, name string) []byte {
-	return append(jsontext.AppendString(append(dst, "{,"[min(i, 1)]), name), ':')
 }

@@ -2,6 +2,7 @@ package fields
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"flume-agent/internal/format/jsontext"
@@ -24,16 +25,9 @@ const (
 )
 
 // AccessNames returns the names of the fields that ReadAccess gives, in order.
-func AccessNames() []string {
-	return []string{"client", "ident", "user", "time", "method", "path", "protocol", "status", "bytes", "referrer", "agent"}
-}
+func AccessNames() []string { return slices.Clone(accessNames[:]) }
 
-var emptyAccess = func() (empty [accessFields]Field) {
-	for i, name := range AccessNames() {
-		empty[i] = Field{Name: name, Kind: Null}
-	}
-	return empty
-}()
+var accessNames = [accessFields]string{"client", "ident", "user", "time", "method", "path", "protocol", "status", "bytes", "referrer", "agent"}
 
 var (
 	errAccessHead    = errors.New(`not an access log line: it does not start with client ident user [time] "`)
@@ -43,7 +37,10 @@ var (
 // ReadAccess reads a line in the common or the combined format of Apache and nginx. It ignores what follows those fields.
 func (r *Record) ReadAccess(line string) error {
 	r.Reset()
-	r.Fields = append(r.Fields, emptyAccess[:]...)
+	r.Fields = slices.Grow(r.Fields, accessFields)[:accessFields]
+	for i := range accessFields {
+		r.Fields[i].Name, r.Fields[i].Kind = accessNames[i], Null
+	}
 	rest, ok := r.readHead(line)
 	if !ok {
 		return errAccessHead

@@ -25,7 +25,8 @@ func shown(t *testing.T, r *Record, err error, withNames bool) string {
 	}
 	var values []string
 	for _, f := range r.Fields {
-		value := f.AppendValue(nil)
+		object := NewObject([]string{"v"}).Append(make([]byte, 0, 32), []Field{f})
+		value := object[len(`{"v":`) : len(object)-1]
 		if !json.Valid(value) || !utf8.Valid(value) || !utf8.ValidString(f.Name) {
 			t.Fatalf("%q is %q", f.Name, value)
 		}
@@ -296,7 +297,7 @@ func TestTimeIsInStepWithSize(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			expect.Linear(t, c.line, func(line string) {
 				var r Record
-				if err := c.read(&r, line); err != nil || r.Fields[len(r.Fields)-1].AppendValue(nil) == nil {
+				if err := c.read(&r, line); err != nil || len(Object{}.Append(nil, r.Fields)) < len("{}") {
 					t.Fatal(err)
 				}
 			})

@@ -21,6 +21,7 @@ const (
 	Plain
 	// Literal is a number or a boolean, spelled as in JSON.
 	Literal
+	// Null has no meaningful Value.
 	Null
 )
 
@@ -66,18 +67,4 @@ func (r *Record) unescape(text string) string {
 
 func (r *Record) unescapedFrom(start int) string {
 	return unsafe.String(unsafe.SliceData(r.unescaped[start:]), len(r.unescaped)-start)
-}
-
-// AppendValue appends the field's value as JSON.
-func (f *Field) AppendValue(dst []byte) []byte {
-	switch f.Kind {
-	case Plain:
-		return append(append(append(dst, '"'), f.Value...), '"')
-	case Literal:
-		return append(dst, f.Value...)
-	case Null:
-		return append(dst, "null"...)
-	default:
-		return jsontext.AppendString(dst, f.Value)
-	}
 }

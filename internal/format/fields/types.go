@@ -40,9 +40,12 @@ var (
 
 // Convert gives one of the record's fields a type. An empty value or a dash becomes null.
 func (r *Record) Convert(f *Field, to Type) error {
+	if f.Kind == Null {
+		return nil
+	}
 	text := strings.TrimSpace(f.Value)
-	if f.Kind == Null || text == "" || text == "-" {
-		f.Value, f.Kind = "", Null
+	if text == "" || text == "-" {
+		f.Kind = Null
 		return nil
 	}
 	start := len(r.unescaped)

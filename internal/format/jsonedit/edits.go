@@ -71,6 +71,10 @@ func Compile(edits Edits) *Plan {
 			from.becomes = to
 		}
 	}
+	// One walk does for removals and sets, unless a rename comes between them, or a removal could move an element that is set.
+	if len(edits.Rename) == 0 && !slices.ContainsFunc(edits.Set, Path.hasIndex) {
+		plain, sets = sets, plain
+	}
 	for _, path := range edits.Set {
 		p.target(sets, path)
 	}

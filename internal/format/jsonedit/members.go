@@ -71,7 +71,9 @@ func skipValue(text string, i int) int {
 	for depth := 0; ; {
 		switch text[i] {
 		case '"':
-			i += jsontext.ClosingQuote(text[i+1:]) + 1
+			if i += 1 + jsontext.PlainPrefix(text[i+1:]); text[i] != '"' {
+				i += jsontext.ClosingQuote(text[i:])
+			}
 		case '{', '[':
 			depth++
 		case '}', ']':

@@ -65,6 +65,10 @@ func (p Path) HasEach() bool {
 	return slices.ContainsFunc(p.steps, func(s step) bool { return s.each })
 }
 
+func (p Path) hasIndex() bool {
+	return slices.ContainsFunc(p.steps, func(s step) bool { return s.index >= 0 })
+}
+
 // Within reports whether p leads to something inside the value that outer leads to.
 func (p Path) Within(outer Path) bool {
 	return len(p.steps) > len(outer.steps) && slices.Equal(p.steps[:len(outer.steps)], outer.steps)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Parse reads a time, which is in zone unless the text names its own. A field
@@ -87,6 +88,9 @@ func (r *reading) skip(text string, anyCase bool) bool {
 func (r *reading) readName(f field, count int, name func(int) string) bool {
 	for n := 1; n <= count; n++ {
 		full := name(n)
+		if r.rest != "" && r.rest[0] < utf8.RuneSelf && r.rest[0]|0x20 != full[0]|0x20 {
+			continue
+		}
 		found := r.skip(full, true)
 		if !found {
 			found = r.skip(full[:3], true)
