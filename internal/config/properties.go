@@ -49,11 +49,27 @@ func Parse(documents []Document, report *Report) *Properties {
 // tidy trims values, and unsets the empty ones.
 func (p *Properties) tidy() {
 	maps.DeleteFunc(p.entries, func(key string, e *entry) bool {
-		e.value = strings.TrimFunc(e.value, func(r rune) bool { return r <= ' ' })
+		e.value = strings.TrimFunc(p.spelledOut(key, e.value), func(r rune) bool { return r <= ' ' })
 		p.blank[key] = e.value == ""
 		return p.blank[key]
 	})
 	p.sorted = slices.Sorted(maps.Keys(p.entries))
+}
+
+// spelledOut saves the parse interceptor's delimiter = \t from being trimmed away, which would silently make it a comma.
+// Other keys are trimmed as in Flume.
+func (p *Properties) spelledOut(key, value string) string {
+	section, isDelimiter := strings.CutSuffix(key, ".delimiter")
+	if kind := p.entries[section+".type"]; !isDelimiter || kind == nil || !strings.EqualFold(strings.TrimSpace(kind.value), "parse") {
+		return value
+	}
+	switch {
+	case strings.Trim(value, " ") == "\t":
+		return "tab"
+	case value != "" && strings.Trim(value, " ") == "":
+		return "space"
+	}
+	return value
 }
 
 // keysFrom returns the keys that sort at or after prefix.

@@ -187,3 +187,12 @@ func FuzzLoad(f *testing.F) {
 		agent.WarnUnknown()
 	})
 }
+
+func TestOnlyTheDelimiterOfParseMayBeWhiteSpace(t *testing.T) {
+	root, _ := parse("a.type = parse\na.delimiter = \\t\nb.type = Parse \nb.delimiter = \\ \nc.type = com.acme.Split\nc.delimiter = \\t\nd.type = parse\nd.delimiter =")
+	for key, want := range map[string]string{"a.delimiter": "tab", "b.delimiter": "space", "c.delimiter": "", "d.delimiter": ""} {
+		if got := root.Sub(key).Value(); got != want {
+			t.Errorf("%s is %q, want %q", key, got, want)
+		}
+	}
+}
