@@ -16,7 +16,7 @@ import (
 )
 
 type jsonOptions struct {
-	Invalid  string   `key:"invalid" default:"drop" oneof:"drop keep" help:"What becomes of an event that is not JSON or lacks a required path. One that is kept passes unchanged, except for remove."`
+	Invalid  string   `key:"invalid" default:"drop" oneof:"drop keep" help:"What becomes of an event that is not JSON or lacks a required path. One that is kept passes unchanged, except that remove applies if it is JSON."`
 	Required []string `key:"required" help:"Paths that must be there, and not null."`
 	headerOptions
 	editOptions

@@ -58,9 +58,9 @@ func (e *Editor) Apply(plan *Plan, text string, values []string) (result []byte,
 
 // lastMade returns the last of these puts that is to be made, or -1.
 func (e *Editor) lastMade(puts []int) int {
-	for i := len(puts) - 1; i >= 0; i-- {
-		if e.values[puts[i]] != "" {
-			return puts[i]
+	for _, put := range slices.Backward(puts) {
+		if e.values[put] != "" {
+			return put
 		}
 	}
 	return -1
