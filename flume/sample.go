@@ -8,7 +8,7 @@ type Sample struct {
 	File string
 	// Name is the user's own for the input: the absolute path of a file, or "stdin".
 	Name string
-	// As is the path that the user says the input would have in production, or "". It may be a bare name.
+	// As is the absolute path or the bare name that the user says the input would have in production, or "".
 	As string
 }
 

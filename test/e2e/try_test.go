@@ -96,6 +96,7 @@ func TestTryOnOddInput(t *testing.T) {
 			want: `{"channels":["c1"],"headers":{"empty":"","topic":"a=b,c"},"body":"a"}` + "\n"},
 		"whole events": {source: tailKeys, args: "--events", sample: `{"headers":{"k":"v"},"body":"a\nb"} {"droppedBy":"i"} {"bodyBase64":"Yw=="}`,
 			want: `{"channels":["c1"],"headers":{"k":"v"},"body":"a\nb"}` + "\n" + inC1("c")},
+		"a relative path": {source: tailKeys + "filegroups.app = in/.*", sample: "a", args: "--as in/a", want: inC1("a")},
 		"the first group": {source: groups, sample: "a", complaint: "first group, app",
 			want: `{"channels":["c1"],"headers":{"file":"/var/log/app/stdin"},"body":"a"}` + "\n"},
 		"a group by name": {source: groups, sample: "a", args: "--as access",

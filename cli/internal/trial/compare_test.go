@@ -114,6 +114,7 @@ func TestAFaultyExpectFileIsRefused(t *testing.T) {
 		`{"channels":"c1"}`:                  "channels must be a list of names",
 		`{"headers":{"status":404}}`:         "headers must be an object whose values are strings",
 		`{"droppedBy":"i","body":"a"}`:       "a dropped event has only",
+		"{\"body\":\"f\xfcr\"}":              "this is not UTF-8",
 		`{"reason":"a"}`:                     "reason needs droppedBy",
 		`[{"body":"a"}]`:                     "not a JSON object",
 		`{"body":"a",}`:                      "this is not JSON",

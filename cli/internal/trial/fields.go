@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -56,7 +57,7 @@ func readObjects(path string, visit func(line int, object fields) error) error {
 // readObject is stricter than decoding into a struct, which would pass over a field that is there twice.
 func readObject(decoder *json.Decoder) (fields, error) {
 	if first, _ := decoder.Token(); first != json.Delim('{') {
-		return nil, errors.New("this is not a JSON object")
+		return nil, errors.New("this is not a JSON object; write one for each event, with nothing around or between them")
 	}
 	object := fields{}
 	for {
@@ -73,6 +74,8 @@ func readObject(decoder *json.Decoder) (fields, error) {
 			return nil, fmt.Errorf("this is not JSON: %w", err)
 		case !isName:
 			return object, nil
+		case !utf8.Valid(value):
+			return nil, errors.New("this is not UTF-8; save the file as that")
 		case fieldKinds[name] == "":
 			known := slices.Sorted(maps.Keys(fieldKinds))
 			return nil, fmt.Errorf("%q is not one of the fields %s%s", name, strings.Join(known, ", "), spelling.DidYouMean(name, known))

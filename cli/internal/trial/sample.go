@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -18,6 +19,11 @@ const mostPiped = 256 << 20
 // openSample returns the sample, which can be read until file is closed.
 func (j *Job) openSample() (sample flume.Sample, file *os.File, err error) {
 	sample = flume.Sample{Name: "stdin", As: j.As}
+	if strings.Contains(j.As, "/") {
+		if sample.As, err = filepath.Abs(j.As); err != nil {
+			return sample, nil, fmt.Errorf("--as: %w", err)
+		}
+	}
 	if j.Sample == "" {
 		if _, err := unix.IoctlGetTermios(int(j.Stdin.Fd()), unix.TCGETS); err == nil {
 			j.Log.Warn("type the sample, and end it with Ctrl-D")
