@@ -166,7 +166,8 @@ func (x *interception) runSpans(ctx context.Context, i interceptorUnit, spans []
 		}
 	}
 	done = append(done, given[next:]...)
-	x.batch.Events = append(given[:0], done...)
+	x.batch.Events = given[:0]
+	x.batch.Events = append(x.batch.Events, done...)
 	err := x.settle(i, failed)
 	if err == nil {
 		again = nil

@@ -30,9 +30,11 @@ func TestASourceThatRedactsWithholdsTheErrorsOfOtherModules(t *testing.T) {
 		w.put("r1", numbered(0, 1)...)
 		w.behave("ia", down)
 		shown := fmt.Sprint(w.offer("r1", numbered(1, 2)...), flumetest.Texts(w.events("k1")))
+		var logged []map[string]any
 		for _, entry := range w.logs.All() {
-			shown += fmt.Sprint(entry.ContextMap())
+			logged = append(logged, entry.ContextMap())
 		}
+		shown += fmt.Sprint(logged)
 		if strings.Count(shown, "withheld") != 4 || strings.Contains(shown, "too large") || strings.Contains(shown, "connection refused") {
 			w.Fatal(shown)
 		}

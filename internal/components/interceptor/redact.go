@@ -74,7 +74,9 @@ type masker struct {
 
 func (m *masker) Intercept(_ context.Context, batch *flume.Batch) error {
 	redactor, _ := m.redactors.Get().(*redaction.Redactor)
-	defer m.redactors.Put(redactor)
+	// A redactor's buffers grow with the largest event, and the pool of a busy source would keep them for ever.
+	const worthKeeping = 1 << 20
+	reusable := !slices.ContainsFunc(batch.Events, func(e flume.Event) bool { return e.Bytes() > worthKeeping })
 	// Neighbours mostly have the same headers, and then share the result.
 	var before, after flume.Headers
 	var inHeaders, hidden int
@@ -96,6 +98,9 @@ func (m *masker) Intercept(_ context.Context, batch *flume.Batch) error {
 		return true, nil
 	})
 	m.hidden.Add(int64(hidden))
+	if reusable {
+		m.redactors.Put(redactor)
+	}
 	return failed
 }
 

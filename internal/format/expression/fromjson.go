@@ -35,9 +35,13 @@ func fromJSON(arguments ...any) (any, error) {
 	if !ok {
 		return nil, plainError(fmt.Sprintf("fromJSON takes text, not %T", arguments[0]))
 	}
+	var value any
+	if !hasLongNumber(text) && json.Unmarshal([]byte(text), &value) == nil {
+		return value, nil
+	}
+	value = nil
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
-	var value any
 	if err := decoder.Decode(&value); err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return nil, plainError(fmt.Sprintf("the text is not JSON, or is nested over 10,000 deep, from byte %d on", syntax.Offset))
@@ -48,6 +52,16 @@ func fromJSON(arguments ...any) (any, error) {
 		return nil, plainError("the text is not JSON, since more follows the value")
 	}
 	return readNumbers(value)
+}
+
+func hasLongNumber(text string) bool {
+	digits := 0
+	for i := 0; i < len(text) && digits <= floatDigits; i++ {
+		if digits++; text[i] < '0' || text[i] > '9' {
+			digits = 0
+		}
+	}
+	return digits > floatDigits
 }
 
 // readNumbers replaces each json.Number in value. The decoder has limited the depth.

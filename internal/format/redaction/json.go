@@ -26,9 +26,7 @@ func nextToken(doc []byte, i int) token {
 	}
 	if i < len(doc) && doc[i] == '"' {
 		t := token{start: i + 1, end: stringEnd(doc, i+1), quoted: true}
-		for i = t.after(); i < len(doc) && doc[i] <= ' '; i++ {
-		}
-		t.isKey = i < len(doc) && doc[i] == ':'
+		t.isKey = at(doc, runEnd(doc, t.after(), func(c byte) bool { return c <= ' ' })) == ':'
 		return t
 	}
 	t := token{start: i, end: i}

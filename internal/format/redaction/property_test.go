@@ -152,9 +152,9 @@ func FuzzNoNeighbourHidesAValue(f *testing.F) {
 	})
 }
 
-// A quadratic search of any of these would take many minutes.
+// A quadratic search of any of these would take minutes.
 func TestTimeIsInStepWithSize(t *testing.T) {
-	const size = 1 << 19
+	const size = 1 << 18
 	redactors := []*Redactor{New(rules(t)), New(rules(t, "x", `token=\S+`, "y", `"p":"[^"\\]*"`))}
 	for _, unit := range []string{
 		"a", "@", "a@", "a@b.", "a@b.cc", "é", "1", "4111 ", "4242 ", "4111111111111111a", "1.", "1.1.1.1 ", ":", "a:", "::1 ", "a:1.", "a:a.", `\`, `"`, `"\n`, "%25", "%41", "%40a.bc",

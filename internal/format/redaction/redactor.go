@@ -101,7 +101,8 @@ func (r *Redactor) Redact(text []byte) (result []byte, values int, err error) {
 		}
 		result, done = append(append(result, ']'), s.quote...), s.end
 	}
-	r.result = append(result, text[done:]...)
+	result = append(result, text[done:]...)
+	r.result = result
 	return r.result, len(r.spans), nil
 }
 
