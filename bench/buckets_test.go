@@ -43,13 +43,20 @@ func BenchmarkBuckets(b *testing.B) {
 // timeBuckets watches the agent's writes, since sizing a thousand files again and again would take a core from it.
 func timeBuckets(s *site, in input, sink string) figures {
 	defer s.close()
-	agent := s.start(rig.Flow(s.taildir(1000)+extractor(`^(\d+)`, 1)+"interceptors.regex.serializers.s0.name = timestamp", memory, sink))
+	f := timeSink(s, in, extractor(`^(\d+)`, 1)+"interceptors.regex.serializers.s0.name = timestamp", sink, func() bool {
+		return s.agents[0].BytesWritten() >= in.bytes && rig.Size(s.out) >= in.bytes
+	})
+	s.check(in.tally)
+	return f
+}
+
+// timeSink times an input from a tailed file into a sink, until done.
+func timeSink(s *site, in input, interceptor, sink string, done func() bool) figures {
+	agent := s.start(rig.Flow(s.taildir(1000)+interceptor, memory, sink))
 	agent.AwaitLog("agent started")
 	cpu, began := agent.CPU(), time.Now()
 	s.feeder(in)()
-	agent.Await("the output", func() bool { return agent.BytesWritten() >= in.bytes && rig.Size(s.out) >= in.bytes })
+	agent.Await("the output", done)
 	events := float64(in.lines)
-	f := figures{events / time.Since(began).Seconds(), float64(agent.CPU()-cpu) / events, agent.PeakMiB()}
-	s.check(in.tally)
-	return f
+	return figures{events / time.Since(began).Seconds(), float64(agent.CPU()-cpu) / events, agent.PeakMiB()}
 }
