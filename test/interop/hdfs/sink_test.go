@@ -27,6 +27,7 @@ func TestCluster(t *testing.T) {
 	t.Run("Kill", h.testKill)
 	t.Run("KillBehindAFileChannel", h.testKillBehindAFileChannel)
 	t.Run("KillAndOutage", h.testKillAndOutage)
+	t.Run("ParquetAndLzop", h.testParquetAndLzop)
 	t.Run("Warehouse", h.testWarehouse)
 	t.Run("Outages", h.testOutages)
 }
