@@ -31,7 +31,11 @@ type converter struct {
 
 var converters = sync.Pool{New: func() any { return new(converter) }}
 
-const sampleSize = 512 << 10
+// The sample ends at the first of these.
+const (
+	sampleSize = 512 << 10
+	sampleRows = 4096
+)
 
 func (c *converter) release() {
 	c.blocks.from, c.rows = nil, rows{}
@@ -78,7 +82,8 @@ func (c *converter) convert(dst io.Writer) error {
 // takeSample returns where each sampled block ends, and which leaves repeat enough for a dictionary.
 func (c *converter) takeSample() (ends []int, repeats []bool) {
 	tallies := make([]tally, len(c.rows.leaves))
-	for c.sample = c.sample[:0]; len(c.sample) < sampleSize; {
+	c.sample = c.sample[:0]
+	for count := 0; count < sampleRows && len(c.sample) < sampleSize; count += c.rows.count {
 		block := c.next()
 		if block == nil {
 			break
@@ -101,11 +106,11 @@ type tally struct {
 	values, distinct int
 }
 
-const tallyBits = 1 << 15
+// With fewer bits, chance alone would make too many values look alike.
+const tallyBits = 8 * sampleRows
 
 func (t *tally) add(values []pq.Value) {
-	// With more values than this, chance alone would make too many look alike.
-	for _, v := range values[:min(len(values), tallyBits/8-t.values)] {
+	for _, v := range values[:min(len(values), sampleRows-t.values)] {
 		if v.IsNull() {
 			continue
 		}

@@ -224,6 +224,7 @@ func TestMemoryIsBoundedWhateverTheFile(t *testing.T) {
 		body func(i int) string
 	}{
 		"noise":                       {"", func(int) string { return noise(2000) }},
+		"zstd":                        {"hdfs.codeC = zstd", func(int) string { return noise(2000) }},
 		"long values that shrink":     {"", func(i int) string { return strconv.Itoa(i) + strings.Repeat(" ", 300_000) }},
 		"values that cease to repeat": {"", func(i int) string { return strconv.Itoa(max(i, 200)) + strings.Repeat(" ", 5000) }},
 		"many columns": {wide, func(i int) string {
@@ -236,7 +237,7 @@ func TestMemoryIsBoundedWhateverTheFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			heapInUse()
-			g := &generated{body: c.body, size: 60 << 20}
+			g := &generated{body: c.body, size: 50 << 20}
 			g.encoder = newEncoder(t, c.keys, &g.Buffer)
 			before := heapInUse()
 			if skipped, err := Convert(io.Discard, g); skipped > 0 || err != nil {

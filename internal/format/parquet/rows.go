@@ -47,6 +47,7 @@ func decodeValues(values []pq.Value, k kind, block []byte, cells []span, stride 
 		switch cell := at.of(block); {
 		case at == null:
 			values[i] = pq.Value{}
+			continue
 		case physical == pq.ByteArray:
 			values[i] = pq.ByteArrayValue(cell)
 		case physical == pq.Int64:
@@ -62,11 +63,7 @@ func decodeValues(values []pq.Value, k kind, block []byte, cells []span, stride 
 		default:
 			return false
 		}
-	}
-	for i := range values {
-		if cells[i*stride] != null {
-			values[i] = values[i].Level(0, 1, 0)
-		}
+		values[i] = values[i].Level(0, 1, 0)
 	}
 	return true
 }

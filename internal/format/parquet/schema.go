@@ -3,18 +3,8 @@ package parquet
 import (
 	"slices"
 
-	"github.com/klauspost/compress/s2"
 	pq "github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/compress"
-	"github.com/parquet-go/parquet-go/compress/snappy"
 )
-
-var codecs = map[string]compress.Codec{"snappy": new(fastSnappy), "gzip": &pq.Gzip, "zstd": &pq.Zstd, "none": &pq.Uncompressed}
-
-// fastSnappy compresses about as Snappy's own library does. The one that it embeds takes twice as long to save a little more.
-type fastSnappy struct{ snappy.Codec }
-
-func (*fastSnappy) Encode(dst, src []byte) ([]byte, error) { return s2.EncodeSnappy(dst, src), nil }
 
 // leaves counts the columns as Parquet stores them. A map has one for its keys and one for its values.
 func (l layout) leaves() int {
