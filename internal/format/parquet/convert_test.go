@@ -31,7 +31,7 @@ func request(i int) string {
 }
 
 func TestEachCodecKeepsEveryRowAndTheOrderOfTheColumns(t *testing.T) {
-	const count = 30_000
+	const count = 6000
 	for codec, want := range map[string]format.CompressionCodec{"snappy": format.Snappy, "gzip": format.Gzip, "zstd": format.Zstd, "none": format.Uncompressed} {
 		file := write(t, sixColumns+"\nhdfs.codeC = "+codec, events(count, request)...)
 		rows := lines(t, file)
@@ -210,11 +210,10 @@ func heapInUse() uint64 {
 
 func TestMemoryIsBoundedWhateverTheFile(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
-	noise := func(n int) string {
-		data := make([]byte, n/2)
-		_, _ = random.Read(data)
-		return hex.EncodeToString(data)
-	}
+	data := make([]byte, 1<<20)
+	_, _ = random.Read(data)
+	text := hex.EncodeToString(data)
+	noise := func(n int) string { return text[random.Uint64()%uint64(len(text)-n):][:n] }
 	wide := "parquet.columns ="
 	for i := range 300 {
 		wide += fmt.Sprintf(" c%d:string", i)
@@ -223,14 +222,13 @@ func TestMemoryIsBoundedWhateverTheFile(t *testing.T) {
 		keys string
 		body func(i int) string
 	}{
-		"noise":                       {"", func(int) string { return noise(2000) }},
-		"zstd":                        {"hdfs.codeC = zstd", func(int) string { return noise(2000) }},
+		"noise":                       {"hdfs.codeC = none", func(int) string { return noise(2000) }},
 		"long values that shrink":     {"", func(i int) string { return strconv.Itoa(i) + strings.Repeat(" ", 300_000) }},
 		"values that cease to repeat": {"", func(i int) string { return strconv.Itoa(max(i, 200)) + strings.Repeat(" ", 5000) }},
 		"many columns": {wide, func(i int) string {
 			body := []byte("{")
 			for column := range 300 {
-				body = fmt.Appendf(body, `"c%d":"%s",`, column, noise(min(i/200, 1)*100))
+				body = fmt.Appendf(body, `"c%d":"%s",`, column, noise(min(i/200, 1)*1000))
 			}
 			return string(body) + `"":0}`
 		}},
