@@ -214,10 +214,6 @@ func TestMemoryIsBoundedWhateverTheFile(t *testing.T) {
 	_, _ = random.Read(data)
 	text := hex.EncodeToString(data)
 	noise := func(n int) string { return text[random.Uint64()%uint64(len(text)-n):][:n] }
-	wide := "parquet.columns ="
-	for i := range 300 {
-		wide += fmt.Sprintf(" c%d:string", i)
-	}
 	for name, c := range map[string]struct {
 		keys string
 		body func(i int) string
@@ -225,7 +221,7 @@ func TestMemoryIsBoundedWhateverTheFile(t *testing.T) {
 		"noise":                       {"hdfs.codeC = none", func(int) string { return noise(2000) }},
 		"long values that shrink":     {"", func(i int) string { return strconv.Itoa(i) + strings.Repeat(" ", 300_000) }},
 		"values that cease to repeat": {"", func(i int) string { return strconv.Itoa(max(i, 200)) + strings.Repeat(" ", 5000) }},
-		"many columns": {wide, func(i int) string {
+		"many columns": {manyColumns(300), func(i int) string {
 			body := []byte("{")
 			for column := range 300 {
 				body = fmt.Appendf(body, `"c%d":"%s",`, column, noise(min(i/200, 1)*1000))

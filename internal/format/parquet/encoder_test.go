@@ -3,7 +3,6 @@ package parquet
 import (
 	"encoding/base64"
 	"encoding/json"
-	"fmt"
 	"math/big"
 	"slices"
 	"strings"
@@ -154,10 +153,6 @@ func TestConformance(t *testing.T) {
 }
 
 func TestMistakesAreNamed(t *testing.T) {
-	var many strings.Builder
-	for i := range maxColumns + 1 {
-		fmt.Fprintf(&many, " c%d:long", i)
-	}
 	for keys, want := range map[string]string{
 		"parquet.columns = status":                                `x.parquet.columns: "status" is not NAME:TYPE`,
 		"parquet.columns = :long":                                 "is not NAME:TYPE",
@@ -165,7 +160,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"parquet.columns = a:map":                                 "is not one of string, long",
 		"parquet.columns = a:long, b:long":                        "separate the columns with spaces",
 		"parquet.columns = a:long A:string":                       "names the column A twice",
-		"parquet.columns =" + many.String():                       "at most 1000",
+		manyColumns(maxColumns + 1):                               "at most 1000",
 		"parquet.columns = status:long\nparquet.columns.stats =x": "lists no column stats; did you mean status",
 		"parquet.columns.body = %{a}":                             "lists no column body",
 		"parquet.columns = a:long\nparquet.columns.a = %{a}%{b}":  "x.parquet.columns.a: \"%{a}%{b}\" is neither",

@@ -32,7 +32,7 @@ var pageBuffers = pq.NewChunkBufferPool(8 << 10)
 type file struct {
 	dst    *bufio.Writer
 	out    redirect
-	writer *pq.Writer
+	writer *pq.GenericWriter[any]
 	leaves []leaf
 	// pageSize is in plain bytes.
 	pageSize int
@@ -72,7 +72,7 @@ func newFile(dst io.Writer, schema *pq.Schema, codec compress.Codec) *file {
 			f.leaves[i].text = true
 		}
 	}
-	f.writer = pq.NewWriter(&f.out, options...)
+	f.writer = pq.NewGenericWriter[any](&f.out, options...)
 	for i, w := range f.writer.ColumnWriters() {
 		f.leaves[i].ColumnWriter = w
 	}

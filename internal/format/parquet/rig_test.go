@@ -127,3 +127,12 @@ func events(count int, body func(i int) string) []flume.Event {
 	}
 	return all
 }
+
+// manyColumns returns the key of the string columns c0, c1 and so on.
+func manyColumns(count int) string {
+	key := []byte("parquet.columns =")
+	for i := range count {
+		key = fmt.Appendf(key, " c%d:string", i)
+	}
+	return string(key)
+}

@@ -87,7 +87,7 @@ type blockReader struct {
 
 // failure returns the reader's error, if that was not the end of the file.
 func (r *blockReader) failure() error {
-	if r.err == io.EOF {
+	if r.err == io.EOF { //nolint:errorlint // Only the bare error is the end; a wrapped one is a failure.
 		return nil
 	}
 	return r.err
