@@ -86,3 +86,17 @@ func testExample(t *testing.T, server *minio.Server) {
 		t.Errorf("the rejected lines are %q", got)
 	}
 }
+
+func TestAValueThatDoesNotFitGoesToTheDeadLetterChannel(t *testing.T) {
+	t.Parallel()
+	home, lake, rejected := t.TempDir(), t.TempDir(), t.TempDir()
+	const misfits = `{"status":"teapot"}` + "\nnot JSON\n"
+	rig.Append(t, home+"/app.log", `{"status":200}`+"\n"+misfits+`{"status":"404"}`+"\n")
+	agent := rig.Start(t, home, rig.Flow("type = TAILDIR\nfilegroups = g\nfilegroups.g = "+home+"/app.log", "type = memory",
+		"type = hdfs\nhdfs.path = file://"+lake+"\nhdfs.fileType = Parquet\nparquet.columns = status:long\ndeadLetterChannel = c2")+
+		"a1.channels = c1 c2\na1.sinks = k1 k2\na1.channels.c2.type = memory\n"+rig.Keys("a1.sinks.k2", rig.FileRoll(rejected)+"channel = c2"))
+	agent.Await("the dead letters", func() bool { return rig.Written(rejected) == misfits })
+	agent.AwaitLog("column status: ")
+	agent.Stop()
+	duckdb.Expect(t, "FROM '"+lake+"/*.parquet'", "200", "404")
+}
