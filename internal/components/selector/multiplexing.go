@@ -19,6 +19,7 @@ type multiplexingOptions struct {
 	Header   string              `key:"header" default:"flume.selector.header" help:"The header to look at."`
 	Mapping  map[string][]string `key:"mapping.*" help:"The channels for events with this value, which may hold dots."`
 	Optional map[string][]string `key:"optional.*" help:"Further channels for this value, which lose their copy when they are full."`
+	Unmapped []string            `key:"unmapped" help:"The channels for events that have the header, with a value that has no mapping. Unset, those of default."`
 	Default  []string            `key:"default" help:"The channels for any other event. Without them it is dropped, counted and logged."`
 }
 
@@ -32,11 +33,16 @@ type multiplexing struct {
 	routes []flume.Route
 	// values is sorted, and the route of each is one further on.
 	values []string
+	// unmapped is the route of any other value.
+	unmapped int
 }
 
 func newMultiplexing(o multiplexingOptions, env *flume.Env) (flume.Selector, error) {
 	fallback := known(env, "default", o.Default, env.Config.Errorf)
 	m := &multiplexing{header: o.Header, routes: []flume.Route{{Required: fallback}}}
+	if len(o.Unmapped) > 0 {
+		fallback = known(env, "unmapped", o.Unmapped, env.Config.Errorf)
+	}
 	values := slices.AppendSeq(slices.Collect(maps.Keys(o.Mapping)), maps.Keys(o.Optional))
 	slices.Sort(values)
 	m.values = slices.Compact(values)
@@ -46,6 +52,9 @@ func newMultiplexing(o multiplexingOptions, env *flume.Env) (flume.Selector, err
 			route.Required = known(env, "mapping."+value, mapped, env.Config.Errorf)
 		}
 		m.routes = append(m.routes, route)
+	}
+	if len(o.Unmapped) > 0 {
+		m.unmapped, m.routes = len(m.routes), append(m.routes, flume.Route{Required: fallback})
 	}
 	if len(fallback) == 0 && len(values) == 0 {
 		env.Config.Warnf("type", "there is no mapping and no default, so every event is dropped")
@@ -63,12 +72,16 @@ func (m *multiplexing) Select(_ context.Context, events []flume.Event, choose fu
 }
 
 func (m *multiplexing) routeOf(e *flume.Event) int {
-	value, _ := e.Headers.Get(m.header)
+	value, present := e.Headers.Get(m.header)
 	if len(m.values) <= fewValues {
-		return slices.Index(m.values, value) + 1
-	}
-	if i, found := slices.BinarySearch(m.values, value); found {
+		if i := slices.Index(m.values, value); i >= 0 {
+			return i + 1
+		}
+	} else if i, found := slices.BinarySearch(m.values, value); found {
 		return i + 1
+	}
+	if present {
+		return m.unmapped
 	}
 	return 0
 }

@@ -55,6 +55,12 @@ func TestMultiplexingGoesByTheHeader(t *testing.T) {
 	expect.Equal(t, routeOf(s, flume.Event{}).Required, "c3")
 }
 
+func TestMultiplexingTellsAnUnmappedValueFromNone(t *testing.T) {
+	s := flumetest.Open(t, threeChannels(t, "header = zone\nmapping.eu = c1\noptional.us = c1\nunmapped = c2\ndefault = c3"), selector.Multiplexing)
+	expect.Equal(t, routes(s, "eu", "us", "asia"), "[c1] []", "[c2] [c1]", "[c2] []")
+	expect.Equal(t, routeOf(s, flume.Event{}).Required, "c3")
+}
+
 func TestMultiplexingFindsEachOfAnyNumberOfValues(t *testing.T) {
 	keys, zones, want := "header = zone\n", []string{"unmapped"}, []string{"[] []"}
 	for i := range 20 {
