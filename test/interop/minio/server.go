@@ -4,7 +4,7 @@
 package minio
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"io"
@@ -30,7 +30,8 @@ const (
 
 // Setup describes a server. The zero value speaks plain HTTP, and takes any region.
 type Setup struct {
-	// Env is further variables, such as MINIO_SITE_REGION=eu-west-1.
+	Region string
+	// Env is further variables, such as MINIO_KMS_SECRET_KEY.
 	Env []string
 	// Authority issues the server's certificate, and so turns on TLS.
 	Authority *tlstest.Identity
@@ -54,8 +55,8 @@ type Server struct {
 func Start(t testing.TB, setup Setup) *Server {
 	t.Helper()
 	transport := &http.Transport{DisableKeepAlives: true}
-	s := &Server{Port: rig.FreePort(t), t: t, dir: t.TempDir(), env: setup.Env, http: &http.Client{Transport: transport}}
-	s.URL = "http://" + rig.Address(s.Port)
+	s := &Server{Port: rig.FreePort(t), t: t, dir: t.TempDir(), http: &http.Client{Transport: transport}}
+	s.URL, s.env = "http://"+rig.Address(s.Port), append([]string{"MINIO_SITE_REGION=" + setup.Region}, setup.Env...)
 	if setup.Authority != nil {
 		own := setup.Authority.Issue("127.0.0.1")
 		rig.Append(t, filepath.Join(s.dir, "public.crt"), string(own.CertificatePEM()))
@@ -64,7 +65,7 @@ func Start(t testing.TB, setup Setup) *Server {
 		transport.TLSClientConfig.RootCAs.AddCert(setup.Authority.Certificate)
 	}
 	s.Client = s3.New(s3.Options{
-		BaseEndpoint: &s.URL, Region: "us-east-1", HTTPClient: s.http, ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
+		BaseEndpoint: &s.URL, Region: cmp.Or(setup.Region, "us-east-1"), HTTPClient: s.http, ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
 		Credentials: credentials.NewStaticCredentialsProvider(AccessKey, SecretKey, ""),
 	})
 	s.Restart()
@@ -121,10 +122,9 @@ func (s *Server) Read(bucket, key string) []byte {
 	object, err := s.Client.GetObject(s.t.Context(), &s3.GetObjectInput{Bucket: &bucket, Key: &key})
 	rig.Must(s.t, err)
 	defer object.Body.Close()
-	var data bytes.Buffer
-	_, err = io.Copy(&data, object.Body)
+	data, err := io.ReadAll(object.Body)
 	rig.Must(s.t, err)
-	return data.Bytes()
+	return data
 }
 
 // Unfinished returns the key of each upload in parts that was begun, and neither completed nor aborted.
