@@ -20,7 +20,7 @@ func (m *Mounts) Fingerprint(root string) string {
 	maps.Copy(settings, m.settings.System)
 	sum := sha256.New()
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if strings.HasPrefix(key, "fs.") && strings.HasSuffix(key, ".endpoint") || strings.HasPrefix(key, "dfs.namenode.rpc-address") {
+		if strings.HasPrefix(key, "fs.") && strings.HasSuffix(key, ".endpoint") || key == "fs.gs.storage.root.url" || strings.HasPrefix(key, "dfs.namenode.rpc-address") {
 			_, _ = fmt.Fprintln(sum, key, settings[key])
 		}
 	}

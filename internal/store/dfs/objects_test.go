@@ -21,6 +21,7 @@ func TestObjectStoreAsTheDefaultFileSystem(t *testing.T) {
 	}))
 	defer server.Close()
 	t.Setenv("TEST_SECRET", "secret")
+	t.Setenv("AZURE_TOKEN_CREDENTIALS", "EnvironmentCredential")
 	m := withSite(t, Settings{}, "fs.defaultFS", "s3a://lake", "fs.s3a.endpoint", server.URL, "fs.s3a.access.key", "id", "fs.s3a.secret.key", "${env.TEST_SECRET}")
 	for _, location := range []string{"a.avsc", "/user/etl/a.avsc", "s3a:///user/etl/a.avsc", "s3://lake/user/etl/a.avsc"} {
 		object, err := m.Open(location)
@@ -32,6 +33,9 @@ func TestObjectStoreAsTheDefaultFileSystem(t *testing.T) {
 	}
 	if _, err := m.Open("b.avsc"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
+	}
+	if _, err := m.Open("abfss://lake@" + server.Listener.Addr().String() + "/a.avsc"); !errors.Is(err, fs.ErrInvalid) {
+		t.Errorf("a host that an event could have named: got %v", err)
 	}
 	first, err := m.Store("s3a://lake")
 	if second, _ := m.Store("s3a://lake"); err != nil || first != second {

@@ -46,7 +46,7 @@ type settledVersion struct{}
 
 func (settledVersion) Do(request *policy.Request) (*http.Response, error) {
 	header := request.Raw().Header
-	delete(header, "x-ms-version") //nolint:staticcheck // The library spells it so.
+	delete(header, "x-ms-version") // The library spells it so.
 	header.Set("X-Ms-Version", "2021-12-02")
 	return request.Next()
 }
@@ -134,11 +134,11 @@ func (s *azureService) has(ctx context.Context, key string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	_, err = client.GetProperties(ctx, &blob.GetPropertiesOptions{CPKInfo: s.customerKey})
+	found, err := client.GetProperties(ctx, &blob.GetPropertiesOptions{CPKInfo: s.customerKey})
 	if r := azureRefusal(err); r.status == http.StatusForbidden || r.status == http.StatusNotFound && r.code != "ContainerNotFound" {
 		return false, nil
 	}
-	return err == nil, s.explain(ctx, err)
+	return err == nil && found.BlobType != nil, s.explain(ctx, err) // Only a real store names the type.
 }
 
 func (s *azureService) get(ctx context.Context, key string) (io.ReadCloser, error) {
@@ -148,6 +148,13 @@ func (s *azureService) get(ctx context.Context, key string) (io.ReadCloser, erro
 	}
 	object, err := client.DownloadStream(ctx, &blob.DownloadStreamOptions{CPKInfo: s.customerKey})
 	return object.Body, s.explain(ctx, err)
+}
+
+func (s *azureService) destination() string {
+	if s.customerKey != nil {
+		return s.container.String() + " " + *s.customerKey.EncryptionKeySHA256
+	}
+	return s.container.String()
 }
 
 func (s *azureService) closeIdle() { s.transport.closeIdle() }

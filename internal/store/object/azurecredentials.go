@@ -141,17 +141,23 @@ func (e explainedToken) GetToken(ctx context.Context, options policy.TokenReques
 	if err == nil {
 		return token, nil
 	}
-	reason := err.Error()
-	if failed, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && failed.RawResponse != nil {
-		var reply struct {
-			Code    string `json:"error"`
-			Message string `json:"error_description"`
-		}
-		body, _ := runtime.Payload(failed.RawResponse)
-		_ = json.Unmarshal(body, &reply) // The status says enough without it.
-		reason = "the token service answers " + refusal{failed.RawResponse.StatusCode, reply.Code, firstLine(reply.Message)}.String()
-	} else if strings.Contains(reason, "failed to acquire a token") {
-		reason = "none are set, and the machine has no identity; set fs.azure.account.key.ACCOUNT, a SAS token or OAuth"
+	failed, tried := errors.AsType[*azidentity.AuthenticationFailedError](err)
+	switch {
+	case !tried && strings.HasPrefix(err.Error(), "DefaultAzureCredential"):
+		return token, &failure{noCredentials + "none are set, and no identity of the machine was found; set an account key, a SAS token or OAuth", fs.ErrPermission}
+	case !tried || failed.RawResponse == nil:
+		return token, &failure{noCredentials + err.Error(), nil}
 	}
-	return token, &failure{"cannot get credentials: " + reason, fs.ErrPermission}
+	var reply struct {
+		Code    string `json:"error"`
+		Message string `json:"error_description"`
+	}
+	body, _ := runtime.Payload(failed.RawResponse)
+	_ = json.Unmarshal(body, &reply) // The status says enough without it.
+	reply.Message, _, _ = strings.Cut(reply.Message, "Trace ID:")
+	r, kind := refusal{failed.RawResponse.StatusCode, reply.Code, firstLine(reply.Message)}, fs.ErrPermission
+	if r.isPassing() {
+		kind = nil
+	}
+	return token, &failure{noCredentials + "the token service answers " + r.String(), kind}
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/semaphore"
 )
 
 // The caller retries for ever, so a request's own tries only spare it from sending a whole object again.
@@ -25,6 +24,8 @@ type service interface {
 	// has is false for an object that it may not look at.
 	has(ctx context.Context, key string) (bool, error)
 	get(ctx context.Context, key string) (io.ReadCloser, error)
+	// destination is equal for settings that store objects in the same place, and as well protected. It may hold a secret.
+	destination() string
 	closeIdle()
 }
 
@@ -39,7 +40,7 @@ type session interface {
 type Bucket struct {
 	at       address
 	settings Settings
-	memory   *semaphore.Weighted
+	memory   budget
 	// warnOfParts is for parts that may not be discarded.
 	warnOfParts sync.Once
 
@@ -63,7 +64,7 @@ func Open(root string, settings Settings) (*Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Bucket{at: at, settings: settings, memory: semaphore.NewWeighted(partMemory), service: service}, nil
+	return &Bucket{at: at, settings: settings, memory: newBudget(usualPart), service: service}, nil
 }
 
 // use calls f with the service. Once credentials have been refused it reads the settings again,
@@ -72,12 +73,7 @@ func (b *Bucket) use(f func(service) error) error {
 	b.mu.Lock()
 	if b.refused {
 		b.refused = false
-		if renewed, err := newService(b.at, b.settings); err != nil {
-			b.settings.Log.Warn("the object store's settings have changed and cannot be used", zap.Error(err))
-		} else {
-			b.service.closeIdle()
-			b.service = renewed
-		}
+		b.renew()
 	}
 	used := b.service
 	b.mu.Unlock()
@@ -89,6 +85,19 @@ func (b *Bucket) use(f func(service) error) error {
 		b.refused = b.refused || b.service == used
 	}
 	return err
+}
+
+// renew takes only new credentials. A site file that is missing for a moment must not send the objects to Amazon, or in the clear.
+func (b *Bucket) renew() {
+	switch renewed, err := newService(b.at, b.settings); {
+	case err != nil:
+		b.settings.Log.Warn("the object store's settings have changed and cannot be used", zap.Error(err))
+	case renewed.destination() != b.service.destination():
+		b.settings.Log.Warn("the object store's settings have changed in more than the credentials, which takes a restart")
+	default:
+		b.service.closeIdle()
+		b.service = renewed
+	}
 }
 
 // CheckPath implements Store.

@@ -59,6 +59,7 @@ func TestWhoseKeysSign(t *testing.T) {
 		{"s3a://lake", "profile", []string{providerList, "com.amazonaws.auth.profile.ProfileCredentialsProvider"}},
 		{"s3a://lake", "environment", keys("fs.s3a.", "site", providerList, "com.amazonaws.auth.DefaultAWSCredentialsProviderChain")},
 		{"s3a://lake", "", keys("fs.s3a.", "site", providerList, hadoop+"AnonymousAWSCredentialsProvider")},
+		{"s3a://lake", "site", keys("fs.s3a.", "site", providerList, hadoop+"SimpleAWSCredentialsProvider,"+hadoop+"AnonymousAWSCredentialsProvider")},
 		{"gs://lake", "google", keys("fs.s3a.", "site", keys("fs.gs.", "google", "fs.gs.endpoint", f.URL)...)},
 		{"gs://lake", "site", keys("fs.s3a.", "site")},
 		{"gs://lake", "environment", []string{"fs.gs.storage.root.url", f.URL}},
@@ -128,6 +129,18 @@ func TestRefusedCredentialsAreReadAgain(t *testing.T) {
 	}
 }
 
+func TestNewSettingsDoNotMoveObjects(t *testing.T) {
+	first, second := newFake(t, httptest.NewServer), newFake(t, httptest.NewServer)
+	first.intercept(func(w http.ResponseWriter, _ *http.Request) bool { return refuse(w, http.StatusForbidden, "No", "") })
+	current := s3Site(first, "fs.s3a.encryption.algorithm", "AES256")
+	b := open(t, "s3a://lake", Settings{Site: func() (map[string]string, error) { return current.Site() }})
+	for _, current = range []Settings{current, s3Site(second, "fs.s3a.encryption.algorithm", "AES256"), s3Site(first)} {
+		if err := putSmall(t, b, "/a"); err == nil || asked(first.seen()[0]) != "Encryption=AES256" {
+			t.Errorf("got %v, or an object in the clear", err)
+		}
+	}
+}
+
 // grantRoles has a fake answer as STS does too, and returns the calls.
 func grantRoles(f *fake, life time.Duration) <-chan *http.Request {
 	calls, granted := make(chan *http.Request, 100), 0
@@ -176,6 +189,22 @@ func TestAssumedRole(t *testing.T) {
 	err := putSmall(t, role("fs.s3a.assumed.role.arn", roleARN+"2"), "/a")
 	if fmt.Sprint(err) != "cannot get credentials: the token service answers 403 Forbidden, AccessDenied: Not that role." {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOutageOfTheTokenServiceIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	f, authority := newSecureFake(t)
+	f.Close()
+	for root, settings := range map[string]Settings{
+		"s3a://lake": s3Site(f, "fs.s3a.assumed.role.arn", roleARN, "fs.s3a.assumed.role.sts.endpoint", f.URL),
+		azureRoot: azureSite(f, "fs.azure.account.oauth2.client.endpoint", f.URL+"/tenant/oauth2/token",
+			"fs.azure.account.oauth2.client.id", "app", "fs.azure.account.oauth2.client.secret", "hunter2"),
+	} {
+		err := putSmall(t, open(t, root, trusting(authority, settings)), "/a")
+		if !strings.HasPrefix(fmt.Sprint(err), noCredentials) || !strings.Contains(err.Error(), f.Listener.Addr().String()) || errors.Is(err, fs.ErrPermission) {
+			t.Errorf("%s: got %v", root, err)
+		}
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 // errMayNot says that the credentials are good, but that the store does not allow or offer a request.
 var errMayNot = errors.New("not allowed")
 
+const noCredentials = "cannot get credentials: "
+
 // failure is a request's error. It leaves the library's error behind, since that may quote a URL with a token.
 type failure struct {
 	message string
@@ -47,6 +49,11 @@ func (r refusal) kind() error {
 		return fs.ErrPermission
 	}
 	return nil
+}
+
+// isPassing reports an outage or throttling.
+func (r refusal) isPassing() bool {
+	return r.status >= http.StatusInternalServerError || r.status == http.StatusTooManyRequests || r.code == "Throttling"
 }
 
 // newFailure makes one line of a message, without the secrets.

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -52,6 +54,23 @@ func TestRefusalsAreNamed(t *testing.T) {
 	}
 }
 
+func TestWebServerIsNotTakenForAStore(t *testing.T) {
+	onEachCloud(t, func(t *testing.T, b *Bucket, f *fake, _ string) {
+		f.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			drain(r)
+			if r.Method == http.MethodHead {
+				w.Header().Set("ETag", "page")
+			}
+			fmt.Fprint(w, "<html><body>Welcome</body></html>")
+			return true
+		})
+		small, large := putSmall(t, b, "/a"), b.Put(t.Context(), "/a", 0, writing(noise(testPart+1)))
+		if stored, _ := b.Recover(t.Context(), "/a"); stored || small == nil || large == nil {
+			t.Errorf("got %v, %v, %v", stored, small, large)
+		}
+	})
+}
+
 func TestThrottledRequestsAreSentAgain(t *testing.T) {
 	t.Parallel()
 	onEachCloud(t, func(t *testing.T, b *Bucket, f *fake, base string) {
@@ -76,8 +95,10 @@ func TestSilentStoreCannotHoldAnUpload(t *testing.T) {
 	f := newFake(t, httptest.NewServer)
 	f.intercept(func(_ http.ResponseWriter, r *http.Request) bool { return hang(r) })
 	for root, settings := range map[string]Settings{"s3a://lake": s3Site(f), azureRoot: azureSite(f, "fs.azure.account.key", accountKey)} {
-		settings.Timeout = 100 * time.Millisecond
-		if err := putSmall(t, open(t, root, settings), "/a"); !strings.HasPrefix(fmt.Sprint(err), "cannot reach "+f.Listener.Addr().String()) {
+		settings.Timeout = 200 * time.Millisecond
+		err := putSmall(t, open(t, root, settings), "/a")
+		// On a busy machine, even connecting can take that long.
+		if !regexp.MustCompile(`^cannot reach 127.0.0.1:\d+: (no response for 200ms|dial .* timeout)$`).MatchString(fmt.Sprint(err)) {
 			t.Errorf("%s: got %v", root, err)
 		}
 	}
@@ -86,17 +107,28 @@ func TestSilentStoreCannotHoldAnUpload(t *testing.T) {
 func TestSlowUploadOutlastsTheTimeout(t *testing.T) {
 	t.Parallel()
 	const timeout, pieces = 2 * time.Second, 32
-	f := newFake(t, httptest.NewServer)
-	f.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+	f := newFake(t, func(handler http.Handler) *httptest.Server {
+		server := httptest.NewUnstartedServer(handler)
+		server.Config.ConnState = func(conn net.Conn, _ http.ConnState) { // As on a slow line, little is under way.
+			tcp, _ := conn.(*net.TCPConn)
+			_ = tcp.SetReadBuffer(2 * blockSize)
+		}
+		server.Start()
+		return server
+	})
+	f.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		for range pieces {
 			time.Sleep(2 * timeout / pieces)
 			_, _ = io.CopyN(io.Discard, r.Body, r.ContentLength/pieces)
 		}
+		w.Header().Set("ETag", "tag")
 		return true
 	})
 	settings := s3Site(f)
 	settings.Timeout = timeout
-	expect.NoError(t, open(t, "s3a://lake", settings).Put(t.Context(), "/a", 4<<20, writing(noise(4<<20))))
+	b := open(t, "s3a://lake", settings)
+	b.memory = newBudget(usualPart)
+	expect.NoError(t, b.Put(t.Context(), "/a", 4<<20, writing(noise(4<<20))))
 	if requests := len(f.seen()); requests != 1 {
 		t.Errorf("it took %d tries", requests)
 	}
@@ -135,12 +167,13 @@ func TestPrivateAuthority(t *testing.T) {
 	expect.NoError(t, putSmall(t, open(t, "s3a://lake", s3Site(f)), "/a"))
 }
 
+// TestProxy also has the bucket in the host name, which only the proxy sees.
 func TestProxy(t *testing.T) {
-	store, proxy := newFake(t, httptest.NewServer), newFake(t, httptest.NewServer)
+	proxy := newFake(t, httptest.NewServer)
 	at, _ := url.Parse(proxy.URL)
-	expect.NoError(t, putSmall(t, open(t, "s3a://lake", s3Site(store, "fs.s3a.proxy.host", at.Hostname(), "fs.s3a.proxy.port", at.Port(),
+	expect.NoError(t, putSmall(t, open(t, "s3a://lake", s3Site(proxy, "fs.s3a.endpoint", "http://localhost:"+at.Port(), "fs.s3a.proxy.host", at.Hostname(), "fs.s3a.proxy.port", at.Port(),
 		"fs.s3a.proxy.username", "ann", "fs.s3a.proxy.password", "pass")), "/a"))
-	if r := proxy.seen()[0]; "http://"+r.Host != store.URL || r.Header.Get("Proxy-Authorization") != "Basic YW5uOnBhc3M=" {
-		t.Errorf("got %s, %v", r.Host, r.Header)
+	if r := proxy.seen()[0]; r.RequestURI != "http://lake.localhost:"+at.Port()+"/a?x-id=PutObject" || r.Header.Get("Proxy-Authorization") != "Basic YW5uOnBhc3M=" {
+		t.Errorf("got %s, %v", r.RequestURI, r.Header)
 	}
 }

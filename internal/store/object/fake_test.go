@@ -103,6 +103,8 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	object, found := f.objects[r.URL.Path]
+	w.Header().Set("ETag", "tag")
+	w.Header().Set("X-Ms-Blob-Type", "BlockBlob")
 	switch {
 	case query.Has("uploads") || query.Has("uploadId"):
 		f.multipart(w, r, body)
@@ -176,12 +178,12 @@ func (f *fake) blocks(w http.ResponseWriter, r *http.Request, body []byte) {
 	w.WriteHeader(http.StatusCreated)
 }
 
-// join holds parts to S3's rule, which is the stricter.
+// join holds parts to S3's rule that only the last may be small.
 func (f *fake) join(w http.ResponseWriter, session string, names []string) bool {
 	var parts [][]byte
 	for i, name := range names {
 		part, ok := f.sessions[session].parts[name]
-		if !ok || len(part) == 0 || i < len(names)-1 && len(part) < 5<<20 {
+		if !ok || len(part) == 0 || i < len(names)-1 && len(part) < testPart {
 			return !refuse(w, http.StatusBadRequest, "InvalidPart", name)
 		}
 		parts = append(parts, part)

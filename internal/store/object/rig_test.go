@@ -53,12 +53,16 @@ func site(pairs ...string) Settings {
 	return Settings{Site: func() (map[string]string, error) { return values, nil }, Timeout: time.Minute}
 }
 
+// testPart is smaller than a real part, to keep the tests quick.
+const testPart = 1 << 20
+
 func open(t *testing.T, root string, settings Settings) *Bucket {
 	t.Helper()
 	b, err := Open(root, settings)
 	if err != nil {
 		t.Fatal(err)
 	}
+	b.memory = newBudget(testPart)
 	t.Cleanup(b.CloseIdle)
 	return b
 }

@@ -45,6 +45,14 @@ func CheckRoot(root string) error {
 	return err
 }
 
+// IsTrusted reports whether a root can only be a store that the settings name, or that its cloud runs.
+// An Azure root names a host, which could be anyone's and would be sent the credentials.
+func IsTrusted(root string) bool {
+	at, err := parseRoot(root)
+	return err == nil && (at.cloud != azure ||
+		regexp.MustCompile(`^\w+\.(blob|dfs)\.core\.(windows\.net|chinacloudapi\.cn|usgovcloudapi\.net)$`).MatchString(at.account))
+}
+
 // address is a root in its parts.
 type address struct {
 	cloud          cloud

@@ -25,6 +25,8 @@ import (
 	"flume-agent/internal/observe/redact"
 )
 
+var errNoStore = errors.New("the endpoint answers with success, but not as an object store does")
+
 // s3Service is a bucket behind S3's protocol.
 type s3Service struct {
 	s3Settings
@@ -147,9 +149,12 @@ func (s *s3Service) explain(ctx context.Context, err error) error {
 
 func (s *s3Service) put(ctx context.Context, key string, whole *part) error {
 	digest := digestOf(whole)
-	_, err := call(ctx, s, s.client.PutObject, s.headers.creation, func() *s3.PutObjectInput {
+	stored, err := call(ctx, s, s.client.PutObject, s.headers.creation, func() *s3.PutObjectInput {
 		return &s3.PutObjectInput{Bucket: &s.bucket, Key: &key, Body: whole.reader(), ContentLength: &whole.size, ContentMD5: digest}
 	})
+	if err == nil && stored.ETag == nil {
+		return errNoStore
+	}
 	return s.explain(ctx, err)
 }
 
@@ -159,6 +164,9 @@ func (s *s3Service) begin(ctx context.Context, key string) (session, error) {
 	})
 	if err != nil {
 		return nil, s.explain(ctx, err)
+	}
+	if begun.UploadId == nil {
+		return nil, errNoStore
 	}
 	return s3Session{s, &key, begun.UploadId}, nil
 }
@@ -202,14 +210,15 @@ func (s *s3Service) abortAll(ctx context.Context, key string) error {
 }
 
 func (s *s3Service) has(ctx context.Context, key string) (bool, error) {
-	_, err := call(ctx, s, s.client.HeadObject, s.headers.content, func() *s3.HeadObjectInput {
+	found, err := call(ctx, s, s.client.HeadObject, s.headers.content, func() *s3.HeadObjectInput {
 		return &s3.HeadObjectInput{Bucket: &s.bucket, Key: &key}
 	})
 	// This answer has no body to say why it refuses. If that matters, the Put that follows is told.
 	if status := s3Refusal(err).status; status == http.StatusNotFound || status == http.StatusForbidden || status == http.StatusBadRequest {
 		return false, nil
 	}
-	return err == nil, s.explain(ctx, err)
+	// A web server that has a page for every path must not pass for a store that has the object.
+	return err == nil && found.ETag != nil && !strings.HasPrefix(aws.ToString(found.ContentType), "text/html"), s.explain(ctx, err)
 }
 
 func (s *s3Service) get(ctx context.Context, key string) (io.ReadCloser, error) {
@@ -221,6 +230,8 @@ func (s *s3Service) get(ctx context.Context, key string) (io.ReadCloser, error) 
 	}
 	return object.Body, nil
 }
+
+func (s *s3Service) destination() string { return fmt.Sprint(s.endpoint, s.fips, s.headers.creation) }
 
 func (s *s3Service) closeIdle() { s.transport.closeIdle() }
 

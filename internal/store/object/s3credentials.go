@@ -37,7 +37,7 @@ type providers struct {
 func (p s3Properties) credentials(library aws.Config, t *transport) aws.CredentialsProvider {
 	const early = 2 * time.Minute
 	all, list := providers{p, library, t}, p.own("aws.credentials.provider")
-	if className(list.value) == "AnonymousAWSCredentialsProvider" || className(list.value) == "AnonymousCredentialsProvider" {
+	if listed := classesIn(list); len(listed) == 1 && isAnonymous(listed[0]) {
 		return aws.AnonymousCredentials{}
 	}
 	var sources firstOf
@@ -49,12 +49,20 @@ func (p s3Properties) credentials(library aws.Config, t *transport) aws.Credenti
 	return aws.NewCredentialsCache(sources, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = early })
 }
 
+func classesIn(list setting) []string {
+	return strings.Fields(strings.ReplaceAll(list.value, ",", " "))
+}
+
+func isAnonymous(class string) bool {
+	return className(class) == "AnonymousAWSCredentialsProvider" || className(class) == "AnonymousCredentialsProvider"
+}
+
 // listed reads a list of classes. Without one, the keys come before the library's own chain.
 func (p providers) listed(list setting, mayAssume bool) (sources firstOf) {
 	problems := len(p.problems)
 	switch {
 	case list.isSet():
-		for _, class := range strings.Fields(strings.ReplaceAll(list.value, ",", " ")) {
+		for _, class := range classesIn(list) {
 			sources = append(sources, p.named(class, list, mayAssume)...)
 		}
 	case p.at.cloud == google:
@@ -97,10 +105,10 @@ func (p providers) named(class string, list setting, mayAssume bool) firstOf {
 		if mayAssume {
 			return firstOf{p.role(list)}
 		}
-	case "AnonymousAWSCredentialsProvider", "AnonymousCredentialsProvider":
-		return nil // As the last of a list it is for reading public buckets.
 	}
-	p.problemf("%s names %s, which is not supported there", list.name, class)
+	if !isAnonymous(class) { // Among others, it is for reading public buckets.
+		p.problemf("%s names %s, which is not supported there", list.name, class)
+	}
 	return nil
 }
 
@@ -201,28 +209,34 @@ type firstOf []aws.CredentialsProvider
 
 func (sources firstOf) Retrieve(ctx context.Context) (aws.Credentials, error) {
 	var reasons []string
+	kind := fs.ErrPermission
 	for _, source := range sources {
 		found, err := source.Retrieve(ctx)
 		if err == nil {
 			return found, nil
 		}
-		reasons = append(reasons, whyNoCredentials(err))
+		reason, passing := whyNoCredentials(err)
+		if reasons = append(reasons, reason); passing {
+			kind = nil
+		}
 	}
-	return aws.Credentials{}, &failure{"cannot get credentials: " + strings.Join(reasons, "; "), fs.ErrPermission}
+	return aws.Credentials{}, &failure{noCredentials + strings.Join(reasons, "; "), kind}
 }
 
-func whyNoCredentials(err error) string {
+// whyNoCredentials also tells whether the cause is an outage.
+func whyNoCredentials(err error) (reason string, passing bool) {
 	if own, ok := errors.AsType[*failure](err); ok {
-		return strings.TrimPrefix(own.message, "cannot get credentials: ")
+		return strings.TrimPrefix(own.message, noCredentials), own.kind == nil
 	}
 	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
-		return "the profile's credential_process failed" // Its error may quote what it printed.
+		return "the profile's credential_process failed", false // Its error may quote what it printed.
 	}
 	if strings.Contains(err.Error(), "no EC2 IMDS role found") {
-		return "none are set, and the machine has no role; set fs.s3a.access.key and fs.s3a.secret.key"
+		return "none are set, and no role of the machine was found; set fs.s3a.access.key and fs.s3a.secret.key", false
 	}
 	if r := s3Refusal(err); r.status != 0 {
-		return "the token service answers " + r.String()
+		return "the token service answers " + r.String(), r.isPassing()
 	}
-	return causeOf(err)
+	_, passing = errors.AsType[*url.Error](err)
+	return causeOf(err), passing
 }

@@ -153,7 +153,7 @@ func TestHeaders(t *testing.T) {
 	const customer = "Algorithm=AES256 Key=" + aesKey + " Md5=cLyPS3KoaSFGi/joRB3OUQ=="
 	const azureCustomer = "Algorithm=AES256 Key=" + aesKey + " Sha256=Zmh6rfhivXdsj8GLjp+OIAiXFIVu4jOzkCpZHQ1fKSU="
 	f, authority := newSecureFake(t)
-	large := writing(noise(usualPart + 1))
+	large := writing(noise(testPart + 1))
 	for _, c := range []struct{ root, text, creation, content, listing string }{
 		{"gs://lake", "", "", "", ""},
 		{"s3n://lake", "fs.s3n.server-side-encryption-algorithm=AES256", "Encryption=AES256", "", ""},

@@ -15,12 +15,27 @@ import (
 const (
 	// usualPart is above S3's minimum of 5 MiB.
 	usualPart = 8 << 20
-	// partMemory is what the parts of all of a bucket's uploads may take.
-	partMemory = 5 * usualPart
-	mostParts  = 10_000
+	// partsInMemory is how many of that size the uploads of a bucket may hold together.
+	partsInMemory = 5
+	mostParts     = 10_000
 	// abortGrace is how long an upload that was cancelled may take to discard its parts.
 	abortGrace = time.Second
 )
+
+// budget is the memory for the parts of a bucket's uploads. A part that is larger than all of it takes all of it.
+type budget struct {
+	part, total int64
+	free        *semaphore.Weighted
+}
+
+func newBudget(part int64) budget {
+	return budget{part, partsInMemory * part, semaphore.NewWeighted(partsInMemory * part)}
+}
+
+func (b budget) reserve(ctx context.Context, size int64) error {
+	return b.free.Acquire(ctx, min(size, b.total))
+}
+func (b budget) release(size int64) { b.free.Release(min(size, b.total)) }
 
 // upload cuts what is written to it into parts, and sends each while the next one fills. An object of one part
 // goes in a single request.
@@ -29,7 +44,7 @@ const (
 // while it holds some that only it could release, and uploads cannot deadlock.
 type upload struct {
 	service service
-	memory  *semaphore.Weighted
+	memory  budget
 	key     string
 	// partSize is that of every part but the last. firstRoom is less for an object that should be smaller.
 	partSize, firstRoom int64
@@ -48,9 +63,9 @@ type upload struct {
 	receipts []string
 }
 
-func put(ctx context.Context, to service, memory *semaphore.Weighted, key string, size int64, write func(io.Writer) error) error {
+func put(ctx context.Context, to service, memory budget, key string, size int64, write func(io.Writer) error) error {
 	largest := max(size, 0) + max(size, 0)/10 + blockSize
-	u := &upload{service: to, memory: memory, key: key, partSize: max(usualPart, largest/mostParts+1), filling: &part{}}
+	u := &upload{service: to, memory: memory, key: key, partSize: max(memory.part, largest/mostParts+1), filling: &part{}}
 	u.firstRoom = min(u.partSize, largest)
 	u.ctx, u.fail = context.WithCancelCause(ctx)
 	u.sending.OnPanic = u.fail
@@ -63,7 +78,7 @@ func put(ctx context.Context, to service, memory *semaphore.Weighted, key string
 	u.fail(err)
 	u.sending.Wait()
 	u.filling.free()
-	u.release(u.room)
+	u.memory.release(u.room)
 	if err != nil && u.session != nil {
 		u.abort(ctx)
 	}
@@ -96,17 +111,15 @@ func (u *upload) makeRoom() error {
 		}
 	default:
 		// The estimate was too low. What the part holds goes uncounted until there is room for all of it.
-		u.release(u.room)
+		u.memory.release(u.room)
 		u.room = 0
 	}
-	if err := u.memory.Acquire(u.ctx, min(want, partMemory)); err != nil {
+	if err := u.memory.reserve(u.ctx, want); err != nil {
 		return err
 	}
 	u.room = want
 	return nil
 }
-
-func (u *upload) release(room int64) { u.memory.Release(min(room, partMemory)) }
 
 // send hands the part that was filling, and its memory, to a goroutine.
 func (u *upload) send() error {
@@ -125,7 +138,7 @@ func (u *upload) send() error {
 	}
 	u.receipts, u.filling, u.room = append(u.receipts, ""), &part{}, 0
 	u.sending.Go(func() {
-		defer u.release(room)
+		defer u.memory.release(room)
 		defer full.free()
 		receipt, err := u.session.send(u.ctx, index+1, full)
 		if err != nil {

@@ -23,10 +23,11 @@ import (
 func TestObjectsArriveWhole(t *testing.T) {
 	onEachCloud(t, func(t *testing.T, b *Bucket, f *fake, base string) {
 		for _, c := range []struct{ size, estimate, parts int }{
-			{0, 0, 0}, {1, 1, 0}, {blockSize, 0, 0}, {usualPart, usualPart, 0}, {10, 1 << 30, 0},
-			{usualPart + 1, usualPart, 2}, {2 * usualPart, 100, 2},
+			{0, 0, 0}, {1, 1, 0}, {blockSize, 0, 0}, {testPart, testPart, 0}, {10, 1 << 30, 0},
+			{3 * testPart, mostParts * 2 * testPart, 2}, {2 * testPart, 1 << 40, 0},
+			{testPart + 1, testPart, 2}, {2 * testPart, 100, 2},
 		} {
-			path, data := fmt.Sprintf("/day=1/a b+%%2F?#é&-%d", c.size), noise(c.size)
+			path, data := fmt.Sprintf("/day=1/a b+%%2F?#é&-%d-%d", c.size, c.estimate), noise(c.size)
 			if stored, err := b.Recover(t.Context(), path); stored || err != nil {
 				t.Errorf("%+v: before the Put, got %v, %v", c, stored, err)
 			}
@@ -47,7 +48,7 @@ func TestObjectsArriveWhole(t *testing.T) {
 				t.Errorf("%+v: after the Put, got %v, %v", c, stored, err)
 			}
 		}
-		if !b.memory.TryAcquire(partMemory) {
+		if !b.memory.free.TryAcquire(b.memory.total) {
 			t.Error("memory is still reserved")
 		}
 	})
@@ -61,7 +62,7 @@ func TestManyUploadsShareTheMemory(t *testing.T) {
 	onEachCloud(t, func(t *testing.T, b *Bucket, f *fake, base string) {
 		const uploads = 8
 		var written, arrived atomic.Int64
-		gate, data := make(chan struct{}), noise(usualPart+usualPart/2)
+		gate, data := make(chan struct{}), noise(testPart+testPart/2)
 		f.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 			if isPart(r) {
 				arrived.Add(1)
@@ -82,9 +83,9 @@ func TestManyUploadsShareTheMemory(t *testing.T) {
 				})
 			})
 		}
-		expect.Eventually(t, "several parts at a time", func() bool { return arrived.Load() >= partMemory/usualPart-1 })
+		expect.Eventually(t, "several parts at a time", func() bool { return arrived.Load() >= partsInMemory-1 })
 		time.Sleep(50 * time.Millisecond) // For what must not happen.
-		if taken := written.Load(); taken > partMemory+uploads*blockSize {
+		if taken := written.Load(); taken > b.memory.total+uploads*blockSize {
 			t.Errorf("%d bytes were taken while none could be sent", taken)
 		}
 		close(gate)
@@ -120,7 +121,7 @@ func TestSmallObjectsDoNotWaitForEachOther(t *testing.T) {
 }
 
 func TestFailedUploadsLeaveNothing(t *testing.T) {
-	f, data := newFake(t, httptest.NewServer), noise(usualPart+100)
+	f, data := newFake(t, httptest.NewServer), noise(testPart+100)
 	b := open(t, "s3a://lake", s3Site(f))
 	var cancel context.CancelFunc
 	for want, c := range map[string]struct {
@@ -151,7 +152,7 @@ func TestFailedUploadsLeaveNothing(t *testing.T) {
 			t.Errorf("%s: got %v, %d bytes, unfinished %v", want, err, len(f.object("/lake/a")), f.unfinished())
 		}
 	}
-	if !b.memory.TryAcquire(partMemory) {
+	if !b.memory.free.TryAcquire(b.memory.total) {
 		t.Error("memory is still reserved")
 	}
 }
@@ -168,14 +169,14 @@ func TestCancelledUploadDoesNotWaitForASilentStore(t *testing.T) {
 		return hang(r)
 	})
 	start := time.Now()
-	err := open(t, "s3a://lake", s3Site(f)).Put(ctx, "/a", 0, writing(noise(usualPart+1)))
+	err := open(t, "s3a://lake", s3Site(f)).Put(ctx, "/a", 0, writing(noise(testPart+1)))
 	if took := time.Since(start); !errors.Is(err, context.Canceled) || took > 20*abortGrace {
 		t.Errorf("got %v after %v", err, took)
 	}
 }
 
 func TestBlocksOfAFailedUploadGoWithTheNext(t *testing.T) {
-	f, data := newFake(t, httptest.NewServer), noise(usualPart+100)
+	f, data := newFake(t, httptest.NewServer), noise(testPart+100)
 	b := open(t, azureRoot, azureSite(f, "fs.azure.account.key", accountKey))
 	f.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		return r.URL.Query().Get("comp") == "blocklist" && refuse(w, http.StatusConflict, "No", "")

@@ -84,11 +84,11 @@ func newFeed(t *testing.T, s store, bucket, sink string) *feed {
 
 // site writes core-site.xml, with the store's address and these names and values.
 func (f *feed) site(pairs ...string) {
-	text := "<configuration>\n"
+	text := []byte("<configuration>\n")
 	for pair := range slices.Chunk(append([]string{f.endpoint, f.url}, pairs...), 2) {
-		text += fmt.Sprintf("<property><name>%s</name><value><![CDATA[%s]]></value></property>\n", pair[0], pair[1])
+		text = fmt.Appendf(text, "<property><name>%s</name><value><![CDATA[%s]]></value></property>\n", pair[0], pair[1])
 	}
-	rig.Must(f.t, os.WriteFile(f.home+"/site.new", []byte(text+"</configuration>\n"), 0o600))
+	rig.Must(f.t, os.WriteFile(f.home+"/site.new", append(text, "</configuration>\n"...), 0o600))
 	rig.Must(f.t, os.Rename(f.home+"/site.new", f.home+"/core-site.xml"))
 }
 
