@@ -8,7 +8,7 @@ import (
 	"flume-agent/internal/routine"
 )
 
-// Sweep finishes what sinks left behind that are no longer configured, and returns when that is done or ctx ends. It is
+// Sweep finishes what sinks left behind that are no longer configured, until ctx ends or nothing more can come. It is
 // given the state folders of the sinks that run, and the folders of the file channels. Calls do not overlap.
 type Sweep func(ctx context.Context, env *flume.Env, sinks, channels []string)
 

@@ -58,5 +58,10 @@ func (w Whole) Recover(_ context.Context, path string) (stored bool, err error) 
 	} else if err != nil {
 		return false, err
 	}
-	return true, file.Close()
+	if err = file.Close(); err == nil {
+		if disk, ok := w.FileSystem.(local); ok {
+			err = disk.syncParent(path) // A kill may have come between the rename and its sync.
+		}
+	}
+	return err == nil, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 )
 
@@ -77,11 +78,19 @@ func readS3(at address, all *properties) s3Settings {
 		p.problemf("%s chooses an endpoint, so it cannot be used with another", p.own("endpoint.fips").name)
 	}
 	s.library.Region = cmp.Or(region, regionOf(s.endpoint), s.library.Region, "us-east-1")
-	s.headers = p.headers(s.endpoint == nil || s.endpoint.Scheme == "https")
+	s.headers = p.headers(!strings.HasPrefix(strings.ToLower(s.address()), "http:"))
 	s.transport = newTransport(all, p.proxy(), bundleOf(s.library))
 	s.library.HTTPClient, s.library.Retryer = s.transport, newRetryer
 	s.library.Credentials = p.credentials(s.library, s.transport)
 	return s
+}
+
+// address returns the endpoint that requests will go to, wherever it is set, or "" for Amazon's own.
+func (s s3Settings) address() string {
+	if s.endpoint != nil {
+		return s.endpoint.String()
+	}
+	return aws.ToString(s3.NewFromConfig(s.library).Options().BaseEndpoint)
 }
 
 // loadLibrary reads the library's own settings. Without these options it could ask a metadata service, and would print to stderr.

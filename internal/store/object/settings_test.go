@@ -63,6 +63,18 @@ func TestSystemPropertiesWin(t *testing.T) {
 	}
 }
 
+func TestCustomerKeyNeedsHTTPSWhereverTheEndpointIsSet(t *testing.T) {
+	for _, variable := range []string{"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"} {
+		t.Run(variable, func(t *testing.T) {
+			t.Setenv(variable, "http://127.0.0.1:1")
+			_, err := Open("s3a://lake", site(lines("fs.s3a.encryption.algorithm=SSE-C fs.s3a.encryption.key="+aesKey)...))
+			if !strings.Contains(fmt.Sprint(err), "must use HTTPS") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+}
+
 func TestSettingsErrors(t *testing.T) {
 	const s3, gs = "s3a://lake", "gs://lake"
 	const azureProvider = "fs.azure.account.oauth.provider.type=org.apache.hadoop.fs.azurebfs.oauth2."

@@ -13,13 +13,11 @@ import (
 	"flume-agent/internal/store/statefile"
 )
 
-// StagingFolder is the staged files of one journal.
-type StagingFolder struct {
-	// Journal is the journal's path, and Path the folder's.
-	Journal, Path string
-	Backlog
-	// To is where the first file that can be read goes.
-	To Destination
+// StagingFolder is the path of the folder that has a journal's staged files.
+type StagingFolder string
+
+func (f StagingFolder) journal() string {
+	return strings.TrimSuffix(string(f), ".staging") + ".journal"
 }
 
 // FirstStaging returns where a sink with that journal folder stages its files, unless another process is doing so.
@@ -33,36 +31,43 @@ func LinkedFolders(channel string) (dirs []string) {
 	return dirs
 }
 
-// Staged returns the staging folders that have files, of the journals in dir. It only reads.
-func Staged(dir string) (folders []StagingFolder) {
+// StagingFolders returns those of the journals in dir.
+func StagingFolders(dir string) (folders []StagingFolder) {
 	for _, path := range filesIn(dir, ".staging") {
-		folder := StagingFolder{Journal: strings.TrimSuffix(path, ".staging") + ".journal", Path: path}
-		for name, size := range stagedIn(path) {
-			folder.add(size, time.UnixMilli(name.Number))
-			if folder.To.Root == "" {
-				folder.To = destinationOf(name.InUse)
-			}
-		}
-		if folder.Files > 0 {
-			folders = append(folders, folder)
-		}
+		folders = append(folders, StagingFolder(path))
 	}
 	return folders
 }
 
-func destinationOf(path string) Destination {
-	file, err := os.Open(path)
-	if err != nil {
-		return Destination{}
+// Backlog returns what the folder holds.
+func (f StagingFolder) Backlog() (b Backlog) {
+	for name, size := range stagedIn(string(f)) {
+		b.add(size, time.UnixMilli(name.Number))
 	}
-	defer file.Close()
-	l, _, _ := readLabel(file)
-	return l.Destination
+	return b
+}
+
+// Unsettled returns the folders of the file channels that a crash has left with some of the staged events.
+// Until a sink of such a channel has read the journal, an upload could repeat them.
+func (f StagingFolder) Unsettled() (channels []string) {
+	c, _ := readJournal(f.journal()) // Upload reports that.
+	for _, e := range c.entries {
+		if e.Channel != "" && (len(c.delivered) > 0 || e.Fate == undecided && len(e.Events) > 0) {
+			channels = append(channels, e.Channel)
+		}
+	}
+	return channels
+}
+
+// HasLock is false if something has deleted the journal's lock, which a sink may be holding all the same.
+func (f StagingFolder) HasLock() bool {
+	_, err := os.Stat(f.journal() + ".lock")
+	return err == nil
 }
 
 // InUse reports whether a sink has the journal.
 func (f StagingFolder) InUse() bool {
-	lock, err := statefile.Lock(f.Journal + ".lock")
+	lock, err := statefile.Lock(f.journal() + ".lock")
 	if err == nil {
 		_ = lock.Close()
 	}
@@ -73,7 +78,7 @@ func (f StagingFolder) InUse() bool {
 // Of config it uses FileSystem and Uploads. It touches nothing else that the journal lists.
 func (f StagingFolder) Upload(ctx context.Context, config Journal, env *flume.Env) error {
 	const threads = 4
-	config.Dir, config.only, config.Sync = filepath.Dir(f.Journal), f.Journal, true
+	config.Dir, config.only, config.Sync = filepath.Dir(f.journal()), f.journal(), true
 	r, err := openRenamer(Config{Journal: &config, Limits: Limits{Threads: threads}}, env, new(atomic.Int64))
 	if err != nil {
 		return err

@@ -112,8 +112,10 @@ type Uploads struct {
 	Stage bool
 	// To is the sink's present destination.
 	To Destination
-	// Limit is how many bytes may be staged before AwaitRoom waits.
+	// Limit is how many bytes may be staged for To before AwaitRoom waits.
 	Limit int64
+	// Redirect sends to To the files that fail at an earlier destination.
+	Redirect bool
 	// Store finds a destination, which an earlier configuration may have chosen.
 	Store func(Destination) (object.Store, error)
 }
@@ -134,3 +136,5 @@ type Destination struct {
 	// Settings is a dfs.Mounts.Fingerprint.
 	Settings string `json:"settings,omitempty"`
 }
+
+func (d Destination) location() string { return d.Root + d.Folder }

@@ -64,7 +64,7 @@ type origin struct {
 	Channel string `json:"channel,omitempty"`
 	// InPlace says that the file is local, has its final name, and may be followed by a reader.
 	InPlace bool `json:"inPlace,omitempty"`
-	// Target is the root that a staged file is for, if that is known.
+	// Target is the root and folder that a staged file is for, if that is known.
 	Target string `json:"target,omitempty"`
 }
 

@@ -22,7 +22,7 @@ type stager struct {
 }
 
 func (s stager) create(name Name) (entry, dfs.File, error) {
-	e, out, err := s.createAs(origin{Name: new(stagedName(s.journal.staging(), name.Number)), Target: name.Root})
+	e, out, err := s.createAs(origin{Name: new(stagedName(s.journal.staging(), name.Number)), Target: s.to.location()})
 	stem := strings.TrimPrefix(name.Stem, s.to.Folder) + strconv.FormatInt(name.Number, 10)
 	e.preamble = label{s.to, stem, name.Suffix}.text()
 	return e, out, err
@@ -49,9 +49,8 @@ func (w *Writer) AwaitRoom(ctx context.Context) error {
 	if !ok || !s.uploads.full() {
 		return nil
 	}
-	// What stays open is worth keeping so: in an outage it would only become many small objects.
 	w.mu.Lock()
-	w.rollLargest(s.uploads.config.Limit / 4 * 3)
+	w.rollLargest(s.uploads.room() / 4 * 3)
 	w.mu.Unlock()
 	return s.uploads.awaitRoom(ctx)
 }

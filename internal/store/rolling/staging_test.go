@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/format/parquet"
 	"flume-agent/internal/store/dfs"
 	"flume-agent/internal/store/object"
 	"flume-agent/internal/testing/expect"
@@ -196,24 +197,84 @@ func TestUploadWhoseAnswerIsLostIsNotMadeAgain(t *testing.T) {
 	})
 }
 
+func refuseA(location string) error {
+	if strings.Contains(location, "/out/a.") {
+		return fs.ErrPermission
+	}
+	return nil
+}
+
 func TestFileThatIsRefusedHoldsUpNoOther(t *testing.T) {
 	withCloud(t, func(t *testing.T, at site, c *cloud) {
-		c.fault = func(location string) error {
-			if strings.Contains(location, "/out/a.") {
-				return fs.ErrPermission
-			}
-			return nil
-		}
+		c.fault, c.latency = refuseA, time.Millisecond
 		w := at.open(at.staging(c), rollingAt(1))
-		w.deliver("a:one")
-		pass(time.Hour)
-		w.deliver("b:two", "c:three")
-		pass(uploadBackoff.Max)
-		at.expectObjects("b:two", "c:three")
-		w.close()
-		if len(at.staged()) != 1 {
-			t.Errorf("staging has %v", at.staged())
+		for range 100 {
+			w.deliver("a:x")
 		}
+		pass(time.Hour)
+		w.deliver("b:x", "c:x", "d:x")
+		pass(uploadBackoff.Max + time.Second)
+		at.expectObjects("b:x", "c:x", "d:x")
+		c.fail(errOutage)
+		w.deliver("e:x", "f:x")
+		w.close()
+
+		// Nor when all are new to the sink, and it is stopping.
+		c.fault = refuseA
+		w = at.open(at.staging(c))
+		w.env.DrainDeadline = time.Now().Add(time.Minute)
+		w.close()
+		at.expectObjects("b:x", "c:x", "d:x", "e:x", "f:x")
+	})
+}
+
+func TestOpenFilesRollToMakeRoomBesideRefusedOnes(t *testing.T) {
+	withCloud(t, func(t *testing.T, at site, c *cloud) {
+		c.fault = refuseA
+		half := strings.Repeat("x", 1<<19)
+		w := at.open(at.staging(c), rollingAt(2))
+		w.deliver("a:"+half, "a:x", "b:"+half)
+		synctest.Wait()
+		_ = w.AwaitRoom(t.Context())
+		pass(time.Minute)
+		expect.NoError(t, w.AwaitRoom(t.Context()))
+		w.close()
+	})
+}
+
+func TestDamageIsCountedThoughTheUploadsAnswerIsLost(t *testing.T) {
+	withCloud(t, func(t *testing.T, at site, c *cloud) {
+		c.fail(errOutage)
+		w := at.open(at.staging(c), func(config *Config) {
+			config.Journal.Uploads.To.Conversion = ToParquet
+			config.Format.Serializer = parquet.NewSerializer(parquet.Options{}, "none", time.UTC, flumetest.NewRig(t, "").Env.Config)
+		})
+		w.deliver("one")
+		w.deliver("intact")
+		w.close()
+		text, err := os.ReadFile(at.staged()[0])
+		expect.NoError(t, err, os.WriteFile(at.staged()[0], bytes.Replace(text, []byte("intact"), []byte("broken"), 1), 0o600))
+		c.fault, c.mute = nil, true
+		w = at.open(at.staging(c))
+		pass(time.Minute)
+		w.close()
+		if w.env.Metrics.Value("ByteLossCount") == 0 {
+			t.Error("no loss is counted")
+		}
+	})
+}
+
+func TestJournalTellsWhetherAnUploadCouldRepeatEvents(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		at, c := newQueuedSite(t, "f:first", "f:second"), newCloud()
+		c.fail(errOutage)
+		w := at.open(at.staging(c))
+		w.take(all)
+		w.crash()
+		folder := StagingFolders(at.journal)[0]
+		expect.Equal(t, folder.Unsettled(), at.queue.dir)
+		at.open(at.staging(c)).close()
+		expect.Equal(t, folder.Unsettled())
 	})
 }
 
@@ -294,21 +355,39 @@ func (at site) leaveStaged(c *cloud, specs ...string) []string {
 	return at.staged()
 }
 
-func TestFilesForAMissingBucketFollowTheCorrectedPath(t *testing.T) {
-	for fault, want := range map[error]string{fs.ErrNotExist: "s3a://right", errOutage: testBucket} {
+func TestOnlyItsOwnRefusedFilesFollowASinksNewPath(t *testing.T) {
+	const right = "s3a://right"
+	for name, test := range map[string]struct {
+		fault            error
+		queued, redirect bool
+		settings, want   string
+	}{
+		"missing":                       {fault: fs.ErrNotExist, want: right},
+		"down":                          {fault: errOutage, want: testBucket},
+		"denied":                        {fault: fs.ErrPermission, want: testBucket},
+		"down, and asked to":            {fault: errOutage, redirect: true, want: right},
+		"missing, from another channel": {fault: fs.ErrNotExist, queued: true, want: testBucket},
+		"missing at another endpoint":   {fault: fs.ErrNotExist, settings: "other", want: testBucket},
+	} {
 		withCloud(t, func(t *testing.T, at site, c *cloud) {
-			at.leaveStaged(c, "one")
+			at.leaveStaged(c, strings.Repeat("x", 1<<20))
+			if test.queued {
+				at.queue = newQueuedSite(t).queue
+			}
 			c.fault = func(location string) error {
 				if strings.HasPrefix(location, testBucket) {
-					return fault
+					return test.fault
 				}
 				return nil
 			}
-			w := at.open(at.stagingFor(c, "s3a://right"))
+			w := at.open(at.stagingFor(c, right), func(config *Config) {
+				config.Journal.Uploads.To.Settings, config.Journal.Uploads.Redirect = test.settings, test.redirect
+			})
+			expect.NoError(t, w.AwaitRoom(t.Context()))
 			pass(time.Minute)
 			w.close()
-			if last := c.puts[len(c.puts)-1]; !strings.HasPrefix(last, want+"/") {
-				t.Errorf("after %v the last try was %s", fault, last)
+			if last := c.puts[len(c.puts)-1]; !strings.HasPrefix(last, test.want+"/") {
+				t.Errorf("%s: the last try was %s", name, last)
 			}
 		})
 	}
@@ -403,7 +482,7 @@ func TestRenamedSinkSettlesWithTheChannelAndItsFolderIsUploadedApart(t *testing.
 		}) {
 			at.restore(m)
 			renamed.drain(renamed.staging(c))
-			for _, folder := range Staged(at.journal) {
+			for _, folder := range StagingFolders(at.journal) {
 				config := Journal{FileSystem: dfs.NewMounts(dfs.Settings{}).FileSystem, Uploads: Uploads{Store: c.store}}
 				expect.NoError(t, folder.Upload(t.Context(), config, flumetest.NewRig(t, "").Env))
 			}

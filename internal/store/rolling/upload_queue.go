@@ -16,10 +16,11 @@ type staged struct {
 	// tried says that the destination may have the file, or parts of it.
 	tried bool
 
-	size     int64
-	started  time.Time
-	failures int
-	due      time.Time
+	// charge is what it counts for in the limit once it is closed.
+	size, charge int64
+	started      time.Time
+	failures     int
+	due          time.Time
 }
 
 // queue is the files that wait for one destination. While that fails, only one at a time tries it.
@@ -29,20 +30,26 @@ type queue struct {
 	due               time.Time
 }
 
-// take removes the file to try next, or else returns when there will be one. That is the oldest, but after
-// a failure the newest that has not failed, so that files which are refused cannot hold up those that would not be.
+// take removes the file to try next, or else returns when there will be one. So that files which are refused cannot hold
+// up the others, those that have not failed come first: the oldest of them, but after a failure the newest.
 func (q *queue) take(now time.Time) (f *staged, due time.Time) {
 	if q.due.After(now) {
 		return nil, q.due
 	}
-	i := slices.IndexFunc(q.waiting, func(f *staged) bool { return !f.due.After(now) })
-	if i < 0 {
-		return nil, slices.MinFunc(q.waiting, func(a, b *staged) int { return a.due.Compare(b.due) }).due
-	}
-	for j := len(q.waiting) - 1; j > i && q.failures > 0; j-- {
-		if q.waiting[j].failures == 0 {
-			i = j
+	i := -1
+	for j, f := range q.waiting {
+		if f.failures == 0 {
+			if i = j; q.failures == 0 {
+				break
+			}
 		}
+	}
+	if i < 0 {
+		first := slices.MinFunc(q.waiting, func(a, b *staged) int { return a.due.Compare(b.due) })
+		if first.due.After(now) {
+			return nil, first.due
+		}
+		i = slices.Index(q.waiting, first)
 	}
 	f = q.waiting[i]
 	q.waiting = slices.Delete(q.waiting, i, i+1)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 
 	"go.uber.org/zap"
@@ -85,10 +86,12 @@ func (u *uploader) send(ctx context.Context, f *staged, file *os.File) error {
 	}
 	content := io.NewSectionReader(file, start, end-start)
 	skipped, err := u.put(ctx, f, l.Destination, content)
-	if to := u.config.To; isRefusal(err) && to.Root != "" && to.Root != f.Sealed.Root {
-		// The sink has been given another destination, most likely because this one was a mistake.
-		u.env.Log.Warn("sends a staged file to the present hdfs.path, since its own destination refuses it", zap.Error(err))
-		u.record(f, l.seal(to))
+	if err != nil && ctx.Err() == nil && !isDamagedPreamble(err) && u.isForEarlier(f, l) {
+		if !u.config.Redirect && !u.isCorrected(f, l, err) {
+			return fmt.Errorf("%w; that is an earlier hdfs.path, whose files hdfs.redirectStaged = true sends to the present one", err)
+		}
+		u.env.Log.Warn("sends a staged file to the present hdfs.path, since it cannot go to its own", zap.Error(err))
+		u.record(f, l.seal(u.config.To))
 		skipped, err = u.put(ctx, f, l.Destination, content)
 	}
 	if err != nil {
@@ -103,6 +106,19 @@ func (u *uploader) send(ctx context.Context, f *staged, file *os.File) error {
 	return nil
 }
 
+// isForEarlier reports whether f is bound for another place than the sink's new files are.
+func (u *uploader) isForEarlier(f *staged, l label) bool {
+	to := u.config.To
+	return to.Root != "" && !strings.HasPrefix(f.Sealed.location(), to.location()+l.Stem)
+}
+
+// isCorrected reports whether f's earlier destination, which failed with err, was surely a mistake of this sink's: there is
+// no such bucket. The file may instead be that of another agent with the same names, whose events must never come here.
+func (u *uploader) isCorrected(f *staged, l label, err error) bool {
+	to := u.config.To
+	return isRefusal(err) && errors.Is(err, fs.ErrNotExist) && to.Root != f.Sealed.Root && to.Settings == l.Settings && f.Channel == u.journal.channel
+}
+
 // refusal is a destination's answer that waiting is not likely to change.
 type refusal struct{ error }
 
@@ -115,26 +131,34 @@ func (u *uploader) put(ctx context.Context, f *staged, to Destination, content *
 	to.Root = f.Sealed.Root
 	store, err := u.config.Store(to)
 	if err != nil {
-		return 0, refusal{fmt.Errorf("cannot upload to %s: %w", to.Root, err)}
+		return 0, fmt.Errorf("cannot upload to %s: %w", to.Root, err)
 	}
 	stored := false
 	if f.tried {
 		stored, err = store.Recover(ctx, f.Sealed.Path)
 	}
-	if f.tried = true; err == nil && !stored {
-		err = store.Put(ctx, f.Sealed.Path, content.Size(), func(dst io.Writer) (err error) {
-			skipped, err = u.copy(ctx, to.Conversion, dst, watched{ctx, io.NewSectionReader(content, 0, content.Size()), u.progress})
-			return err
-		})
+	write := func(dst io.Writer) (err error) {
+		skipped, err = u.copy(ctx, to.Conversion, dst, watched{ctx, io.NewSectionReader(content, 0, content.Size()), u.progress})
+		return err
+	}
+	switch f.tried = true; {
+	case err == nil && !stored:
+		err = store.Put(ctx, f.Sealed.Path, content.Size(), write)
+	case err == nil && to.Conversion == ToParquet:
+		err = write(io.Discard) // What the earlier try left out is still to be counted.
 	}
 	if err == nil {
 		return skipped, nil
 	}
-	err = fmt.Errorf("cannot upload %s: %w", f.Sealed.location(), err)
-	if object.Handles(to.Root) && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
-		err = refusal{err}
+	return 0, f.Sealed.failure(err)
+}
+
+func (s *sealed) failure(err error) error {
+	err = fmt.Errorf("cannot upload %s: %w", s.location(), err)
+	if object.Handles(s.Root) && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) {
+		return refusal{err}
 	}
-	return 0, err
+	return err
 }
 
 func (u *uploader) copy(ctx context.Context, conversion Conversion, dst io.Writer, src io.Reader) (skipped int64, err error) {
@@ -179,15 +203,18 @@ func (u *uploader) remove(f *staged) error {
 
 // missing settles a file that something else has removed.
 func (u *uploader) missing(ctx context.Context, f *staged) error {
-	defer u.journal.forget(f.entry)
-	loss := flume.Loss{Reason: flume.Deleted, Events: f.Closed.Events}
 	if f.Sealed != nil {
 		if store, err := u.config.Store(Destination{Root: f.Sealed.Root}); err == nil {
-			if stored, _ := store.Recover(ctx, f.Sealed.Path); stored {
-				return nil
+			stored, err := store.Recover(ctx, f.Sealed.Path)
+			if stored {
+				return u.remove(f)
+			} else if err != nil && object.Handles(f.Sealed.Root) && !isRefusal(f.Sealed.failure(err)) {
+				return f.Sealed.failure(err)
 			}
 		}
 	}
+	u.journal.forget(f.entry)
+	loss := flume.Loss{Reason: flume.Deleted, Events: f.Closed.Events}
 	if loss.Events == 0 {
 		loss.Bytes = f.size
 	}

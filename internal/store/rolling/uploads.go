@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,7 +44,7 @@ type uploads struct {
 	mu sync.Mutex
 	// open has the files being written, and queued the closed ones. Both are by entry.
 	open, queued map[int64]*staged
-	// queues is by the destination's root.
+	// queues is by the entries' Target.
 	queues map[string]*queue
 	// charged is what all the files count for in the limit.
 	charged int64
@@ -138,6 +139,10 @@ func (u *uploads) closed(e entry) {
 // add takes over a file that is closed and mended.
 func (u *uploads) add(e entry) {
 	f := &staged{entry: e, tried: e.Sealed != nil, size: e.Closed.Size, started: time.UnixMilli(e.Name.Number)}
+	// Files for an earlier destination must not keep a corrected one from working.
+	if e.Target == "" || e.Target == u.config.To.location() {
+		f.charge = max(f.size, leastCharge)
+	}
 	u.begin()
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -147,7 +152,7 @@ func (u *uploads) add(e entry) {
 		u.queues[e.Target] = q
 	}
 	q.waiting, u.queued[e.ID] = append(q.waiting, f), f
-	u.charged += max(f.size, leastCharge)
+	u.charged += f.charge
 	u.wake.Send()
 }
 
@@ -159,6 +164,19 @@ func (u *uploads) split() (open int64, waiting bool) {
 		open += f.size
 	}
 	return open, len(u.queued) > 0
+}
+
+// room returns what the limit leaves beside the files that fail.
+func (u *uploads) room() int64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	room := u.config.Limit
+	for _, f := range u.queued {
+		if f.failures > 0 {
+			room -= f.charge
+		}
+	}
+	return room
 }
 
 func (u *uploads) full() bool {
@@ -246,7 +264,7 @@ func (u *uploads) try(q *queue, f *staged) {
 
 func (u *uploads) drop(f *staged) {
 	delete(u.queued, f.ID)
-	u.charged -= max(f.size, leastCharge)
+	u.charged -= f.charge
 	if f.failures == 0 {
 		return
 	}
@@ -261,7 +279,10 @@ func (u *uploads) postpone(q *queue, f *staged, err error) {
 	if f.failures == 0 {
 		u.failed++
 	}
-	f.failures, q.failures, u.lastErr = f.failures+1, q.failures+1, err
+	f.failures, u.lastErr = f.failures+1, err
+	if !u.closing || !isRefusal(err) && !errors.Is(err, fs.ErrPermission) { // That may be about this file alone.
+		q.failures++
+	}
 	u.failures.Add(1)
 	u.env.Metrics.FailInBackground(err)
 	u.env.Log.Warn("cannot upload a staged file yet", zap.String("file", f.Name.InUse), zap.Error(err))

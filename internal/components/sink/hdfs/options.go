@@ -38,13 +38,14 @@ type settings struct {
 	Codec       string `key:"codeC" help:"gzip, deflate, bzip2, snappy, lz4, zstd or lzop, or the name of Hadoop's class for one. Parquet takes snappy, its default, gzip, zstd or none."`
 	WriteFormat string `key:"writeFormat" default:"Writable" help:"The values of a SequenceFile: Writable (bytes) or Text. Other file types do not read it."`
 
-	BatchSize     int           `key:"batchSize" default:"100" min:"1" help:"The most events in one take. Takes that are at hand share a sync."`
-	Threads       int           `key:"threadsPoolSize" default:"10" min:"1" help:"How many files are written or closed at once, and how many are uploaded."`
-	CallTimeout   time.Duration `key:"callTimeout" default:"30000" unit:"ms" min:"-1" help:"How long a namenode, datanode or key management server may take to answer; 0 for no limit."`
-	CloseTries    int           `key:"closeTries" default:"0" min:"-1" help:"How often closing and renaming a file is tried before it is left for the next start; 0 for no limit."`
-	RetryInterval time.Duration `key:"retryInterval" default:"180" unit:"s" min:"-1" help:"The wait between those tries; 0 for one try only. With no limit on tries, the wait starts short and doubles up to this."`
-	JournalDir    string        `key:"journalDir" default:"~/.flume/hdfs-sink" help:"Where the journal of open files and any staged files are kept, in a folder for each agent and sink name."`
-	StagingLimit  int64         `key:"stagingLimit" default:"1073741824" unit:"bytes" min:"1048576" help:"How much may wait on the local disk for an object store, or to become Parquet or lzop. Past it, events wait in the channel."`
+	BatchSize      int           `key:"batchSize" default:"100" min:"1" help:"The most events in one take. Takes that are at hand share a sync."`
+	Threads        int           `key:"threadsPoolSize" default:"10" min:"1" help:"How many files are written or closed at once, and how many are uploaded."`
+	CallTimeout    time.Duration `key:"callTimeout" default:"30000" unit:"ms" min:"-1" help:"How long a namenode, datanode or key management server may take to answer; 0 for no limit."`
+	CloseTries     int           `key:"closeTries" default:"0" min:"-1" help:"How often closing and renaming a file is tried before it is left for the next start; 0 for no limit."`
+	RetryInterval  time.Duration `key:"retryInterval" default:"180" unit:"s" min:"-1" help:"The wait between those tries; 0 for one try only. With no limit on tries, the wait starts short and doubles up to this."`
+	JournalDir     string        `key:"journalDir" default:"~/.flume/hdfs-sink" help:"Where the journal of open files and any staged files are kept, in a folder for each agent and sink name."`
+	StagingLimit   int64         `key:"stagingLimit" default:"1073741824" unit:"bytes" min:"1048576" help:"How much may wait on the local disk for an object store, or to become Parquet or lzop. Past it, events wait in the channel."`
+	RedirectStaged bool          `key:"redirectStaged" default:"false" help:"Whether a file that was staged for an earlier hdfs.path, and cannot be uploaded there, goes to the present one."`
 
 	Principal string `key:"kerberosPrincipal" help:"The Kerberos principal. _HOST stands for this machine's full name."`
 	Keytab    string `key:"kerberosKeytab" help:"The keytab with the principal's key. It is read again at each login."`

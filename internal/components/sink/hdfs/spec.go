@@ -60,7 +60,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 		Journal: &rolling.Journal{
 			Dir: journalDir, Sync: at.sync, FileSystem: mounts.FileSystem,
 			Login: "hdfs " + o.Principal + " " + o.ProxyUser, Tries: o.CloseTries, RetryInterval: o.RetryInterval,
-			Uploads: rolling.Uploads{Stage: at.staged, Limit: o.StagingLimit, Store: storesOf(mounts), To: rolling.Destination{
+			Uploads: rolling.Uploads{Stage: at.staged, Limit: o.StagingLimit, Redirect: o.RedirectStaged, Store: storesOf(mounts), To: rolling.Destination{
 				Root: at.Root, Folder: layout.folder, Conversion: format.conversion, InUsePrefix: o.InUsePrefix, InUseSuffix: o.inUseSuffix(),
 				User: o.ProxyUser, Principal: o.Principal, Keytab: o.Keytab, Settings: mounts.Fingerprint(at.Root),
 			}},

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,18 +18,24 @@ import (
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/dfs"
+	"flume-agent/internal/store/object"
 	"flume-agent/internal/store/rolling"
 )
 
 // defaultJournalDir is hdfs.journalDir's default, below the home folder.
 const defaultJournalDir = ".flume/hdfs-sink"
 
-var errOtherSettings = errors.New("they were staged under other Hadoop settings, perhaps by another agent of this name")
+var (
+	errOtherSettings = errors.New("it was staged under other Hadoop settings, perhaps by another agent of this name")
+	errOtherChannel  = errors.New("they are left from a crash, and come from a file channel that this agent does not have")
+)
 
 // Sweeper uploads what sinks staged that have since been removed or renamed, or else reports it.
 type Sweeper struct {
 	// agentDirs is where the agent's sinks have had their journal folders, under any configuration since the start.
 	agentDirs []string
+	// channels is the folders of the file channels that it has had.
+	channels []string
 }
 
 // Run is an agent.Sweep.
@@ -43,77 +50,114 @@ func (s *Sweeper) Run(ctx context.Context, env *flume.Env, sinks, channels []str
 	if home, err := env.System.Home(); err == nil {
 		s.agentDirs = append(s.agentDirs, filepath.Join(home, defaultJournalDir, url.PathEscape(env.Agent)))
 	}
-	slices.Sort(s.agentDirs)
-	s.agentDirs = slices.Compact(s.agentDirs)
+	s.agentDirs, s.channels = distinct(s.agentDirs), distinct(append(s.channels, channels...))
 
-	for round := 1; !s.sweep(ctx, env, sinks); round++ {
-		if !routine.Sleep(ctx, balance.Backoff{First: time.Second, Max: time.Minute}.After(round)) {
+	// It goes on while there is any staging, since the process that has a folder now may yet leave it.
+	for round := 1; ctx.Err() == nil; round++ {
+		folders := s.stagingFolders()
+		if s.sweep(ctx, env, folders, sinks); len(folders) == 0 {
 			return
 		}
+		routine.Sleep(ctx, balance.Backoff{First: time.Second, Max: time.Minute}.After(round))
 	}
 }
 
-// abandoned returns the staging folders that have files and no sink.
-func (s *Sweeper) abandoned(sinks []string) (folders []rolling.StagingFolder) {
+func distinct(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
+
+func (s *Sweeper) stagingFolders() (folders []rolling.StagingFolder) {
 	for _, agentDir := range s.agentDirs {
 		entries, _ := os.ReadDir(agentDir)
 		for _, entry := range entries {
-			dir := filepath.Join(agentDir, entry.Name())
-			for _, folder := range rolling.Staged(dir) {
-				// A running sink's lock is not proof enough, since it may have been deleted.
-				if configured := slices.Contains(sinks, dir) && folder.Path == rolling.FirstStaging(dir); !configured && !folder.InUse() {
-					folders = append(folders, folder)
-				}
-			}
+			folders = append(folders, rolling.StagingFolders(filepath.Join(agentDir, entry.Name()))...)
 		}
 	}
 	return folders
 }
 
-// sweep reports whether nothing is left.
-func (s *Sweeper) sweep(ctx context.Context, env *flume.Env, sinks []string) bool {
-	failures := map[string]error{}
-	for _, folder := range s.abandoned(sinks) {
-		if failures[folder.Path] = upload(ctx, folder, env); ctx.Err() != nil {
-			return false
-		}
-	}
+func (s *Sweeper) sweep(ctx context.Context, env *flume.Env, folders []rolling.StagingFolder, sinks []string) {
 	var bytes int64
 	var fault error
-	for _, folder := range s.abandoned(sinks) {
-		bytes += folder.Bytes
-		fault = fmt.Errorf("a sink that is no longer configured left files in %s that are not uploaded yet", folder.Path)
-		env.Log.Error("a sink that is no longer configured left staged files; put it back to upload them, or delete the folder to give them up",
-			append(folder.Fields(), zap.String("folder", folder.Path), zap.Error(failures[folder.Path]))...)
+	for _, folder := range folders {
+		if slices.Contains(sinks, filepath.Dir(string(folder))) && !folder.HasLock() || folder.InUse() || folder.Backlog().Files == 0 {
+			continue
+		}
+		err := errOtherChannel
+		if !slices.ContainsFunc(folder.Unsettled(), s.isAnothersChannel) {
+			err = upload(ctx, folder, env)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if left := folder.Backlog(); left.Files > 0 {
+			bytes += left.Bytes
+			fault = fmt.Errorf("a sink that is no longer configured left files in %s that are not uploaded yet", folder)
+			env.Log.Error("a sink that is no longer configured left staged files; put it back to upload them, or delete the folder to give them up",
+				append(left.Fields(), zap.String("folder", string(folder)), zap.Error(err))...)
+		}
 	}
 	if fault != nil || env.Metrics.Value(abandonedBytes) > 0 {
 		env.Metrics.Gauge(abandonedBytes, "Bytes that removed or renamed sinks staged, and that could not be uploaded yet.").Store(bytes)
 	}
 	env.Metrics.FailInBackground(fault)
-	return fault == nil
+}
+
+func (s *Sweeper) isAnothersChannel(dir string) bool {
+	_, err := os.Stat(dir)
+	return err == nil && !slices.Contains(s.channels, dir)
 }
 
 const abandonedBytes = "AbandonedStagedBytes"
 
-// upload tries a folder's files as the user that their sink was.
+// upload tries each of a folder's files as the user that its sink was.
 func upload(ctx context.Context, folder rolling.StagingFolder, agent *flume.Env) error {
-	to := folder.To
-	log := agent.Log.With(zap.String("folder", folder.Path))
-	mounts := dfs.NewMounts(dfs.Settings{
-		System: agent.System, Log: log, User: to.User, Kerberos: newAccount(to.Principal, to.Keytab, agent.System), Timeout: 30 * time.Second, SyncLocal: true,
-	})
-	defer mounts.Close()
-	defer context.AfterFunc(ctx, mounts.Close)()
-	if to.Root != "" && to.Settings != mounts.Fingerprint(to.Root) {
-		return errOtherSettings
-	}
+	log := agent.Log.With(zap.String("folder", string(folder)))
+	users := logins{settings: dfs.Settings{System: agent.System, Log: log, Timeout: 30 * time.Second, SyncLocal: true}, mounts: map[login]*dfs.Mounts{}}
+	defer users.close()
+	defer context.AfterFunc(ctx, users.close)()
 	env := *agent
 	env.Log, env.Metrics = log, lossesOnly{metrics.NewSet(), agent.Metrics}
-	err := folder.Upload(ctx, rolling.Journal{FileSystem: mounts.FileSystem, Uploads: rolling.Uploads{Store: storesOf(mounts)}}, &env)
+	err := folder.Upload(ctx, rolling.Journal{FileSystem: users.of(login{}).FileSystem, Uploads: rolling.Uploads{Store: users.store}}, &env)
 	if files := env.Metrics.Value("FileUploadedCount"); files > 0 {
 		log.Info("uploaded files that a removed or renamed sink had staged", zap.Float64("files", files))
 	}
 	return err
+}
+
+type login struct{ user, principal, keytab string }
+
+// logins is the file systems of each login that staged files name.
+type logins struct {
+	settings dfs.Settings
+
+	mu     sync.Mutex
+	mounts map[login]*dfs.Mounts
+}
+
+func (l *logins) of(who login) *dfs.Mounts {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.mounts[who] == nil {
+		settings := l.settings
+		settings.User, settings.Kerberos = who.user, newAccount(who.principal, who.keytab, settings.System)
+		l.mounts[who] = dfs.NewMounts(settings)
+	}
+	return l.mounts[who]
+}
+
+func (l *logins) store(to rolling.Destination) (object.Store, error) {
+	mounts := l.of(login{to.User, to.Principal, to.Keytab})
+	if to.Settings != mounts.Fingerprint(to.Root) {
+		return nil, errOtherSettings
+	}
+	return storesOf(mounts)(to)
+}
+
+func (l *logins) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, mounts := range l.mounts {
+		mounts.Close()
+	}
 }
 
 // lossesOnly keeps a sink's metrics out of the agent's, except for its losses.
