@@ -48,6 +48,9 @@ func newMasker(o redactOptions, env *flume.Env) (flume.Interceptor, error) {
 		}
 		rules.Regexes = append(rules.Regexes, redaction.Regex{Name: name, Pattern: o.Regexes[name]})
 	}
+	if len(o.Regexes) > redaction.MaxRegexes {
+		env.Config.Errorf("regex", "there may be %d regexes at the most", redaction.MaxRegexes)
+	}
 	if len(o.Detect) == 0 && len(o.Regexes) == 0 {
 		env.Config.Errorf("detect", "is not set, and neither is any regex.NAME, so nothing would be hidden")
 	}

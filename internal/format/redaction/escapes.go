@@ -26,11 +26,6 @@ const (
 // standIn is ASCII's substitute, which is neither a letter nor white space.
 const standIn = 0x1a
 
-var (
-	quoteInString = strings.NewReplacer(`"`, `\"`, `\`, `\\`)
-	quoteInURL    = strings.NewReplacer(`"`, `%22`, `\`, `%5C`)
-)
-
 // decoder walks the escapes of a text.
 type decoder struct {
 	text    []byte

@@ -53,7 +53,8 @@ func (r *Redactor) searchJSON(doc []byte) {
 			r.detect(digits)
 			r.match(digits, len(digits))
 			if found := r.merge(before); len(found) > 0 {
-				found[0].start, found[0].end, found[0].quote = t.start, t.end, `"`
+				found[0].place(t.start, t.end)
+				found[0].quote = plainQuote
 				r.spans = r.spans[:before+1]
 			}
 		}
@@ -139,12 +140,18 @@ func (c *crossing) hide(rule int, first token, from, to int) token {
 	return last
 }
 
+// isHidden reports whether the search of a token has found just this, which need not be kept twice.
+func (c *crossing) isHidden(rule, from, to int) bool {
+	found := overlapping(c.inTokens, from, to)
+	return len(found) == 1 && int(found[0].rule) == rule && int(found[0].start) == from && int(found[0].end) == to
+}
+
 func (c *crossing) hidePart(rule int, t token, from, to int) {
 	switch {
 	case !t.quoted:
 		c.add(t.start, t.end, rule, c.doc[from:to])
-		c.spans[len(c.spans)-1].quote = `"`
-	case from < to:
+		c.spans[len(c.spans)-1].quote = plainQuote
+	case from < to && !c.isHidden(rule, from, to):
 		c.value = newDecoder(c.doc[from:to], stringEscapes).appendDecoded(c.value[:0])
 		c.add(from, to, rule, c.value)
 	}

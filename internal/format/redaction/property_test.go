@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -168,6 +169,20 @@ func TestTimeIsInStepWithSize(t *testing.T) {
 					t.Errorf("%q in %s took %v: %v", unit, form, time.Since(start), err)
 				}
 			}
+		}
+	}
+}
+
+func TestATextOfNothingButMatchesTakesLittleMemory(t *testing.T) {
+	const matches, bytesEach = 1 << 18, 64
+	for _, text := range []string{strings.Repeat("::1 ", matches), "[" + strings.Repeat(`"a",`, matches) + "1]"} {
+		r, in := New(rules(t, "x", "a")), []byte(text)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, values, err := r.Redact(in)
+		runtime.ReadMemStats(&after)
+		if each := (after.TotalAlloc - before.TotalAlloc) / matches; err != nil || values != matches || each > bytesEach {
+			t.Errorf("%.8s: %d values took %d bytes each, %v", text, values, each, err)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"hash"
+	"slices"
 	"strings"
 
 	"flume-agent/internal/java/javaregex"
@@ -31,9 +32,12 @@ type Regex struct {
 	Pattern *javaregex.Pattern
 }
 
+// MaxRegexes is how many regexes there may be.
+const MaxRegexes = 1 << 15
+
 // A rule is an index into Rules.Regexes, or one of these.
 const (
-	emailRule = 1<<30 + iota
+	emailRule = MaxRegexes + iota
 	cardRule
 	ipRule
 )
@@ -44,13 +48,22 @@ const maxLayers = 8
 // ErrTooDeep is the error for text that may hide a value under more escapes than are undone.
 var ErrTooDeep = errors.New("the text is escaped more than 8 times over")
 
+// maxSize keeps a text's offsets within a span.
+const maxSize = 1 << 30
+
+var errTooLarge = errors.New("the text is over 1 GiB")
+
+// digest is as much of a value's hash as is shown.
+type digest [16]byte
+
 // Redactor applies rules, for one goroutine. Once it is warm it allocates nothing for text with nothing to hide.
 type Redactor struct {
 	Rules
 	regexes []regex
 	mac     hash.Hash
 
-	spans []span
+	spans   []span
+	digests []digest
 	// layer is how many times the text in hand has been decoded, and decoded has a buffer for each time.
 	layer   int
 	decoded [maxLayers][]byte
@@ -81,7 +94,10 @@ func New(rules Rules) *Redactor {
 // Redact returns text with its private values replaced, and how many there were. The result is text itself if there
 // were none, and is otherwise valid until the next call. With an error, some may not have been found. No error quotes text.
 func (r *Redactor) Redact(text []byte) (result []byte, values int, err error) {
-	r.spans, r.err = r.spans[:0], nil
+	if len(text) > maxSize {
+		return nil, 0, errTooLarge
+	}
+	r.spans, r.digests, r.err = r.spans[:0], r.digests[:0], nil
 	for _, x := range r.regexes {
 		x.Renew()
 	}
@@ -92,18 +108,27 @@ func (r *Redactor) Redact(text []byte) (result []byte, values int, err error) {
 	if len(r.spans) == 0 {
 		return text, 0, nil
 	}
-	result, done := r.result[:0], 0
+	// Measured first, since growing step by step would take several times the result's size.
+	size := len(text)
 	for _, s := range r.merge(0) {
-		result = append(append(result, text[done:s.start]...), s.quote...)
-		result = append(append(result, '['), r.name(int(s.rule))...)
-		if r.mac != nil {
-			result = hex.AppendEncode(append(result, ':'), s.digest[:])
-		}
-		result, done = append(append(result, ']'), s.quote...), s.end
+		r.value = r.appendReplacement(r.value[:0], s)
+		size += len(r.value) - int(s.end-s.start)
+	}
+	result, done := slices.Grow(r.result[:0], size), int32(0)
+	for _, s := range r.spans {
+		result, done = r.appendReplacement(append(result, text[done:s.start]...), s), s.end
 	}
 	result = append(result, text[done:]...)
 	r.result = result
 	return r.result, len(r.spans), nil
+}
+
+func (r *Redactor) appendReplacement(dst []byte, s span) []byte {
+	dst = append(append(s.quote.append(dst), '['), r.name(int(s.rule))...)
+	if r.mac != nil {
+		dst = hex.AppendEncode(append(dst, ':'), r.digests[s.digest][:])
+	}
+	return s.quote.append(append(dst, ']'))
 }
 
 func (r *Redactor) name(rule int) string {

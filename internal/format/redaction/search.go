@@ -132,7 +132,7 @@ func (r *Redactor) searchLoose(text []byte, offset int) {
 	r.detect(text)
 	if decoded > from {
 		kept := slices.DeleteFunc(r.spans[decoded:], func(s span) bool {
-			return slices.ContainsFunc(overlapping(r.spans[from:decoded], s.start, s.end), func(other span) bool {
+			return slices.ContainsFunc(overlapping(r.spans[from:decoded], int(s.start), int(s.end)), func(other span) bool {
 				// As it stands, a value takes in the digits of an escape before it, and little else.
 				return other.rule == s.rule && other.end >= s.end && (other.start <= s.start || s.rule == emailRule || other.start-s.start <= 2)
 			})
@@ -153,16 +153,11 @@ func (r *Redactor) searchDecoded(d decoder) {
 	r.layer++
 	r.search(text, false)
 	r.layer--
-	escape := quoteInString
-	if d.dialect == looseEscapes {
-		escape = quoteInURL
-	}
 	spans := r.merge(from)
 	for i := range spans {
 		s := &spans[i]
-		if s.start, s.end = d.locate(s.start, s.end); s.quote != "" {
-			s.quote = escape.Replace(s.quote)
-		}
+		s.place(d.locate(s.bounds()))
+		s.quote = s.quote.within(d.dialect)
 	}
 }
 
