@@ -40,8 +40,8 @@ func isPunctuation(c byte) bool {
 	return c <= ' ' || c == ',' || c == ':' || c == '{' || c == '}' || c == '[' || c == ']'
 }
 
-// searchJSON adds the spans in a valid document. None reaches out of its token, so the document stays valid.
-func (r *Redactor) searchJSON(doc []byte) {
+// searchJSON adds the spans in a valid document that follows the text lead. None reaches out of its token, so the document stays valid.
+func (r *Redactor) searchJSON(lead, doc []byte) {
 	from := len(r.spans)
 	spaced, previous := false, 0
 	for t := nextToken(doc, 0); t.start < len(doc); t = nextToken(doc, previous) {
@@ -63,6 +63,9 @@ func (r *Redactor) searchJSON(doc []byte) {
 		return
 	}
 	across := crossing{Redactor: r, doc: doc, inTokens: r.merge(from)}
+	if !isBlank(lead) {
+		across.lead = lead
+	}
 	across.match(flatJSON)
 	if spaced || bytes.ContainsAny(doc[previous:], " \t\r\n") {
 		across.match(compactJSON)
@@ -75,7 +78,8 @@ func (r *Redactor) searchJSON(doc []byte) {
 // crossing is a search for the matches that need more than one token, such as those of "password":"[^"]*".
 type crossing struct {
 	*Redactor
-	doc []byte
+	// lead is the text before the document, which a lookbehind such as (?<=body=) must see.
+	lead, doc []byte
 	// inTokens is what the search of each token by itself has found.
 	inTokens []span
 }
@@ -83,7 +87,7 @@ type crossing struct {
 // match runs the regexes on one view of the whole document.
 func (c *crossing) match(in dialect) {
 	fresh := newDecoder(c.doc, in)
-	c.view = fresh.appendDecoded(c.view[:0])
+	c.view = fresh.appendDecoded(append(c.view[:0], c.lead...))
 	for rule, x := range c.regexes {
 		if in == verbatimJSON && !x.seesEscapes {
 			continue
@@ -91,22 +95,26 @@ func (c *crossing) match(in dialect) {
 		// Going back over what a match has run across takes time. When the allowance is spent, such a match counts in full.
 		allowance := 1<<24 + 8*len(c.doc)
 		d, t := fresh, nextToken(c.doc, 0)
-		x.Load(c.view)
-		for start, end := c.next(x, 0); end > 0; start, end = c.next(x, end) {
-			from, _ := d.locate(start, start)
+		view, lead := c.view, len(c.lead)
+		if !x.looksBehind {
+			view, lead = view[lead:], 0 // So ^ matches where the document starts.
+		}
+		x.Load(view)
+		for start, end := c.next(x, lead); end > 0; start, end = c.next(x, end) {
+			from, _ := d.locate(start-lead, start-lead)
 			for t.start < len(c.doc) && t.after() <= from {
 				t = nextToken(c.doc, t.after())
 			}
 			if inValue := t.quoted && !t.isKey && from >= t.start; inValue && allowance > 0 {
 				ahead := d
-				if _, to := ahead.locate(start, end); c.isRepeat(rule, t, from, to) {
+				if _, to := ahead.locate(start-lead, end-lead); c.isRepeat(rule, t, from, to) {
 					if to > t.end {
-						allowance, end = allowance-(end-start), stringEnd(c.view, start)+1
+						allowance, end = allowance-(end-start), stringEnd(view, start)+1
 					}
 					continue
 				}
 			}
-			_, to := d.locate(end, end)
+			_, to := d.locate(end-lead, end-lead)
 			t = c.hide(rule, t, from, to)
 		}
 	}

@@ -121,7 +121,7 @@ func FuzzRedact(f *testing.F) {
 		f.Add([]byte(seed), uint8(2))
 	}
 	redactors := []*Redactor{New(rules(f))}
-	for _, source := range []string{`"p":"[^"]*"`, `a\S+`, `\\.{1,3}`, `(?s).{3}`, `[^a]+`, `\W`} {
+	for _, source := range []string{`"p":"[^"]*"`, `a\S+`, `\\.{1,3}`, `(?s).{3}`, `[^a]+`, `\W`, `(?<=[=:]).+`} {
 		redactors = append(redactors, New(rules(f, "x", source)))
 	}
 	f.Fuzz(func(t *testing.T, body []byte, choice uint8) {

@@ -77,13 +77,17 @@ type regex struct {
 	name string
 	// seesEscapes says that the regex has a literal backslash, and so may be written for JSON as it stands.
 	seesEscapes bool
+	looksBehind bool
 }
 
 // New returns a Redactor.
 func New(rules Rules) *Redactor {
 	r := &Redactor{Rules: rules}
 	for _, x := range rules.Regexes {
-		r.regexes = append(r.regexes, regex{x.Pattern.Matcher(), x.Name, strings.Contains(x.Pattern.String(), `\\`)})
+		source := x.Pattern.String()
+		r.regexes = append(r.regexes, regex{
+			Matcher: x.Pattern.Matcher(), name: x.Name, seesEscapes: strings.Contains(source, `\\`), looksBehind: strings.Contains(source, "(?<="),
+		})
 	}
 	if len(rules.HashKey) > 0 {
 		r.mac = hmac.New(sha256.New, rules.HashKey)

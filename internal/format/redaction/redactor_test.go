@@ -102,8 +102,13 @@ func TestRegexes(t *testing.T) {
 			`a «x|token=1» b «x|token=ann@example.com»`, `{"m":"«x|token=abc»","u":"bob","n":"«x|token=d»\nfoo bar"}`, `?q=«x|token%3Dabc»`, `«x|token=a%20b» c`,
 			`«x|token=a{"b":1}»`,
 		},
-		`^\d{9}$`: {`«x|123456789»`, `{"a":"«x|123456789»","b":«"x|123456789»,"c":"x123456789"}`},
-		`\d{4}`:   {`{"a":"\u0041","b":«"x|123456»}`},
+		`(?<=body=).*`: {
+			`INFO body={"a":"«x|b\n»", "c":[«"x|1»]}`, `{"m":"sent body={\"a\":\"«x|b»\"}","u":"bob"}`, `body=«x|text {"a":1}»`, `other={"a":"b"}`,
+		},
+		`(?<=^AUDIT .*"pin":)\d+`: {`AUDIT {"pin": «"x|12»}`, `INFO {"pin":12}`},
+		`^\{"a":\d`:               {`INFO {"a":«"x|1»}`},
+		`^\d{9}$`:                 {`«x|123456789»`, `{"a":"«x|123456789»","b":«"x|123456789»,"c":"x123456789"}`},
+		`\d{4}`:                   {`{"a":"\u0041","b":«"x|123456»}`},
 		`"password":"[^"]*"`: {
 			`{"password":"«x|abc»","u":"bob"}`, "{ \"password\" :\n \"«x|a b»\" }", `{"pass\u0077ord":"«x|a\"b\\»","u":""}`, `{"password":""}`,
 			`{"m":"{\"password\": \"«x|a\\\"b»\"}"}`, `INFO {"password": "«x|a\"b»"}`, `cut {«x|"password":"abc"»,`, `q=%7B%22password%22%3A%22«x|abc»%22%7D`,

@@ -27,7 +27,7 @@ func (r *Redactor) search(text []byte, whole bool) {
 	}
 	r.spans = r.spans[:from]
 	if start < len(text) {
-		r.searchJSON(text[start:])
+		r.searchJSON(text[:start], text[start:])
 		r.shift(from, start)
 	}
 	if start > 0 {
@@ -37,6 +37,8 @@ func (r *Redactor) search(text []byte, whole bool) {
 }
 
 func has(text []byte, c byte) bool { return bytes.IndexByte(text, c) >= 0 }
+
+func isBlank(text []byte) bool { return len(bytes.Trim(text, "\ufeff \t\r\n")) == 0 }
 
 // jsonStart returns where the JSON begins that text is or ends with, or else len(text). A bare number counts as text.
 func jsonStart(text []byte, whole bool) int {
@@ -55,7 +57,7 @@ func jsonStart(text []byte, whole bool) int {
 
 // match adds the matches of the regexes that start before limit.
 func (r *Redactor) match(text []byte, limit int) {
-	if limit < len(text) && len(bytes.Trim(text[:limit], "\ufeff \t\r\n")) == 0 {
+	if limit < len(text) && isBlank(text[:limit]) {
 		return // That is part of the JSON, which a match from there could break.
 	}
 	for rule, x := range r.regexes {
