@@ -92,6 +92,7 @@ func TestJSON(t *testing.T) {
 		"\ufeff [ «\"card|4111111111111111» ]\n", `"\n«ip|10.0.0.1»"`, `{"m":"«email|\ud835\udc9cnn@example.com»\ud800"}`, `{"p":"C:\\«email|nancy@example.com»"}`,
 		`{"m":"{\"a\":\"x\\n«email|ann\\u0040example.com»\",\"n\":«\"card|4111111111111111»}"}`, `{"m":"[«card|4111111111111111»]"}`,
 		`{"m":"{\"m\":\"{\\\"n\\\":«\\\"card|4111111111111111»}\"}"}`, `{"u":"\/?e=«email|ann%40example.com»"}`,
+		`INFO {req=7} "a {"}\"{":"\\","o":{"n":«"card|4111111111111111»}} `, `{} {"n":«"card|4111111111111111»}`,
 		`INFO «ip|10.0.0.1» {"n":«"card|4111111111111111»}`, `{"cut":"\n«email|ann\u0040example.com» and`, `a="x\n«email|ann@example.com»" b`, `{"a":1,"b":0.4111111111111111}`,
 	)
 }

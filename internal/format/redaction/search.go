@@ -49,10 +49,38 @@ func jsonStart(text []byte, whole bool) int {
 	if len(rest) > 0 && (rest[0] == '[' || rest[0] == '"') && jsontext.Valid(rest) {
 		return len(text) - len(rest)
 	}
-	if i := bytes.IndexByte(text, '{'); i >= 0 && jsontext.Valid(text[i:]) {
+	if len(rest) > 0 && rest[0] == '{' && jsontext.Valid(rest) {
+		return len(text) - len(rest)
+	}
+	if i := lastObjectStart(text); i >= 0 && jsontext.Valid(text[i:]) {
 		return i
 	}
 	return len(text)
+}
+
+// lastObjectStart returns the brace that pairs with the one that text ends in, or -1. It reads backwards,
+// since the words before an object may have braces and quotes too.
+func lastObjectStart(text []byte) int {
+	text = bytes.TrimRight(text, " \t\r\n")
+	if at(text, len(text)-1) != '}' {
+		return -1
+	}
+	depth, inString := 0, false
+	for i, c := range slices.Backward(text) {
+		switch {
+		case c == '"':
+			// Within a string only an escaped quote can follow a backslash, and outside one none is escaped.
+			inString = !inString || at(text, i-1) == '\\'
+		case inString:
+		case c == '}':
+			depth++
+		case c == '{':
+			if depth--; depth == 0 {
+				return i
+			}
+		}
+	}
+	return -1
 }
 
 // match adds the matches of the regexes that start before limit.
