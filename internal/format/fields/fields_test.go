@@ -129,6 +129,8 @@ var logfmtLines = map[string]string{
 	`m="a\"b\\ \n\u00e9\ud83c\udf0a\x1b\d"`:   `m:"a\"b\\ \né🌊\u001b\\d"`,
 	`a=1 b=2 a=3`:                             `a:"3" b:"2"`,
 	"k\xff=\xfe k\xfe=2 http.status=200 é=\\": `k�:"2" http.status:"200" é:"\\"`,
+	`"my key"=1 "a=\"b"="c d"`:                `my key:"1" a="b:"c d"`,
+	`a=1 "quoted words"`:                      "error",
 	`just some words`:                         "error",
 	`a="open`:                                 "error",
 	`=1`:                                      "error",

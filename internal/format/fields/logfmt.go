@@ -24,18 +24,12 @@ func (r *Record) ReadLogfmt(line string) error {
 			i++
 			continue
 		}
-		start, allBits := i, byte(0)
-		for ; i < len(line) && line[i] > ' ' && line[i] != '=' && line[i] != '"'; i++ {
-			allBits |= line[i]
-		}
-		if i == start || i < len(line) && line[i] == '"' {
+		name, length := r.logfmtKey(line[i:])
+		if length <= 0 {
 			return errLogfmtKey
 		}
-		f := Field{Name: line[start:i], Value: "true", Kind: Literal}
-		if allBits >= utf8.RuneSelf { // Or else two keys could become the same in JSON.
-			f.Name = strings.ToValidUTF8(f.Name, string(utf8.RuneError))
-		}
-		if i < len(line) && line[i] == '=' {
+		f := Field{Name: name, Value: "true", Kind: Literal}
+		if i += length; i < len(line) && line[i] == '=' {
 			value, length := r.logfmtValue(line[i+1:])
 			if length < 0 {
 				return errLogfmtQuote
@@ -45,6 +39,27 @@ func (r *Record) ReadLogfmt(line string) error {
 		r.put(f)
 	}
 	return result
+}
+
+// logfmtKey returns the key that text starts with, and its length there, which is 0 if there is none.
+// It is made valid UTF-8, or else two keys could become the same in JSON.
+func (r *Record) logfmtKey(text string) (key string, length int) {
+	if text[0] == '"' { // Go's slog quotes a key as it does a value.
+		if key, length = r.logfmtValue(text); length < 0 || !strings.HasPrefix(text[length:], "=") {
+			return "", 0
+		}
+		return strings.ToValidUTF8(key, string(utf8.RuneError)), length
+	}
+	var allBits byte
+	for ; length < len(text) && text[length] > ' ' && text[length] != '='; length++ {
+		if allBits |= text[length]; text[length] == '"' {
+			return "", 0
+		}
+	}
+	if allBits >= utf8.RuneSelf {
+		return strings.ToValidUTF8(text[:length], string(utf8.RuneError)), length
+	}
+	return text[:length], length
 }
 
 // logfmtValue returns the value that text starts with, and its length there, which is negative if its quote is not closed.
