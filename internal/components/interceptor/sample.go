@@ -57,7 +57,12 @@ func (s *sampler) Intercept(_ context.Context, batch *flume.Batch) error {
 // appendKey appends nothing for an event that lacks the key.
 func (s *sampler) appendKey(dst []byte, e *flume.Event) []byte {
 	if s.KeyPath != "" {
-		if text, ok := textAt(unsafeString(bytes.TrimPrefix(e.Body, []byte(jsontext.ByteOrderMark))), s.KeyPath); ok {
+		body := bytes.TrimPrefix(e.Body, []byte(jsontext.ByteOrderMark))
+		// A path's modifier, such as @flatten, recurses as deep as the body nests, and a full stack ends the process.
+		if jsontext.MayBeTooDeep(body) && !jsontext.Valid(body) {
+			return dst
+		}
+		if text, ok := textAt(unsafeString(body), s.KeyPath); ok {
 			return append(dst, text...)
 		}
 	}

@@ -26,6 +26,7 @@ func TestSample(t *testing.T) {
 			want: []string{"{id=1} a", "{id=3} c"},
 		},
 		{name: "missing = drop", keys: "rate = 1\nkeyPath = id\nmissing = drop", in: lacking},
+		{name: "deep nesting", keys: "rate = 1\nkeyPath = id|@pretty\nmissing = drop", in: bodies(`{"id":` + strings.Repeat("[", 16<<20))},
 		{name: "missing = keep", keys: "rate = 1000000000\nkeyPath = id\nmissing = keep", in: lacking, want: flumetest.Texts(lacking)},
 		{
 			name: "one header of several is a key", keys: "rate = 1\nkey = %{a}-%{b}\nmissing = drop",

@@ -14,8 +14,13 @@ const MaxDepth = 10_000
 // Like encoding/json, it does not check that the strings are UTF-8.
 func Valid(body []byte) bool {
 	// gjson is the faster, but recurses as deep as a body nests.
-	if len(body) > MaxDepth && bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > MaxDepth {
+	if MayBeTooDeep(body) {
 		return json.Valid(body)
 	}
 	return gjson.ValidBytes(body)
+}
+
+// MayBeTooDeep reports whether body has enough brackets to nest deeper than MaxDepth.
+func MayBeTooDeep(body []byte) bool {
+	return len(body) > MaxDepth && bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > MaxDepth
 }
