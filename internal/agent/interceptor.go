@@ -91,14 +91,21 @@ func (x *interception) holdAfter(plan *sourcePlan) {
 // follow carries the progress over to the chain of plan, which a reload may have changed, so that no event is edited twice.
 func (x *interception) follow(plan *sourcePlan) {
 	before := x.plan.interceptors
+	successor := func(i *interceptorPlan) *interceptorPlan {
+		next := counterpart(i, before, plan.interceptors)
+		if next != nil && next.spec.Redacts && !i.spec.Redacts {
+			return nil // It has only taken over the name, and has yet to hide anything.
+		}
+		return next
+	}
 	var passed []*interceptorPlan
 	for _, i := range before {
 		if slices.Contains(x.passed, i) {
-			passed = append(passed, counterpart(i, before, plan.interceptors))
+			passed = append(passed, successor(i))
 		}
 	}
 	if len(x.unfinished) > 0 {
-		x.heldAt = slices.Index(plan.interceptors, counterpart(before[x.heldAt], before, plan.interceptors))
+		x.heldAt = slices.Index(plan.interceptors, successor(before[x.heldAt]))
 		if x.heldAt < 0 {
 			x.unfinished = nil
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"flume-agent/flume/flumetest"
 	"flume-agent/internal/testing/expect"
@@ -38,5 +39,16 @@ func TestASourceThatRedactsWithholdsTheErrorsOfOtherModules(t *testing.T) {
 		if strings.Count(shown, "withheld") != 4 || strings.Contains(shown, "too large") || strings.Contains(shown, "connection refused") {
 			w.Fatal(shown)
 		}
+	})
+}
+
+func TestARedactThatTakesOverANameGetsAllOfAHeldBatch(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.behave("ia", failing("0001", false))
+		w.apply("r1>c1 c1>k1", chain("a", "a.onError = retry")...)
+		defer w.putUntil("r1", numbered(0, 3)...)()
+		w.apply("r1>c1 c1>k1", "sources.r1.interceptors = a", "sources.r1.interceptors.a.type = redact", "sources.r1.interceptors.a.regex.n = 000")
+		pass(time.Minute)
+		expect.Equal(w, flumetest.Bodies(w.events("k1")), "[n]0a", "[n]1", "[n]2a")
 	})
 }
