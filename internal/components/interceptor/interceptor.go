@@ -4,7 +4,6 @@ package interceptor
 
 import (
 	"slices"
-	"unsafe"
 
 	"go.uber.org/zap"
 
@@ -59,6 +58,3 @@ func setHeaders(batch *flume.Batch, e *flume.Event, set flume.Headers) {
 
 // usualHeaders is how many new headers of one event fit on the stack.
 const usualHeaders = 16
-
-// unsafeString views a body as a string. Whatever outlives the batch must be copied out of it.
-func unsafeString(body []byte) string { return unsafe.String(unsafe.SliceData(body), len(body)) }

@@ -13,6 +13,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/jsontext"
+	"flume-agent/internal/format/view"
 )
 
 type jsonOptions struct {
@@ -60,7 +61,7 @@ func (j *jsonInterceptor) Intercept(_ context.Context, batch *flume.Batch) error
 			invalid, reason = invalid+1, errNotJSON
 			return j.keepInvalid, nil
 		}
-		text := unsafeString(body)
+		text := view.String(body)
 		if err := j.checkRequired(text); err != nil {
 			invalid, reason = invalid+1, err
 			if !j.keepInvalid {

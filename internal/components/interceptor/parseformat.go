@@ -8,6 +8,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/fields"
+	"flume-agent/internal/format/view"
 	"flume-agent/internal/java/javaregex"
 )
 
@@ -57,11 +58,11 @@ func newLineFormat(o formatOptions, keys flume.Config) (lineFormat, error) {
 		return csvFormat(o.Columns, string(o.Delimiter))
 	case "logfmt":
 		return lineFormat{read: func(line []byte, r *fields.Record, _ *javaregex.Matcher) error {
-			return r.ReadLogfmt(unsafeString(line))
+			return r.ReadLogfmt(view.String(line))
 		}}, nil
 	default:
 		return lineFormat{names: fields.AccessNames(), read: func(line []byte, r *fields.Record, _ *javaregex.Matcher) error {
-			return r.ReadAccess(unsafeString(line))
+			return r.ReadAccess(view.String(line))
 		}}, nil
 	}
 }
@@ -80,7 +81,7 @@ func csvFormat(columns, delimiter string) (lineFormat, error) {
 		}
 	}
 	return lineFormat{names: names, read: func(line []byte, r *fields.Record, _ *javaregex.Matcher) error {
-		return r.ReadCSV(unsafeString(line), names, delimiter)
+		return r.ReadCSV(view.String(line), names, delimiter)
 	}}, nil
 }
 
@@ -109,7 +110,7 @@ func regexFormat(regex *javaregex.Pattern) (lineFormat, error) {
 		r.Reset()
 		for i, group := range groups {
 			text, tookPart := matcher.Group(group)
-			if r.Fields = append(r.Fields, fields.Field{Name: names[i], Value: unsafeString(text)}); !tookPart {
+			if r.Fields = append(r.Fields, fields.Field{Name: names[i], Value: view.String(text)}); !tookPart {
 				r.Fields[i].Kind = fields.Null
 			}
 		}

@@ -7,12 +7,12 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"unsafe"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/vm"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/view"
 )
 
 // scope is what an expression can see.
@@ -64,7 +64,7 @@ type Machine struct {
 
 // Enter makes e the event that expressions see.
 func (m *Machine) Enter(e *flume.Event) {
-	m.scope.Body = unsafe.String(unsafe.SliceData(e.Body), len(e.Body))
+	m.scope.Body = view.String(e.Body)
 	if m.scope.Headers == nil {
 		m.scope.Headers = map[string]string{}
 	}

@@ -5,9 +5,9 @@ package fields
 
 import (
 	"strings"
-	"unsafe"
 
 	"flume-agent/internal/format/jsontext"
+	"flume-agent/internal/format/view"
 )
 
 // Kind says how a field's value is written as JSON.
@@ -66,5 +66,5 @@ func (r *Record) unescape(text string) string {
 }
 
 func (r *Record) unescapedFrom(start int) string {
-	return unsafe.String(unsafe.SliceData(r.unescaped[start:]), len(r.unescaped)-start)
+	return view.String(r.unescaped[start:])
 }

@@ -1,9 +1,8 @@
 package jsonedit
 
 import (
-	"unsafe"
-
 	"flume-agent/internal/format/jsontext"
+	"flume-agent/internal/format/view"
 )
 
 // span is where a member lies in its object or array. An element has no name, so there start, nameEnd and value are the same.
@@ -41,7 +40,7 @@ func (m *members) next(scratch *[]byte) bool {
 		if m.name = name[:n]; name[n] != '"' {
 			n = jsontext.ClosingQuote(name)
 			*scratch = jsontext.AppendUnescaped((*scratch)[:0], name[:n])
-			m.name = view(*scratch)
+			m.name = view.String(*scratch)
 		}
 		m.nameEnd = i + n + 2
 		i = skipSeparators(text, m.nameEnd)
@@ -88,5 +87,3 @@ func skipValue(text string, i int) int {
 		}
 	}
 }
-
-func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

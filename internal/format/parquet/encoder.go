@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/view"
 )
 
 // NewSerializer returns a serializer that writes staged rows. codec is snappy, gzip, zstd or none, and zone is that of
@@ -113,7 +114,7 @@ func (s *serializer) appendRow(dst []byte, w *workspace, e *flume.Event) ([]byte
 		return w.appendWhole(dst, e)
 	}
 	// The first line of a file may start with a byte order mark.
-	body := strings.TrimPrefix(view(e.Body), "\ufeff")
+	body := strings.TrimPrefix(view.String(e.Body), "\ufeff")
 	if s.readsJSON {
 		if err := scanObject(body, &s.fields, w.found); err != nil {
 			return nil, err
@@ -176,7 +177,7 @@ func (f *fitter) appendWhole(dst []byte, e *flume.Event) ([]byte, error) {
 	} else {
 		dst = appendNull(dst)
 	}
-	body, binary := view(e.Body), !utf8.Valid(e.Body)
+	body, binary := view.String(e.Body), !utf8.Valid(e.Body)
 	pairs, repaired := f.scratch[:0], false
 	for _, h := range e.Headers {
 		if !binary || h.Key != exactBodyHeader {

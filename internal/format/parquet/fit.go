@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unsafe"
 
 	"flume-agent/internal/format/isotime"
 	"flume-agent/internal/format/jsontext"
+	"flume-agent/internal/format/view"
 )
 
 // Why a value does not fit. Each follows the value in a message.
@@ -33,9 +33,6 @@ type fitter struct {
 	scratch []byte
 }
 
-// view is for text that is not used once data changes.
-func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
-
 // appendValue appends the cell of a valid JSON value, or of "" for a missing one.
 func (f *fitter) appendValue(dst []byte, k kind, value string) ([]byte, error) {
 	switch {
@@ -44,14 +41,14 @@ func (f *fitter) appendValue(dst []byte, k kind, value string) ([]byte, error) {
 	case k == kindJSON:
 		if strings.Contains(value, `\u`) {
 			f.scratch = appendPaired(f.scratch[:0], value)
-			value = view(f.scratch)
+			value = view.String(f.scratch)
 		}
 		return appendText(dst, value), nil
 	case value[0] == '"':
 		value = value[1 : len(value)-1]
 		if strings.IndexByte(value, '\\') >= 0 {
 			f.scratch = jsontext.AppendUnescaped(f.scratch[:0], value)
-			value = view(f.scratch)
+			value = view.String(f.scratch)
 		}
 	}
 	return f.appendParsed(dst, k, value)

@@ -3,7 +3,8 @@ package redaction
 import (
 	"bytes"
 	"net/netip"
-	"unsafe"
+
+	"flume-agent/internal/format/view"
 )
 
 // addIP hashes the usual spelling of an address.
@@ -102,7 +103,7 @@ func (r *Redactor) findIPv6In(run []byte, offset int) {
 			if start >= end || end == port && isHex(run[port]) || !looksLikeIPv6(run[start:end]) {
 				continue
 			}
-			if address, err := netip.ParseAddr(unsafe.String(&run[start], end-start)); err == nil {
+			if address, err := netip.ParseAddr(view.String(run[start:end])); err == nil {
 				r.addIP(offset+start, offset+end, address)
 				return
 			}

@@ -1,0 +1,7 @@
+// Package view lets functions on strings read an event's bytes without a copy.
+package view
+
+import "unsafe"
+
+// String shares data's memory. Whatever outlives data, or a change to it, must be copied out.
+func String(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
