@@ -154,21 +154,22 @@ func TestConformance(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for keys, want := range map[string]string{
-		"parquet.columns = status":                                `x.parquet.columns: "status" is not NAME:TYPE`,
-		"parquet.columns = :long":                                 "is not NAME:TYPE",
-		"parquet.columns = a:lnog":                                "did you mean long",
-		"parquet.columns = a:map":                                 "is not one of string, long",
-		"parquet.columns = a:long, b:long":                        "separate the columns with spaces",
-		"parquet.columns = a:long A:string":                       "names the column A twice",
-		manyColumns(maxColumns + 1):                               "at most 1000",
-		"parquet.columns = status:long\nparquet.columns.stats =x": "lists no column stats; did you mean status",
-		"parquet.columns.body = %{a}":                             "lists no column body",
-		"parquet.columns = a:long\nparquet.columns.a = %{a}%{b}":  "x.parquet.columns.a: \"%{a}%{b}\" is neither",
-		"parquet.columns = a:long\nparquet.columns.a = %Y":        "is neither one %{header}",
-		"parquet.columns = a:long\nparquet.columns.a = $.user.id": "as in user.id",
-		"parquet.columns = a:long\nparquet.columns.a = %{a}":      "the bodies are not stored",
-		"parquet.columns = a:long\nparquet.columns.a = user.":     "ends in a dot",
-		"hdfs.codeC = bzip2":                                      "not with bzip2",
+		"parquet.columns = status":                                  `x.parquet.columns: "status" is not NAME:TYPE`,
+		"parquet.columns = :long":                                   "is not NAME:TYPE",
+		"parquet.columns = a:lnog":                                  "did you mean long",
+		"parquet.columns = a:map":                                   "is not one of string, long",
+		"parquet.columns = a:long, b:long":                          "separate the columns with spaces",
+		"parquet.columns = a:long A:string":                         "names the column A twice",
+		manyColumns(maxColumns + 1):                                 "at most 1000",
+		"parquet.columns = status:long\nparquet.columns.stats =x":   "lists no column stats; did you mean status",
+		"parquet.columns.body = %{a}":                               "lists no column body",
+		"parquet.columns = a:long\nparquet.columns.a = %{a}%{b}":    "x.parquet.columns.a: \"%{a}%{b}\" is neither",
+		"parquet.columns = a:long\nparquet.columns.a = %Y":          "is neither one %{header}",
+		"parquet.columns = a:long\nparquet.columns.a = $.user.id":   "as in user.id",
+		"parquet.columns = a:long\nparquet.columns.a = items[0].id": "as in items.0.id",
+		"parquet.columns = a:long\nparquet.columns.a = %{a}":        "the bodies are not stored",
+		"parquet.columns = a:long\nparquet.columns.a = user.":       "ends in a dot",
+		"hdfs.codeC = bzip2":                                        "not with bzip2",
 	} {
 		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), spec); !strings.Contains(got, want) || strings.Count(got, "\n") != 1 {
 			t.Errorf("%.80s: the findings are %q, want one with %q", keys, got, want)

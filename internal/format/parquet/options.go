@@ -7,6 +7,7 @@ package parquet
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -136,6 +137,8 @@ func parseSource(c column, text string) (input, error) {
 		return input{}, fmt.Errorf("%q is neither one %%{header} nor a JSON path", text)
 	case strings.HasPrefix(text, "$.") || strings.HasPrefix(text, "."):
 		return input{}, fmt.Errorf("a path starts with a field's name, as in %s", strings.TrimLeft(text, "$."))
+	case bracketedIndex.MatchString(text):
+		return input{}, fmt.Errorf("an index follows a dot, as in %s", bracketedIndex.ReplaceAllString(text, "$1.$2"))
 	case strings.HasSuffix(text, ".") && !strings.HasSuffix(text, `\.`):
 		return input{}, fmt.Errorf("the path %q ends in a dot", text)
 	}
@@ -148,3 +151,5 @@ func parseSource(c column, text string) (input, error) {
 }
 
 func isIndex(name string) bool { return strings.Trim(name, "0123456789") == "" }
+
+var bracketedIndex = regexp.MustCompile(`(\w)\[(\d+)\]`)

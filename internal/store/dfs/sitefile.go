@@ -90,6 +90,10 @@ func parseSiteFile(text []byte) (root element, err error) {
 	if errors.Is(err, io.EOF) {
 		err = errors.New("it holds no XML")
 	}
+	// The library would quote what follows the &, which may be part of a secret.
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok && strings.Contains(syntax.Msg, "&") {
+		syntax.Msg = "an & must be written as &amp;"
+	}
 	return root, err
 }
 

@@ -77,6 +77,13 @@ func TestWhatCannotBeIncludedIsSkippedAndNamed(t *testing.T) {
 	}
 }
 
+func TestAmpersandInASecretIsNamedAndNotQuoted(t *testing.T) {
+	_, err := siteOf(t, "core-site.xml", configuration(property("a", "ab&hunter2=1")))
+	if got := fmt.Sprint(err); !strings.Contains(got, "line 1: an & must be") || strings.Contains(got, "hunter2") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestLaterPropertiesWinUnlessEmptyOrFinal(t *testing.T) {
 	s, err := siteOf(t,
 		"core-site.xml", configuration(property("a", "1"), property("b", "1"), `<property name="c" value="1" final="true"/>`,

@@ -102,6 +102,9 @@ func TestSilentStoreCannotHoldAnUpload(t *testing.T) {
 			t.Errorf("%s: got %v", root, err)
 		}
 	}
+	if requests := len(f.seen()); requests > 2 {
+		t.Errorf("two uploads waited for %d requests", requests)
+	}
 }
 
 func TestSlowUploadOutlastsTheTimeout(t *testing.T) {

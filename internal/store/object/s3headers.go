@@ -29,6 +29,7 @@ func (p s3Properties) headers(secure bool) (h s3Headers) {
 	}
 	algorithm := p.ownOrOld(p.own("encryption.algorithm", "server-side-encryption-algorithm"), "server-side-encryption-algorithm")
 	key := p.own("encryption.key", "server-side-encryption.key", "server-side-encryption-key")
+	p.checkEncryptionNames()
 	h.content = h.all.Clone()
 	if algorithm.is("SSE-C") {
 		p.customerKey(h.content, algorithm, key, secure)
@@ -64,6 +65,19 @@ func (p s3Properties) customerKey(h http.Header, algorithm, key setting, secure 
 	h.Set(encryptionHeader+"-Customer-Algorithm", "AES256")
 	h.Set(encryptionHeader+"-Customer-Key", key.value)
 	h.Set(encryptionHeader+"-Customer-Key-Md5", base64.StdEncoding.EncodeToString(digest[:]))
+}
+
+// checkEncryptionNames keeps a misspelt setting from leaving objects unencrypted.
+func (p s3Properties) checkEncryptionNames() {
+	known := []string{"encryption.algorithm", "encryption.key", "encryption.context", "server-side-encryption-algorithm", "server-side-encryption.key", "server-side-encryption-key"}
+	for _, prefix := range []string{p.family, p.family + "bucket." + p.at.bucket + "."} {
+		for _, s := range slices.Concat(p.under(prefix+"encryption"), p.under(prefix+"server-side-encryption")) {
+			// The settings of client-side encryption do nothing without its algorithm.
+			if name := strings.TrimPrefix(s.name, prefix); !slices.Contains(known, name) && !strings.HasPrefix(name, "encryption.cse.") {
+				p.refuse(s, "the settings are encryption.algorithm, encryption.key and encryption.context")
+			}
+		}
+	}
 }
 
 func (p s3Properties) encryption(h http.Header, algorithm, key setting) {

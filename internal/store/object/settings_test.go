@@ -113,6 +113,7 @@ func TestSettingsErrors(t *testing.T) {
 		{s3, providerList + "=" + hadoop + "auth.AssumedRoleCredentialProvider", "needs fs.s3a.assumed.role.arn"},
 		{s3, "fs.s3a.assumed.role.arn=a fs.s3a.assumed.role.credentials.provider=" + hadoop + "auth.AssumedRoleCredentialProvider", "not supported there"},
 		{s3, "fs.s3a.assumed.role.arn=a fs.s3a.assumed.role.session.duration=60", "not a time from 15m to 12h"},
+		{s3, "fs.s3a.server-side-encryption.algorithm=AES256", "fs.s3a.server-side-encryption.algorithm is not supported"},
 		{s3, "fs.s3a.assumed.role.arn=a fs.s3a.assumed.role.policy={", "is not JSON"},
 		{"s3://lake", "fs.s3.cse.enabled=true", "fs.s3.cse.enabled is not supported"},
 		{gs, "", "takes HMAC keys"},

@@ -17,11 +17,18 @@ type watchdog struct {
 	timer *time.Timer
 }
 
+// stallError has the methods that keep both libraries from trying again. Each try would hide the outage for as long again.
+type stallError time.Duration
+
+func (s stallError) Error() string      { return fmt.Sprint("no response for ", time.Duration(s)) }
+func (stallError) RetryableError() bool { return false }
+func (stallError) NonRetriable()        {}
+
 func watch(ctx context.Context, timeout time.Duration) (context.Context, *watchdog) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	w := &watchdog{cancel: cancel, timeout: timeout}
 	if timeout > 0 {
-		w.timer = time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no response for %v", timeout)) })
+		w.timer = time.AfterFunc(timeout, func() { cancel(stallError(timeout)) })
 	}
 	return ctx, w
 }

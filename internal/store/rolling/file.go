@@ -169,6 +169,8 @@ func (f *file) announce(records []byte, first bool) error {
 	f.entry.End += int64(len(records))
 	if f.entry.InPlace {
 		f.sum = checksum(f.sum, records)
+	} else if f.entry.staged() {
+		f.entry.fileSum = checksum(f.entry.fileSum, records)
 	}
 	return f.writer.finisher.beforeWrite(f.entry)
 }

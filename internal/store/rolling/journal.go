@@ -124,7 +124,7 @@ func (j *journal) noteRenaming(e entry, underWay bool) {
 
 // noteClosed records that a staged file needs no mending, and returns e as it then stands. If that is lost, the next start looks at the file.
 func (j *journal) noteClosed(e entry, size int64) entry {
-	e.Closed, e.write = &closed{Size: size, Events: e.count}, write{}
+	e.Closed, e.write = &closed{Size: size, Events: e.count, Sum: e.fileSum}, write{}
 	l := line{entry: e}
 	l.origin = origin{}
 	_ = j.append(l)

@@ -35,8 +35,9 @@ type entry struct {
 	abandoned bool
 	// preamble goes before a new file's first write.
 	preamble []byte
-	// count is the events in a file that this run ends without a failure.
-	count int64
+	// count is the events in a file that this run ends without a failure. Only with it is fileSum the checksum of a staged file.
+	count   int64
+	fileSum uint32
 }
 
 func (e entry) staged() bool { return e.Name.Root == stagingRoot }
@@ -44,8 +45,9 @@ func (e entry) staged() bool { return e.Name.Root == stagingRoot }
 // closed is what a staged file holds.
 type closed struct {
 	Size int64 `json:"size"`
-	// Events is 0 if the file had to be mended.
-	Events int64 `json:"events,omitempty"`
+	// Events is 0 if the file had to be mended, and Sum then means nothing.
+	Events int64  `json:"events,omitempty"`
+	Sum    uint32 `json:"sum,omitempty"`
 }
 
 // sealed is a staged file's final name.

@@ -242,26 +242,31 @@ func TestOpenFilesRollToMakeRoomBesideRefusedOnes(t *testing.T) {
 	})
 }
 
-func TestDamageIsCountedThoughTheUploadsAnswerIsLost(t *testing.T) {
-	withCloud(t, func(t *testing.T, at site, c *cloud) {
-		c.fail(errOutage)
-		w := at.open(at.staging(c), func(config *Config) {
-			config.Journal.Uploads.To.Conversion = ToParquet
-			config.Format.Serializer = parquet.NewSerializer(parquet.Options{}, "none", time.UTC, flumetest.NewRig(t, "").Env.Config)
-		})
-		w.deliver("one")
-		w.deliver("intact")
-		w.close()
-		text, err := os.ReadFile(at.staged()[0])
-		expect.NoError(t, err, os.WriteFile(at.staged()[0], bytes.Replace(text, []byte("intact"), []byte("broken"), 1), 0o600))
-		c.fault, c.mute = nil, true
-		w = at.open(at.staging(c))
-		pass(time.Minute)
-		w.close()
-		if w.env.Metrics.Value("ByteLossCount") == 0 {
-			t.Error("no loss is counted")
+func TestDamageIsReportedThoughTheUploadsAnswerIsLost(t *testing.T) {
+	asParquet := func(config *Config) {
+		config.Journal.Uploads.To.Conversion = ToParquet
+		config.Format.Serializer = parquet.NewSerializer(parquet.Options{}, "none", time.UTC, flumetest.NewRig(t, "").Env.Config)
+	}
+	for _, format := range []func(*Config){asParquet, oneThread} {
+		for body, want := range map[string]int{"broken": 1, "intact": 0} {
+			withCloud(t, func(t *testing.T, at site, c *cloud) {
+				c.fail(errOutage)
+				w := at.open(at.staging(c), format)
+				w.deliver("one")
+				w.deliver("intact")
+				w.close()
+				text, err := os.ReadFile(at.staged()[0])
+				expect.NoError(t, err, os.WriteFile(at.staged()[0], bytes.Replace(text, []byte("intact"), []byte(body), 1), 0o600))
+				c.fault, c.mute = nil, true
+				w = at.open(at.staging(c))
+				pass(time.Minute)
+				w.close()
+				if got := w.logs.FilterMessageSnippet("damaged").Len(); got != want {
+					t.Errorf("a file that is %s is reported %d times", body, got)
+				}
+			})
 		}
-	})
+	}
 }
 
 func TestJournalTellsWhetherAnUploadCouldRepeatEvents(t *testing.T) {

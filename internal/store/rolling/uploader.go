@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -102,8 +103,20 @@ func (u *uploader) send(ctx context.Context, f *staged, file *os.File) error {
 		u.env.Lose(flume.Loss{Reason: flume.Truncated, Bytes: cut}, "a staged file was truncated, and is uploaded without its end", name)
 	} else if skipped > 0 {
 		u.env.Lose(flume.Loss{Reason: flume.Damaged, Bytes: skipped}, "a staged file is uploaded without a part that was damaged", name)
+	} else if l.Conversion != ToParquet && !f.Closed.matches(file) { // Parquet rows have checksums of their own.
+		u.env.Lose(flume.Loss{Reason: flume.Damaged}, "a staged file was damaged, and is uploaded as it is", name)
 	}
 	return nil
+}
+
+// matches is false only if the file is known to have changed since it was closed.
+func (c *closed) matches(file io.ReaderAt) bool {
+	if c.Events == 0 {
+		return true
+	}
+	sum := crc32.New(castagnoli)
+	_, err := io.Copy(sum, io.NewSectionReader(file, 0, c.Size))
+	return err != nil || sum.Sum32() == c.Sum
 }
 
 // isForEarlier reports whether f is bound for another place than the sink's new files are.

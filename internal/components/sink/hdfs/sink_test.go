@@ -113,10 +113,11 @@ func TestEachSchemaGetsItsOwnFile(t *testing.T) {
 
 func TestCheck(t *testing.T) {
 	for keys, want := range map[string]string{
-		"hdfs.rollCount =":                                                          "hdfs.rollCount: is 10 events unless set, so the sink makes a flood of tiny files",
-		"hdfs.rollSize =":                                                           "hdfs.rollSize: is 1024 bytes unless set",
-		"hdfs.fileType = CompressedStream":                                          "needs hdfs.codeC",
-		"hdfs.codeC = gzip":                                                         "a DataStream is not compressed",
+		"hdfs.rollCount =":                 "hdfs.rollCount: is 10 events unless set, so the sink makes a flood of tiny files",
+		"hdfs.rollSize =":                  "hdfs.rollSize: is 1024 bytes unless set",
+		"hdfs.fileType = CompressedStream": "needs hdfs.codeC",
+		"hdfs.codeC = gzip":                "a DataStream is not compressed",
+		"hdfs.fileType = Parquet\nhdfs.rollSize = 2000000000": "is above hdfs.stagingLimit",
 		"hdfs.codeC = brotli":                                                       `the codec "brotli" is not supported`,
 		"hdfs.fileType = SequenceFile\nhdfs.codeC = lzop":                           "cannot be inside a SequenceFile",
 		"hdfs.fileType = Parquet\nhdfs.codeC = bzip2":                               "is not supported in Parquet",

@@ -46,6 +46,9 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	journalDir := env.StatePath("hdfs.journalDir", filepath.Join(o.JournalDir, url.PathEscape(env.Agent), url.PathEscape(env.Name)))
 	if at.staged {
 		env.Config.Notef("hdfs.stagingLimit", "up to %d bytes are staged in %s", o.StagingLimit, rolling.FirstStaging(journalDir))
+		if o.RollSize > o.StagingLimit {
+			env.Config.Warnf("hdfs.rollSize", "is above hdfs.stagingLimit, at which files are closed sooner")
+		}
 	}
 	advise(o.settings, layout, env.Config)
 	env.Guarantee.ExactlyOnce = true
