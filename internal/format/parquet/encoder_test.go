@@ -3,6 +3,8 @@ package parquet
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
+	"math"
 	"math/big"
 	"slices"
 	"strings"
@@ -199,6 +201,18 @@ func FuzzScan(f *testing.F) {
 		_ = json.Unmarshal(appendPaired(nil, found[0]), &paired)
 		if got := repair(string(jsontext.AppendUnescaped(nil, found[0][1:len(found[0])-1]))); got != want || paired != want {
 			t.Fatalf("the string is %q and %q, want %q", got, paired, want)
+		}
+	})
+}
+
+func FuzzParseDouble(f *testing.F) {
+	for _, text := range []string{"0.1", "10.007", "999999999999999", "1234567.1234567", "0.0000000000003", "1.", ".5", "1.2.3", "-0"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, err := parseDouble(text)
+		if want, wantErr := parseAnyDouble(text); math.Float64bits(got) != math.Float64bits(want) || !errors.Is(err, wantErr) {
+			t.Errorf("%q gives %v, %v; want %v, %v", text, got, err, want, wantErr)
 		}
 	})
 }

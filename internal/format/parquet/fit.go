@@ -67,10 +67,10 @@ func (f *fitter) appendParsed(dst []byte, k kind, text string) ([]byte, error) {
 		x, err := parseDouble(text)
 		return appendDouble(dst, x), err
 	case kindBoolean:
-		if len(text) == len("true") && strings.EqualFold(text, "true") {
+		if text == "true" || len(text) == len("true") && strings.EqualFold(text, "true") {
 			return appendCell(dst, "\x01"), nil
 		}
-		if len(text) == len("false") && strings.EqualFold(text, "false") {
+		if text == "false" || len(text) == len("false") && strings.EqualFold(text, "false") {
 			return appendCell(dst, "\x00"), nil
 		}
 		return dst, errNotBoolean
@@ -179,6 +179,26 @@ func parseAnyWhole(text string) (int64, error) {
 }
 
 func parseDouble(text string) (float64, error) {
+	// So few digits are exact in a float64, as is their scale, and then one division rounds correctly.
+	if text == "" || len(text) > 15 {
+		return parseAnyDouble(text)
+	}
+	var digits int64
+	decimals := 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c-'0' <= 9:
+			digits = digits*10 + int64(c-'0')
+		case c == '.' && decimals == 0 && i > 0 && i < len(text)-1:
+			decimals = len(text) - 1 - i
+		default:
+			return parseAnyDouble(text)
+		}
+	}
+	return float64(digits) / math.Pow10(decimals), nil
+}
+
+func parseAnyDouble(text string) (float64, error) {
 	// ParseFloat alone would take NaN, Inf and hexadecimal.
 	if _, ok := parseDecimal(text); !ok {
 		return 0, errNotNumber

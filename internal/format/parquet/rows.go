@@ -47,7 +47,6 @@ func decodeValues(values []pq.Value, k kind, block []byte, cells []span, stride 
 		switch cell := at.of(block); {
 		case at == null:
 			values[i] = pq.Value{}
-			continue
 		case physical == pq.ByteArray:
 			values[i] = pq.ByteArrayValue(cell)
 		case physical == pq.Int64:
@@ -63,7 +62,12 @@ func decodeValues(values []pq.Value, k kind, block []byte, cells []span, stride 
 		default:
 			return false
 		}
-		values[i] = values[i].Level(0, 1, 0)
+	}
+	// In the loop above, this would stall on reading a value that was only just stored.
+	for i := range values {
+		if cells[i*stride] != null {
+			values[i] = values[i].Level(0, 1, 0)
+		}
 	}
 	return true
 }
