@@ -118,8 +118,8 @@ func (a *Agent) Stop() {
 	deadline, cancel := context.WithTimeout(context.Background(), left)
 	defer cancel()
 	nothing := change{plan: new(Plan)}
-	a.stopChanged(deadline, deadline, nothing)
 	a.stopSweep()
+	a.stopChanged(deadline, deadline, nothing)
 	a.start(nothing, opened{recovery: new(stream.Recovery)})
 	a.background.Wait()
 	for _, loss := range a.metrics.Losses() {

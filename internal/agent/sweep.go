@@ -9,8 +9,8 @@ import (
 )
 
 // Sweep finishes what sinks left behind that are no longer configured, until ctx ends or nothing more can come. It is
-// given the state folders of the sinks that run, and the folders of the file channels. Calls do not overlap.
-type Sweep func(ctx context.Context, env *flume.Env, sinks, channels []string)
+// given the state folders of the sinks that run, and the file channels. Calls do not overlap.
+type Sweep func(ctx context.Context, env *flume.Env, sinks []string, channels []flume.Queue)
 
 // startSweep follows a plan's start, by when each sink has taken what is its own.
 func (a *Agent) startSweep() {
@@ -18,12 +18,13 @@ func (a *Agent) startSweep() {
 	if o.Sweep == nil {
 		return
 	}
-	var sinks, channels []string
+	var sinks []string
+	var channels []flume.Queue
 	for _, s := range a.sinks {
 		sinks = append(sinks, s.checked.env.StatePaths...)
 	}
 	for _, log := range logsOf(a.channels) {
-		channels = append(channels, log.Dir())
+		channels = append(channels, &sinkQueue{Log: log})
 	}
 	env := &flume.Env{Agent: a.plan.Agent, System: o.System, Log: logging.Throttle(o.Log), Metrics: a.metrics, Crash: a.background.OnPanic}
 	ctx, cancel := context.WithCancel(context.Background())

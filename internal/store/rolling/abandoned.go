@@ -48,7 +48,7 @@ func (f StagingFolder) Backlog() (b Backlog) {
 }
 
 // Unsettled returns the folders of the file channels that a crash has left with some of the staged events.
-// Until a sink of such a channel has read the journal, an upload could repeat them.
+// Unless Upload is given such a channel as its env.Queue, it could repeat them.
 func (f StagingFolder) Unsettled() (channels []string) {
 	c, _ := readJournal(f.journal()) // Upload reports that.
 	for _, e := range c.entries {

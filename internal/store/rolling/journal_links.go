@@ -46,7 +46,7 @@ func (l link) path(channel string) string {
 }
 
 func (j *journal) writeLink() error {
-	if j.queue == nil || j.config.inPlace {
+	if j.queue == nil || j.config.inPlace || j.config.only != "" {
 		return nil
 	}
 	l := link{Journal: j.path, Login: j.config.Login}

@@ -90,7 +90,8 @@ func headOf(data []byte) (sums []uint32) {
 
 // beginsWith reports whether what a file of that size has from e.Start on agrees with e.Head.
 func beginsWith(system dfs.FileSystem, e entry, size int64) (bool, error) {
-	if len(e.Head) == 0 {
+	// Nothing else writes to a staged file, so other bytes there are what a power cut has made of the write.
+	if len(e.Head) == 0 || e.staged() {
 		return true, nil
 	}
 	var data bytes.Buffer

@@ -17,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
 	"flume-agent/internal/format/parquet"
 	"flume-agent/internal/store/dfs"
@@ -487,14 +488,38 @@ func TestRenamedSinkSettlesWithTheChannelAndItsFolderIsUploadedApart(t *testing.
 		}) {
 			at.restore(m)
 			renamed.drain(renamed.staging(c))
-			for _, folder := range StagingFolders(at.journal) {
-				config := Journal{FileSystem: dfs.NewMounts(dfs.Settings{}).FileSystem, Uploads: Uploads{Store: c.store}}
-				expect.NoError(t, folder.Upload(t.Context(), config, flumetest.NewRig(t, "").Env))
-			}
+			at.sweep(c, nil)
 			at.expectEachOnce()
 			expect.Equal(t, at.staged())
 		}
 	})
+}
+
+func TestFolderOfARemovedSinkIsSettledWithItsChannel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		at, c := newQueuedSite(t, "f:first", "f:second", "f:third"), newCloud()
+		for _, m := range at.moments(func(at site) {
+			w := at.open(at.staging(c), oneThread)
+			w.take(1)
+			w.take(2)
+			w.crash()
+		}) {
+			at.restore(m)
+			at.sweep(c, at.queue)
+			at.drain(at.staging(c))
+			at.expectEachOnce()
+		}
+	})
+}
+
+func (at site) sweep(c *cloud, queue flume.Queue) {
+	c.step = func() {}
+	env := flumetest.NewRig(at.t, "").Env
+	env.Queue = queue
+	for _, folder := range StagingFolders(at.journal) {
+		config := Journal{FileSystem: dfs.NewMounts(dfs.Settings{}).FileSystem, Uploads: Uploads{Store: c.store}}
+		expect.NoError(at.t, folder.Upload(at.t.Context(), config, env))
+	}
 }
 
 func TestStagingThatFillsItsDiskIsUploadedToMakeRoom(t *testing.T) {

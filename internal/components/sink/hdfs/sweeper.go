@@ -34,15 +34,13 @@ var (
 type Sweeper struct {
 	// agentDirs is where the agent's sinks have had their journal folders, under any configuration since the start.
 	agentDirs []string
-	// channels is the folders of the file channels that it has had.
-	channels []string
 }
 
 // Run is an agent.Sweep.
-func (s *Sweeper) Run(ctx context.Context, env *flume.Env, sinks, channels []string) {
+func (s *Sweeper) Run(ctx context.Context, env *flume.Env, sinks []string, channels []flume.Queue) {
 	dirs := slices.Clone(sinks)
 	for _, channel := range channels {
-		dirs = append(dirs, rolling.LinkedFolders(channel)...)
+		dirs = append(dirs, rolling.LinkedFolders(channel.Dir())...)
 	}
 	for _, dir := range dirs {
 		s.agentDirs = append(s.agentDirs, filepath.Dir(dir))
@@ -50,19 +48,18 @@ func (s *Sweeper) Run(ctx context.Context, env *flume.Env, sinks, channels []str
 	if home, err := env.System.Home(); err == nil {
 		s.agentDirs = append(s.agentDirs, filepath.Join(home, defaultJournalDir, url.PathEscape(env.Agent)))
 	}
-	s.agentDirs, s.channels = distinct(s.agentDirs), distinct(append(s.channels, channels...))
+	slices.Sort(s.agentDirs)
+	s.agentDirs = slices.Compact(s.agentDirs)
 
 	// It goes on while there is any staging, since the process that has a folder now may yet leave it.
 	for round := 1; ctx.Err() == nil; round++ {
 		folders := s.stagingFolders()
-		if s.sweep(ctx, env, folders, sinks); len(folders) == 0 {
+		if sweep(ctx, env, folders, sinks, channels); len(folders) == 0 {
 			return
 		}
 		routine.Sleep(ctx, balance.Backoff{First: time.Second, Max: time.Minute}.After(round))
 	}
 }
-
-func distinct(paths []string) []string { return slices.Compact(slices.Sorted(slices.Values(paths))) }
 
 func (s *Sweeper) stagingFolders() (folders []rolling.StagingFolder) {
 	for _, agentDir := range s.agentDirs {
@@ -74,16 +71,16 @@ func (s *Sweeper) stagingFolders() (folders []rolling.StagingFolder) {
 	return folders
 }
 
-func (s *Sweeper) sweep(ctx context.Context, env *flume.Env, folders []rolling.StagingFolder, sinks []string) {
+func sweep(ctx context.Context, env *flume.Env, folders []rolling.StagingFolder, sinks []string, channels []flume.Queue) {
 	var bytes int64
 	var fault error
 	for _, folder := range folders {
 		if slices.Contains(sinks, filepath.Dir(string(folder))) && !folder.HasLock() || folder.InUse() || folder.Backlog().Files == 0 {
 			continue
 		}
-		err := errOtherChannel
-		if !slices.ContainsFunc(folder.Unsettled(), s.isAnothersChannel) {
-			err = upload(ctx, folder, env)
+		queue, err := channelOf(folder, channels)
+		if err == nil {
+			err = upload(ctx, folder, env, queue)
 		}
 		if ctx.Err() != nil {
 			return
@@ -101,21 +98,28 @@ func (s *Sweeper) sweep(ctx context.Context, env *flume.Env, folders []rolling.S
 	env.Metrics.FailInBackground(fault)
 }
 
-func (s *Sweeper) isAnothersChannel(dir string) bool {
-	_, err := os.Stat(dir)
-	return err == nil && !slices.Contains(s.channels, dir)
+// channelOf returns the channel that must settle a folder's last writes before they are uploaded, if there is one.
+func channelOf(folder rolling.StagingFolder, channels []flume.Queue) (queue flume.Queue, _ error) {
+	for _, dir := range folder.Unsettled() {
+		if i := slices.IndexFunc(channels, func(q flume.Queue) bool { return q.Dir() == dir }); i >= 0 {
+			queue = channels[i]
+		} else if _, err := os.Stat(dir); err == nil {
+			return nil, errOtherChannel
+		}
+	}
+	return queue, nil
 }
 
 const abandonedBytes = "AbandonedStagedBytes"
 
 // upload tries each of a folder's files as the user that its sink was.
-func upload(ctx context.Context, folder rolling.StagingFolder, agent *flume.Env) error {
+func upload(ctx context.Context, folder rolling.StagingFolder, agent *flume.Env, queue flume.Queue) error {
 	log := agent.Log.With(zap.String("folder", string(folder)))
 	users := logins{settings: dfs.Settings{System: agent.System, Log: log, Timeout: 30 * time.Second, SyncLocal: true}, mounts: map[login]*dfs.Mounts{}}
 	defer users.close()
 	defer context.AfterFunc(ctx, users.close)()
 	env := *agent
-	env.Log, env.Metrics = log, lossesOnly{metrics.NewSet(), agent.Metrics}
+	env.Log, env.Metrics, env.Queue = log, lossesOnly{metrics.NewSet(), agent.Metrics}, queue
 	err := folder.Upload(ctx, rolling.Journal{FileSystem: users.of(login{}).FileSystem, Uploads: rolling.Uploads{Store: users.store}}, &env)
 	if files := env.Metrics.Value("FileUploadedCount"); files > 0 {
 		log.Info("uploaded files that a removed or renamed sink had staged", zap.Float64("files", files))
