@@ -206,7 +206,7 @@ func refuseA(location string) error {
 }
 
 func TestFileThatIsRefusedHoldsUpNoOther(t *testing.T) {
-	withCloud(t, func(t *testing.T, at site, c *cloud) {
+	withCloud(t, func(_ *testing.T, at site, c *cloud) {
 		c.fault, c.latency = refuseA, time.Millisecond
 		w := at.open(at.staging(c), rollingAt(1))
 		for range 100 {
@@ -246,7 +246,7 @@ func TestOpenFilesRollToMakeRoomBesideRefusedOnes(t *testing.T) {
 func TestDamageIsReportedThoughTheUploadsAnswerIsLost(t *testing.T) {
 	asParquet := func(config *Config) {
 		config.Journal.Uploads.To.Conversion = ToParquet
-		config.Format.Serializer = parquet.NewSerializer(parquet.Options{}, "none", time.UTC, flumetest.NewRig(t, "").Env.Config)
+		config.Format.Serializer = parquet.NewSerializer(parquet.Options{}, "none", time.UTC, flumetest.NewRig(t, "").Config)
 	}
 	for _, format := range []func(*Config){asParquet, oneThread} {
 		for body, want := range map[string]int{"broken": 1, "intact": 0} {

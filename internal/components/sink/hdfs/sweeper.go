@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -18,17 +17,13 @@ import (
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/dfs"
-	"flume-agent/internal/store/object"
 	"flume-agent/internal/store/rolling"
 )
 
 // defaultJournalDir is hdfs.journalDir's default, below the home folder.
 const defaultJournalDir = ".flume/hdfs-sink"
 
-var (
-	errOtherSettings = errors.New("it was staged under other Hadoop settings, perhaps by another agent of this name")
-	errOtherChannel  = errors.New("they are left from a crash, and come from a file channel that this agent does not have")
-)
+var errOtherChannel = errors.New("they are left from a crash, and come from a file channel that this agent does not have")
 
 // Sweeper uploads what sinks staged that have since been removed or renamed, or else reports it.
 type Sweeper struct {
@@ -125,43 +120,6 @@ func upload(ctx context.Context, folder rolling.StagingFolder, agent *flume.Env,
 		log.Info("uploaded files that a removed or renamed sink had staged", zap.Float64("files", files))
 	}
 	return err
-}
-
-type login struct{ user, principal, keytab string }
-
-// logins is the file systems of each login that staged files name.
-type logins struct {
-	settings dfs.Settings
-
-	mu     sync.Mutex
-	mounts map[login]*dfs.Mounts
-}
-
-func (l *logins) of(who login) *dfs.Mounts {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.mounts[who] == nil {
-		settings := l.settings
-		settings.User, settings.Kerberos = who.user, newAccount(who.principal, who.keytab, settings.System)
-		l.mounts[who] = dfs.NewMounts(settings)
-	}
-	return l.mounts[who]
-}
-
-func (l *logins) store(to rolling.Destination) (object.Store, error) {
-	mounts := l.of(login{to.User, to.Principal, to.Keytab})
-	if to.Settings != mounts.Fingerprint(to.Root) {
-		return nil, errOtherSettings
-	}
-	return storesOf(mounts)(to)
-}
-
-func (l *logins) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, mounts := range l.mounts {
-		mounts.Close()
-	}
 }
 
 // lossesOnly keeps a sink's metrics out of the agent's, except for its losses.
