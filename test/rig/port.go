@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -24,13 +25,20 @@ func FreePort(t testing.TB) int {
 			continue
 		}
 		t.Cleanup(func() { _ = claim.Close() })
-		if probe, err := net.Listen("tcp", Address(port)); err == nil {
-			Must(t, probe.Close())
+		if canListen(port) {
 			return port
 		}
 	}
 	t.Fatal("no free port")
 	return 0
+}
+
+func canListen(port int) bool {
+	// A child that was forked meanwhile would keep the probe open until its exec.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	probe, err := net.Listen("tcp", Address(port))
+	return err == nil && probe.Close() == nil
 }
 
 // Listening reports whether something listens on a TCP port, without connecting to it.
