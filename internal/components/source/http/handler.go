@@ -12,35 +12,18 @@ import (
 	"flume-agent/internal/config/registry"
 	"flume-agent/internal/java/plugin"
 	"flume-agent/internal/java/plugin/jvm"
+	"flume-agent/internal/net/httpserver"
 )
 
 // handler is a format of request.
 type handler interface {
 	flume.Lifecycle
-	body() bodyRules
+	body() httpserver.BodyRules
 	// guessEvents sizes the batch, so that it can be a recycled one.
 	guessEvents(body []byte) int
 	// addEvents may change body, and cut events out of it. It charges what else it allocates to meter.
-	addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *meter) error
+	addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *httpserver.Meter) error
 }
-
-// bodyRules is how a handler wants a request's body.
-type bodyRules struct {
-	limit limit
-	// raw says that it is not decompressed.
-	raw bool
-}
-
-// limit is a size and the key that sets it. As an error, it says that the size was exceeded.
-type limit struct {
-	key   string
-	bytes int
-}
-
-func (l limit) Error() string { return fmt.Sprintf("too large: %s is %d bytes", l.key, l.bytes) }
-
-func (l limits) request() limit { return limit{"maxRequestSize", l.MaxRequestSize} }
-func (l limits) event() limit   { return limit{"maxEventSize", l.MaxEventSize} }
 
 type handlerOptions struct {
 	Name          string   `key:"handler" default:"json" help:"json (org.apache.flume.source.http.JSONHandler) for an array of events, or blob (org.apache.flume.source.http.BLOBHandler, org.apache.flume.sink.solr.morphline.BlobHandler) for one event a request. Any other class is run as a Java HTTPSourceHandler."`
@@ -48,16 +31,16 @@ type handlerOptions struct {
 	MaxBlobLength *int     `key:"handler.maxBlobLength" min:"1" unit:"bytes" help:"The largest blob, in place of maxEventSize and maxRequestSize."`
 }
 
-func (o handlerOptions) build(l limits, env *flume.Env, java *jvm.Host) (handler, error) {
-	blob := blobHandler{mandatory: o.Mandatory, limit: l.event()}
+func (o handlerOptions) build(l httpserver.Limits, env *flume.Env, java *jvm.Host) (handler, error) {
+	blob := blobHandler{mandatory: o.Mandatory, limit: l.EventLimit()}
 	if o.MaxBlobLength != nil {
-		blob.limit = limit{"handler.maxBlobLength", *o.MaxBlobLength}
+		blob.limit = httpserver.Limit{Key: "handler.maxBlobLength", Bytes: *o.MaxBlobLength}
 	} else if l.MaxRequestSize < l.MaxEventSize {
-		blob.limit = l.request()
+		blob.limit = l.RequestLimit()
 	}
 	switch strings.ToLower(o.Name) {
 	case "json", "org.apache.flume.source.http.jsonhandler":
-		return jsonHandler{limits: l, log: env.Log}, nil
+		return jsonHandler{Limits: l, log: env.Log}, nil
 	case "org.apache.flume.source.http.blobhandler":
 		return blob, nil
 	case "blob", "org.apache.flume.sink.solr.morphline.blobhandler":
@@ -72,22 +55,22 @@ func (o handlerOptions) build(l limits, env *flume.Env, java *jvm.Host) (handler
 	if err != nil {
 		return nil, &flume.KeyError{Key: "handler", Err: err}
 	}
-	return javaHandler{class, l.request()}, nil
+	return javaHandler{class, l.RequestLimit()}, nil
 }
 
 // blobHandler makes one event of a request, with the query's parameters as its headers.
 type blobHandler struct {
 	flume.Stateless
-	limit     limit
+	limit     httpserver.Limit
 	mandatory []string
 	keepType  bool
 }
 
-func (h blobHandler) body() bodyRules { return bodyRules{limit: h.limit} }
+func (h blobHandler) body() httpserver.BodyRules { return httpserver.BodyRules{Limit: h.limit} }
 
 func (blobHandler) guessEvents([]byte) int { return 1 }
 
-func (h blobHandler) addEvents(batch *flume.Batch, request *http.Request, body []byte, _ *meter) error {
+func (h blobHandler) addEvents(batch *flume.Batch, request *http.Request, body []byte, _ *httpserver.Meter) error {
 	// Go takes a semicolon for a mistaken separator; to Flume it is text.
 	parameters, err := url.ParseQuery(strings.ReplaceAll(request.URL.RawQuery, ";", "%3B"))
 	if err != nil {

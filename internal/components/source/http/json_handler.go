@@ -16,22 +16,25 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/wire"
+	"flume-agent/internal/net/httpserver"
 )
 
 // jsonHandler reads [{"headers": {...}, "body": "..."}, ...].
 type jsonHandler struct {
 	flume.Stateless
-	limits
+	httpserver.Limits
 	log *zap.Logger
 }
 
-func (h jsonHandler) body() bodyRules { return bodyRules{limit: h.request()} }
+func (h jsonHandler) body() httpserver.BodyRules {
+	return httpserver.BodyRules{Limit: h.RequestLimit()}
+}
 
 func (h jsonHandler) guessEvents(body []byte) int {
 	return min(bytes.Count(body, []byte(`"body"`)), h.MaxRequestSize/wire.EventCost)
 }
 
-func (h jsonHandler) addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *meter) error {
+func (h jsonHandler) addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *httpserver.Meter) error {
 	// A malformed type names no charset.
 	_, parameters, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
 	switch name := parameters["charset"]; strings.ToLower(name) {
@@ -48,9 +51,9 @@ func (h jsonHandler) addEvents(batch *flume.Batch, request *http.Request, body [
 }
 
 // parseWide leaves the bodies in the request's charset, in the form that Java writes.
-func (h jsonHandler) parseWide(batch *flume.Batch, body []byte, meter *meter, from, to encoding.Encoding) error {
+func (h jsonHandler) parseWide(batch *flume.Batch, body []byte, meter *httpserver.Meter, from, to encoding.Encoding) error {
 	const copies = 4 // The text and the bodies, each in a buffer that grows.
-	if err := meter.reserve(copies * len(body)); err != nil {
+	if err := meter.Reserve(copies * len(body)); err != nil {
 		return err
 	}
 	text, err := from.NewDecoder().Bytes(body)
@@ -75,9 +78,9 @@ func (h jsonHandler) parseWide(batch *flume.Batch, body []byte, meter *meter, fr
 // eventReader cuts events out of a JSON text.
 type eventReader struct {
 	jsonReader
-	limits
+	httpserver.Limits
 	batch   *flume.Batch
-	meter   *meter
+	meter   *httpserver.Meter
 	headers flume.Headers
 	// bookkeeping is the memory that events take besides their text. "{}," is
 	// three bytes, so it needs a bound of its own.
@@ -86,8 +89,8 @@ type eventReader struct {
 	bodiless int
 }
 
-func (h jsonHandler) parse(batch *flume.Batch, text []byte, meter *meter) error {
-	r := eventReader{jsonReader: jsonReader{text: text}, limits: h.limits, batch: batch, meter: meter}
+func (h jsonHandler) parse(batch *flume.Batch, text []byte, meter *httpserver.Meter) error {
+	r := eventReader{jsonReader: jsonReader{text: text}, Limits: h.Limits, batch: batch, meter: meter}
 	r.list("[]", "an array of events", r.readEvent)
 	r.end()
 	if r.err == nil && r.bodiless > 0 {
@@ -117,7 +120,7 @@ func (r *eventReader) readEvent() {
 		r.bodiless++
 	}
 	if e.Bytes() > r.MaxEventSize {
-		r.fail(r.event())
+		r.fail(r.EventLimit())
 	}
 	r.charge(wire.EventCost, 0)
 	r.batch.Add(e.Headers, e.Body)
@@ -149,8 +152,8 @@ func (r *eventReader) charge(size, text int) {
 	)
 	r.bookkeeping += size
 	if r.bookkeeping > max(r.MaxRequestSize, leastAllowed) {
-		r.fail(r.request())
-	} else if err := r.meter.charge(growth*size + text); err != nil {
+		r.fail(r.RequestLimit())
+	} else if err := r.meter.Charge(growth*size + text); err != nil {
 		r.fail(err)
 	}
 }

@@ -13,18 +13,19 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/net/httpserver"
 	"flume-agent/internal/net/tcpserver"
 	"flume-agent/internal/testing/expect"
 )
 
-func newMeter() *meter {
-	return &meter{ctx: context.Background(), claim: tcpserver.NewBudget(1).NewClaim(nil)}
+func newMeter() *httpserver.Meter {
+	return httpserver.NewMeter(context.Background(), tcpserver.NewBudget(1).NewClaim(nil))
 }
 
 func parse(text []byte) ([]flume.Event, error) {
 	batch := flume.NewBatch(0)
 	defer batch.Release()
-	err := jsonHandler{limits: limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, log: zap.NewNop()}.parse(batch, batch.Copy(text), newMeter())
+	err := jsonHandler{Limits: httpserver.Limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, log: zap.NewNop()}.parse(batch, batch.Copy(text), newMeter())
 	return flumetest.Clone(batch.Events), err
 }
 
@@ -55,7 +56,7 @@ func TestObjectsWithNoBodyDrawAWarning(t *testing.T) {
 	} {
 		core, logs := observer.New(zap.WarnLevel)
 		batch := flume.NewBatch(0)
-		_ = jsonHandler{limits: limits{MaxEventSize: 100, MaxRequestSize: 100}, log: zap.New(core)}.parse(batch, []byte(text), newMeter())
+		_ = jsonHandler{Limits: httpserver.Limits{MaxEventSize: 100, MaxRequestSize: 100}, log: zap.New(core)}.parse(batch, []byte(text), newMeter())
 		batch.Release()
 		var counts []int64
 		for _, entry := range logs.FilterMessageSnippet(`no "body"`).All() {
@@ -107,7 +108,7 @@ func FuzzJSON(f *testing.F) {
 func BenchmarkJSON(b *testing.B) {
 	one := fmt.Sprintf(`{"headers": {"host": "web1", "timestamp": "1614834367008"}, "body": "\"GET /\" %0190d"}`, 0)
 	text := []byte("[" + strings.Repeat(one+",", 999) + one + "]")
-	handler := jsonHandler{limits: limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, log: zap.NewNop()}
+	handler := jsonHandler{Limits: httpserver.Limits{MaxEventSize: 1 << 20, MaxRequestSize: 1 << 20}, log: zap.NewNop()}
 	b.SetBytes(int64(len(text)))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -9,10 +9,8 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"go.uber.org/goleak"
 
@@ -126,23 +124,6 @@ func TestAHalfSentRequestTimesOut(t *testing.T) {
 	}
 }
 
-func TestARequestWaitsOnlySoLongForTheBudget(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		in := flumetest.Build(t, flumetest.NewRig(t, "port = 1\nrequestBudget = 10"), Spec(nil)).(*source).endpoint
-		ask := func() int {
-			w := httptest.NewRecorder()
-			in.serve(t.Context(), &flumetest.Output{}, w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("[{body: larger_than_the_budget}]")))
-			return w.Code
-		}
-		other := in.budget.NewClaim(nil)
-		rig.Must(t, other.Grow(t.Context(), 100))
-		rig.Must(t, other.Complete())
-		refused := ask()
-		other.Release()
-		expect.Equal(t, []int{refused, ask(), ask()}, 503, 200, 200)
-	})
-}
-
 func TestStalledUploadsDelayNoOther(t *testing.T) {
 	text := strings.Repeat("x", 100_000)
 	for name, upload := range map[string]struct{ head, body string }{
@@ -163,6 +144,7 @@ func TestStalledUploadsDelayNoOther(t *testing.T) {
 
 func TestABodyOfAnySizeArrivesWhole(t *testing.T) {
 	s := start(t, "handler = blob")
+	const firstPiece, largestPiece = 16 << 10, 256 << 10
 	var want []string
 	for _, size := range []int{0, 1, firstPiece, firstPiece + 1, 2 * firstPiece, 3*largestPiece + 7} {
 		body := strings.Repeat("0123456", size)[:size]

@@ -7,9 +7,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/java/plugin/jvm"
-	"flume-agent/internal/net/tcpserver"
-	"flume-agent/internal/net/tlsconf"
-	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/net/httpserver"
 )
 
 // Info names the http source.
@@ -26,21 +24,11 @@ func Spec(java *jvm.Host) flume.Spec[flume.Source] {
 }
 
 type options struct {
-	Bind string `key:"bind" default:"0.0.0.0" help:"The address to listen on."`
-	Port int    `key:"port" required:"true" max:"65535" help:"The port to listen on."`
+	Port int `key:"port" required:"true" max:"65535" help:"The port to listen on."`
 	handlerOptions
-	limits
-	tcpserver.Options
-	tlsconf.Server
+	httpserver.Options
 	formerTLSOptions
 	jettyOptions
-}
-
-type limits struct {
-	MaxEventSize   int           `key:"maxEventSize" default:"16777216" min:"1" unit:"bytes" help:"The largest event."`
-	MaxRequestSize int           `key:"maxRequestSize" default:"67108864" min:"1" unit:"bytes" help:"The largest request, after decompression."`
-	RequestBudget  int           `key:"requestBudget" default:"134217728" min:"1" unit:"bytes" help:"The memory for all requests in progress. Beyond it, one request at a time is read, and those whose senders have stalled are ended."`
-	RequestTimeout time.Duration `key:"requestTimeout" default:"60000" min:"1" unit:"ms" help:"How long a client may take to send one request."`
 }
 
 type formerTLSOptions struct {
@@ -68,16 +56,7 @@ func newSource(o options, env *flume.Env, java *jvm.Host) (flume.Source, error) 
 	if len(o.ExcludeProtocols) == 0 {
 		o.ExcludeProtocols = o.OldExcludedProtocols
 	}
-	secure, err := o.Config(env)
-	if err != nil {
-		env.Config.Fail(err)
-	}
-	handler, err := o.build(o.limits, env, java)
-	if err != nil {
-		return nil, err
-	}
-	return &source{options: o, env: env, secure: secure, endpoint: endpoint{
-		handler: handler, budget: tcpserver.NewBudget(o.RequestBudget), timeout: o.RequestTimeout,
-		env: env, faults: metrics.SourceOf(env.Metrics).EventReadFail,
-	}}, nil
+	handler, err := o.build(o.Limits, env, java)
+	settings := httpserver.Settings{Options: o.Options, Port: o.Port, IdleTimeout: o.IdleTimeout, HeaderSize: o.HeaderSize}
+	return httpserver.New(settings, protocol{handler}, env), err
 }

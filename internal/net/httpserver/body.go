@@ -1,18 +1,15 @@
-package http
+package httpserver
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
 	"net/http"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
 
 	"flume-agent/flume"
-	"flume-agent/internal/net/tcpserver"
 )
 
 const (
@@ -20,55 +17,21 @@ const (
 	firstPiece, largestPiece = 16 << 10, 256 << 10
 	// A declared length is allocated when it is at most trustFactor times what has come.
 	trustFactor = 8
-	// heapFactor is what a byte costs in real memory, since the heap doubles between collections.
-	heapFactor = 2
-	// chargeStep is how much a handler may allocate between two visits to the budget.
-	chargeStep = 16 << 10
 )
 
-var (
-	errBusy     = errors.New("the requests in progress hold all of requestBudget")
-	errEncoding = errors.New("the Content-Encoding is not gzip")
-)
+var errEncoding = errors.New("the Content-Encoding is not gzip")
 
-// meter charges the memory of one request to the budget, and waits for it until ctx ends.
-type meter struct {
-	ctx   context.Context
-	claim *tcpserver.Claim
-	owed  int
-}
-
-// reserve comes before an allocation of n bytes.
-func (m *meter) reserve(n int) error {
-	err := m.claim.Grow(m.ctx, heapFactor*n)
-	if err != nil && m.ctx.Err() != nil {
-		return errBusy
-	}
-	return err
-}
-
-// charge is reserve for many small allocations.
-func (m *meter) charge(n int) error {
-	m.owed += n
-	if m.owed < chargeStep {
-		return nil
-	}
-	n, m.owed = m.owed, 0
-	return m.reserve(n)
-}
-
-// alloc reserves n bytes of batch, as its pools round them.
-func (m *meter) alloc(batch *flume.Batch, n int) ([]byte, error) {
-	if err := m.reserve(1 << bits.Len(uint(max(n, 1)-1))); err != nil {
-		return nil, err
-	}
-	return batch.Alloc(n), nil
+// BodyRules is how a protocol wants a request's body.
+type BodyRules struct {
+	Limit Limit
+	// Raw says that it is not decompressed.
+	Raw bool
 }
 
 // readBody returns a request's body in the memory of batch.
-func (m *meter) readBody(batch *flume.Batch, r *http.Request, rules bodyRules) (body []byte, err error) {
-	most, encoding := rules.limit, strings.ToLower(r.Header.Get("Content-Encoding"))
-	if rules.raw {
+func (m *Meter) readBody(batch *flume.Batch, r *http.Request, rules BodyRules) (body []byte, err error) {
+	most, encoding := rules.Limit, strings.ToLower(r.Header.Get("Content-Encoding"))
+	if rules.Raw {
 		encoding = ""
 	}
 	switch {
@@ -80,7 +43,7 @@ func (m *meter) readBody(batch *flume.Batch, r *http.Request, rules bodyRules) (
 		}
 	case encoding != "" && encoding != "identity":
 		return nil, errEncoding
-	case r.ContentLength > int64(most.bytes):
+	case r.ContentLength > int64(most.Bytes):
 		return nil, most
 	case r.ContentLength < 0:
 		body, err = m.readToEnd(batch, r.Body, most)
@@ -94,7 +57,7 @@ func (m *meter) readBody(batch *flume.Batch, r *http.Request, rules bodyRules) (
 }
 
 // readDeclared believes a declared length once a share of it has come.
-func (m *meter) readDeclared(batch *flume.Batch, from io.Reader, length int) ([]byte, error) {
+func (m *Meter) readDeclared(batch *flume.Batch, from io.Reader, length int) ([]byte, error) {
 	m.claim.Expect(heapFactor * length)
 	var start pieces
 	defer start.release()
@@ -113,12 +76,12 @@ func (m *meter) readDeclared(batch *flume.Batch, from io.Reader, length int) ([]
 	return body, nil
 }
 
-func (m *meter) readToEnd(batch *flume.Batch, from io.Reader, most limit) ([]byte, error) {
+func (m *Meter) readToEnd(batch *flume.Batch, from io.Reader, most Limit) ([]byte, error) {
 	var all pieces
 	defer all.release()
 	for {
 		switch err := all.readNext(m, from); {
-		case all.size > most.bytes:
+		case all.size > most.Bytes:
 			return nil, most
 		case errors.Is(err, io.EOF):
 			m.claim.Expect(heapFactor * all.size)
@@ -126,7 +89,7 @@ func (m *meter) readToEnd(batch *flume.Batch, from io.Reader, most limit) ([]byt
 		case err != nil:
 			return nil, err
 		}
-		m.claim.Expect(heapFactor * most.bytes)
+		m.claim.Expect(heapFactor * most.Bytes)
 	}
 }
 
@@ -137,11 +100,11 @@ type pieces struct {
 	size   int
 }
 
-func (p *pieces) readNext(m *meter, from io.Reader) error {
+func (p *pieces) readNext(m *Meter, from io.Reader) error {
 	if p.memory == nil {
 		p.memory = flume.NewBatch(0)
 	}
-	piece, err := m.alloc(p.memory, min(max(p.size, firstPiece), largestPiece))
+	piece, err := m.Alloc(p.memory, min(max(p.size, firstPiece), largestPiece))
 	if err != nil {
 		return err
 	}
@@ -151,8 +114,8 @@ func (p *pieces) readNext(m *meter, from io.Reader) error {
 }
 
 // join returns length bytes of batch that start with the pieces.
-func (p *pieces) join(m *meter, batch *flume.Batch, length int) ([]byte, error) {
-	body, err := m.alloc(batch, length)
+func (p *pieces) join(m *Meter, batch *flume.Batch, length int) ([]byte, error) {
+	body, err := m.Alloc(batch, length)
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +133,7 @@ func (p *pieces) release() {
 }
 
 // fill is like io.ReadFull, but tells a body that has ended from one that was cut short.
-func (m *meter) fill(piece []byte, from io.Reader) (filled int, err error) {
+func (m *Meter) fill(piece []byte, from io.Reader) (filled int, err error) {
 	for filled < len(piece) && err == nil {
 		var n int
 		n, err = from.Read(piece[filled:])
