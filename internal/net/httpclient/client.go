@@ -16,8 +16,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -73,19 +71,6 @@ func New(settings Settings) *Client {
 	return c
 }
 
-// Reply is a server's answer.
-type Reply struct {
-	Status int
-	Header http.Header
-	// Body is cut at Settings.MaxReply.
-	Body []byte
-}
-
-// StatusText returns the status as in "503 Service Unavailable".
-func (r Reply) StatusText() string {
-	return strings.TrimSpace(strconv.Itoa(r.Status) + " " + http.StatusText(r.Status))
-}
-
 // Post sends body and returns the reply, whatever its status. A user and
 // password in the URL become basic authentication. Neither header nor body is kept.
 func (c *Client) Post(ctx context.Context, to URL, header http.Header, body []byte) (Reply, error) {
@@ -113,6 +98,7 @@ func (c *Client) exchange(ctx context.Context, to URL, header http.Header, body 
 		request.SetBasicAuth(user.Username(), password)
 	}
 	maps.Copy(request.Header, header)
+	request.Host = cmp.Or(header.Get("Host"), request.Host)
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return Reply{}, err

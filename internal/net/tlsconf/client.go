@@ -33,6 +33,11 @@ func (o Client) Config(env *flume.Env) (current func() *tls.Config, err error) {
 	if err != nil {
 		return nil, err
 	}
+	return o.ConfigFrom(base, env)
+}
+
+// ConfigFrom is Config with TLS on, and with the protocols and cipher suites of base.
+func (o Client) ConfigFrom(base *tls.Config, env *flume.Env) (current func() *tls.Config, err error) {
 	var files storeFiles
 	if o.Keystore != "" {
 		files.identity = o.keystore(env.System)
