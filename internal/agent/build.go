@@ -185,7 +185,7 @@ func (b *builder) buildSink(wiring sinkWiring, all []sinkWiring) {
 		env.Durable = channel.checked.component.Stats().Durable
 	}
 	if sink := newComponent[flume.Sink](b, status.Sink, wiring.keys, env); sink != nil {
-		b.plan.sinks = append(b.plan.sinks, &sinkPlan{sink, wiring.channel, wiring.deadLetter, sink.checked.component.Batching()})
+		b.plan.sinks = append(b.plan.sinks, &sinkPlan{sink, wiring.channel, wiring.deadLetter, sink.checked.component.Batching(), readRates(wiring.keys, sink.spec)})
 	}
 }
 

@@ -44,6 +44,21 @@ func (d *delivery) split(picked queue.Mask) *delivery {
 	return other
 }
 
+// keep leaves in d the first events that are within limit, and at least one. It returns the others, or nil.
+func (d *delivery) keep(limit queue.Size) (rest *delivery) {
+	kept := max(queue.Fit(d.events, limit).Events, 1)
+	if kept >= len(d.events) {
+		return nil
+	}
+	picked := make(queue.Mask, len(d.events))
+	for i := range kept {
+		picked[i] = true
+	}
+	rest = d.split(picked)
+	*d, *rest = *rest, *d
+	return rest
+}
+
 // absorb moves all of other's events to d.
 func (d *delivery) absorb(other *delivery) {
 	d.leases, d.events = append(d.leases, other.leases...), append(d.events, other.events...)

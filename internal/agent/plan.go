@@ -61,6 +61,7 @@ type sinkPlan struct {
 	*factory[flume.Sink]
 	channel, deadLetter string
 	batching            flume.Batching
+	rates               rateOptions
 }
 
 // sameSettings reports whether other is the same sink, whatever its name and channels.

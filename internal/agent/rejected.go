@@ -35,6 +35,8 @@ type rejected struct {
 	stuck   delivery
 	retries int
 	retryAt time.Time
+	// triedSome says that a rate let only some be tried. The others follow at once, unless those are rejected again.
+	triedSome bool
 }
 
 // letters is rejected events with their copies for a dead-letter channel.
@@ -57,8 +59,8 @@ func (r *rejected) add(s *sinkUnit, d *delivery, verdicts flume.EventErrors) {
 		s.Metrics.Fail(verdicts)
 		s.log.Error("an event cannot be delivered, and stays in its channel to be tried again; set "+
 			s.keys.FullKey("deadLetterChannel")+" to move such events out", about...)
-		if r.stuck.empty() {
-			r.retries++
+		if r.stuck.empty() || r.triedSome {
+			r.retries, r.triedSome = r.retries+1, false
 			r.retryAt = time.Now().Add(retryBackoff.After(r.retries))
 		}
 		r.stuck.absorb(d)
@@ -111,17 +113,21 @@ func (r *rejected) dropOldestLetters() (next letters, more bool) {
 	return r.letters[0], true
 }
 
-// takeDue moves the stuck events to d if it is time to try them, and returns which try that is, or else 0.
-func (r *rejected) takeDue(d *delivery) (try int) {
+// takeDue moves stuck events up to limit to d if it is time to try them, and returns which try that is, or else 0.
+func (r *rejected) takeDue(d *delivery, limit queue.Size) (try int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stuck.empty() || time.Now().Before(r.retryAt) {
 		return 0
 	}
-	size := r.stuck.size()
+	d.absorb(&r.stuck)
+	rest := d.keep(limit)
+	if r.triedSome = rest != nil; r.triedSome {
+		r.stuck.absorb(rest)
+	}
+	size := d.size()
 	r.size = r.size.Minus(size)
 	r.channel.changeAside(none, size)
-	d.absorb(&r.stuck)
 	return r.retries
 }
 

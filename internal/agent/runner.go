@@ -69,7 +69,7 @@ func (r *runner) work() {
 	tried := make([]bool, len(r.sinks))
 	for r.task.stop.Err() == nil {
 		clear(tried)
-		try := r.rejected.takeDue(&d)
+		try := r.rejected.takeDue(&d, r.share())
 		switch {
 		case try > 0:
 			// What one sink rejects another may accept, so each gets its turn.
@@ -89,7 +89,8 @@ func (r *runner) work() {
 
 // take fills d, unless the runner is stopped or has stuck events to try first.
 func (r *runner) take(d *delivery) {
-	limit := queue.Size{Events: r.batching.Size, Bytes: maxTakeBytes}
+	share := r.share()
+	limit := share.Min(queue.Size{Events: r.batching.Size, Bytes: maxTakeBytes})
 	enough := coalesceBytes
 	if r.channel.queue.Log() != nil {
 		enough = coalesceSyncedBytes
@@ -98,7 +99,8 @@ func (r *runner) take(d *delivery) {
 	for lease := r.awaitLease(limit); lease != nil; lease = r.channel.queue.TryTake(limit) {
 		d.add(lease)
 		size = size.Plus(lease.Size())
-		if !r.batching.Coalesce || size.Events >= coalesceEvents || size.Bytes >= enough {
+		limit = limit.Min(share.Minus(size))
+		if !r.batching.Coalesce || size.Events >= coalesceEvents || size.Bytes >= enough || limit.Events <= 0 || limit.Bytes <= 0 {
 			break
 		}
 	}
@@ -160,7 +162,7 @@ func (r *runner) deliver(d *delivery, tried []bool) {
 func (r *runner) acquire(tried []bool) (sink int, freed <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if i, ok := r.picker.Pick(func(i int) bool { return !r.busy[i] && !tried[i] }); ok {
+	if i, ok := r.picker.Pick(func(i int) bool { return !r.busy[i] && !tried[i] && !r.sinks[i].owesForFailure() }); ok {
 		r.busy[i] = true
 		return i, nil
 	}
@@ -178,7 +180,7 @@ func (r *runner) attempt(i int, d *delivery) bool {
 	} else {
 		s.counters.BatchUnderflow.Add(1)
 	}
-	s.attempt(r.task, d, &r.rejected)
+	s.attemptAtPace(r.task, d, &r.rejected)
 	done := d.empty()
 	if done {
 		r.picker.Succeeded(i)

@@ -27,12 +27,14 @@ type sinkUnit struct {
 	current *instance[flume.Sink]
 	// queue is nil unless the channel is a file channel.
 	queue *sinkQueue
+	pace  *pace
 	// down says that the last write left events to be sent again.
 	down atomic.Bool
 }
 
 func newSink(plan *sinkPlan, channels []*channelUnit) *sinkUnit {
 	s := &sinkUnit{sinkPlan: plan, from: find(channels, plan.channel), deadLetters: find(channels, plan.deadLetter), counters: metrics.SinkOf(plan.Metrics)}
+	s.pace = newPace(plan, s.from)
 	if log := s.from.queue.Log(); log != nil {
 		s.queue = &sinkQueue{Log: log}
 	}
@@ -71,7 +73,7 @@ func (s *sinkUnit) attempt(t *task, d *delivery, aside *rejected) {
 			s.delivering(aside)
 		}
 		// Left alone, the transaction ends, and the group can choose its sink again.
-		if t.stop.Err() == nil && (!progress || time.Since(began) < longestAttempt) {
+		if t.stop.Err() == nil && (!progress || time.Since(began) < longestAttempt) && s.pace.pause(t.stop) {
 			s.topUp(d, progress)
 		}
 		given = len(d.events)
@@ -104,12 +106,14 @@ func (s *sinkUnit) topUp(d *delivery, progress bool) {
 	if progress {
 		room = room.Minus(d.size())
 	}
+	room = room.Min(s.pace.share())
 	for room.Events > 0 && room.Bytes > 0 {
 		lease := s.from.queue.TryTake(room)
 		if lease == nil {
 			return
 		}
 		d.add(lease)
+		s.pace.charge(d.events[len(d.events)-lease.Size().Events:])
 		room = room.Minus(lease.Size())
 		s.from.counters.TakeAttempt.Add(int64(lease.Size().Events))
 		s.counters.DrainAttempt.Add(int64(lease.Size().Events))

@@ -29,6 +29,7 @@ func (a *Agent) stopChanged(deadline, writeDeadline context.Context, next change
 		return changed && !slices.Contains(next.later, s.from)
 	})
 
+	liftRates(sinks, channels, next)
 	sources := a.stopSources(deadline, next.plan, closes)
 	for slices.ContainsFunc(channels, func(c *channelUnit) bool { return a.draining(c, next.successors[c.Name]) }) {
 		if !routine.Sleep(deadline, drainPoll) {
@@ -132,12 +133,12 @@ func (a *Agent) draining(c *channelUnit, next successor) bool {
 	case stats.Shared:
 		return false
 	}
-	// Events that are stored, or have a channel to go to, are not worth waiting out an outage for.
+	// Events that are stored, or have a channel to go to, are not worth waiting out an outage or a rate for.
 	kept, waiting, served := stats.Durable || replaced, stats.Held, false
 	for _, r := range a.runners {
 		if r.channel == c {
 			waiting -= r.rejected.events()
-			served = served || !kept || !r.down()
+			served = served || !kept || !r.down() && !r.paced()
 		}
 	}
 	if kept {
