@@ -14,6 +14,7 @@ import (
 	"flume-agent/internal/components/source/http"
 	"flume-agent/internal/components/source/kafka"
 	"flume-agent/internal/components/source/netcat"
+	"flume-agent/internal/components/source/otlp"
 	"flume-agent/internal/components/source/seq"
 	"flume-agent/internal/components/source/spooldir"
 	"flume-agent/internal/components/source/stress"
@@ -85,6 +86,8 @@ func sourceSupply(header string, s settings) supply {
 			return unknown
 		}
 		return bySender
+	case s.is(otlp.Spec.Info):
+		return setIf(header == timestampHeader, bySender)
 	case s.is(kafka.Spec.Info):
 		if header == timestampHeader || s.Has("header."+header) || !s.isFalse("setTopicHeader") && header == cmp.Or(s.get("topicHeader"), "topic") {
 			return byAgent

@@ -26,6 +26,7 @@ import (
 	httpsource "flume-agent/internal/components/source/http"
 	kafkasource "flume-agent/internal/components/source/kafka"
 	"flume-agent/internal/components/source/netcat"
+	otlpsource "flume-agent/internal/components/source/otlp"
 	"flume-agent/internal/components/source/seq"
 	"flume-agent/internal/components/source/spooldir"
 	"flume-agent/internal/components/source/stress"
@@ -49,6 +50,7 @@ func All(java *jvm.Host) []flume.Type {
 		netcat.UDPSpec,
 		exec.Spec,
 		httpsource.Spec(java),
+		otlpsource.Spec,
 		syslog.TCPSpec,
 		syslog.MultiportSpec,
 		syslog.UDPSpec,
