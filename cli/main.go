@@ -19,12 +19,30 @@ import (
 // errReported is a failure that the command has already explained.
 var errReported = errors.New("failed")
 
-// Main runs the command that the process's arguments name, and exits with 1 if
+// exitError is a failure with an exit status other than 1.
+type exitError struct {
+	error
+	status int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+func withStatus(status int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{err, status}
+}
+
+// Main runs the command that the process's arguments name, and exits with a status other than 0 if
 // it fails. The extra types are used like built-in ones, and need names of their own.
 func Main(extra ...flume.Type) {
 	if err := run(os.Args[1:], extra); err != nil {
 		if !errors.Is(err, errReported) {
 			fmt.Fprintln(os.Stderr, "flume-agent:", err)
+		}
+		if exit, ok := errors.AsType[exitError](err); ok {
+			os.Exit(exit.status)
 		}
 		os.Exit(1)
 	}

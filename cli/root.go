@@ -15,7 +15,7 @@ import (
 
 var subcommands = []func(*globals) *cobra.Command{
 	newAgentCommand, newAvroClientCommand, newChannelCommand, newCheckCommand, newComponentsCommand,
-	newHealthCommand, newTapCommand, newTestCommand, newTraversalCommand, newVersionCommand,
+	newHealthCommand, newStatusCommand, newTapCommand, newTestCommand, newTraversalCommand, newVersionCommand,
 }
 
 // globals is what every command has: the component types, and the common flags.

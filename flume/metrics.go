@@ -46,6 +46,8 @@ type Metric struct {
 	Counter bool
 	// Labels name the dimensions of the points; most metrics have none, and one point.
 	Labels []string
+	// PageOnly keeps it out of both metric formats, since its labels have too many values, as files' names do.
+	PageOnly bool
 	// Read returns the present points. Any goroutine may call it.
 	Read func() []Point
 }

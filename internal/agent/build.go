@@ -40,6 +40,11 @@ func (a *Agent) Plan(ctx context.Context, documents []config.Document) (*Plan, *
 	if report.Count(config.Error) > 0 {
 		return nil, report
 	}
+	for _, d := range report.Diagnostics() {
+		if d.Severity == config.Warning {
+			b.plan.warnings = append(b.plan.warnings, d.String())
+		}
+	}
 	return b.plan, report
 }
 
@@ -225,7 +230,7 @@ func (b *builder) common(id status.ID) *common {
 	if i := slices.IndexFunc(running, func(c status.Component) bool { return c.ID == id }); i >= 0 {
 		shared.Activity = running[i].Activity
 	} else {
-		shared.Activity = &status.Activity{ID: id, Metrics: a.metrics.Child()}
+		shared.Activity = &status.Activity{ID: id, Metrics: a.metrics.Child(id.Owner())}
 	}
 	return shared
 }

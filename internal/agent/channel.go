@@ -49,6 +49,9 @@ func openChannel(plan *channelPlan, background *routine.Group) (*channelUnit, er
 
 // observe points the channel's gauges at this instance.
 func (c *channelUnit) observe() {
+	stats := c.queue.Stats()
+	c.Durable.Store(stats.Durable)
+	c.Shared.Store(stats.Shared)
 	c.Metrics.GaugeFunc("ChannelSize", "Events in the channel, those that sinks have taken and not yet committed included.",
 		func() float64 { return float64(c.queue.Stats().Held) })
 	c.Metrics.GaugeFunc("ChannelCapacity", "The most events that the channel holds.",
@@ -57,6 +60,12 @@ func (c *channelUnit) observe() {
 		stats := c.queue.Stats()
 		return 100 * float64(stats.Held) / float64(max(stats.Capacity.Events, 1))
 	})
+	c.Metrics.GaugeFunc("ChannelBytes", "Bytes that the channel's events take, in memory or on disk.",
+		func() float64 { return float64(c.queue.Backlog().Bytes) })
+	c.Metrics.GaugeFunc("ChannelByteCapacity", "The most that ChannelBytes can reach, by byteCapacity or by disk space, or 0 if nothing limits it.",
+		func() float64 { return float64(c.queue.Backlog().ByteCapacity) })
+	c.Metrics.GaugeFunc("OldestEventAge", "Milliseconds since the oldest event in the channel was put, or 0 if it is empty.",
+		func() float64 { return float64(c.queue.Backlog().Oldest.Age().Milliseconds()) })
 	c.Metrics.GaugeFunc("RejectedSize", "Events in the channel that a sink has rejected, and that are not yet safe in a dead-letter channel.",
 		func() float64 { return float64(c.setAside().Events) })
 }
@@ -103,10 +112,14 @@ func (c *channelUnit) close() {
 // reserve gets room. The wait ends with either context.
 func (c *channelUnit) reserve(ctx, other context.Context, size queue.Size, wait queue.Wait) error {
 	err := c.queue.Reserve(ctx, size, queue.NoWait)
-	if errors.Is(err, flume.ErrFull) && wait != queue.NoWait {
-		either, cancel := routine.Either(ctx, other)
-		defer cancel()
-		err = c.queue.Reserve(either, size, wait)
+	if errors.Is(err, flume.ErrFull) {
+		c.Wait.Begin()
+		if wait != queue.NoWait {
+			either, cancel := routine.Either(ctx, other)
+			defer cancel()
+			err = c.queue.Reserve(either, size, wait)
+		}
+		c.Wait.End(err == nil)
 	}
 	if err != nil {
 		return fmt.Errorf("channel %s: %w", c.Name, err)
@@ -132,6 +145,7 @@ func (c *channelUnit) overfill(size queue.Size) error {
 // append takes over the reference to batch.
 func (c *channelUnit) append(batch *flume.Batch, size queue.Size, receipt *queue.Receipt, backup queue.Backup, share *queue.Share) {
 	c.counters.PutSuccess.Add(int64(size.Events))
+	c.counters.BytesIn.Add(size.Content())
 	put := queue.NewPut(batch, size, receipt)
 	put.Backup, put.Return, put.Share = backup, c.onAbandon, share
 	c.queue.Append(put)

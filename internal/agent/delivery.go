@@ -68,6 +68,7 @@ func (d *delivery) absorb(other *delivery) {
 func (d *delivery) commit(from *channelUnit) {
 	for _, lease := range d.leases {
 		from.counters.TakeSuccess.Add(int64(lease.Size().Events))
+		from.counters.BytesOut.Add(lease.Size().Content())
 		lease.Commit()
 	}
 	d.reset()

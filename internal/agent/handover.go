@@ -40,7 +40,7 @@ func (c *channelUnit) handOver(successor *channelUnit, replica bool) {
 }
 
 func (c *channelUnit) passOn() {
-	var moved, lost, repeatable int64
+	var moved, movedBytes, lost, repeatable int64
 	successor := c.abandoned.successor
 	for _, put := range c.abandoned.puts {
 		events := int64(put.Size.Events)
@@ -51,7 +51,7 @@ func (c *channelUnit) passOn() {
 		switch {
 		case successor != nil:
 			successor.inherit(put)
-			moved += events
+			moved, movedBytes = moved+events, movedBytes+put.Size.Content()
 		case c.abandoned.replica && put.Backup == queue.UntilSafe:
 			put.Discard()
 			lost += events
@@ -67,6 +67,7 @@ func (c *channelUnit) passOn() {
 	if moved > 0 && successor.Activity != c.Activity {
 		successor.counters.PutAttempt.Add(moved)
 		successor.counters.PutSuccess.Add(moved)
+		successor.counters.BytesIn.Add(movedBytes)
 	}
 	if moved > 0 {
 		c.log.Info("handed its events to the channel that takes its place", zap.String("to", successor.Name), zap.Int64("events", moved))

@@ -51,7 +51,7 @@ func TestABatchWaitsForAnInterceptorThatIsUnavailable(t *testing.T) {
 		w.behave("ib", nil)
 		pass(time.Minute)
 		expect.Equal(w, flumetest.Bodies(w.events("k1")), "0001abc")
-		expect.Equal(w, []status.State{w.component("r1").State()}, status.Running)
+		expect.Equal(w, []status.State{w.component("r1").State()}, status.Flowing)
 	})
 }
 
@@ -142,6 +142,6 @@ func TestAnInterceptorThatCannotOpenAgainPausesOnlyItsSource(t *testing.T) {
 		expect.NoError(w, w.agent.Restore())
 		pass(time.Second)
 		expect.Equal(w, flumetest.Bodies(w.events("k1")), "0000", "0001a")
-		expect.Equal(w, []status.State{w.component("r1").State()}, status.Running)
+		expect.Equal(w, []status.State{w.component("r1").State()}, status.Flowing)
 	})
 }

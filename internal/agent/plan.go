@@ -17,6 +17,7 @@ type Plan struct {
 	// Secrets is what config filters supplied.
 	Secrets redact.Secrets
 
+	warnings []string
 	sources  []*sourcePlan
 	channels []*channelPlan
 	sinks    []*sinkPlan

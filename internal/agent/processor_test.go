@@ -83,7 +83,7 @@ func TestAWaitingSourceShowsAsBlockedAndCanGiveUp(t *testing.T) {
 			result <- err
 		}()
 		pass(10 * time.Second)
-		expect.Equal(w, []status.State{w.component("r1").State()}, status.Blocked)
+		expect.Equal(w, []status.State{w.component("r1").State()}, status.Waiting)
 		if err := <-result; !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
 			w.Fatal(err)
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -31,6 +30,7 @@ func (t *transaction) put(ctx context.Context, batch *flume.Batch, size queue.Si
 	}
 	apart := t.appendTogether(ctx, shares)
 	t.left -= size.Events
+	t.counters.BytesIn.Add(size.Content())
 	for _, s := range apart {
 		reserved := t.reserveOptional(ctx, s)
 		if reserved {
@@ -85,9 +85,9 @@ func (t *transaction) append(s share, ofStream *queue.Share) {
 	}
 }
 
-func (t *transaction) reserveRequired(ctx context.Context, shares []share) error {
-	t.WaitingSince.Store(time.Now().UnixNano())
-	defer t.WaitingSince.Store(0)
+func (t *transaction) reserveRequired(ctx context.Context, shares []share) (err error) {
+	t.Wait.Begin()
+	defer func() { t.Wait.End(err == nil) }()
 	if err := t.awaitStream(ctx); err != nil {
 		return err
 	}

@@ -50,7 +50,7 @@ func TestLaterEventsFlowPastARejectedOne(t *testing.T) {
 		pass(5 * time.Second)
 		w.wantMetric("k1", "EventDrainSuccessCount", 400)
 		w.wantMetric("c1", "RejectedSize", 0)
-		expect.Equal(w, []status.State{w.component("k1").State()}, status.Running)
+		expect.Equal(w, []status.State{w.component("k1").State()}, status.Flowing)
 	})
 }
 

@@ -184,6 +184,7 @@ func (r *runner) attempt(i int, d *delivery) bool {
 	done := d.empty()
 	if done {
 		r.picker.Succeeded(i)
+		r.standBy(i)
 	} else {
 		r.picker.Failed(i)
 	}
@@ -196,6 +197,15 @@ func (r *runner) attempt(i int, d *delivery) bool {
 		r.freed = nil
 	}
 	return done
+}
+
+// standBy ends the failures of a failover group's sinks after one that works. They will not be tried, and so could never recover.
+func (r *runner) standBy(working int) {
+	if r.plan.policy == balance.Priority && !r.sinks[working].Metrics.Failing() {
+		for _, s := range r.sinks[working+1:] {
+			s.Metrics.Recover()
+		}
+	}
 }
 
 // down reports whether every sink failed when it was last tried.

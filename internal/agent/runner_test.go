@@ -40,7 +40,7 @@ func TestAnOutageIsWaitedOutWithCappedBackoff(t *testing.T) {
 		w.behave("k1", nil)
 		pass(5 * time.Second)
 		w.wantDelivered("k1", numbered(0, 25)...)
-		expect.Equal(w, []status.State{w.component("k1").State()}, status.Running)
+		expect.Equal(w, []status.State{w.component("k1").State()}, status.Flowing)
 	})
 }
 

@@ -61,15 +61,14 @@ func (s *sinkUnit) closeInstance() {
 // those that were rejected, and leaves in d those to be sent again.
 func (s *sinkUnit) attempt(t *task, d *delivery, aside *rejected) {
 	began := time.Now()
-	s.WaitingSince.Store(began.UnixNano())
-	defer s.WaitingSince.Store(0)
+	s.Wait.Begin()
+	defer s.Wait.End(true)
 	s.counters.DrainAttempt.Add(int64(len(d.events)))
 	given := len(d.events)
 	pending, err := s.writeAndSettle(t.abort, d, aside)
 	for pending && t.abort.Err() == nil {
 		progress := len(d.events) < given
 		if progress {
-			s.WaitingSince.Store(time.Now().UnixNano())
 			s.delivering(aside)
 		}
 		// Left alone, the transaction ends, and the group can choose its sink again.
@@ -162,6 +161,7 @@ func (s *sinkUnit) commit(delivered *delivery) {
 	if !s.spec.CountsDrainSuccess {
 		s.counters.DrainSuccess.Add(int64(len(delivered.events)))
 	}
+	s.counters.BytesOut.Add(delivered.size().Content())
 	s.Tap.Pass(delivered.events)
 	delivered.commit(s.from)
 }

@@ -30,6 +30,7 @@ func (a *Agent) stopChanged(deadline, writeDeadline context.Context, next change
 	})
 
 	liftRates(sinks, channels, next)
+	defer markDraining(channels, sinks)()
 	sources := a.stopSources(deadline, next.plan, closes)
 	for slices.ContainsFunc(channels, func(c *channelUnit) bool { return a.draining(c, next.successors[c.Name]) }) {
 		if !routine.Sleep(deadline, drainPoll) {

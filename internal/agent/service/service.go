@@ -22,6 +22,7 @@ import (
 	"flume-agent/internal/observe/control"
 	"flume-agent/internal/observe/logging"
 	"flume-agent/internal/observe/monitor"
+	"flume-agent/internal/observe/overview"
 	"flume-agent/internal/routine"
 )
 
@@ -73,14 +74,15 @@ func Run(ctx context.Context, o Options) error {
 	if err := s.apply(plan, documents); err != nil {
 		return err
 	}
-	if stopControl, err := control.Serve(o.Agent.System, s.agent.Status); err != nil {
-		o.Log.Warn("tap and profiles are not available", zap.Error(err))
+	if stopControl, err := control.Serve(o.Agent.System, s.agent.Status, s.monitor.Report); err != nil {
+		o.Log.Warn("the commands that use the agent's socket, such as status and tap, are not available", zap.Error(err))
 	} else {
 		defer stopControl()
 	}
+	defer s.monitor.Record(s.logPanic)()
 	defer s.feedWatchdog()()
 
-	s.monitor.SetPhase(monitor.Running)
+	s.monitor.SetPhase(overview.Running)
 	s.notify(ready)
 	o.Log.Info("agent started", zap.String("agent", plan.Agent), zap.String("version", o.Version))
 	return s.runUntilStopped(ctx, hangups)
@@ -126,7 +128,7 @@ func (s *service) logUnfinished() {
 func (s *service) beginStop() {
 	s.agent.BeginStop()
 	s.limitJava()
-	s.monitor.SetPhase(monitor.Stopping)
+	s.monitor.SetPhase(overview.Stopping)
 	s.notify(stopping)
 	s.Log.Info("stopping", zap.Duration("drainTimeout", s.Agent.DrainTimeout))
 }
@@ -233,6 +235,7 @@ func (s *service) restore(ctx context.Context) error {
 
 func (s *service) reload(ctx context.Context) error {
 	s.notify(reloading())
+	s.monitor.Reloading()
 	plan, err := s.plan(ctx, s.tried)
 	if err == nil {
 		err = s.apply(plan, s.tried.Documents)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"flume-agent/flume"
+	"flume-agent/internal/observe/overview"
 	"flume-agent/internal/observe/status"
 	"flume-agent/internal/observe/tap"
 	"flume-agent/internal/routine"
@@ -23,7 +24,7 @@ import (
 const MaxRate = 1000
 
 // Serve listens on AGENT.PID.sock, in a folder that only this user can enter.
-func Serve(system flume.System, topology func() *status.Topology) (stop func(), err error) {
+func Serve(system flume.System, topology func() *status.Topology, report func() overview.Report) (stop func(), err error) {
 	folder, err := ownFolder(system)
 	if err != nil {
 		return nil, err
@@ -44,6 +45,9 @@ func Serve(system flume.System, topology func() *status.Topology) (stop func(), 
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /tap", func(w http.ResponseWriter, r *http.Request) { serveTap(w, r, topology) })
+	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(report()) // It fails only when the client has gone.
+	})
 	mux.HandleFunc("/debug/pprof/", pprof.Index)
 	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)

@@ -3,9 +3,11 @@
 package control
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,4 +55,11 @@ func liveSockets(folder string) []string {
 		}
 	}
 	return live
+}
+
+// Client returns a client whose requests go to the socket, whatever their host.
+func Client(socket string) *http.Client {
+	return &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
+		return viaFolder(socket, net.Dial)
+	}}}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -56,10 +55,7 @@ func (t Tap) Print(ctx context.Context, w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
-		return viaFolder(t.Socket, net.Dial)
-	}}
-	response, err := transport.RoundTrip(request)
+	response, err := Client(t.Socket).Do(request)
 	if err != nil {
 		return fmt.Errorf("%s: %w", t.Socket, err)
 	}

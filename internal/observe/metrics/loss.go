@@ -1,10 +1,6 @@
 package metrics
 
 import (
-	"maps"
-	"slices"
-	"sync"
-
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
@@ -53,7 +49,7 @@ func (s *Set) Lose(log *zap.Logger, loss flume.Loss, message string, details ...
 		s.Counter(LostByteCount.Name, LostByteCount.Help).Add(loss.Bytes)
 	}
 	for set := s; set != nil; set = set.parent {
-		set.losses.add(loss)
+		set.losses.add(s.owner, loss, message)
 	}
 	log.Error(message, append(LossFields(loss), details...)...)
 }
@@ -68,41 +64,4 @@ func LossFields(l flume.Loss) []zap.Field {
 		fields = append(fields, zap.Int64("bytesLost", l.Bytes))
 	}
 	return fields
-}
-
-// Losses returns the totals so far, in order of reason.
-func (s *Set) Losses() []flume.Loss { return s.losses.all() }
-
-// lossTotals is a set's losses by reason.
-type lossTotals struct {
-	mu       sync.Mutex
-	byReason map[flume.Reason]flume.Loss
-}
-
-func (t *lossTotals) add(loss flume.Loss) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	before := t.byReason[loss.Reason]
-	t.byReason[loss.Reason] = flume.Loss{Reason: loss.Reason, Events: before.Events + loss.Events, Bytes: before.Bytes + loss.Bytes}
-}
-
-func (t *lossTotals) all() []flume.Loss {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	var all []flume.Loss
-	for _, reason := range slices.Sorted(maps.Keys(t.byReason)) {
-		all = append(all, t.byReason[reason])
-	}
-	return all
-}
-
-func (t *lossTotals) metric(name, help string, amount func(flume.Loss) int64) flume.Metric {
-	return flume.Metric{Name: name, Help: help, Counter: true, Labels: []string{"reason"}, Read: func() (points []flume.Point) {
-		for _, loss := range t.all() {
-			if n := amount(loss); n > 0 {
-				points = append(points, flume.Point{Labels: []string{string(loss.Reason)}, Value: float64(n)})
-			}
-		}
-		return points
-	}}
 }

@@ -17,6 +17,7 @@ type Set struct {
 	losses lossTotals
 	// parent also counts this set's losses, and outlives it.
 	parent *Set
+	owner  Owner
 
 	mu     sync.Mutex
 	values map[string]*atomic.Int64
@@ -26,16 +27,15 @@ type Set struct {
 // NewSet returns an empty set.
 func NewSet() *Set {
 	s := &Set{values: map[string]*atomic.Int64{}, series: map[string]flume.Metric{}}
-	s.losses.byReason = map[flume.Reason]flume.Loss{}
-	s.Observe(s.losses.metric("EventLossCount", "Events lost, by reason.", func(l flume.Loss) int64 { return l.Events }))
-	s.Observe(s.losses.metric("ByteLossCount", "Bytes of input lost before they became events, by reason.", func(l flume.Loss) int64 { return l.Bytes }))
+	s.Observe(s.lossesByReason("EventLossCount", "Events lost, by reason.", func(l flume.Loss) int64 { return l.Events }))
+	s.Observe(s.lossesByReason("ByteLossCount", "Bytes of input lost before they became events, by reason.", func(l flume.Loss) int64 { return l.Bytes }))
 	return s
 }
 
 // Child returns an empty set whose losses s counts too.
-func (s *Set) Child() *Set {
+func (s *Set) Child(owner Owner) *Set {
 	child := NewSet()
-	child.parent = s
+	child.parent, child.owner = s, owner
 	return child
 }
 
@@ -86,16 +86,21 @@ func (s *Set) All() []flume.Metric {
 	return all
 }
 
-// Value returns the sum of a metric's points, or 0 if there is no such metric.
-func (s *Set) Value(name string) float64 {
+// Points returns a metric's points, or none if there is no such metric.
+func (s *Set) Points(name string) []flume.Point {
 	s.mu.Lock()
 	m, ok := s.series[name]
 	s.mu.Unlock()
-	sum := 0.0
-	if ok {
-		for _, p := range m.Read() {
-			sum += p.Value
-		}
+	if !ok {
+		return nil
+	}
+	return m.Read()
+}
+
+// Value returns the sum of a metric's points, or 0 if there is no such metric.
+func (s *Set) Value(name string) (sum float64) {
+	for _, p := range s.Points(name) {
+		sum += p.Value
 	}
 	return sum
 }

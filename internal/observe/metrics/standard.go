@@ -13,7 +13,7 @@ type Source struct {
 	AppendReceived, AppendAccepted           *atomic.Int64
 	AppendBatchReceived, AppendBatchAccepted *atomic.Int64
 	ChannelWriteFail, EventFiltered          *atomic.Int64
-	GenericProcessingFail                    *atomic.Int64
+	GenericProcessingFail, BytesIn           *atomic.Int64
 
 	OpenConnections, EventReadFail *atomic.Int64
 }
@@ -31,6 +31,7 @@ func SourceOf(s flume.Metrics) Source {
 		ChannelWriteFail:      s.Counter("ChannelWriteFail", "Batches that a channel refused."),
 		EventFiltered:         s.Counter("EventFilteredCount", "Events that interceptors dropped."),
 		GenericProcessingFail: s.Counter("GenericProcessingFail", "Failures that restarted the source."),
+		BytesIn:               s.Counter("BytesIn", "Bytes of the events that went into its channels."),
 		OpenConnections:       s.Gauge("OpenConnectionCount", "Connections open now."),
 		EventReadFail:         s.Counter("EventReadFail", "Reads that failed or met bad input."),
 	}
@@ -39,6 +40,7 @@ func SourceOf(s flume.Metrics) Source {
 // Channel is the counters of every channel. The agent keeps them.
 type Channel struct {
 	PutAttempt, PutSuccess, TakeAttempt, TakeSuccess *atomic.Int64
+	BytesIn, BytesOut                                *atomic.Int64
 }
 
 // ChannelOf returns a channel's standard counters.
@@ -48,6 +50,8 @@ func ChannelOf(s flume.Metrics) Channel {
 		PutSuccess:  s.Counter("EventPutSuccessCount", "Events put into the channel."),
 		TakeAttempt: s.Counter("EventTakeAttemptCount", "Events leased to sinks."),
 		TakeSuccess: s.Counter("EventTakeSuccessCount", "Events that sinks committed."),
+		BytesIn:     s.Counter("BytesIn", "Bytes of the events put into the channel."),
+		BytesOut:    s.Counter("BytesOut", "Bytes of the events that sinks committed."),
 	}
 }
 
@@ -57,7 +61,7 @@ type Sink struct {
 	DrainAttempt, DrainSuccess                *atomic.Int64
 	BatchComplete, BatchUnderflow, BatchEmpty *atomic.Int64
 	EventWriteFail, ChannelReadFail           *atomic.Int64
-	EventRejected, EventDeadLetter            *atomic.Int64
+	EventRejected, EventDeadLetter, BytesOut  *atomic.Int64
 
 	ConnectionCreated, ConnectionClosed, ConnectionFailed *atomic.Int64
 }
@@ -74,6 +78,7 @@ func SinkOf(s flume.Metrics) Sink {
 		ChannelReadFail:   s.Counter("ChannelReadFail", "Takes that failed."),
 		EventRejected:     s.Counter("EventRejectedCount", "Times that the destination refused an event for good."),
 		EventDeadLetter:   s.Counter("EventDeadLetterCount", "Rejected events moved to the dead-letter channel."),
+		BytesOut:          s.Counter("BytesOut", "Bytes of the events delivered."),
 		ConnectionCreated: s.Counter("ConnectionCreatedCount", "Connections or files opened."),
 		ConnectionClosed:  s.Counter("ConnectionClosedCount", "Connections or files closed."),
 		ConnectionFailed:  s.Counter("ConnectionFailedCount", "Connections or files that could not be opened or closed."),

@@ -9,9 +9,12 @@ import (
 // string. A metric with labels is its sum, and each point is under Name.label.label too.
 func (m *Monitor) flumeMetrics() map[string]map[string]string {
 	all := map[string]map[string]string{}
-	for _, s := range m.metricOwners() {
+	for _, s := range m.exports() {
 		values := map[string]string{"Type": string(s.Kind)}
-		for _, metric := range s.Metrics.All() {
+		if s.state != "" {
+			values["State"] = string(s.state)
+		}
+		for _, metric := range s.metrics {
 			sum := 0.0
 			for _, point := range metric.Read() {
 				sum += point.Value

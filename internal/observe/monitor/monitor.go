@@ -2,26 +2,17 @@
 package monitor
 
 import (
+	"context"
 	"fmt"
-	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/observe/overview"
 	"flume-agent/internal/observe/status"
+	"flume-agent/internal/routine"
 )
-
-// Phase is where the process is in its life.
-type Phase int32
-
-// The phases.
-const (
-	Starting Phase = iota
-	Running
-	Stopping
-)
-
-func (p Phase) String() string { return [...]string{"starting", "running", "stopping"}[p] }
 
 // Monitor is what can be seen of an agent from outside.
 type Monitor struct {
@@ -29,39 +20,66 @@ type Monitor struct {
 	Others func() []status.MetricOwner
 
 	topology func() *status.Topology
-	version  string
-	started  time.Time
-	phase    atomic.Int32
 
-	// own is the metrics of the agent as a whole.
-	own                           *metrics.Set
 	succeeded, failed, lastFailed *atomic.Int64
-	lastReload                    atomic.Pointer[reload]
-}
 
-type reload struct {
-	At    time.Time `json:"at"`
-	Error string    `json:"error,omitempty"`
+	mu      sync.Mutex
+	process overview.Process
 }
 
 // New returns the monitor of an agent that is starting. own is the agent's metrics.
 func New(topology func() *status.Topology, own *metrics.Set, version string) *Monitor {
 	m := &Monitor{
-		topology: topology, version: version, started: time.Now(), own: own,
+		topology: topology, process: overview.Process{Version: version, Started: time.Now(), Phase: overview.Starting, Metrics: own},
 		succeeded:  own.Counter("ReloadSuccessCount", "Reloads that took effect."),
 		failed:     own.Counter("ReloadFailCount", "Reloads that left the previous configuration running."),
 		lastFailed: own.Gauge("LastReloadFailed", "1 while the configuration that runs is not the one that is saved."),
 	}
-	own.Gauge("StartTime", "When the agent started, in Unix milliseconds.").Store(m.started.UnixMilli())
+	own.Gauge("StartTime", "When the agent started, in Unix milliseconds.").Store(m.process.Started.UnixMilli())
+	own.SumLosses()
 	return m
 }
 
+// Record samples the components until stop is called, which gives their states a start and their rates a past.
+func (m *Monitor) Record(onPanic func(error)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	recording := routine.Group{OnPanic: onPanic}
+	recording.Go(func() {
+		for more := true; more; more = routine.Sleep(ctx, status.Interval) {
+			for _, c := range m.topology().Components {
+				c.Record()
+			}
+		}
+	})
+	return cancel // It does not wait, since a deadlocked channel would hold up the exit.
+}
+
+// Report judges the agent as it is now.
+func (m *Monitor) Report() overview.Report { return overview.Judge(m.current(), m.topology()) }
+
+func (m *Monitor) current() overview.Process {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.process
+}
+
 // SetPhase records a step in the process's life.
-func (m *Monitor) SetPhase(p Phase) { m.phase.Store(int32(p)) }
+func (m *Monitor) SetPhase(phase overview.Phase) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.process.Phase, m.process.PhaseSince = phase, time.Now()
+}
+
+// Reloading records that a reload has begun.
+func (m *Monitor) Reloading() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.process.Reloading = time.Now()
+}
 
 // Reloaded records the result of a reload. err must hold no secret.
 func (m *Monitor) Reloaded(err error) {
-	result := reload{At: time.Now()}
+	result := &overview.Reload{At: time.Now()}
 	if err == nil {
 		m.lastFailed.Store(0)
 		m.succeeded.Add(1)
@@ -70,7 +88,9 @@ func (m *Monitor) Reloaded(err error) {
 		m.lastFailed.Store(1)
 		m.failed.Add(1)
 	}
-	m.lastReload.Store(&result)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.process.Reload, m.process.Reloading = result, time.Time{}
 }
 
 // Probe asks every channel for its size, and so does not return if one is deadlocked.
@@ -83,31 +103,13 @@ func (m *Monitor) Probe() {
 // readiness returns why clients should be sent elsewhere, or nil. A sink in
 // trouble is no reason: riding that out is what channels are for.
 func (m *Monitor) readiness() error {
-	if phase := Phase(m.phase.Load()); phase != Running {
+	if phase := m.current().Phase; phase != overview.Running {
 		return fmt.Errorf("the agent is %s", phase)
 	}
 	for _, c := range m.topology().Components {
-		if c.Kind == status.Source && c.State() == status.Failing {
+		if c.Kind == status.Source && c.Metrics.Failing() {
 			return fmt.Errorf("source %s is failing", c.Name)
 		}
 	}
 	return nil
-}
-
-func (m *Monitor) metricOwners() []status.MetricOwner {
-	topology := m.topology()
-	all := []status.MetricOwner{{ID: status.ID{Kind: "AGENT", Name: topology.Agent, Type: "agent"}, Metrics: m.own}}
-	for _, c := range topology.Components {
-		all = append(all, status.MetricOwner{ID: c.ID, Metrics: c.Metrics})
-	}
-	if m.Others == nil {
-		return all
-	}
-	known := len(all)
-	for _, other := range m.Others() {
-		if !slices.ContainsFunc(all[:known], func(o status.MetricOwner) bool { return o.Kind == other.Kind && o.Name == other.Name }) {
-			all = append(all, other)
-		}
-	}
-	return all
 }

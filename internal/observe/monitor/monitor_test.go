@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
@@ -17,6 +16,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/observe/monitor"
+	"flume-agent/internal/observe/overview"
 	"flume-agent/internal/observe/status"
 	"flume-agent/internal/testing/expect"
 )
@@ -105,12 +105,12 @@ func TestMetricsAreServedForPrometheus(t *testing.T) {
 func TestReadinessFollowsThePhaseAndTheSources(t *testing.T) {
 	f := newFixture(t)
 	f.expect("/readyz", http.StatusServiceUnavailable, "the agent is starting")
-	f.SetPhase(monitor.Running)
+	f.SetPhase(overview.Running)
 	f.sink.Metrics.Fail(errors.New("down"))
 	f.expect("/readyz", http.StatusOK, "ok")
 	f.source.Metrics.Fail(errors.New("down"))
 	f.expect("/readyz", http.StatusServiceUnavailable, "source r1 is failing")
-	f.SetPhase(monitor.Stopping)
+	f.SetPhase(overview.Stopping)
 	f.expect("/readyz", http.StatusServiceUnavailable, "the agent is stopping")
 	f.expect("/healthz", http.StatusOK, "ok")
 }
@@ -124,21 +124,17 @@ func TestReloadsAreCountedAndShown(t *testing.T) {
 	f.expect("/metrics", http.StatusOK, `"ReloadFailCount":"1"`, `"LastReloadFailed":"0"`, `"ReloadSuccessCount":"1"`)
 }
 
-func TestTroublesAreListedFromDownstreamUpWithoutSecrets(t *testing.T) {
+func TestStatesAndLossesAreInBothFormats(t *testing.T) {
 	f := newFixture(t)
-	troubles := func() []string {
-		var overview struct{ Troubles []string }
-		f.decode("/status", &overview)
-		return overview.Troubles
-	}
-	expect.Equal(t, troubles())
-
-	f.sink.Metrics.Fail(errors.New("hunter2 is the wrong password"))
-	f.channel.Metrics.Gauge("ChannelFillPercentage", "").Store(100)
-	f.idle.Metrics.Gauge("ChannelFillPercentage", "").Store(90)
-	f.source.WaitingSince.Store(time.Now().Add(-time.Minute).UnixNano())
-	expect.Equal(t, troubles(), "Sink k1 cannot deliver.", "Channel c2 is filling up, and no sink drains it.", "Source r1 is held up by a full channel.")
-	f.expect("/status", http.StatusOK, `"[secret] is the wrong password"`)
+	f.sink.Metrics.Fail(errors.New("down"))
+	f.source.Metrics.Observe(flume.Metric{Name: "Private", PageOnly: true, Read: func() []flume.Point { return []flume.Point{{}} }})
+	var all map[string]map[string]string
+	f.decode("/metrics", &all)
+	since := fmt.Sprint(f.sink.Metrics.FailingSince().UnixMilli())
+	expect.Equal(t, []string{all["SINK.k1"]["State"], all["SINK.k1"]["StateSince"], all["SOURCE.r1"]["State"], all["SOURCE.r1"]["Private"]}, "failing", since, "idle", "")
+	f.expect("/metrics/prometheus", http.StatusOK,
+		`flume_sink_state{component="k1",state="failing",type="null"} 1`, `flume_sink_state{component="k1",state="idle",type="null"} 0`,
+		`flume_sink_state_since{`, `flume_agent_events_lost_total{component="a1",type="agent"} 0`, `flume_agent_bytes_lost_total{component="a1",type="agent"} 0`)
 }
 
 func TestThePortServesThePageAndNothingPrivate(t *testing.T) {

@@ -34,9 +34,12 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	// Types may word the help of one metric differently, and Prometheus allows only one wording.
 	helps := map[string]string{}
-	for _, s := range c.monitor.metricOwners() {
-		for _, metric := range s.Metrics.All() {
-			name, kind := c.name(s, metric)
+	for _, s := range c.monitor.exports() {
+		if s.state != "" {
+			s.metrics = append(s.metrics, stateSet(s.state))
+		}
+		for _, metric := range s.metrics {
+			name, kind := c.name(s.ID, metric)
 			if helps[name] == "" {
 				helps[name] = metric.Help
 			}
@@ -52,8 +55,22 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
+// stateSet has a point for every state, so that a change of state ends no series.
+func stateSet(current status.State) flume.Metric {
+	return flume.Metric{Name: "State", Help: "1 for the state that the component is in.", Labels: []string{"state"}, Read: func() (points []flume.Point) {
+		for _, state := range status.States {
+			point := flume.Point{Labels: []string{string(state)}}
+			if state == current {
+				point.Value = 1
+			}
+			points = append(points, point)
+		}
+		return points
+	}}
+}
+
 // name turns a sink's EventDrainSuccessCount into flume_sink_event_drain_success_total.
-func (c collector) name(s status.MetricOwner, metric flume.Metric) (string, prometheus.ValueType) {
+func (c collector) name(s status.ID, metric flume.Metric) (string, prometheus.ValueType) {
 	kind := strings.ToLower(string(s.Kind)) + "_"
 	name := "flume_" + kind + strings.TrimPrefix(strings.ToLower(c.wordEdge.ReplaceAllString(metric.Name, "${1}_${2}")), kind)
 	name = strings.TrimSuffix(name, "_count")

@@ -54,7 +54,7 @@ func (m *Monitor) Handler() http.Handler {
 	page, _ := fs.Sub(embedded, "page") // The name is a valid one.
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(page))
-	mux.HandleFunc("GET /status", serveJSON(m.overview))
+	mux.HandleFunc("GET /status", serveJSON(m.Report))
 	mux.HandleFunc("GET /metrics", serveJSON(m.flumeMetrics))
 	mux.Handle("GET /metrics/prometheus", m.prometheusHandler())
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {

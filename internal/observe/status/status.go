@@ -15,6 +15,9 @@ type Topology struct {
 	Agent      string
 	Components []Component
 	Secrets    redact.Secrets
+	// Warnings is what check would say of the config that runs.
+	Warnings []string
+	Applied  time.Time
 }
 
 // Component is one source, channel or sink.
@@ -24,6 +27,8 @@ type Component struct {
 	Channels []string
 	// Group and DeadLetter are a sink's group and dead-letter channel, if it has them.
 	Group, DeadLetter string
+	// Preferred is the sinks that come before this one in a failover group.
+	Preferred []*Activity
 }
 
 // Kind is the role of a component, as Flume's metrics spell it.
@@ -42,6 +47,9 @@ type ID struct {
 	Name, Type string
 }
 
+// Owner returns the name under which the component's losses are kept.
+func (id ID) Owner() metrics.Owner { return metrics.Owner{Kind: string(id.Kind), Name: id.Name} }
+
 // MetricOwner is a component, or whatever else has metrics, as the metrics name it.
 type MetricOwner struct {
 	ID
@@ -54,37 +62,12 @@ type Activity struct {
 	Metrics *metrics.Set
 	// Tap is where a source's events pass after its interceptors, or a sink's once delivered.
 	Tap tap.Point
-	// WaitingSince is when the write, or the wait for room, that is under way began, in Unix nanoseconds.
-	WaitingSince atomic.Int64
-	// Done says that a source has nothing more to give.
-	Done atomic.Bool
-}
+	// Wait is a source's or channel's waits for room, or a sink's writes.
+	Wait Wait
+	// Done says that a source has nothing more to give, and Draining that a channel or sink is to close once it has delivered what it can.
+	Done, Draining atomic.Bool
+	// Durable and Shared are a channel's traits of those names.
+	Durable, Shared atomic.Bool
 
-// State is what a component is doing, in a word.
-type State string
-
-// The states.
-const (
-	Running State = "running"
-	// Failing says that the last attempt failed, and that the component keeps trying.
-	Failing State = "failing"
-	// Blocked is a source that waits for room, a sink in a write that takes long, or either with a Java plugin that is stuck.
-	Blocked State = "blocked"
-	// Finished is a source with nothing more to give.
-	Finished State = "finished"
-)
-
-// State returns what the component is doing.
-func (a *Activity) State() State {
-	const long = 2 * time.Second
-	switch since := a.WaitingSince.Load(); {
-	case a.Metrics.Failing():
-		return Failing
-	case since != 0 && time.Since(time.Unix(0, since)) > long, a.Metrics.Value(metrics.StuckCallCount) > 0:
-		return Blocked
-	case a.Done.Load():
-		return Finished
-	default:
-		return Running
-	}
+	history history
 }

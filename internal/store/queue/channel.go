@@ -58,6 +58,8 @@ type Channel interface {
 
 	// Stats is cheap, and may be called at any time, also before Open and after Close.
 	Stats() ChannelStats
+	// Backlog is for the metrics, and may cost more than Stats. It may be called at any time after Open.
+	Backlog() Backlog
 }
 
 // ChannelStats is a channel's present fill and its fixed traits.

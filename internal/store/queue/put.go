@@ -8,6 +8,8 @@ import "flume-agent/flume"
 type Put struct {
 	Batch *flume.Batch
 	Size  Size
+	// At stays the same when a reload hands the put to another channel.
+	At PutTime
 	// Backup and Return are the agent's. Return gets the put if it is abandoned, and does not block.
 	Backup Backup
 	Return func(Put)
@@ -34,7 +36,7 @@ const (
 // NewPut returns a put that holds up receipt, which is nil for an optional channel.
 func NewPut(batch *flume.Batch, size Size, receipt *Receipt) Put {
 	receipt.adjust(+1, +1, nil)
-	return Put{Batch: batch, Size: size, receipt: receipt}
+	return Put{Batch: batch, Size: size, At: Now(), receipt: receipt}
 }
 
 // Part returns a put for some of p's events, to be settled apart. It owns the reference to batch.

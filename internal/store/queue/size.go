@@ -14,6 +14,10 @@ func Cost(e *flume.Event) int {
 // Size is an amount of events and their cost in bytes, or a limit on one.
 type Size struct{ Events, Bytes int }
 
+// Content returns the bytes of the events' bodies and headers. Each header counts
+// with its overhead, since taking that out would need a look at every event.
+func (s Size) Content() int64 { return int64(s.Bytes - s.Events*int(unsafe.Sizeof(flume.Event{}))) }
+
 // Plus returns the sum of two sizes.
 func (s Size) Plus(o Size) Size { return Size{s.Events + o.Events, s.Bytes + o.Bytes} }
 

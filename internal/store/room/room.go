@@ -43,6 +43,13 @@ func (r *Room) Limits() Limits {
 	return r.limits
 }
 
+// Used returns the room that is taken or reserved.
+func (r *Room) Used() queue.Size {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.used
+}
+
 // SetLimits changes the settings. A room that shrinks below its use admits nobody until enough is freed.
 func (r *Room) SetLimits(limits Limits) {
 	r.mu.Lock()

@@ -26,6 +26,7 @@ type run struct {
 	batch  *flume.Batch
 	events []flume.Event
 	bytes  int
+	putAt  queue.PutTime
 }
 
 func (r run) size() queue.Size { return queue.Size{Events: len(r.events), Bytes: r.bytes} }
@@ -102,7 +103,7 @@ func (c *cache) take(dst []run, limit queue.Size) ([]run, queue.Size) {
 
 // cut splits off the first events.
 func (r *run) cut(part queue.Size) run {
-	front := run{r.segment, r.record, r.first, r.batch.Retain(), r.events[:part.Events], part.Bytes}
+	front := run{r.segment, r.record, r.first, r.batch.Retain(), r.events[:part.Events], part.Bytes, r.putAt}
 	r.first, r.events, r.bytes = r.first+part.Events, r.events[part.Events:], r.bytes-part.Bytes
 	return front
 }

@@ -95,6 +95,7 @@ func (l *Log) checkSpace(need int64) error {
 
 // recheckSpace keeps the health true without a put. A put that still waits for more than the minimum counts too.
 func (l *Log) recheckSpace() {
+	l.measureFree()
 	var need int64
 	l.locked(func() { need = l.limits.MinFreeSpace })
 	_ = l.checkSpace(max(need, l.refusedNeed.Swap(0))) // The health has it.

@@ -37,6 +37,8 @@ func (l *Log) TryTake(limit queue.Size) *Lease {
 	}
 	lease := &Lease{log: l}
 	lease.runs, lease.size = l.cache.take(lease.inline[:0], limit)
+	l.lastTaken = oldestPut(lease.runs)
+	l.leased.Set(lease, l.lastTaken)
 	l.announce()
 	return lease
 }
@@ -82,6 +84,10 @@ func (e *Lease) Split(picked queue.Mask) *Lease {
 		r.batch.Release()
 	}
 	e.size = e.size.Minus(other.size)
+	e.log.locked(func() {
+		e.log.leased.Set(e, oldestPut(e.runs))
+		e.log.leased.Set(other, oldestPut(other.runs))
+	})
 	return other
 }
 
@@ -100,6 +106,7 @@ func (e *Lease) Commit() {
 	}
 	l.record(entries...)
 	l.locked(func() {
+		delete(l.leased, e)
 		for _, r := range e.runs {
 			l.markDone(r.segment, r.interval())
 			r.batch.Release()
@@ -113,6 +120,7 @@ func (e *Lease) Rollback() {
 	l := e.log
 	var lost []run
 	l.locked(func() {
+		delete(l.leased, e)
 		if !l.takesEnded {
 			l.cache.restore(e.runs)
 			l.evict()

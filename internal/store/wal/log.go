@@ -68,6 +68,8 @@ type Log struct {
 	claim      func(dir string) error
 	id         uint64
 	origin     Origin
+	// opened stands in for the time of a put in a version 1 record, which has none.
+	opened queue.PutTime
 	// unfinished is the notes of the puts that were pending when the log opened.
 	unfinished []queue.Note
 	// saved is the summary that is on disk, if any. It is the upkeep's.
@@ -85,6 +87,8 @@ type Log struct {
 	reviewSegment routine.Signal
 	// refusedNeed is the free space that Writable wanted when it last refused, until the upkeep looks.
 	refusedNeed atomic.Int64
+	// free is the disk space when the upkeep last looked.
+	free atomic.Int64
 
 	// checking is held, before mu, by whoever decides what becomes of a deleted file.
 	checking sync.Mutex
@@ -101,6 +105,9 @@ type Log struct {
 	cache     cache
 	unread    []*segment
 	evictions int
+	leased    queue.Leased[*Lease]
+	// lastTaken is when the events of the latest lease were put.
+	lastTaken queue.PutTime
 	// A segment is in segments, by its key, until it is spent, and then in spent until it is deleted.
 	segments map[uint64]*segment
 	spent    []*segment

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/internal/routine"
+	"flume-agent/internal/store/queue"
 )
 
 // Open repairs what a crash left, and returns the log with the number of events
@@ -28,7 +29,7 @@ func open(fs fileSystem, o Options) (*Log, int, error) {
 		fs: fs, dirs: o.Data, checkpoint: newCheckpoint(fs, o.Checkpoint, known), limits: o.Limits,
 		report: newReporter(o.Log, o.Metrics), health: health{log: o.Log, state: o.Metrics},
 		removed: o.Removed, claim: o.Claim, workers: routine.Group{OnPanic: o.Crash}, segments: map[uint64]*segment{},
-		origin: NewOrigin(), summary: new(summary),
+		origin: NewOrigin(), summary: new(summary), opened: queue.Now(), leased: queue.Leased[*Lease]{},
 		wakeWriter: routine.NewSignal(), wakeReader: routine.NewSignal(), wakeUpkeep: routine.NewSignal(),
 		wakeTaker: routine.NewSignal(), reviewSegment: routine.NewSignal(),
 	}

@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"cmp"
 	"os"
 	"slices"
 
@@ -178,7 +179,7 @@ func (r *reader) cacheEvents(step step) {
 	record := position{step.offset + step.skipped, step.events.from}
 	for gap := range s.loaded.gaps(step.events) {
 		events := step.batch.Events[gap.from-step.events.from:][:gap.len()]
-		loaded := run{s, record, gap.from, step.batch.Retain(), events, queue.SizeOf(events).Bytes}
+		loaded := run{s, record, gap.from, step.batch.Retain(), events, queue.SizeOf(events).Bytes, cmp.Or(queue.PutTime(step.putAt), l.opened)}
 		if sparse {
 			loaded.detach()
 		}

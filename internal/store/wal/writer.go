@@ -157,7 +157,7 @@ func (w *writer) publish(records []record) {
 func (r record) load(s *segment) run {
 	p := r.put
 	s.loaded.add(interval{s.end.event, r.end.event})
-	return run{s, s.end, s.end.event, p.batch.Retain(), p.batch.Events[p.stored:][:r.size.Events], r.size.Bytes}
+	return run{s, s.end, s.end.event, p.batch.Retain(), p.batch.Events[p.stored:][:r.size.Events], r.size.Bytes, queue.PutTime(p.putAt)}
 }
 
 // hold keeps a share's events from takers until it is committed.

@@ -109,7 +109,7 @@ func pluginsHangAtWork(t *testing.T, classpath string) {
 		f.delivered(0, "plain")
 	}
 	hang()
-	f.awaitState("blocked", kinds[1:]...)
+	f.awaitState("waiting", kinds[1:]...)
 	f.agent.AwaitLog("faults.Fault.at")
 	for _, name := range kinds {
 		f.disarm(name, "work")
@@ -117,7 +117,7 @@ func pluginsHangAtWork(t *testing.T, classpath string) {
 	f.delivered(0, f.names...)
 	f.awaitState("running", f.names...)
 	hang()
-	f.awaitState("blocked", "sink", "serializer")
+	f.awaitState("waiting", "sink", "serializer")
 	f.stopBesideHangs()
 }
 
@@ -292,7 +292,7 @@ func reloadEndsAHang(t *testing.T, classpath string) {
 	if status := <-refused; status != http.StatusServiceUnavailable {
 		t.Errorf("a request past the limit got the status %d", status)
 	}
-	f.awaitState("blocked", f.names...)
+	f.awaitState("waiting", f.names...)
 
 	f.keys += "a1.sources.handler.interceptors.i.id = new\na1.sinks.sink.id = new\n"
 	f.reload("configuration reloaded")

@@ -227,7 +227,11 @@ func (f *flows) state(name string) string {
 	}
 	rig.Must(f, json.Unmarshal([]byte(text), &page))
 	for _, c := range page.Components {
-		if strings.EqualFold(c.Kind, kind) && c.Name == name {
+		switch {
+		case !strings.EqualFold(c.Kind, kind) || c.Name != name:
+		case c.State == "flowing" || c.State == "idle":
+			return "running"
+		default:
 			return c.State
 		}
 	}

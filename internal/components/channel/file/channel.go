@@ -237,3 +237,6 @@ func (c *Channel) Log() queue.Log { return c.log }
 func (c *Channel) Stats() queue.ChannelStats {
 	return queue.ChannelStats{Held: int(c.held.Load()), Capacity: c.capacity.Limits().Capacity, Durable: true}
 }
+
+// Backlog implements queue.Channel.
+func (c *Channel) Backlog() queue.Backlog { return c.log.Backlog() }

@@ -33,7 +33,7 @@ func (l *lease) Split(picked queue.Mask) queue.Lease {
 		mask := picked[:len(s.events)]
 		picked = picked[len(mask):]
 		for length, isPicked := range mask.Runs() {
-			part := span{s.from, s.batch, s.events[:length], s.after[:length], s.pendingCommit}
+			part := span{s.from, s.batch, s.events[:length], s.after[:length], s.putAt, s.pendingCommit}
 			s.events, s.after = s.events[length:], s.after[length:]
 			if !isPicked {
 				s.batch.Retain()
@@ -47,10 +47,19 @@ func (l *lease) Split(picked queue.Mask) queue.Lease {
 		s.batch.Release()
 	}
 	l.size = l.size.Minus(other.size)
+	l.track(oldest(l.spans))
+	other.track(oldest(other.spans))
 	return other
 }
 
+func (l *lease) track(oldest queue.PutTime) {
+	l.takeSide.mu.Lock()
+	defer l.takeSide.mu.Unlock()
+	l.takeSide.leased.Set(l, oldest)
+}
+
 func (l *lease) Commit() {
+	l.track(0)
 	for _, s := range l.spans {
 		left := s.pendingCommit.events.Add(-int64(len(s.events)))
 		if left == 0 {
@@ -65,6 +74,7 @@ func (l *lease) Rollback() {
 	in.rollbacks.Add(int64(l.size.Events))
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	delete(in.leased, l)
 	in.rolledBack, in.queued = slices.Insert(in.rolledBack, 0, l.spans...), in.queued.Plus(l.size)
 	in.announce()
 }

@@ -78,6 +78,16 @@ func (o *putSide) Unreserve(size queue.Size) { o.room.Free(size) }
 // SetAside has nothing to do, since leased events take no room here.
 func (*putSide) SetAside(queue.Size) {}
 
+// oldest returns the time of the oldest put that the brokers do not have yet.
+func (o *putSide) oldest() queue.PutTime {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.queue) == 0 {
+		return 0
+	}
+	return o.queue[0].At
+}
+
 func (o *putSide) Append(put queue.Put) {
 	o.unsent.Add(int64(put.Size.Events))
 	o.mu.Lock()

@@ -86,6 +86,11 @@ func (c *channel) Stats() queue.ChannelStats {
 	}
 }
 
+// Backlog's bytes are those on their way to the brokers, since a consumer is not told the size of its lag.
+func (c *channel) Backlog() queue.Backlog {
+	return queue.Backlog{Bytes: int64(c.room.Used().Bytes), Oldest: c.putSide.oldest().Earlier(c.takeSide.oldest())}
+}
+
 func (c *channel) Close(context.Context) error {
 	c.putSide.close()
 	c.takeSide.close()

@@ -32,6 +32,7 @@ type takeSide struct {
 	// rolledBack is the spans that were rolled back, and unleased those never leased.
 	rolledBack, unleased []span
 	queued               queue.Size
+	leased               queue.Leased[*lease]
 	closed               bool
 	// changed is closed, and dropped, when the above change. It is nil while nobody waits.
 	changed chan struct{}
@@ -44,6 +45,8 @@ type span struct {
 	events []flume.Event
 	// after has the position that follows each event.
 	after []kafka.Position
+	// putAt is the timestamp of the first record that was fetched with these.
+	putAt queue.PutTime
 	// pendingCommit is nil until the span is first leased.
 	pendingCommit *pendingCommit
 }
@@ -58,6 +61,7 @@ func newTakeSide(consumer *kafka.Consumer, o options, env *flume.Env) *takeSide 
 	return &takeSide{
 		consumer: consumer, decoder: kafka.NewDecoder(kafka.Decoding{FlumeFormat: o.FlumeFormat}, env), takeLimit: o.TransactionCapacity,
 		rollbacks: env.Metrics.Counter("RollbackCount", "Events that sinks gave back."),
+		leased:    queue.Leased[*lease]{},
 		fetcher:   routine.Group{OnPanic: env.Crash},
 	}
 }
@@ -71,7 +75,7 @@ func (in *takeSide) startFetching() {
 
 func (in *takeSide) receive(ctx context.Context, from *kafka.Partition, records []*kgo.Record) error {
 	s := span{from: from, batch: in.decoder.Decode(records), after: make([]kafka.Position, len(records))}
-	s.events = s.batch.Events
+	s.events, s.putAt = s.batch.Events, queue.PutTime(max(records[0].Timestamp.UnixMilli(), 0))
 	for i, record := range records {
 		s.after[i] = kafka.After(record)
 	}
@@ -146,6 +150,7 @@ func (in *takeSide) lease(limit queue.Size) queue.Lease {
 	if l.spans == nil {
 		return nil
 	}
+	in.leased.Set(l, oldest(l.spans))
 	return l
 }
 
@@ -176,7 +181,7 @@ func (in *takeSide) fill(l *lease, spans *[]span, limit queue.Size) bool {
 
 // cutForLease cuts off the first n events, unless the partition is no longer ours to read.
 func (s *span) cutForLease(n int) (part span, ok bool) {
-	part = span{s.from, s.batch, s.events[:n], s.after[:n], s.pendingCommit}
+	part = span{s.from, s.batch, s.events[:n], s.after[:n], s.putAt, s.pendingCommit}
 	if part.pendingCommit == nil {
 		part.pendingCommit = &pendingCommit{receipt: queue.NewReceipt()}
 		part.pendingCommit.events.Store(int64(n))
@@ -189,6 +194,20 @@ func (s *span) cutForLease(n int) (part span, ok bool) {
 		s.events, s.after = s.events[n:], s.after[n:]
 	}
 	return part, ok
+}
+
+func oldest(spans []span) (at queue.PutTime) {
+	for i := range spans {
+		at = at.Earlier(spans[i].putAt)
+	}
+	return at
+}
+
+// oldest returns the time of the oldest record that has been fetched and not committed.
+func (in *takeSide) oldest() queue.PutTime {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.leased.Oldest().Earlier(oldest(in.rolledBack)).Earlier(oldest(in.unleased))
 }
 
 func (in *takeSide) close() {

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"math"
 	"sync"
 
 	"flume-agent/internal/routine"
@@ -19,6 +20,7 @@ type Channel struct {
 	mu       sync.Mutex
 	maxTake  int
 	queue    spans
+	leased   queue.Leased[*lease]
 	held     int
 	puts     uint64
 	isClosed bool
@@ -33,6 +35,7 @@ func New(s Settings) *Channel {
 		room:    room.New(room.Limits{Capacity: queue.Size{Events: s.Capacity, Bytes: s.byteLimit()}, KeepAlive: s.KeepAlive}),
 		ready:   routine.NewSignal(),
 		closed:  make(chan struct{}),
+		leased:  queue.Leased[*lease]{},
 		maxTake: s.TransactionCapacity,
 	}
 }
@@ -133,6 +136,7 @@ func (c *Channel) TryTake(limit queue.Size) queue.Lease {
 		}
 		l.add(s)
 	}
+	c.leased.Set(l, l.spans.oldest())
 	c.queued()
 	return l
 }
@@ -146,4 +150,16 @@ func (c *Channel) Stats() queue.ChannelStats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return queue.ChannelStats{Held: c.held, Capacity: capacity}
+}
+
+// Backlog implements queue.Channel. Its bytes are those that count against byteCapacity.
+func (c *Channel) Backlog() queue.Backlog {
+	backlog := queue.Backlog{Bytes: int64(c.room.Used().Bytes)}
+	if limit := c.room.Limits().Capacity.Bytes; limit < math.MaxInt {
+		backlog.ByteCapacity = int64(limit)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	backlog.Oldest = c.leased.Oldest().Earlier(c.queue.oldest())
+	return backlog
 }

@@ -48,6 +48,8 @@ func (l *lease) Split(picked queue.Mask) queue.Lease {
 			}
 		}
 	}
+	c.leased.Set(l, l.spans.oldest())
+	c.leased.Set(other, other.spans.oldest())
 	return other
 }
 
@@ -61,6 +63,7 @@ func (l *lease) Commit() {
 		}
 	}
 	c.held -= l.size.Events
+	delete(c.leased, l)
 	c.mu.Unlock()
 	c.room.Free(freed)
 }
@@ -69,6 +72,7 @@ func (l *lease) Rollback() {
 	c := l.channel
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	delete(c.leased, l)
 	c.queue.merge(l.spans)
 	c.queued()
 }

@@ -72,6 +72,13 @@ func (s *span) abandon() {
 // spans is a list in the order of the puts.
 type spans struct{ first, last *span }
 
+func (l *spans) oldest() queue.PutTime {
+	if l.first == nil {
+		return 0
+	}
+	return l.first.entry.put.At
+}
+
 func (l *spans) push(s *span) {
 	if l.first == nil {
 		l.first = s

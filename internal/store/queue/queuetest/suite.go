@@ -55,6 +55,8 @@ func (s Suite) Run(t *testing.T) {
 		{"OversizedPutWaitsForAnEmptyChannel", s.Bounded, tight, oversizedPutWaits},
 		{"SplitLeasesEndApart", true, roomy, splitLeasesEndApart},
 		{"SplitFreesTheOthersRoom", s.Bounded, tight, splitFreesTheOthersRoom},
+		{"BacklogFollowsTheOldestEvent", s.Bounded, roomy, backlogFollowsTheOldestEvent},
+		{"BacklogOutlivesClose", s.Durable && s.Bounded, roomy, backlogOutlivesClose},
 		{"PastCapacityNeverWaits", s.Bounded, tight, pastCapacityNeverWaits},
 		{"SplitCommitOutlivesClose", s.Durable && s.Ordered, roomy, splitCommitOutlivesClose},
 		{"CloseReturnsWhatIsNotSafe", !s.Durable, roomy, closeReturnsWhatIsNotSafe},

@@ -1,0 +1,133 @@
+package overview
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"flume-agent/internal/observe/status"
+)
+
+func (j judge) ofChannel(c *reading) []Problem {
+	sinks := j.attached(status.Sink, c.Name)
+	var p Problem
+	switch {
+	case c.State == status.Failing:
+		p = c.failure(Critical, "is failing")
+		p.Advice = "The channel keeps trying, and goes on by itself once the cause is mended."
+	case len(sinks) == 0 && !c.live.Shared.Load() && c.Backlog.Events > 0:
+		p = j.undrained(c)
+	case explains(sinks), c.State == status.Draining, c.State == status.Stopped:
+		return nil
+	case c.outlook.full:
+		p = c.problem("backlog", Warning, "is full: its sinks are slower than its sources")
+		p.Cause, p.Advice = c.slowness(sinks)
+		p.Since = c.fullSince()
+	case c.outlook.behind && c.outlook.growth > 0:
+		p = c.problem("backlog", Warning, "is filling up: its sinks are slower than its sources")
+		p.Cause, p.Advice = c.slowness(sinks)
+		p.Since = c.backlogSince()
+	case c.outlook.behind && c.outlook.growth < 0:
+		p = c.problem("backlog", Note, "is catching up")
+		p.Since = c.backlogSince()
+	case c.outlook.behind:
+		p = c.problem("backlog", Note, "has a backlog")
+		p.Since = c.backlogSince()
+	default:
+		return nil
+	}
+	p.Effects = append(p.Effects, j.effects(c)...)
+	return []Problem{p}
+}
+
+// undrained is the problem of a channel that has events and no sink.
+func (j judge) undrained(c *reading) Problem {
+	rejecting := filter(j.ofKind(status.Sink), func(s *reading) bool { return s.DeadLetter == c.Name })
+	p := c.problem("backlog", Note, "has events, and no sink drains it")
+	p.Advice = "Give it a sink, or move its events to a channel that has one."
+	target := "CHANNEL"
+	switch {
+	case len(rejecting) > 0:
+		p = c.problem("backlog", Warning, "holds "+count(c.Backlog.Events, "dead letter"))
+		p.Advice, target = "Read them with channel dump, mend the cause, and move them back.", quote(rejecting[0].Channels[0])
+		for _, sink := range rejecting {
+			if sink.Metrics["EventDeadLetterCount"] > 0 && sink.State != status.Failing && sink.Fault != nil {
+				p.Cause, p.Last, target = sink.Name+": "+sink.Fault.Message, sink.Fault.At, quote(sink.Channels[0])
+			}
+		}
+	case c.outlook.full || c.Backlog.Fill >= nearlyFull || c.outlook.growth > 0:
+		p = c.problem("backlog", Warning, "is filling up, and no sink drains it")
+		p.Advice = "Give it a sink, or move its events to a channel that has one."
+	}
+	if c.outlook.full {
+		p.Level = Critical
+	}
+	p.Since, p.Command = c.Backlog.Oldest, fmt.Sprintf("flume-agent channel replay %s --to %s -f FILE", quote(c.Name), target)
+	return p
+}
+
+func (r *reading) slowness(sinks []*reading) (cause, advice string) {
+	if r.live.Shared.Load() {
+		return "", "Raise the sinks' batch size, or add sinks or agents to the group."
+	}
+	cause = fmt.Sprintf("%s come in, and %s go out", rate(r.In.EventRate), rate(r.Out.EventRate))
+	if i := slices.IndexFunc(sinks, (*reading).isThrottled); i >= 0 {
+		return cause, title(status.Sink, sinks[i].Name) + " is held to its maxEventsPerSecond or maxBytesPerSecond. Raise that if its destination can take more."
+	}
+	return cause, "If this is more than a burst, raise the sinks' batch size, add a sink, or look at the destination's speed."
+}
+
+// fullSince returns from when on puts have had to wait, as far back as the samples go.
+func (r *reading) fullSince() time.Time {
+	if r.State == status.Waiting {
+		return r.Since
+	}
+	return r.since(status.Sample.WaitedSince)
+}
+
+// backlogSince returns from when on the channel has not been empty. It has held its oldest event at least.
+func (r *reading) backlogSince() time.Time {
+	since := r.since(func(_, before status.Sample) bool { return before.Held.Events > 0 })
+	return slices.MinFunc([]time.Time{since, cmp.Or(r.Backlog.Oldest, since)}, time.Time.Compare)
+}
+
+func (r *reading) since(holds func(s, before status.Sample) bool) time.Time {
+	i := len(r.samples) - 2
+	for i > 0 && holds(r.samples[i], r.samples[i-1]) {
+		i--
+	}
+	return r.samples[i].At
+}
+
+// effects says what a channel holds, and whom it holds up.
+func (j judge) effects(c *reading) (effects []string) {
+	b := c.Backlog
+	holds := fmt.Sprintf("%s holds %s", title(status.Channel, c.Name), events(b.Events))
+	if !b.Oldest.IsZero() {
+		holds += ", the oldest from " + Span(time.Since(b.Oldest)) + " ago"
+	}
+	switch {
+	case b.Limit != "" && c.outlook.full:
+		holds += ". It is full, at " + b.FillText
+	case b.Limit != "" && c.outlook.behind && c.outlook.untilFull > 0:
+		holds += ". It " + b.Trend + ", at " + b.FillText
+	case b.Trend != "" && !c.outlook.full && c.outlook.growth != 0:
+		holds += ". It " + b.Trend
+	}
+	effects = append(effects, holds+".")
+	waiting := filter(j.attached(status.Source, c.Name), func(s *reading) bool { return s.State == status.Waiting && c.outlook.full })
+	if len(waiting) == 0 {
+		return effects
+	}
+	effects = append(effects, heldUp(names(waiting)))
+	// A put goes into all of a source's channels or into none.
+	starved := filter(j.ofKind(status.Channel), func(other *reading) bool {
+		return other != c && slices.ContainsFunc(waiting, func(s *reading) bool { return slices.Contains(s.Channels, other.Name) })
+	})
+	if len(starved) > 0 {
+		effects = append(effects, fmt.Sprintf("%s %s nothing from %s meanwhile.",
+			title(status.Channel, names(starved)...), agree(len(starved), "gets", "get"), agree(len(waiting), "it", "them")))
+	}
+	return effects
+}
