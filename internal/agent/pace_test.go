@@ -65,7 +65,7 @@ func TestAnEventLargerThanTheRateGoesAndIsPaidFor(t *testing.T) {
 		w.put("r1", large, large)
 		pass(59 * time.Second)
 		w.wantCount("k1", 1, 1)
-		if since := w.component("k1").WaitingSince.Load(); since != 0 {
+		if w.component("k1").Samples()[1].IsWaiting() {
 			w.Error("the wait counts as a write")
 		}
 		pass(time.Second)

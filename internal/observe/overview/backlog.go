@@ -101,7 +101,7 @@ func (r *reading) nearestLimit(growth, byteGrowth float64) limit {
 	if r.live.Durable.Load() {
 		byBytes.name = "disk space"
 	}
-	if byBytes.most > 0 && (byBytes.fill() > byEvents.fill() || byBytes.most <= 1) {
+	if byBytes.most > 0 && (held.Events > 0 && byBytes.fill() > byEvents.fill() || byBytes.most <= 1) {
 		return byBytes
 	}
 	return byEvents

@@ -45,7 +45,6 @@ func (j judge) ofChannel(c *reading) []Problem {
 func (j judge) undrained(c *reading) Problem {
 	rejecting := filter(j.ofKind(status.Sink), func(s *reading) bool { return s.DeadLetter == c.Name })
 	p := c.problem("backlog", Note, "has events, and no sink drains it")
-	p.Advice = "Give it a sink, or move its events to a channel that has one."
 	target := "CHANNEL"
 	switch {
 	case len(rejecting) > 0:
@@ -56,13 +55,15 @@ func (j judge) undrained(c *reading) Problem {
 				p.Cause, p.Last, target = sink.Name+": "+sink.Fault.Message, sink.Fault.At, quote(sink.Channels[0])
 			}
 		}
-	case c.outlook.full || c.Backlog.Fill >= nearlyFull || c.outlook.growth > 0:
+	case c.outlook.full:
+		p = c.problem("backlog", Critical, "is full, and no sink drains it")
+	case c.Backlog.Fill >= nearlyFull || c.outlook.growth > 0:
 		p = c.problem("backlog", Warning, "is filling up, and no sink drains it")
-		p.Advice = "Give it a sink, or move its events to a channel that has one."
 	}
 	if c.outlook.full {
 		p.Level = Critical
 	}
+	p.Advice = cmp.Or(p.Advice, "Give it a sink, or move its events to a channel that has one.")
 	p.Since, p.Command = c.Backlog.Oldest, fmt.Sprintf("flume-agent channel replay %s --to %s -f FILE", quote(c.Name), target)
 	return p
 }

@@ -36,7 +36,7 @@ func (j judge) ofLosses() (problems []Problem) {
 }
 
 var lossAdvice = map[flume.Reason]string{
-	flume.Unrouted:     "Set selector.default to keep such events, or drop them on purpose with a filter.",
+	flume.Unrouted:     "Give such events a channel, or drop them on purpose with a filter.",
 	flume.OptionalFull: "Drain the optional channel faster, or make it a required one.",
 	flume.Failed:       "With onError = tag the interceptor would keep such events, and mark them.",
 }
