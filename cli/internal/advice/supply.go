@@ -95,6 +95,8 @@ func sourceSupply(header string, s settings) supply {
 		return bySender
 	case s.is(syslog.TCPSpec.Info, syslog.UDPSpec.Info, syslog.MultiportSpec.Info, traversal.Spec.Info):
 		return setIf(header == timestampHeader, never)
+	case s.is(taildir.Spec.Info) && strings.EqualFold(s.get("format"), "container") && taildir.IsContainerHeader(header):
+		return byAgent
 	case s.is(taildir.Spec.Info):
 		return setIf(slices.ContainsFunc(s.Names("filegroups"), func(group string) bool { return s.Has("headers." + group + "." + header) }), never)
 	case s.is(spooldir.Info):

@@ -97,12 +97,12 @@ func (t *tailer) replace(old, f *file) bool {
 	if (f.uniform || old.uniform) && !f.unread() && old.id.inode != f.id.inode && f.location != old.location+gzipExtension {
 		return false
 	}
-	if !sameStart || !old.absent(deleted).mayContinueIn(f, true) || !t.contains(f, end) || !t.contains(f, old.read) {
+	if !sameStart || !old.absent(deleted).mayContinueIn(f, true) || !t.contains(f, end) || !t.contains(f, old.read.mark) {
 		return false
 	}
 	earlier := old.predecessor
 	if f.unread() {
-		t.handOver(&old.state, f, old.read)
+		t.handOver(&old.state, f, old.read.mark)
 	}
 	t.forget(old)
 	t.replaceInOrder(old, old.path, f)

@@ -17,7 +17,8 @@ type cursor struct {
 	content contentID
 	// generation is that of the last save before the put.
 	generation, puts, modified int64
-	head, after, end           mark
+	head, end                  mark
+	after                      point
 }
 
 const cursorVersion = 1
@@ -27,9 +28,16 @@ func (c cursor) encode() flume.Cursor {
 	for _, n := range []int64{c.generation, c.puts, c.modified} {
 		value = binary.AppendVarint(value, n)
 	}
-	for _, m := range []mark{c.head, c.after, c.end} {
+	for _, m := range []mark{c.head, c.after.mark, c.end} {
 		for _, n := range []int64{m.Offset, int64(m.Length), int64(m.Sum)} {
 			value = binary.AppendVarint(value, n)
+		}
+	}
+	for i, s := range c.after.Waiting {
+		if s.Set {
+			for _, n := range []int64{int64(i), s.Offset, int64(s.Skip)} {
+				value = binary.AppendVarint(value, n)
+			}
 		}
 	}
 	return flume.Cursor{Key: strconv.FormatUint(uint64(c.content), 16), Value: string(value)}
@@ -47,8 +55,14 @@ func decodeCursor(stored flume.Cursor) (c cursor, ok bool) {
 		return n
 	}
 	nextMark := func() mark { return mark{next(), int(next()), uint32(next())} }
-	c = cursor{contentID(id), next(), next(), next(), nextMark(), nextMark(), nextMark()}
-	return c, c.encode() == stored && allValid(c.head, c.after, c.end)
+	c = cursor{content: contentID(id), generation: next(), puts: next(), modified: next(), head: nextMark(), after: point{mark: nextMark()}, end: nextMark()}
+	for range streamCount {
+		if len(rest) > 0 {
+			stream := uint64(next()) % uint64(streamCount)
+			c.after.Waiting[stream] = spot{true, next(), int(next())}
+		}
+	}
+	return c, c.encode() == stored && allValid(c.head, c.end) && c.after.valid()
 }
 
 // place is what a content's record must say before a cursor can extend it.
@@ -58,17 +72,18 @@ type place struct {
 	names   names
 	gzip    *gzipInfo
 	// head lets a start follow the content into a copy, even if a crash left its first put unfinished.
-	head mark
+	head      mark
+	inherited *inheritance
 }
 
-func (s state) place() place { return place{s.contentID, s.id, s.names, s.gzip, s.head} }
+func (s state) place() place { return place{s.contentID, s.id, s.names, s.gzip, s.head, s.inherited} }
 
 // cursorFor returns d's cursor, once the content is on record. That takes a write only for a file that is new or has moved.
 // If the write fails the put goes ahead, and a crash repeats it.
 func (t *tailer) cursorFor(d delivery) flume.Cursor {
 	f := d.file
 	t.mu.Lock()
-	c := cursor{f.contentID, 0, f.puts + 1, f.modified, f.head, d.after, f.end}
+	c := cursor{f.contentID, 0, f.puts + 1, f.modified, f.head, f.end, d.after}
 	now := f.proven().place()
 	t.mu.Unlock()
 	if f.recorded != now {
@@ -109,7 +124,7 @@ func (s *savedState) extend(stored []flume.Cursor) bool {
 
 // extends reports whether c's put came after r was taken, or was not yet safe then.
 func (c cursor) extends(r *record) bool {
-	return c.puts > r.Puts || c.after.Offset > r.Safe.Offset && r.Safe != r.Read
+	return c.puts > r.Puts || c.after.isPast(r.Safe) && r.Safe != r.Read
 }
 
 func (c cursor) applyTo(r *record) {
@@ -120,7 +135,7 @@ func (c cursor) applyTo(r *record) {
 	if r.Safe.Offset > r.Read.Offset {
 		r.Safe = r.Read // The content went on in a copy that lacks its last lines.
 	}
-	r.Pos = r.Safe.Offset
+	r.Pos = max(0, r.Safe.earliest())
 }
 
 // covers reports whether the records make a cursor needless.
@@ -148,7 +163,7 @@ func (t *tailer) willReadAgain(c cursor) bool {
 	const looks = 5
 	for range looks {
 		f := t.holderOf(c.content)
-		ok := f != nil && t.peek(f) && f.position() < c.after.Offset && t.contains(f, c.after)
+		ok := f != nil && t.peek(f) && f.unchecked == nil && c.after.isPast(f.safe) && t.contains(f, c.after.mark)
 		if t.reconcile(); ok {
 			return true
 		}

@@ -362,7 +362,7 @@ func TestOnlyNewFilesCostAWrite(t *testing.T) {
 
 // FuzzCursor starts with any cursor for a known content, and must then deliver a new line.
 func FuzzCursor(f *testing.F) {
-	f.Add(cursor{puts: 9, after: mark{99, 2, 0}}.encode().Value)
+	f.Add(cursor{puts: 9, after: point{mark: mark{99, 2, 0}}}.encode().Value)
 	f.Add(cursor{puts: -1, head: mark{2, 3, 0}}.encode().Value)
 	f.Add("\x01\xff")
 	f.Fuzz(func(t *testing.T, value string) {

@@ -48,12 +48,15 @@ type progress struct {
 	// puts counts the batches that the channels have taken, which orders the content's cursors and its record.
 	puts       int64
 	head       mark
-	read, safe mark
+	read, safe point
 	// recent is the read marks before the present one, latest first.
 	recent [4]mark
 	// copied is the furthest line end up to which another file was seen to repeat the content.
 	copied mark
-	ledger flume.Ledger[mark]
+	ledger flume.Ledger[point]
+	// inherited and bequest are for the events of a container that straddle a rotation.
+	inherited *inheritance
+	bequest   bequest
 	// receiptsLost says that an earlier process read beyond the safe mark.
 	receiptsLost bool
 	// unchecked, if set, overrules the marks at the file's next turn.
@@ -71,12 +74,12 @@ type uncheckedOffset struct {
 // rewound returns the progress of a file that is to be read again from its safe mark.
 func (p *progress) rewound() progress {
 	back := p.at(p.safe)
-	back.unchecked = p.unchecked
+	back.unchecked, back.inherited, back.bequest = p.unchecked, p.inherited, p.bequest
 	return back
 }
 
 // at returns the progress in the same content if all before m were safe, and nothing after it read.
-func (p *progress) at(m mark) progress {
+func (p *progress) at(m point) progress {
 	return progress{contentID: p.contentID, puts: p.puts, head: p.head, read: m, safe: m, copied: p.copied}
 }
 
@@ -85,6 +88,9 @@ func (p *progress) advance() bool {
 	safe, moved := p.ledger.Advance()
 	if moved {
 		p.safe = safe
+		if safe.earliest() >= 0 {
+			p.inherited = nil
+		}
 	}
 	return moved
 }
@@ -95,12 +101,12 @@ func (p *progress) abandoned() bool {
 	return p.receiptsLost || receipt != nil && receipt.Err() != nil
 }
 
-// position is where a new process would go on.
+// position is where a new process would go on, if it knew nothing of streams.
 func (p *progress) position() int64 {
 	if p.unchecked != nil {
 		return p.unchecked.offset
 	}
-	return p.safe.Offset
+	return max(0, p.safe.earliest())
 }
 
 // unread reports whether nothing of the content has been read or skipped.
@@ -139,7 +145,7 @@ func (s *state) known() int64 { return max(s.end.Offset, s.read.Offset) }
 // undelivered is how many bytes after offset are known to be neither safe nor on their way.
 func (s *state) undelivered(offset int64) int64 {
 	s.advance()
-	sent := s.read.Offset
+	sent := s.read.earliest()
 	if s.abandoned() || s.unchecked != nil {
 		sent = s.position()
 	}
@@ -172,6 +178,13 @@ type file struct {
 	// predecessor had this file's name before a rotation, and is read first.
 	predecessor *file
 
+	// origin, joiner and sequel are for a container's file.
+	origin origin
+	joiner *joiner
+	sequel
+
+	// seen is when its status was last checked, and changed when that last showed a change.
+	seen    time.Time
 	changed time.Time
 	ending  ending
 	zeros   zeroWait

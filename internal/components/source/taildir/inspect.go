@@ -35,7 +35,7 @@ func (t *tailer) inspect(f *file) error {
 	if err := t.checkContent(f, now); err != nil {
 		return err
 	}
-	f.unmeasured, f.formerly = false, nil
+	f.unmeasured, f.formerly, f.seen = false, nil, time.Now()
 	if now != f.status {
 		f.status, f.changed = now, time.Now()
 		if f.unread() {
@@ -49,6 +49,9 @@ func (t *tailer) inspect(f *file) error {
 		f.ending = paused
 	default:
 		f.ending = growing
+	}
+	if !t.isContainer(f) && f.unchecked == nil && (f.read.hasWaiting() || f.safe.hasWaiting()) {
+		f.unchecked = &uncheckedOffset{offset: f.position(), path: f.location} // The format has changed.
 	}
 	if f.unchecked != nil {
 		return t.checkOffset(f)
@@ -99,7 +102,7 @@ func (f *file) sumEnd() error {
 
 // verify checks f's marks, and notes its head once there is one.
 func (t *tailer) verify(f *file) error {
-	same, err := f.content.hasAll(&t.scratch, f.head, f.read)
+	same, err := f.content.hasAll(&t.scratch, f.head, f.read.mark)
 	// A first line alone does not tell a content from the next one in that inode.
 	if rewritten := len(f.rewrites) > 0; same && (rewritten || f.formerly != nil) && f.gzip == nil && f.read.Offset <= f.head.Offset {
 		same, err = f.content.has(f.end, &t.scratch)

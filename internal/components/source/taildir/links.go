@@ -34,10 +34,12 @@ func rotationLabel(path, target string) string {
 	return ""
 }
 
+func isDate(label string) bool { return len(label) >= len("20060102") }
+
 // compareDates orders two labels that are dates, and returns 0 for others. It is
 // better than the files' times, since kubelet gives an old file a new time when it compresses it.
 func compareDates(a, b string) int {
-	if min(len(a), len(b)) < len("20060102") {
+	if !isDate(a) || !isDate(b) {
 		return 0
 	}
 	return cmp.Compare(a, b)
@@ -59,7 +61,7 @@ func (t *tailer) resolve(f *file, link bool) {
 }
 
 func (t *tailer) noteRotation(f *file, was state) {
-	if was.link {
+	if was.link || t.Format == containerFormat {
 		t.rotatedLinks = append(t.rotatedLinks, rotatedLink{was, cmp.Or(t.groupOf(was.path), f.group), f})
 	}
 }
@@ -97,7 +99,7 @@ func (l *rotatedLink) laterRotations(folder folderEntries) (later []entry) {
 		since = cmp.Or(since, l.oldest.modified) // Flume's positions have no time.
 	}
 	for _, e := range folder.all {
-		label := rotationLabel(e.path, l.target)
+		label := l.label(e)
 		if since == 0 || label == "" || e.modified < since {
 			continue
 		}
@@ -107,15 +109,17 @@ func (l *rotatedLink) laterRotations(folder folderEntries) (later []entry) {
 		}
 	}
 	slices.SortFunc(later, func(a, b entry) int {
-		return cmp.Or(compareDates(rotationLabel(a.path, l.target), rotationLabel(b.path, l.target)), cmp.Compare(a.modified, b.modified))
+		return cmp.Or(compareDates(l.label(a), l.label(b)), cmp.Compare(a.modified, b.modified))
 	})
 	// The earlier ones may have been compressed since.
 	if i := slices.IndexFunc(later, l.isOldest); i > 0 {
-		first := rotationLabel(later[i].path, l.target)
-		later = slices.DeleteFunc(later, func(e entry) bool { return compareDates(rotationLabel(e.path, l.target), first) < 0 })
+		first := l.label(later[i])
+		later = slices.DeleteFunc(later, func(e entry) bool { return compareDates(l.label(e), first) < 0 })
 	}
 	return later
 }
+
+func (l *rotatedLink) label(e entry) string { return rotationLabel(e.path, l.realPath()) }
 
 // isOldest reports whether e has the content that the link led to, or at least starts as that does.
 func (l *rotatedLink) isOldest(e entry) bool {

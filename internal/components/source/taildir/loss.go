@@ -30,7 +30,8 @@ func (t *tailer) countLoss(r *absentFile) {
 	if r.abandoned() {
 		r.progress = r.rewound()
 	}
-	r.end, r.rewrites = r.read, nil
+	r.read.Waiting = spots{}
+	r.end, r.rewrites = r.read.mark, nil
 }
 
 // mergeLostCopies leaves out the copies that were deleted before they took over from their truncated originals,

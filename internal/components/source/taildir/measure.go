@@ -38,7 +38,7 @@ func (t *tailer) measure(f *file) {
 	if !ok {
 		return
 	}
-	hasRead, err := c.hasAll(&t.scratch, f.head, f.read)
+	hasRead, err := c.hasAll(&t.scratch, f.head, f.read.mark)
 	hasLast, lastErr := c.hasAll(&t.scratch, last.Head, last.End)
 	// Last, so that the checks were not of a later content.
 	if same, _ := c.hasAll(&t.scratch, now.Head, now.End); !same || err != nil || lastErr != nil {

@@ -89,19 +89,21 @@ type savedFile struct {
 }
 
 type savedMarks struct {
-	Content  contentID `json:"content,omitempty"`
-	Puts     int64     `json:"puts,omitempty"`
-	Modified int64     `json:"modified"`
-	Head     mark      `json:"head"`
-	Safe     mark      `json:"safe"`
-	Read     mark      `json:"read"`
-	End      mark      `json:"end,omitzero"`
-	Copied   mark      `json:"copied,omitzero"`
-	Folder   uint64    `json:"folder,omitempty"`
-	Device   uint64    `json:"device,omitempty"`
-	Target   string    `json:"target,omitempty"`
-	Link     bool      `json:"link,omitempty"`
-	Gzip     *gzipInfo `json:"gzip,omitempty"`
+	Content   contentID    `json:"content,omitempty"`
+	Puts      int64        `json:"puts,omitempty"`
+	Modified  int64        `json:"modified"`
+	Head      mark         `json:"head"`
+	Safe      point        `json:"safe"`
+	Read      point        `json:"read"`
+	End       mark         `json:"end,omitzero"`
+	Copied    mark         `json:"copied,omitzero"`
+	Folder    uint64       `json:"folder,omitempty"`
+	Device    uint64       `json:"device,omitempty"`
+	Target    string       `json:"target,omitempty"`
+	Link      bool         `json:"link,omitempty"`
+	Gzip      *gzipInfo    `json:"gzip,omitempty"`
+	Inherited *inheritance `json:"inherited,omitempty"`
+	Bequest   bequest      `json:"bequest,omitzero"`
 }
 
 func (s state) saved() savedFile {
@@ -109,7 +111,9 @@ func (s state) saved() savedFile {
 	if s.unchecked != nil && s.unchecked.packed {
 		return savedFile{position: p, savedMarks: savedMarks{Content: s.contentID}}
 	}
-	marks := savedMarks{s.contentID, s.puts, s.modified, s.head, s.safe, s.read, s.end, s.copied, s.folder, s.id.device, s.target, s.link, s.gzip}
+	marks := savedMarks{
+		s.contentID, s.puts, s.modified, s.head, s.safe, s.read, s.end, s.copied, s.folder, s.id.device, s.target, s.link, s.gzip, s.inherited, s.bequest,
+	}
 	return savedFile{p, marks, slices.Clone(s.rewrites)}
 }
 
@@ -119,10 +123,11 @@ func (s savedFile) state() state {
 		progress: progress{
 			contentID: cmp.Or(s.Content, newContentID()), puts: s.Puts,
 			head: s.Head, read: s.Read, safe: s.Safe, copied: s.Copied, receiptsLost: s.Read != s.Safe,
+			inherited: s.Inherited, bequest: s.Bequest,
 		},
 		end: s.End, rewrites: s.Rewrites, gzip: s.Gzip, names: names{filepath.Clean(s.File), s.Target, s.Link, s.Folder},
 	}
-	if s.Pos != s.Safe.Offset {
+	if s.Pos != known.position() {
 		known.unchecked = &uncheckedOffset{offset: s.Pos, path: known.path}
 	}
 	return known
@@ -130,5 +135,6 @@ func (s savedFile) state() state {
 
 func (s savedFile) valid() bool {
 	damaged := func(e extent) bool { return !allValid(e.Head, e.End) }
-	return len(s.Rewrites) <= maxRewrites && !slices.ContainsFunc(s.Rewrites, damaged) && allValid(s.Head, s.Safe, s.Read, s.End, s.Copied)
+	return len(s.Rewrites) <= maxRewrites && !slices.ContainsFunc(s.Rewrites, damaged) && allValid(s.Head, s.End, s.Copied) &&
+		s.Safe.valid() && s.Read.valid() && s.Inherited.valid()
 }

@@ -183,6 +183,6 @@ func (t *tailer) checkOffset(f *file) error {
 			at = mark{}
 		}
 	}
-	t.setProgress(f, f.at(at))
+	t.setProgress(f, f.at(point{mark: at}))
 	return nil
 }

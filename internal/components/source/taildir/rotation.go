@@ -273,7 +273,7 @@ func (t *tailer) handOver(s *state, f *file, shared mark) {
 	p.head, f.hold = f.head, nil
 	t.setProgress(f, p)
 	if shared.Offset < p.read.Offset {
-		t.record(f, nil, shared)
+		t.record(f, nil, p.read.movedTo(shared))
 	}
 	t.enqueue(f)
 	t.saveSoon.Send()
@@ -290,9 +290,9 @@ func (t *tailer) lastShared(r *absentFile, f *file) (last mark, ok bool) {
 		return last, false
 	}
 	if r.cause != truncated || r.read.Offset <= f.length() {
-		return r.read, t.contains(f, r.read)
+		return r.read.mark, t.contains(f, r.read.mark)
 	}
-	marks := append([]mark{r.safe, r.copied}, r.recent[:]...)
+	marks := append([]mark{r.safe.mark, r.copied}, r.recent[:]...)
 	slices.SortFunc(marks, func(a, b mark) int { return cmp.Compare(a.Offset, b.Offset) })
 	for _, m := range marks {
 		if m.Offset > f.length() {

@@ -32,12 +32,13 @@ type options struct {
 	Groups         []string          `key:"filegroups" required:"true" help:"The names of the file groups."`
 	Paths          map[string]string `key:"filegroups.*" help:"A group's files: a folder, which may have wildcards, then a regex for the file name."`
 	Headers        map[string]string `key:"headers.*" help:"headers.GROUP.KEY is a header for every event of that group."`
+	Format         string            `key:"format" default:"lines" oneof:"lines container" help:"container reads the logs of CRI runtimes and of Docker: it unwraps and joins their lines, and sets the headers timestamp, stream, pod, namespace and container."`
 	PositionFile   string            `key:"positionFile" default:"~/.flume/taildir_position.json" help:"Where positions are kept, in Flume's format. Each source needs its own."`
 	SaveInterval   time.Duration     `key:"writePosInterval" default:"3000" unit:"ms" min:"1" help:"How often the position file is written and synced, if positions moved. In between, a file channel or a journal keeps them."`
 	SkipToEnd      bool              `key:"skipToEnd" default:"false" help:"At a file group's first start, skip what its files already hold."`
 	BatchSize      int               `key:"batchSize" default:"100" min:"1" help:"The most events in one put."`
 	MaxBatchCount  int               `key:"maxBatchCount" min:"-9223372036854775808" help:"The most batches in one file's turn. A turn never exceeds 16 batches or 1 MiB."`
-	IdleTimeout    time.Duration     `key:"idleTimeout" default:"120000" unit:"ms" help:"How long a file is quiet, 5 s at least, before it is closed and its unfinished last line is sent."`
+	IdleTimeout    time.Duration     `key:"idleTimeout" default:"120000" unit:"ms" help:"How long a file is quiet, 5 s at least, before it is closed and its unfinished last line is sent. The same goes for a container's stream and its partial line."`
 	OffsetHeader   bool              `key:"byteOffsetHeader" default:"false" help:"Put the event's offset in its file in the header byteoffset."`
 	FileHeader     bool              `key:"fileHeader" default:"false" help:"Put the file's absolute path in a header."`
 	FileHeaderKey  string            `key:"fileHeaderKey" default:"file" help:"The name of that header."`

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/container"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/descriptors"
@@ -29,6 +30,8 @@ type tailer struct {
 	keeper  keeper
 
 	readFailures, splits, truncations *atomic.Int64
+	// foreignLines is nil unless the files are those of containers.
+	foreignLines *atomic.Int64
 
 	// work tells the reading loop of a queued file, sweepSoon the watching loop of
 	// a change that it has not seen whole, and saveSoon the saving loop of something for the journal.
@@ -62,10 +65,16 @@ type tailer struct {
 	damaged  bool // the saved state could not be read
 	closed   bool
 	scratch  [markBytes]byte
+	parser   container.Parser
+	bulky    []*joiner // latest last
 }
 
 func newTailer(o options, groups []*group, env *flume.Env) *tailer {
 	metrics.Declare(env.Metrics, metrics.LostByteCount)
+	var foreignLines *atomic.Int64
+	if o.Format == containerFormat {
+		foreignLines = env.Metrics.Counter("EventUnparsedCount", "Lines in neither container format, which went on as they were.")
+	}
 	return &tailer{
 		options: o, groups: groups, log: env.Log, metrics: env.Metrics, env: env,
 		timers:       routine.Group{OnPanic: env.Crash},
@@ -76,6 +85,7 @@ func newTailer(o options, groups []*group, env *flume.Env) *tailer {
 		readFailures: metrics.SourceOf(env.Metrics).EventReadFail,
 		splits:       env.Metrics.Counter("EventSplitCount", "Times that an over-long event was split."),
 		truncations:  env.Metrics.Counter("FileTruncatedCount", "Times that a file was truncated or rewritten."),
+		foreignLines: foreignLines,
 		work:         routine.NewSignal(), sweepSoon: routine.NewSignal(), saveSoon: routine.NewSignal(),
 		watch:      func(string) {},
 		files:      map[fileID]*file{},
@@ -177,9 +187,9 @@ func (t *tailer) wake(f *file) {
 }
 
 // record moves f's read mark, and has the safe mark follow once receipt is safe.
-func (t *tailer) record(f *file, receipt flume.Receipt, after mark) {
+func (t *tailer) record(f *file, receipt flume.Receipt, after point) {
 	copy(f.recent[1:], f.recent[:])
-	f.recent[0], f.read, f.hold = f.read, after, nil
+	f.recent[0], f.read, f.hold = f.read.mark, after, nil
 	f.ledger.Add(receipt, after)
 	t.unsettled[f] = struct{}{}
 	t.touch(f)

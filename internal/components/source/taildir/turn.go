@@ -103,6 +103,9 @@ func (t *tailer) delivered(d delivery, receipt flume.Receipt) {
 		t.log.Warn("split an event that exceeds maxEventSize or multiline.maxLines",
 			zap.String("file", f.path), zap.Int64("before", d.after.Offset))
 	}
+	if d.foreign > 0 {
+		t.foreignLines.Add(int64(d.foreign))
+	}
 	f.puts++
 	t.record(f, receipt, d.after)
 	t.turn.batches--
@@ -136,6 +139,9 @@ func (t *tailer) beginTurn(f *file) {
 	if f.unread() && f.length() > 0 && t.awaitOriginal(f) {
 		return
 	}
+	if t.isContainer(f) && t.awaitRotations(f) {
+		return
+	}
 	// A content that has vanished is in no record, so the lock is not let go before it has been dealt with.
 	if f.yields() || len(t.vanished) > 0 {
 		t.enqueue(f)
@@ -163,11 +169,12 @@ func (t *tailer) finishTime(f *file) time.Duration {
 func (t *tailer) rest(f *file) {
 	quiet := time.Since(f.changed)
 	// A departure during the turn has begun the quiet time anew.
-	done := f.ending == finished && quiet >= t.finishTime(f)
+	done := f.ending == finished && quiet >= t.finishTime(f) && !f.read.hasWaiting()
 	f.content.gzip.release()
 	if t.unpacking == f {
 		t.unpacking = nil
 	}
+	t.restStreams(f)
 	switch {
 	case f.zeros.blocked:
 		t.enqueueIn(f, unnoticedPoll)
@@ -180,6 +187,8 @@ func (t *tailer) rest(f *file) {
 		t.enqueueIn(f, unnoticedPoll)
 	case done:
 		t.openFiles.close(f)
+	case f.read.hasWaiting():
+		t.enqueueIn(f, t.nextTimeout(f))
 	case t.Multiline.Start != nil && f.ending == growing && f.read.Offset < f.length():
 		t.enqueueIn(f, t.Multiline.Timeout-quiet)
 	default:

@@ -116,7 +116,7 @@ func (t *tailer) skipHole(f *file) (bool, error) {
 		return false, err
 	}
 	t.log.Info("skipped a hole", zap.String("file", f.path), zap.Int64("from", f.read.Offset), zap.Int64("to", offset))
-	t.record(f, nil, after)
+	t.record(f, nil, f.read.movedTo(after))
 	return true, nil
 }
 
