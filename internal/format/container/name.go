@@ -13,7 +13,7 @@ func NameOf(path string) (_ Name, ok bool) {
 	if name, ok := linkName(filepath.Base(path)); ok {
 		return name, true
 	}
-	return PodFolderName(path)
+	return podFolderName(path)
 }
 
 // linkName reads POD_NAMESPACE_CONTAINER-ID.log, as in /var/log/containers.
@@ -31,8 +31,8 @@ func linkName(base string) (_ Name, ok bool) {
 	return name, name.isWhole() && !cut
 }
 
-// PodFolderName reads NAMESPACE_POD_UID/CONTAINER/N.log, as in /var/log/pods, with whatever rotation adds.
-func PodFolderName(path string) (_ Name, ok bool) {
+// podFolderName reads NAMESPACE_POD_UID/CONTAINER/N.log, as in /var/log/pods, with whatever rotation adds.
+func podFolderName(path string) (_ Name, ok bool) {
 	folder, base := filepath.Split(path)
 	restarts, _, isLog := strings.Cut(base, ".log")
 	parts := strings.Split(filepath.Base(filepath.Dir(filepath.Clean(folder))), "_")
@@ -41,6 +41,15 @@ func PodFolderName(path string) (_ Name, ok bool) {
 	}
 	name := Name{Namespace: parts[0], Pod: parts[1], Container: filepath.Base(folder)}
 	return name, name.isWhole()
+}
+
+// RootOf returns the folder that holds the logs of all containers, if path is in kubelet's folder for a pod or in Docker's for a container.
+func RootOf(path string) (root string, ok bool) {
+	folder := filepath.Dir(path)
+	if _, ok := podFolderName(path); ok {
+		return filepath.Dir(filepath.Dir(folder)), true
+	}
+	return filepath.Dir(folder), strings.HasPrefix(filepath.Base(path), filepath.Base(folder)+"-json.log")
 }
 
 func (n Name) isWhole() bool { return n.Namespace != "" && n.Pod != "" && n.Container != "" }

@@ -2,6 +2,8 @@ package taildir
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -10,6 +12,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"flume-agent/internal/format/container"
 )
 
 // cause is why a content is no longer followed.
@@ -143,8 +147,14 @@ func (t *tailer) expire(r *absentFile) {
 
 // isInSight reports whether the folder that held the file is there. An empty folder
 // that is not the same one is taken for the mount point of a volume that is away.
-func (s *state) isInSight() bool {
+func (t *tailer) isInSight(s *state) bool {
 	folder, err := os.Open(filepath.Dir(s.realPath()))
+	if t.Format == containerFormat && errors.Is(err, fs.ErrNotExist) {
+		// A container's folder goes with it, for good.
+		if root, ok := container.RootOf(s.realPath()); ok {
+			folder, err = os.Open(root)
+		}
+	}
 	if err != nil {
 		return false
 	}
@@ -159,7 +169,7 @@ func (s *state) isInSight() bool {
 // restoreAwaited follows again the files whose folder is back.
 func (t *tailer) restoreAwaited() {
 	for folder, files := range t.absent.awaited {
-		if !files[0].isInSight() {
+		if !t.isInSight(&files[0].state) {
 			continue
 		}
 		delete(t.absent.awaited, folder)

@@ -145,12 +145,15 @@ func (s *state) known() int64 { return max(s.end.Offset, s.read.Offset) }
 // undelivered is how many bytes after offset are known to be neither safe nor on their way.
 func (s *state) undelivered(offset int64) int64 {
 	s.advance()
-	sent := s.read.earliest()
+	sent, inherited := s.read.earliest(), s.inherited.waiting(s.read)
 	if s.abandoned() || s.unchecked != nil {
-		sent = s.position()
+		sent, inherited = s.position(), s.inherited.waiting(s.safe)
+	}
+	if offset > 0 {
+		inherited = 0 // A copy takes it over.
 	}
 	// Only a hole comes before the head.
-	return max(0, s.known()-max(sent, s.head.start(), offset))
+	return inherited + max(0, s.known()-max(sent, s.head.start(), offset))
 }
 
 // file is one file that is being followed.

@@ -32,6 +32,16 @@ func (h *inheritance) lines() iter.Seq2[int64, container.Line] {
 	}
 }
 
+// waiting returns the bytes of the lines that have not gone into events at p.
+func (h *inheritance) waiting(p point) (n int64) {
+	for offset, line := range h.lines() {
+		if from := p.Waiting[line.Stream]; from.Set && offset >= from.Offset {
+			n += int64(len(line.Text))
+		}
+	}
+	return n
+}
+
 func (h *inheritance) valid() bool {
 	return h == nil || !slices.ContainsFunc(*h, func(l inheritedLine) bool { return l.Stream < 0 || l.Stream >= streamCount })
 }

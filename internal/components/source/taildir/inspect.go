@@ -51,7 +51,9 @@ func (t *tailer) inspect(f *file) error {
 		f.ending = growing
 	}
 	if !t.isContainer(f) && f.unchecked == nil && (f.read.hasWaiting() || f.safe.hasWaiting()) {
-		f.unchecked = &uncheckedOffset{offset: f.position(), path: f.location} // The format has changed.
+		// The format has changed.
+		t.lose(flume.Deleted, f.path, f.inherited.waiting(f.safe))
+		f.unchecked = &uncheckedOffset{offset: f.position(), path: f.location}
 	}
 	if f.unchecked != nil {
 		return t.checkOffset(f)

@@ -13,6 +13,7 @@ import (
 
 // A pattern that takes a symbolic link cannot take the rotated names of its target. So when the
 // target rotates, the source looks beside it for the files that the link led to in the meantime.
+// It does the same for a container's log that is no link, since the names of its rotations are known.
 
 // rotatedLink is a link that no longer leads to the content that it did.
 type rotatedLink struct {
@@ -92,22 +93,25 @@ func (t *tailer) followRotatedLinks() {
 	}
 }
 
+// rotationsOf returns the files that rotation has made of path.
+func (f folderEntries) rotationsOf(path string) (rotations []entry) {
+	for _, e := range f.all {
+		// While both exist, the plain file is the one that is complete.
+		isPlain := func(other entry) bool { return other.path+gzipExtension == e.path }
+		if rotationLabel(e.path, path) != "" && !slices.ContainsFunc(f.all, isPlain) {
+			rotations = append(rotations, e)
+		}
+	}
+	return rotations
+}
+
 // laterRotations returns the rotations of the target that are no older than the content that the link led to, oldest first.
 func (l *rotatedLink) laterRotations(folder folderEntries) (later []entry) {
 	since := l.modified
 	if l.oldest != nil {
 		since = cmp.Or(since, l.oldest.modified) // Flume's positions have no time.
 	}
-	for _, e := range folder.all {
-		label := l.label(e)
-		if since == 0 || label == "" || e.modified < since {
-			continue
-		}
-		// While both exist, the plain file is the one that is complete.
-		if !slices.ContainsFunc(folder.all, func(plain entry) bool { return plain.path+gzipExtension == e.path }) {
-			later = append(later, e)
-		}
-	}
+	later = slices.DeleteFunc(folder.rotationsOf(l.realPath()), func(e entry) bool { return since == 0 || e.modified < since })
 	slices.SortFunc(later, func(a, b entry) int {
 		return cmp.Or(compareDates(l.label(a), l.label(b)), cmp.Compare(a.modified, b.modified))
 	})

@@ -38,6 +38,9 @@ func (t *tailer) resume(predecessor *tailer) error {
 		if t.SkipToEnd && !t.started[f.group.name] && f.discovery > restored && !isNews && !t.damaged {
 			if e, err := lookUp(f.path, nil); err == nil && e.id == f.id {
 				f.unchecked = &uncheckedOffset{offset: e.size, path: f.path}
+				if e.size == 0 && t.Format == containerFormat {
+					t.skipRotations(f)
+				}
 			}
 		}
 		t.enqueue(f)
@@ -118,7 +121,7 @@ func (t *tailer) restoreSaved(saved savedState, predecessor *tailer) {
 		case r.Pos < 0, predecessor != nil && predecessor.groupOf(r.File) != nil:
 		case r.isAbsent():
 			t.remember(&absentFile{known, r.Cause, r.Since})
-		case t.groupOf(known.path) != nil && known.isInSight():
+		case t.groupOf(known.path) != nil && t.isInSight(&known):
 			t.restore(known)
 		default:
 			t.rememberOutOfSight(known)

@@ -108,7 +108,7 @@ func (t *tailer) findMissing() {
 			continue
 		case f.deleted || f.unlinked:
 			t.vanish(f, deleted)
-		case f.isInSight():
+		case t.isInSight(&f.state):
 			t.vanish(f, missing)
 		default:
 			t.rememberOutOfSight(f.state)

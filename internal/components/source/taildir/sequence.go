@@ -33,6 +33,9 @@ func (t *tailer) awaitRotations(f *file) bool {
 	if !f.unread() && (t.isLive(f) || f.read.earliest() >= f.length()) {
 		return false
 	}
+	if f.unread() && !t.hasBegunLog(f) {
+		t.followRotations(f)
+	}
 	all := t.rotationsOf(f)
 	at := slices.Index(all, f)
 	if at < 0 || t.isUnreconciled() {
@@ -61,6 +64,44 @@ func (t *tailer) awaitRotations(f *file) bool {
 		}
 	}
 	return false
+}
+
+// hasBegunLog reports whether anything has been read of f's log, in any of its rotations.
+func (t *tailer) hasBegunLog(f *file) bool {
+	log := t.originOf(f).log
+	for _, other := range t.files {
+		if other.isBegun() && t.originOf(other).log == log {
+			return true
+		}
+	}
+	for r := range t.absent.all {
+		if strings.HasPrefix(r.realPath(), log) && logOf(r.realPath()) == log {
+			return true
+		}
+	}
+	return false
+}
+
+// followRotations follows all that f's log has, for a container that began and was rotated before the source saw it.
+func (t *tailer) followRotations(f *file) (found []*file) {
+	folders := neighbours{tailer: t}
+	for _, e := range folders.of(&f.state).rotationsOf(t.originOf(f).log) {
+		if t.files[e.id] == nil {
+			rotation := t.followNeighbour(e, &f.state, f.group)
+			t.measure(rotation)
+			t.enqueue(rotation)
+			found = append(found, rotation)
+		}
+	}
+	return found
+}
+
+// skipRotations is skipToEnd for the log of the empty file f, which would otherwise count as not begun.
+func (t *tailer) skipRotations(f *file) {
+	for _, rotation := range t.followRotations(f) {
+		rotation.unchecked = &uncheckedOffset{offset: rotation.size, path: rotation.location}
+		t.refresh(rotation)
+	}
 }
 
 // inheritFrom reports whether f has what waits in the last of the earlier files that has any lines.

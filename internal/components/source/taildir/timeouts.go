@@ -26,20 +26,12 @@ func (t *tailer) endings(f *file, s *span, used int) (ends [streamCount]ending) 
 		case quiet >= t.Multiline.Timeout:
 			ends[i] = paused
 		}
-		if next == 0 {
-			ends[i] = max(ends[i], t.fileEnding(f, s))
+		// A rotated file is soon finished, but its text may go on in the next.
+		if next == 0 && (!f.continued || s.hole) {
+			ends[i] = max(ends[i], s.end)
 		}
 	}
 	return ends
-}
-
-// fileEnding is what the end of s means for all streams.
-func (t *tailer) fileEnding(f *file, s *span) ending {
-	// A rotated file is soon finished, but its partial line may go on in the next.
-	if f.continued && !s.hole && time.Since(f.changed) < t.partialTimeout() {
-		return min(s.end, paused)
-	}
-	return s.end
 }
 
 // partialTimeout is how long a partial line waits for its end.

@@ -202,7 +202,7 @@ func (t *tailer) retire(f *file) {
 	switch {
 	case f.deleted:
 		t.remember(f.absent(deleted))
-	case f.isInSight():
+	case t.isInSight(&f.state):
 		t.remember(f.absent(renamed))
 	default:
 		t.rememberOutOfSight(f.state)
