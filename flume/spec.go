@@ -59,6 +59,7 @@ func (Spec[T]) isSpec() {}
 //	help      one line for the reference
 //	default   its value when unset, as a user would write it
 //	required  "true" if it must be set
+//	nonblank  "true" if an empty value is an error; otherwise that leaves the key unset
 //	min, max  limits of a number or duration; it is at least 0 unless min says otherwise
 //	unit      of a duration: "ms", if left out, or "s"; of a number, for the reference only
 //	oneof     the values allowed, in any letter case; the field gets the spelling listed

@@ -102,6 +102,8 @@ func (s Section) decodeValue(v reflect.Value, o option.Option) bool {
 	case e == nil:
 		if o.Required {
 			s.Errorf(key, "is required and not set")
+		} else if o.NonBlank && s.properties.blank[s.FullKey(key)] {
+			s.Errorf(key, "is empty; give it a value, or remove it")
 		} else if o.Default != "" {
 			if err := parse(v, o.Default, o); err != nil {
 				s.Errorf(key, "has a bad default: %v", err)

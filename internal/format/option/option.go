@@ -13,7 +13,7 @@ import (
 // Option describes one key.
 type Option struct {
 	Key, Type, Default, Help string
-	Required                 bool
+	Required, NonBlank       bool
 	Min, Max, Unit, Sep      string
 	OneOf, Aliases, Old      []string
 }
@@ -23,7 +23,8 @@ func Of(field reflect.StructField) Option {
 	tag := field.Tag.Get
 	return Option{
 		Key: tag("key"), Type: typeLabel(field.Type), Default: tag("default"), Help: tag("help"),
-		Required: tag("required") == "true", Min: tag("min"), Max: tag("max"), Unit: tag("unit"), Sep: tag("sep"),
+		Required: tag("required") == "true", NonBlank: tag("nonblank") == "true",
+		Min: tag("min"), Max: tag("max"), Unit: tag("unit"), Sep: tag("sep"),
 		OneOf: strings.Fields(tag("oneof")), Aliases: strings.Fields(tag("alias")), Old: strings.Fields(tag("old")),
 	}
 }

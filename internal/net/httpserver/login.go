@@ -14,16 +14,19 @@ import (
 	"flume-agent/flume"
 )
 
-// Login is the keys that say who may send.
+// Login is the keys that say who may send. An empty variable must not leave the port open, so none may be blank.
 type Login struct {
-	Username string       `key:"username" help:"With password, the login that every request must give by basic authentication."`
-	Password flume.Secret `key:"password" help:"The password that goes with username."`
-	Token    flume.Secret `key:"token" help:"In place of username and password, what every request must give as Authorization: Bearer."`
+	Username string       `key:"username" nonblank:"true" help:"With password, the login that every request must give by basic authentication."`
+	Password flume.Secret `key:"password" nonblank:"true" help:"The password that goes with username."`
+	Token    flume.Secret `key:"token" nonblank:"true" help:"In place of username and password, what every request must give as Authorization: Bearer."`
 }
 
 const basic, bearer = "Basic", "Bearer"
 
-var errWrongLogin = errors.New("the login is wrong")
+var (
+	errWrongLogin = errors.New("the login is wrong")
+	errUnresolved = errors.New("refers to something that is not set, so anyone who has seen the config could log in")
+)
 
 // gate checks logins. The zero gate lets everyone in.
 type gate struct {
@@ -57,9 +60,17 @@ func (l Login) review() error {
 		return flume.Invalidf("username", "cannot hold a colon in basic authentication")
 	case !httpguts.ValidHeaderFieldValue(string(l.Token)):
 		return flume.Invalidf("token", "holds a character that an HTTP header cannot")
+	case isReference(l.Password):
+		return &flume.KeyError{Key: "password", Err: errUnresolved}
+	case isReference(l.Token):
+		return &flume.KeyError{Key: "token", Err: errUnresolved}
 	default:
 		return nil
 	}
+}
+
+func isReference(s flume.Secret) bool {
+	return strings.HasPrefix(string(s), "${") && strings.HasSuffix(string(s), "}")
 }
 
 func (g gate) check(r *http.Request) error {

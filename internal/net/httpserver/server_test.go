@@ -160,6 +160,9 @@ func TestAWrongLoginIsAnsweredWhateverBecomesOfTheBody(t *testing.T) {
 
 func TestLoginsThatCannotWork(t *testing.T) {
 	for keys, want := range map[string]string{
+		"token =":                               "token: is empty",
+		"username =\npassword =":                "password: is empty",
+		"token = ${env:NOT_SET}":                "token: refers to something that is not set",
 		"username = a":                          "username: needs a password",
 		"password = b":                          "password: needs a username",
 		"username = a\npassword = b\ntoken = c": "token: cannot be used together",
