@@ -12,6 +12,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/format/escape"
 	"flume-agent/internal/java/javatime"
+	"flume-agent/internal/net/httpbatch"
 	"flume-agent/internal/net/httpclient"
 	"flume-agent/internal/observe/metrics"
 )
@@ -50,18 +51,19 @@ const maxReply = 64 << 20
 
 type sink struct {
 	options
-	env    *flume.Env
-	client *httpclient.Client
-	url    httpclient.URL
-	header http.Header
+	*httpbatch.Poster
+	env *flume.Env
 	// queue is nil unless the sink makes ids.
 	queue   flume.Queue
 	repeats *atomic.Int64
 
-	// body is the request being built, and items says what is in it.
+	// body is the encoded events of a Write, and items says what is in it.
 	body       []byte
 	items      []item
 	identities []identity
+	// sending is the items that the poster has in hand, as encoded.
+	sending []*item
+	encoded []flume.Event
 	// index is the last expansion of the index name, and quotedIndex its checked form.
 	index       string
 	quotedIndex []byte
@@ -72,16 +74,17 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	for _, unknown := range o.Index.Unknown() {
 		env.Config.Warnf("index", "%s is not an escape, and expands to nothing", unknown)
 	}
-	s := &sink{options: o, env: env, url: o.Endpoint, header: http.Header{"Content-Type": {"application/x-ndjson"}}}
+	s := &sink{options: o, env: env}
+	target := &httpclient.Target{URL: o.Endpoint, Header: http.Header{"Content-Type": {"application/x-ndjson"}}}
 	if !strings.HasSuffix(o.Endpoint.Path(), "/_bulk") {
-		s.url = o.Endpoint.JoinPath("_bulk")
+		target.URL = o.Endpoint.JoinPath("_bulk")
 	}
 	if !strings.Contains(o.Index.String(), "%") {
 		if err := s.checkIndex(o.Index.String()); err != nil {
 			env.Config.Errorf("index", "%v", err)
 		}
 	}
-	if err := s.authorize(); err != nil {
+	if err := o.authorize(target.Header); err != nil {
 		env.Config.Fail(err)
 	}
 	env.Guarantee = o.guarantee()
@@ -92,28 +95,27 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 		}
 	}
 	var err error
-	s.client, err = o.Client(o.Endpoint, maxReply, env)
+	target.Client, err = o.Client(o.Endpoint, maxReply, env)
+	s.Poster = httpbatch.New(target, httpbatch.Limits{BatchSize: o.BatchSize, MaxRequestSize: o.MaxRequestSize}, s)
 	return s, err
 }
 
-func (s *sink) authorize() error {
+func (o options) authorize(header http.Header) error {
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	switch key := string(s.APIKey); {
-	case key != "" && s.Username != "":
+	switch key := string(o.APIKey); {
+	case key != "" && o.Username != "":
 		return flume.Invalidf("apiKey", "cannot be used together with username")
-	case s.Password != "" && s.Username == "":
+	case o.Password != "" && o.Username == "":
 		return flume.Invalidf("password", "needs a username")
-	case s.Username != "":
-		s.header.Set("Authorization", "Basic "+encode(s.Username+":"+string(s.Password)))
+	case o.Username != "":
+		header.Set("Authorization", "Basic "+encode(o.Username+":"+string(o.Password)))
 	case strings.Contains(key, ":"):
-		s.header.Set("Authorization", "ApiKey "+encode(key))
+		header.Set("Authorization", "ApiKey "+encode(key))
 	case key != "":
-		s.header.Set("Authorization", "ApiKey "+key)
+		header.Set("Authorization", "ApiKey "+key)
 	}
 	return nil
 }
-
-func (s *sink) Batching() flume.Batching { return flume.Batching{Size: s.BatchSize} }
 
 func (s *sink) Open(context.Context) error {
 	if s.ExactlyOnce {
@@ -122,11 +124,6 @@ func (s *sink) Open(context.Context) error {
 			s.env.Log.Warn("exactlyOnce " + needsFileChannel)
 		}
 	}
-	return nil
-}
-
-func (s *sink) Close(context.Context) error {
-	s.client.Close()
 	return nil
 }
 
