@@ -82,6 +82,9 @@ func sourceSupply(header string, s settings) supply {
 	case s.is(avro.Spec.Info, thrift.Spec.Info):
 		return bySender
 	case s.is(http.Info):
+		if strings.EqualFold(s.get("handler"), "lines") {
+			return never
+		}
 		if isOwnClass(s.get("handler"), "json", "blob") {
 			return unknown
 		}

@@ -36,10 +36,10 @@ const (
 	Refused
 )
 
-// Mendable reports whether a status blames the endpoint or the login, which an operator can put right, and so no event.
+// Mendable reports whether a status blames the endpoint, the login or the pace, and so no event.
 func Mendable(status int) bool {
 	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusProxyAuthRequired:
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusProxyAuthRequired, http.StatusTooManyRequests:
 		return true
 	default:
 		return status/100 == 3

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"flume-agent/flume"
+	"flume-agent/internal/net/httpbatch"
 )
 
 // rules says what each status means. The maps are keyed by a code, as in 404, or a class, as in 4XX.
 type rules struct {
 	Rollback        map[string]bool `key:"rollback.*" help:"Whether to send the event again, for a status (rollback.404) or a class (rollback.4XX). If not, and the status is no success, the event goes to the deadLetterChannel or is dropped."`
-	Backoff         map[string]bool `key:"backoff.*" help:"Whether to pause before the next request, for a status or a class."`
+	Backoff         map[string]bool `key:"backoff.*" help:"Whether to pause before the next request, for a status or a class. It has no effect with format."`
 	Count           map[string]bool `key:"incrementMetrics.*" help:"Whether the reply counts in EventDrainSuccessCount, for a status or a class."`
 	DefaultRollback *bool           `key:"defaultRollback" help:"For a status without a rollback rule. Unset, true for all but 2XX."`
 	DefaultBackoff  *bool           `key:"defaultBackoff" help:"For a status without a backoff rule. Unset, true for all but 2XX."`
@@ -65,4 +66,17 @@ func (r rules) review(section flume.Config) {
 		}
 	}
 	section.Warnf("defaultRollback", "every event that the server accepts is sent again for ever; set %s = false", section.FullKey("rollback.2XX"))
+}
+
+// reviewForBatches warns of rules that batches do not follow.
+func (rules) reviewForBatches(section flume.Config) {
+	for key := range section.Keys() {
+		family, code, _ := strings.Cut(key, ".")
+		status, _ := strconv.Atoi(strings.Replace(strings.ToUpper(code), "XX", "00", 1)) // 0 is no status.
+		if family == "backoff" || key == "defaultBackoff" {
+			section.Warnf(key, "has no effect with format; a batch that is sent again always waits, and no other does")
+		} else if family == "rollback" && httpbatch.Mendable(status) {
+			section.Warnf(key, "has no effect with format; this status blames no event, so the batch is always sent again")
+		}
+	}
 }

@@ -104,13 +104,21 @@ func TestBackoffAfterAnEventThatIsNotSentAgain(t *testing.T) {
 
 func TestDiagnostics(t *testing.T) {
 	for keys, want := range map[string]string{
-		"defaultRollback = true":   "set x.rollback.2XX = false",
-		"rollback.40X = false":     "matches no reply",
-		`acceptHeader = a\nb`:      "holds a character",
-		"requestTimeout = 0":       "must be at least 1",
-		"backoff.500 = eventually": "is not one of true, false",
+		"defaultRollback = true":               "set x.rollback.2XX = false",
+		"rollback.40X = false":                 "matches no reply",
+		`acceptHeader = a\nb`:                  "holds a character",
+		"batchSize = 100":                      "batchSize: has no effect",
+		"format = lines\nbackoff.5XX = true":   "backoff.5XX: has no effect with format",
+		"format = lines\nrollback.404 = false": "rollback.404: has no effect with format",
+		`headers.X-Key = hush\nhush`:           "headers.X-Key: holds a character",
+		"headers.X/Y = hush":                   "is not a name",
+		"headers.content-length = 1":           "the sink sets itself",
+		"headers.a = hush\nheaders.A = hush":   "another letter case",
+		"truststore = ca.pem":                  "must begin with https://",
+		"requestTimeout = 0":                   "must be at least 1",
+		"backoff.500 = eventually":             "is not one of true, false",
 	} {
-		if got := flumetest.Diagnose(flumetest.NewRig(t, "endpoint = http://127.0.0.1/\n"+keys), Spec); !strings.Contains(got, want) {
+		if got := flumetest.Diagnose(flumetest.NewRig(t, "endpoint = http://127.0.0.1/\n"+keys), Spec); !strings.Contains(got, want) || strings.Contains(got, "hush") {
 			t.Errorf("%s: got %q, want %q", keys, got, want)
 		}
 	}

@@ -3,6 +3,7 @@ package http
 import (
 	"fmt"
 	"maps"
+	"mime"
 	"net/http"
 	"net/url"
 	"slices"
@@ -25,8 +26,17 @@ type handler interface {
 	addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *httpserver.Meter) error
 }
 
+// charsetOf returns the charset that a request names, or "".
+func charsetOf(request *http.Request) string {
+	_, parameters, _ := mime.ParseMediaType(request.Header.Get("Content-Type")) // A malformed type names none.
+	return parameters["charset"]
+}
+
+// bookkeepingLimit bounds the memory that a request's events take besides their text, which may be a byte or two.
+func bookkeepingLimit(l httpserver.Limits) int { return max(l.MaxRequestSize, 1<<20) }
+
 type handlerOptions struct {
-	Name          string   `key:"handler" default:"json" help:"json (org.apache.flume.source.http.JSONHandler) for an array of events, or blob (org.apache.flume.source.http.BLOBHandler, org.apache.flume.sink.solr.morphline.BlobHandler) for one event a request. Any other class is run as a Java HTTPSourceHandler."`
+	Name          string   `key:"handler" default:"json" help:"json (org.apache.flume.source.http.JSONHandler) for an array of events, lines for one event a line of text or NDJSON, or blob (org.apache.flume.source.http.BLOBHandler, org.apache.flume.sink.solr.morphline.BlobHandler) for one event a request. Any other class is run as a Java HTTPSourceHandler."`
 	Mandatory     []string `key:"handler.mandatoryParameters" sep:"," help:"Query parameters that the blob handler demands."`
 	MaxBlobLength *int     `key:"handler.maxBlobLength" min:"1" unit:"bytes" help:"The largest blob, in place of maxEventSize and maxRequestSize."`
 }
@@ -41,15 +51,17 @@ func (o handlerOptions) build(l httpserver.Limits, env *flume.Env, java *jvm.Hos
 	switch strings.ToLower(o.Name) {
 	case "json", "org.apache.flume.source.http.jsonhandler":
 		return jsonHandler{Limits: l, log: env.Log}, nil
+	case "lines":
+		return linesHandler{Limits: l}, nil
 	case "org.apache.flume.source.http.blobhandler":
 		return blob, nil
 	case "blob", "org.apache.flume.sink.solr.morphline.blobhandler":
 		blob.keepType = true
 		return blob, nil
 	}
-	naming := plugin.Naming{Host: java, Env: env, Keys: env.Config.Sub("handler"), BuiltIn: []string{"json", "blob"}}
+	naming := plugin.Naming{Host: java, Env: env, Keys: env.Config.Sub("handler"), BuiltIn: []string{"json", "lines", "blob"}}
 	if !registry.MayBeJava(o.Name, naming.BuiltIn) {
-		return nil, flume.Invalidf("handler", "unknown handler %q; the handlers are json, blob and Java classes", o.Name)
+		return nil, flume.Invalidf("handler", "unknown handler %q; the handlers are json, lines, blob and Java classes", o.Name)
 	}
 	class, err := plugin.NewHandler(naming)
 	if err != nil {

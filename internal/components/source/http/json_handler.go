@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"mime"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/format/wire"
 	"flume-agent/internal/net/httpserver"
 )
@@ -35,11 +35,9 @@ func (h jsonHandler) guessEvents(body []byte) int {
 }
 
 func (h jsonHandler) addEvents(batch *flume.Batch, request *http.Request, body []byte, meter *httpserver.Meter) error {
-	// A malformed type names no charset.
-	_, parameters, _ := mime.ParseMediaType(request.Header.Get("Content-Type"))
-	switch name := parameters["charset"]; strings.ToLower(name) {
+	switch name := charsetOf(request); strings.ToLower(name) {
 	case "", "utf-8", "utf8":
-		return h.parse(batch, bytes.TrimPrefix(body, []byte("\ufeff")), meter)
+		return h.parse(batch, bytes.TrimPrefix(body, []byte(jsontext.ByteOrderMark)), meter)
 	case "utf-16":
 		withMark := unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
 		return h.parseWide(batch, body, meter, withMark, withMark)
@@ -82,8 +80,7 @@ type eventReader struct {
 	batch   *flume.Batch
 	meter   *httpserver.Meter
 	headers flume.Headers
-	// bookkeeping is the memory that events take besides their text. "{}," is
-	// three bytes, so it needs a bound of its own.
+	// bookkeeping is the memory that events take besides their text.
 	bookkeeping int
 	// bodiless counts the objects with no body, but for those of headers alone, which are meant so.
 	bodiless int
@@ -145,13 +142,9 @@ func (r *eventReader) readHeaders() flume.Headers {
 
 // charge accounts for an event or header of that size, and for the text that is copied for it.
 func (r *eventReader) charge(size, text int) {
-	const (
-		leastAllowed = 1 << 20
-		// growth covers the spare room of slices that grow.
-		growth = 2
-	)
+	const growth = 2 // It covers the spare room of slices that grow.
 	r.bookkeeping += size
-	if r.bookkeeping > max(r.MaxRequestSize, leastAllowed) {
+	if r.bookkeeping > bookkeepingLimit(r.Limits) {
 		r.fail(r.RequestLimit())
 	} else if err := r.meter.Charge(growth*size + text); err != nil {
 		r.fail(err)

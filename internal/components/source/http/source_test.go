@@ -70,6 +70,7 @@ func TestRequests(t *testing.T) {
 	const (
 		one    = `[{"headers": {"a": "1"}, "body": "é"}]`
 		packed = "POST /\nContent-Encoding: gzip"
+		lines  = "handler = lines\n"
 		blob   = "handler = org.apache.flume.source.http.BLOBHandler\n"
 	)
 	for name, c := range map[string]struct {
@@ -91,6 +92,15 @@ func TestRequests(t *testing.T) {
 		"at the limit":      {fmt.Sprint("maxRequestSize = ", len(one)), "POST /", one, 200, []string{"{a=1} é"}},
 		"large unpacked":    {"maxRequestSize = 5000", packed, gzipped(one + strings.Repeat(" ", 5000)), 413, nil},
 		"large event":       {"maxEventSize = 3", "POST /", one, 413, nil},
+		"lines":             {lines, "POST /?a=1", "\ufeffa\r\n\n\r\n \n{\"b\": \"\xff\"}\nc\rd", 200, []string{"{} a", "{}  ", "{} {\"b\": \"\xff\"}", "{} c\rd"}},
+		"no lines":          {lines, "POST /", "", 200, nil},
+		"gzipped lines":     {lines, packed, gzipped("a\nb") + gzipped("c\n"), 200, []string{"{} a", "{} bc"}},
+		"latin-1 lines":     {lines, "POST /\nContent-Type: text/plain; charset=ISO-8859-1", "\xe9\n", 200, []string{"{} é"}},
+		"utf-16 lines":      {lines, "POST /", "\xff\xfe\x0a\x4e\r\x00\n\x00b\x00", 200, []string{"{} 上", "{} b"}},
+		"unknown charset":   {lines, "POST /\nContent-Type: text/plain; charset=runes", "a", 400, nil},
+		"longest line":      {lines + "maxEventSize = 3", "POST /", "abc\r\n", 200, []string{"{} abc"}},
+		"long line":         {lines + "maxEventSize = 3", "POST /", "abc\nabcd\n", 413, nil},
+		"many lines":        {lines + "maxRequestSize = 100000", "POST /", strings.Repeat("a\n", 50000), 413, nil},
 		"blob":              {blob, "POST /?b=x+y;z&a=1&a=2\nContent-Type: image/png", "\x00\xff", 200, []string{"{a=1, b=x y;z} \x00\xff"}},
 		"blob with type":    {"handler = blob", "POST /\nContent-Type: image/png", "x", 200, []string{"{Content-Type=image/png} x"}},
 		"blob lacks a name": {blob + "handler.mandatoryParameters = a, b", "POST /?a=1", "x", 400, nil},
@@ -184,7 +194,7 @@ func TestAStopFinishesTheRequestUnderWay(t *testing.T) {
 
 func TestDiagnostics(t *testing.T) {
 	for keys, want := range map[string]string{
-		"handler = jsn": "the handlers are json, blob and Java classes",
+		"handler = jsn": "the handlers are json, lines, blob and Java classes",
 		"SslContextFactory.needClientAuth = true": "require-client-cert",
 		"enableSSL = true":                        "keystore: is required",
 	} {

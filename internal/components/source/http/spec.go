@@ -15,7 +15,7 @@ var Info = flume.Info{
 	Name:    "http",
 	Aliases: []string{"org.apache.flume.source.http.HTTPSource"},
 	Help: "Takes events by POST or GET on any path, plain or gzipped. A request's events are accepted all or none: " +
-		"the answer is 200 once the channels have them, 400 for a malformed request, 413 for one too large, and 503 when a channel is full.",
+		"the answer is 200 once the channels have them, 400 for a malformed request, 401 for a wrong login, 413 for one too large, and 503 when a channel is full.",
 }
 
 // Spec returns the http source, whose Java handlers run in the JVM of java.
