@@ -77,7 +77,7 @@ func TestWithoutSourceItReadsOthersRecords(t *testing.T) {
 func TestOffsetStopsAtTheFirstOpenLease(t *testing.T) {
 	t.Parallel()
 	c := kafkatest.NewFake(t, kfake.SeedTopics(1, topic))
-	s := open(t, c, "")
+	s, began := open(t, c, ""), queue.Now()
 	queuetest.Put(t, s, queuetest.Numbered(0, 9)...)
 	first, _ := queuetest.Take(t, s, queuetest.UpTo(3))
 	second, _ := queuetest.Take(t, s, queuetest.UpTo(3))
@@ -88,8 +88,12 @@ func TestOffsetStopsAtTheFirstOpenLease(t *testing.T) {
 	c.AwaitCommit(t, "flume", topic, 0, 3)
 	expect.Equal(t, flumetest.Bodies(queuetest.Drain(t, s, 2)), flumetest.Bodies(queuetest.Numbered(3, 2))...)
 	expect.Equal(t, []int{s.Stats().Held}, 6)
+	if oldest := s.Backlog().Oldest; oldest < began {
+		t.Errorf("the oldest put is at %d, before the test began at %d", oldest, began)
+	}
 	queuetest.Drain(t, s, 1)
 	c.AwaitCommit(t, "flume", topic, 0, 9)
+	expect.Equal(t, []queue.PutTime{s.Backlog().Oldest}, 0)
 }
 
 func TestLeasesOfALostPartitionAreVoid(t *testing.T) {

@@ -200,3 +200,19 @@ func TestMistakesAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesAreCountedAndTheMostLaggingAreNamed(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		for size := range laggingShown + 2 {
+			s.append(fmt.Sprint(size, ".log"), strings.Repeat("x", size)+"\n")
+		}
+		s.append("other.txt", "not matched\n")
+		s.start(".*log")
+		s.expectMetric("MatchedFileCount", 7)
+		s.expectMetric("FileLagBytes", 7+6+5+4+3)
+		expect.Equal(s.tb, s.mostLagging()[0].Labels[1:], s.path("6.log"))
+		s.remove("0.log")
+		s.look()
+		s.expectMetric("MatchedFileCount", 6)
+	})
+}
