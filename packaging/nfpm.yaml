@@ -30,6 +30,12 @@ contents:
     dst: /etc/default/flume-agent
     type: config|noreplace
     file_info: {mode: 0600}
+  - src: packaging/monitoring/alerts.yml
+    dst: /usr/share/flume-agent/alerts.yml
+    file_info: {mode: 0644}
+  - src: packaging/monitoring/dashboard.json
+    dst: /usr/share/flume-agent/dashboard.json
+    file_info: {mode: 0644}
   - src: docs
     dst: /usr/share/doc/flume-agent
     type: tree

@@ -11,7 +11,7 @@ PACKAGE_VERSION = $(shell echo '$(VERSION)' | sed -E 's/^v//; s/-/+/g; /^[0-9]+\
 # $(call install-tree,BINARY,FOLDER,PREFIX) lays the files out in FOLDER, for use from PREFIX.
 define install-tree
 install -D -m 755 $(1) "$(2)/bin/flume-agent"
-install -D -m 644 packaging/flume.conf "$(2)/share/flume-agent/flume.conf"
+install -D -m 644 -t "$(2)/share/flume-agent" packaging/flume.conf packaging/monitoring/alerts.yml packaging/monitoring/dashboard.json
 install -D -m 644 packaging/flume-agent.sysusers "$(2)/lib/sysusers.d/flume-agent.conf"
 sed 's|/usr/bin/flume-agent|"$(3)/bin/flume-agent"|' packaging/flume-agent.service | \
 	install -D -m 644 /dev/stdin "$(2)/lib/systemd/system/flume-agent.service"
