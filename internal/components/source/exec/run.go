@@ -16,6 +16,7 @@ import (
 	"flume-agent/internal/format/framing"
 	"flume-agent/internal/net/receiver"
 	"flume-agent/internal/routine"
+	"flume-agent/internal/routine/child"
 )
 
 // runOnce runs the command until its output ends or ctx does, and leaves none of its processes behind.
@@ -34,14 +35,14 @@ func (s *source) runOnce(ctx context.Context, feed *receiver.Feed) (complaint st
 	defer stderr.Close()
 
 	cmd := exec.Command(s.args[0], s.args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = environment(), theirStdout, theirStderr
-	processes, err := startProcessTree(cmd, s.env.Crash)
+	cmd.Stdout, cmd.Stderr = theirStdout, theirStderr
+	processes, err := child.Start(cmd, s.env.Crash)
 	_, _ = theirStdout.Close(), theirStderr.Close()
 	if err != nil {
 		return "", err
 	}
 	s.env.Metrics.Recover()
-	s.env.Log.Info("the command started", zap.Int("pid", processes.leader))
+	s.env.Log.Info("the command started", zap.Int("pid", processes.Pid()))
 
 	// The output is read until the processes are gone, since they may have last words.
 	reading, stopReading := context.WithCancel(context.WithoutCancel(ctx))
@@ -56,13 +57,13 @@ func (s *source) runOnce(ctx context.Context, feed *receiver.Feed) (complaint st
 
 	<-over.Done()
 	select {
-	case <-processes.exited:
+	case <-processes.Exited():
 	case <-ctx.Done():
-	case <-time.After(exitGrace):
+	case <-time.After(child.ExitGrace):
 	}
-	exit := processes.end()
+	exit := processes.End()
 	stopReading()
-	_ = stderr.SetReadDeadline(time.Now().Add(exitGrace)) // In case a process got away with the pipe.
+	_ = stderr.SetReadDeadline(time.Now().Add(child.ExitGrace)) // In case a process got away with the pipe.
 	readers.Wait()
 	return complaint, cmp.Or(readErr, exit)
 }

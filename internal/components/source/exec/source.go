@@ -4,7 +4,6 @@ package exec
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -96,12 +95,4 @@ func (s *source) Run(ctx context.Context, out flume.Output) error {
 		routine.Sleep(ctx, s.RestartThrottle)
 	}
 	return nil
-}
-
-// environment keeps the agent's line to systemd from the command.
-func environment() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return name == "NOTIFY_SOCKET" || name == "WATCHDOG_USEC" || name == "WATCHDOG_PID"
-	})
 }

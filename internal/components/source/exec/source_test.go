@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/routine/child"
 	"flume-agent/internal/testing/expect"
 )
 
@@ -74,11 +75,11 @@ func TestNoProcessOutlivesAStop(t *testing.T) {
 			out := flumetest.Output{Stream: true}
 			stop := flumetest.Run(t, flumetest.Open(t, flumetest.NewRig(t, inShell+script), Spec), &out)
 			pid, err := strconv.Atoi(string(out.Await(t, 1)[0].Body))
-			if err != nil || isZombie(pid) {
+			if err != nil || child.HasEnded(pid) {
 				t.Fatalf("process %d is not running: %v", pid, err)
 			}
 			stop()
-			if !isZombie(pid) {
+			if !child.HasEnded(pid) {
 				t.Fatalf("process %d still runs", pid)
 			}
 		})
