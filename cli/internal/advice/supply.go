@@ -12,6 +12,7 @@ import (
 	"flume-agent/internal/components/source/avro"
 	"flume-agent/internal/components/source/exec"
 	"flume-agent/internal/components/source/http"
+	"flume-agent/internal/components/source/journald"
 	"flume-agent/internal/components/source/kafka"
 	"flume-agent/internal/components/source/netcat"
 	"flume-agent/internal/components/source/otlp"
@@ -100,6 +101,8 @@ func sourceSupply(header string, s settings) supply {
 		return setIf(header == timestampHeader, never)
 	case s.is(taildir.Spec.Info) && strings.EqualFold(s.get("format"), "container") && taildir.IsContainerHeader(header):
 		return byAgent
+	case s.is(journald.Spec.Info):
+		return setIf(slices.Contains([]string{timestampHeader, "host", "unit", "priority", "identifier"}, header), never)
 	case s.is(taildir.Spec.Info):
 		return setIf(slices.ContainsFunc(s.Names("filegroups"), func(group string) bool { return s.Has("headers." + group + "." + header) }), never)
 	case s.is(spooldir.Info):

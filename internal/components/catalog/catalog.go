@@ -24,6 +24,7 @@ import (
 	avrosource "flume-agent/internal/components/source/avro"
 	"flume-agent/internal/components/source/exec"
 	httpsource "flume-agent/internal/components/source/http"
+	"flume-agent/internal/components/source/journald"
 	kafkasource "flume-agent/internal/components/source/kafka"
 	"flume-agent/internal/components/source/netcat"
 	otlpsource "flume-agent/internal/components/source/otlp"
@@ -49,6 +50,7 @@ func All(java *jvm.Host) []flume.Type {
 		netcat.Spec,
 		netcat.UDPSpec,
 		exec.Spec,
+		journald.Spec,
 		httpsource.Spec(java),
 		otlpsource.Spec,
 		syslog.TCPSpec,

@@ -1,0 +1,114 @@
+package journald
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"flume-agent/flume"
+	"flume-agent/internal/format/journal"
+)
+
+const stateVersion = 1
+
+// position is a place between two entries.
+type position struct {
+	// Cursor is that of the entry before it, or "" at the journal's beginning.
+	Cursor journal.Cursor `json:"cursor"`
+	// Entries counts those read since the origin, and so puts positions in order whatever the clock does.
+	Entries int64 `json:"entries"`
+}
+
+// lineage ties the channels' cursors to the state that they extend. Both ids are random.
+type lineage struct {
+	// Origin lasts until the file is edited or deleted, and Run until the source next goes back to a safe position.
+	Origin string `json:"origin"`
+	Run    string `json:"run"`
+}
+
+func newID() string { return rand.Text()[:13] }
+
+// state is what the source saves.
+type state struct {
+	position
+	lineage
+}
+
+type stateFile struct {
+	Version int `json:"version"`
+	state
+	// Sum shows an edit.
+	Sum uint32 `json:"sum"`
+}
+
+func (s state) sum() uint32 {
+	return crc32.ChecksumIEEE(fmt.Append(nil, s.Cursor, " ", s.Entries, " ", s.Origin, " ", s.Run))
+}
+
+func (s state) encode() []byte {
+	data, _ := json.Marshal(stateFile{stateVersion, s, s.sum()}) // Strings and numbers cannot fail.
+	return append(data, '\n')
+}
+
+// loadState gives an edited file a new origin, which no cursor extends.
+func loadState(path string) (s state, found bool, err error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, false, nil
+	} else if err != nil {
+		return s, false, err
+	}
+	var file stateFile
+	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &file); err != nil {
+		return s, false, fmt.Errorf("%s is damaged: %w; delete it to begin where startAt says", path, err)
+	}
+	if file.Version != stateVersion {
+		return s, false, fmt.Errorf("%s has version %d, and this release reads version %d", path, file.Version, stateVersion)
+	}
+	if file.Sum != file.sum() {
+		file.Origin = newID()
+	}
+	return file.state, true, nil
+}
+
+// cursorKey is the key of the source's only flume.Cursor.
+const cursorKey = "journal"
+
+// put is the value of a batch's flume.Cursor: the state after the batch, and the count that was saved at the time.
+type put struct {
+	state
+	saved int64
+}
+
+func (p put) encode() flume.Cursor {
+	fields := []string{p.Origin, p.Run, strconv.FormatInt(p.saved, 10), strconv.FormatInt(p.Entries, 10), string(p.Cursor)}
+	return flume.Cursor{Key: cursorKey, Value: strings.Join(fields, " ")}
+}
+
+// decodePut returns a put of no lineage for a cursor that is not one.
+func decodePut(c flume.Cursor) (p put) {
+	if _, err := fmt.Sscan(c.Value, &p.Origin, &p.Run, &p.saved, &p.Entries, &p.Cursor); err != nil || c.Key != cursorKey {
+		return put{}
+	}
+	return p
+}
+
+// isExtendedBy reports whether a put is ahead of s, and s is not an earlier save that someone has restored.
+func (s state) isExtendedBy(p put) bool {
+	return p.lineage == s.lineage && p.saved <= s.Entries && s.Entries < p.Entries
+}
+
+// precedes reports whether reading on from s comes to the entries of all the puts.
+func (s state) precedes(puts []flume.Cursor) bool {
+	return !slices.ContainsFunc(puts, func(c flume.Cursor) bool {
+		p := decodePut(c)
+		return p.Origin != s.Origin || p.Entries <= s.Entries
+	})
+}
