@@ -99,11 +99,12 @@ func (s Section) decodeValue(v reflect.Value, o option.Option) bool {
 			s.Errorf(key, "is not supported: %s", o.Help)
 		}
 		return false
+	case o.NonBlank && e == nil && s.properties.blank[s.FullKey(key)]:
+		s.Errorf(key, "is empty; give it a value, or remove it")
+		return false
 	case e == nil:
 		if o.Required {
 			s.Errorf(key, "is required and not set")
-		} else if o.NonBlank && s.properties.blank[s.FullKey(key)] {
-			s.Errorf(key, "is empty; give it a value, or remove it")
 		} else if o.Default != "" {
 			if err := parse(v, o.Default, o); err != nil {
 				s.Errorf(key, "has a bad default: %v", err)
