@@ -48,6 +48,8 @@ type Channel interface {
 	Take(ctx context.Context, limit Size) (Lease, error)
 	// TryTake is Take without the wait. It returns nil if nothing is at hand.
 	TryTake(limit Size) Lease
+	// View returns a view of the events that are held now. It is nil if the queue is shared.
+	View() View
 
 	// Resize adopts the settings of next, which is built and never opened. If
 	// they need another instance it changes nothing and returns false.

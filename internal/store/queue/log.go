@@ -21,6 +21,8 @@ type Log interface {
 	Unfinished() []Note
 	// Void removes the events of an unfinished put and of its stream's later ones, and syncs that.
 	Void(first Note)
+	// Withhold keeps events from all takers until the log closes.
+	Withhold(ranges flume.Ranges)
 
 	// The rest is as in flume.Queue.
 

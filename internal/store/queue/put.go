@@ -31,6 +31,8 @@ const (
 	UntilAccepted
 	// UntilSafe is for events from a replayable source or another channel.
 	UntilSafe
+	// InOrigin is for replayed events, which their channel takes back if they do not become safe.
+	InOrigin
 )
 
 // NewPut returns a put that holds up receipt, which is nil for an optional channel.

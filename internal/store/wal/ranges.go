@@ -49,8 +49,13 @@ func (l *Log) Holds(ranges flume.Ranges) bool {
 }
 
 // Commit implements queue.Log.
-func (l *Log) Commit(ranges flume.Ranges) {
-	var delivered []entry
+func (l *Log) Commit(ranges flume.Ranges) { l.dropRepeats(l.withhold(ranges)) }
+
+// Withhold implements queue.Log.
+func (l *Log) Withhold(ranges flume.Ranges) { l.withhold(ranges) }
+
+// withhold makes those of the events that nobody has count as loaded, and returns them.
+func (l *Log) withhold(ranges flume.Ranges) (withheld []entry) {
 	l.locked(func() {
 		for _, r := range ranges {
 			s, events := l.locate(r)
@@ -60,12 +65,12 @@ func (l *Log) Commit(ranges flume.Ranges) {
 			l.unloadCache()
 			for _, gap := range slices.Collect(s.loaded.gaps(interval{events.from, min(events.to, s.end.event)})) {
 				s.loaded.add(gap)
-				delivered = append(delivered, entry{s.key(), gap})
+				withheld = append(withheld, entry{s.key(), gap})
 			}
 		}
 		l.announce()
 	})
-	l.dropRepeats(delivered)
+	return withheld
 }
 
 // unloadCache leaves only leased and pending events loaded. The caller holds l.mu.

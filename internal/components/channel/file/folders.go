@@ -17,6 +17,9 @@ import (
 
 const lockName = "flume-agent.lock"
 
+// LockPath returns a file that the channel's agent makes, and so owns.
+func LockPath(folders wal.Folders) string { return filepath.Join(folders.Checkpoint, lockName) }
+
 // distinct lists the folders once each: the checkpoint may live with the data.
 func distinct(folders wal.Folders) []string {
 	if slices.Contains(folders.Data, folders.Checkpoint) {

@@ -79,6 +79,8 @@ func (c *channel) Open(context.Context) error {
 
 func (*channel) Log() queue.Log { return nil }
 
+func (*channel) View() queue.View { return nil }
+
 func (c *channel) Stats() queue.ChannelStats {
 	return queue.ChannelStats{
 		Held:     int(c.unsent.Load()) + c.consumer.Lag(),
