@@ -52,6 +52,7 @@ type Agent struct {
 	closedChannels []*channelUnit
 	closedSources  []*sourceUnit
 	idle           idleParts
+	mending        mending
 	// background waits for leases that end when another channel has their events safe.
 	background routine.Group
 	crashed    routine.Signal
@@ -71,6 +72,7 @@ func New(options Options) *Agent {
 		return time.Now()
 	})
 	a.background.OnPanic = func(err error) { routine.LogPanic(options.Log, err) }
+	a.mending.topology = a.Status
 	a.status.Store(new(status.Topology))
 	return a
 }

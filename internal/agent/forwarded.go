@@ -9,31 +9,37 @@ import (
 	"flume-agent/internal/store/queue"
 )
 
-// forwarded is a channel's events that have copies in a dead-letter channel. They stay leased until those are safe.
+// forwarded is a channel's events that have copies in a dead-letter channel, or in the target of a replay. They stay leased until those are safe.
 type forwarded struct {
 	background *routine.Group
 
 	mu      sync.Mutex
-	pending map[*queue.Receipt]*delivery
+	pending map[*queue.Receipt]original
 	// toDisk is the latest copies that went into each durable channel, by its name.
 	toDisk map[string]*queue.Receipt
+}
+
+// original is leased events, and whom to tell of their size when the leases have ended.
+type original struct {
+	*delivery
+	ended func(queue.Size)
 }
 
 // syncWait is how long a closing channel waits for copies that are on their way to a disk.
 const syncWait = time.Second
 
-// commitWhenSafe ends d, which is set aside, once its copies are settled. That may be after a reload.
-func (c *channelUnit) commitWhenSafe(d *delivery, copies *queue.Receipt, to *channelUnit) {
+// commitWhenSafe ends d once its copies are settled. That may be after a reload.
+func (c *channelUnit) commitWhenSafe(d *delivery, copies *queue.Receipt, to *channelUnit, ended func(queue.Size)) {
 	f := &c.forwarded
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.pending == nil {
-		f.pending, f.toDisk = map[*queue.Receipt]*delivery{}, map[string]*queue.Receipt{}
+		f.pending, f.toDisk = map[*queue.Receipt]original{}, map[string]*queue.Receipt{}
 	}
 	if to.queue.Stats().Durable {
 		f.toDisk[to.Name] = copies
 	}
-	f.pending[copies] = d
+	f.pending[copies] = original{d, ended}
 	f.background.Go(func() {
 		<-copies.Safe()
 		f.mu.Lock()
@@ -75,5 +81,5 @@ func (c *channelUnit) settleForwarded(copies *queue.Receipt) {
 	} else {
 		d.rollback()
 	}
-	c.changeAside(none, size)
+	d.ended(size)
 }

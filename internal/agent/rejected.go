@@ -99,7 +99,7 @@ func (r *rejected) forwardAll(next letters) {
 		r.mu.Lock()
 		r.size = r.size.Minus(next.size())
 		r.mu.Unlock()
-		r.channel.commitWhenSafe(next.delivery, receipt, to)
+		r.channel.commitWhenSafe(next.delivery, receipt, to, func(size queue.Size) { r.channel.changeAside(none, size) })
 	}
 }
 

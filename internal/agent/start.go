@@ -141,5 +141,6 @@ func (a *Agent) start(next change, added opened) {
 		s.start(a.stopping)
 	}
 	a.closedChannels, a.closedSources = nil, nil
+	a.mending.offer(a.channels)
 	a.status.Store(topologyOf(plan))
 }

@@ -29,6 +29,7 @@ func (a *Agent) stopChanged(deadline, writeDeadline context.Context, next change
 		return changed && !slices.Contains(next.later, s.from)
 	})
 
+	a.mending.withdraw(channels)
 	liftRates(sinks, channels, next)
 	defer markDraining(channels, sinks)()
 	sources := a.stopSources(deadline, next.plan, closes)

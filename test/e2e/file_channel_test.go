@@ -38,7 +38,9 @@ func TestChannelCommandFollowsABacklogFromFlumeToDelivery(t *testing.T) {
 	want(1, "c1", "inspect", conf, "c2")
 
 	agent := rig.Start(t, home, stuck)
-	want(1, "stop the agent first", "inspect", conf)
+	want(1, "stop the agent first", "verify", conf)
+	want(0, "120 events are queued", "inspect", conf)
+	want(0, "120 events are queued", "inspect", "--checkpoint-dir=checkpoint", "--data-dirs=data")
 	agent.Stop()
 	want(0, "120 events are queued", "inspect", "--checkpoint-dir=checkpoint", "--data-dirs=data")
 	want(0, "120 queued events are intact", "verify", conf)

@@ -1,4 +1,4 @@
-// Package inspect shows people what a stopped file channel holds.
+// Package inspect shows people what a channel holds, in its files or in a running agent.
 package inspect
 
 import (
@@ -9,18 +9,18 @@ import (
 	"time"
 
 	"flume-agent/internal/components/channel/file"
+	"flume-agent/internal/observe/mend"
 	"flume-agent/internal/store/wal"
 )
 
 // Summarize lists the channel's files and counts its events. It reads only the oldest.
 func Summarize(out io.Writer, c *file.Stopped) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	if len(c.Segments) > 0 {
-		fmt.Fprintln(table, "FILE\tBYTES\tEVENTS\tQUEUED")
-	}
+	var files []mend.File
 	for _, s := range c.Segments {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", s.Path, s.Bytes, s.Events, s.Queued)
+		files = append(files, mend.File{Path: s.Path, Bytes: s.Bytes, Events: s.Events, Queued: s.Queued})
 	}
+	listFiles(table, files)
 	for _, s := range c.Segments {
 		if s.Torn > 0 {
 			fmt.Fprintf(table, "%s ends in an unfinished write of %d bytes, which the next start cuts off\n", s.Path, s.Torn)
@@ -35,11 +35,10 @@ func Summarize(out io.Writer, c *file.Stopped) error {
 	if len(c.FlumeLogs) > 0 {
 		fmt.Fprintf(table, "%d events are in Flume's log-N files, which the next start adopts\n", c.FlumeBacklog.Len())
 	}
+	var oldest time.Time
 	if i := slices.IndexFunc(c.Segments, func(s wal.Segment) bool { return s.Queued > 0 }); i >= 0 {
-		if at := c.Segments[i].OldestPut(); !at.IsZero() {
-			fmt.Fprintf(table, "the oldest queued event was put at %s\n", at.Format(time.RFC3339))
-		}
+		oldest = c.Segments[i].OldestPut()
 	}
-	fmt.Fprintf(table, "%d events are queued\n", c.Queued())
+	sumUp(table, oldest, c.Queued())
 	return table.Flush()
 }

@@ -53,6 +53,10 @@ var errEnough = errors.New("the limit is reached")
 
 // Dump writes the queued events to out, one to a line, and damage and progress to notes.
 func Dump(ctx context.Context, out, notes io.Writer, c *file.Stopped, how Dumping) error {
+	return dump(out, how, func(visit func([]flume.Event) error) error { return read(ctx, notes, notes, c, visit) })
+}
+
+func dump(out io.Writer, how Dumping, read func(visit func([]flume.Event) error) error) error {
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	encoder := json.NewEncoder(buffered)
 	encoder.SetEscapeHTML(false)
@@ -64,7 +68,7 @@ func Dump(ctx context.Context, out, notes io.Writer, c *file.Stopped, how Dumpin
 		}
 	}
 	written := 0
-	err := read(ctx, notes, notes, c, func(events []flume.Event) error {
+	err := read(func(events []flume.Event) error {
 		for _, e := range events {
 			if err := write(e); err != nil {
 				return err
@@ -117,6 +121,11 @@ func read(ctx context.Context, findings, notes io.Writer, c *file.Stopped, visit
 		}
 		fmt.Fprintln(findings)
 	})
+	return outcome(err, verdict)
+}
+
+// outcome returns the verdict on what was read, unless the read failed.
+func outcome(err, verdict error) error {
 	if err == nil || errors.Is(err, errEnough) {
 		return verdict
 	}

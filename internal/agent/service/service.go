@@ -74,7 +74,8 @@ func Run(ctx context.Context, o Options) error {
 	if err := s.apply(plan, documents); err != nil {
 		return err
 	}
-	if stopControl, err := control.Serve(o.Agent.System, s.agent.Status, s.monitor.Report); err != nil {
+	channels := control.Channels{Agent: s.agent.Mending(), Files: o.Layers.Files()}
+	if stopControl, err := control.Serve(o.Agent.System, s.agent.Status, s.monitor.Report, channels); err != nil {
 		o.Log.Warn("the commands that use the agent's socket, such as status and tap, are not available", zap.Error(err))
 	} else {
 		defer stopControl()

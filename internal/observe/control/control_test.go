@@ -41,7 +41,7 @@ func serve(t *testing.T, system flume.System, name string) *agent {
 	channel := &status.Activity{ID: status.ID{Kind: status.Channel, Name: "c1"}}
 	a.topology.Store(&status.Topology{Agent: name, Components: []status.Component{{Activity: a.source}, {Activity: channel}, {Activity: a.sink}}})
 	var err error
-	a.stop, err = control.Serve(system, a.topology.Load, nil)
+	a.stop, err = control.Serve(system, a.topology.Load, nil, control.Channels{})
 	if err != nil {
 		t.Fatal(err)
 	}

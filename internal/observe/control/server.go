@@ -24,7 +24,7 @@ import (
 const MaxRate = 1000
 
 // Serve listens on AGENT.PID.sock, in a folder that only this user can enter.
-func Serve(system flume.System, topology func() *status.Topology, report func() overview.Report) (stop func(), err error) {
+func Serve(system flume.System, topology func() *status.Topology, report func() overview.Report, channels Channels) (stop func(), err error) {
 	folder, err := ownFolder(system)
 	if err != nil {
 		return nil, err
@@ -48,6 +48,7 @@ func Serve(system flume.System, topology func() *status.Topology, report func() 
 	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
 		_ = json.NewEncoder(w).Encode(report()) // It fails only when the client has gone.
 	})
+	channels.route(mux, topology().Agent)
 	mux.HandleFunc("/debug/pprof/", pprof.Index)
 	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
