@@ -19,6 +19,7 @@ import (
 	kafkasink "flume-agent/internal/components/sink/kafka"
 	"flume-agent/internal/components/sink/logger"
 	"flume-agent/internal/components/sink/null"
+	otlpsink "flume-agent/internal/components/sink/otlp"
 	thriftsink "flume-agent/internal/components/sink/thrift"
 	"flume-agent/internal/components/sink/xmlfeed"
 	avrosource "flume-agent/internal/components/source/avro"
@@ -74,6 +75,7 @@ func All(java *jvm.Host) []flume.Type {
 		hdfs.Spec,
 		kafkasink.Spec,
 		httpsink.Spec,
+		otlpsink.Spec,
 		elasticsearch.Spec,
 		xmlfeed.Spec,
 		logger.Spec,
