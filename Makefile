@@ -23,14 +23,16 @@ lint: ## Run go vet and golangci-lint
 	$(STATIC) $(GO) vet -tags interop,torture ./...
 	$(STATIC) golangci-lint run
 	cd examples/custom && $(STATIC) golangci-lint run
+	cd test/interop/opentelemetry && $(STATIC) golangci-lint run
 
 interop: ## Test against real peers
 	$(STATIC) $(GO) test -tags interop -timeout 20m ./test/interop/...
+	cd test/interop/opentelemetry && $(STATIC) $(GO) test -tags interop ./...
 
 torture: ## Crash, reload and stop the agent again and again, and check that nothing is lost
 	$(STATIC) $(GO) test -tags torture -count 1 -timeout 0 -v ./test/torture $(ARGS)
 
-BENCH ?= Headline|Java|Parse|Parquet
+BENCH ?= Headline|Java|OTLP|Parse|Parquet
 bench: build ## Measure beside Apache Flume; BENCH=. runs every benchmark, and ARGS passes flags
 	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(STATIC) $(GO) test -tags interop -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench $(ARGS)
 
@@ -40,9 +42,10 @@ soak: build ## Run 20 minutes of rotation, reloads and restarts, and check that 
 docs: ## Regenerate docs/reference
 	$(GO) test ./cli -run TestReferenceIsCurrent -update
 
-api: ## Accept a change to the public Go API, and bring the example's go.mod up to date
+api: ## Accept a change to the public Go API, and bring the other modules' go.mod up to date
 	UPDATE_API=1 $(GO) test -count 1 ./cli -run TestPublicSurfaceIsCurrent
 	cd examples/custom && $(GO) mod tidy
+	cd test/interop/opentelemetry && $(GO) mod tidy
 
 HOST := internal/java/plugin/jvm
 HOST_SOURCE := $(sort $(wildcard $(HOST)/flumeagent/*.java))
