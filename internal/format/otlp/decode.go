@@ -38,7 +38,7 @@ func Decode(batch *flume.Batch, request []byte, encoding Encoding, limits Limits
 			return err
 		}
 	}
-	d := decoder{Limits: limits, batch: batch, now: uint64(now.UnixNano())}
+	d := decoder{Limits: limits, batch: batch, now: wholeMillis(now)}
 	for f := d.walk(request); f.next(); {
 		if f.number == requestResourceLogs {
 			d.resourceLogs(f.bytes())

@@ -18,7 +18,7 @@ import (
 
 const allowance = 1 << 20
 
-var now = time.UnixMilli(99)
+var now = time.UnixMicro(99_500)
 
 func decode(request string, encoding Encoding) ([]flume.Event, error) {
 	batch := flume.NewBatch(0)

@@ -36,7 +36,7 @@ func (e *Encoder) Append(dst []byte, events []flume.Event, now time.Time) []byte
 		for n < len(rest) && rest[n].resource == rest[0].resource {
 			n++
 		}
-		e.resourceLogs(events, rest[:n], uint64(now.UnixNano()))
+		e.resourceLogs(events, rest[:n], wholeMillis(now))
 		rest = rest[n:]
 	}
 	dst, e.out = e.out, nil

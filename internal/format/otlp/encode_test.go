@@ -49,12 +49,12 @@ func TestEventsAreGroupedByResourceInTheirOrder(t *testing.T) {
 		for f := new(failure).walk(request[len("before"):]); f.next(); {
 			events, err := decode(nest(string(f.bytes()), requestResourceLogs), Protobuf)
 			expect.NoError(t, err)
-			group := ""
+			var group []byte
 			for _, e := range events {
 				scope, _ := e.Headers.Get("scope_name")
-				group += string(e.Body) + scope
+				group = append(append(group, e.Body...), scope...)
 			}
-			groups = append(groups, group)
+			groups = append(groups, string(group))
 		}
 		expect.Equal(t, groups, "1x3y5x", "26", "4")
 	}

@@ -2,7 +2,10 @@
 // docs/otlp.md has the mapping.
 package otlp
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // The headers that stand for the fields of a record and of its scope.
 const (
@@ -29,6 +32,9 @@ const (
 	traceIDSize, spanIDSize = 16, 8
 	nanosPerMilli           = 1_000_000
 )
+
+// wholeMillis returns a time of the agent's own in nanoseconds, cut so that it costs no event a header.
+func wholeMillis(t time.Time) uint64 { return uint64(t.UnixMilli()) * nanosPerMilli }
 
 func isOfResource(header string) bool { return strings.HasPrefix(header, resourcePrefix) }
 

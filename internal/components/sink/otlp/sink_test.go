@@ -183,11 +183,11 @@ func TestASuccessIsNeverSentAgain(t *testing.T) {
 		}
 		expect.Equal(t, rig.Losses(), want...)
 		expect.Equal(t, []int64{metrics.SinkOf(rig.Metrics).DrainSuccess.Load()}, 3-c.lost)
-		log := ""
+		var lines []string
 		for _, entry := range rig.Logs.All() {
-			log += fmt.Sprint(entry.Message, entry.ContextMap())
+			lines = append(lines, fmt.Sprint(entry.Message, entry.ContextMap()))
 		}
-		if !strings.Contains(log, c.logged) || (log == "") != (c.logged == "") || len(log) > 2*maxReason {
+		if log := strings.Join(lines, "\n"); !strings.Contains(log, c.logged) || (log == "") != (c.logged == "") || len(log) > 2*maxReason {
 			t.Errorf("the log is %.2000q, want %q", log, c.logged)
 		}
 	}
