@@ -21,7 +21,8 @@ import (
 type watched struct {
 	*world
 	*monitor.Monitor
-	began time.Time
+	began         time.Time
+	stopRecording func()
 }
 
 func watch(t *testing.T, test func(w watched)) {
@@ -29,9 +30,10 @@ func watch(t *testing.T, test func(w watched)) {
 	inWorld(t, func(w *world) {
 		m := monitor.New(w.agent.Status, w.agent.Metrics(), "1")
 		m.SetPhase(overview.Running)
-		defer m.Record(nil)()
+		stop := m.Record(nil)
+		defer stop()
 		pass(status.Interval / 2) // So that no sample is taken at the same instant as a put.
-		test(watched{w, m, time.Now()})
+		test(watched{w, m, time.Now(), stop})
 	})
 }
 
@@ -198,6 +200,7 @@ func TestALossOutlivesItsSourceAndFadesToANote(t *testing.T) {
 			w.Errorf("the problem is %+v", p)
 		}
 		w.apply("c1>k1")
+		w.stopRecording() // A day of samples would take long.
 		pass(time.Hour)
 		w.wantProblems("warning: Source r1 has lost 5 events.")
 		pass(24 * time.Hour)
