@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// Interval is how often Record is to be called, and Kept how far back its samples go.
+	// Interval is how often Record is to be called.
 	Interval = time.Second
-	Kept     = 5 * time.Minute
+	// kept is how far back the samples go.
+	kept = 5 * time.Minute
 	// Window is the time over which rates and trends are taken.
 	Window = 30 * time.Second
 )
@@ -63,7 +64,7 @@ func (c Component) Record() {
 	h := &c.history
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if len(h.samples) > int(Kept/Interval) {
+	if len(h.samples) > int(kept/Interval) {
 		h.samples = slices.Delete(h.samples, 0, 1)
 	}
 	h.samples = append(c.fromStart(h.samples), c.read())

@@ -17,7 +17,7 @@ var Spec = flume.Define(flume.Info{
 	Name:    "memory",
 	Aliases: []string{"org.apache.flume.channel.MemoryChannel"},
 	Help: "Queues events in memory. A crash loses what pushing sources put there; " +
-		"TAILDIR, spooldir, Kafka and traversal sources read it again.",
+		"TAILDIR, spooldir, journald, Kafka and traversal sources read it again.",
 }, func(s Settings, env *flume.Env) (queue.Channel, error) {
 	if s.Capacity == 0 {
 		s.Capacity = defaultSize
