@@ -32,7 +32,7 @@ interop: ## Test against real peers
 torture: ## Crash, reload and stop the agent again and again, and check that nothing is lost
 	$(STATIC) $(GO) test -tags torture -count 1 -timeout 0 -v ./test/torture $(ARGS)
 
-BENCH ?= Headline|Java|OTLP|Parse|Parquet
+BENCH ?= Headline|Container|Java|OTLP|Parse|Parquet
 bench: build ## Measure beside Apache Flume; BENCH=. runs every benchmark, and ARGS passes flags
 	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(STATIC) $(GO) test -tags interop -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench $(ARGS)
 

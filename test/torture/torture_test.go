@@ -57,6 +57,8 @@ var exactFlows = map[string]flow{
 	"taildir-balanced":     {source: rotatedLog("create", plainLines), first: balanced, destination: anyFiles},
 	"taildir-index":        {source: rotatedLog("create", identicalLines), destination: searchIndex, extraSinks: 1},
 	"taildir-parquet":      {source: rotatedLog("create", plainLines), destination: parquetFiles, extraSinks: 1},
+	"container":            {source: containerLog(plainLines), destination: anyFiles},
+	"container-multiline":  {source: containerLog(stackTraces), first: replicated, destination: anyFiles},
 	"spooldir-parquet":     {source: spooledFiles, destination: parquetFiles},
 	"spooldir":             {source: spooledFiles, destination: hdfs},
 	"spooldir-balanced":    {source: spooledFiles, first: balanced, destination: anyFiles},
@@ -81,6 +83,7 @@ func TestAtLeastOnce(t *testing.T) {
 		"avro-clients":           {source: avroClients, destination: fileRollWithHeaders},
 		"avro-clients-full-disk": {source: avroClients, channel: fileChannelOnSmallDisk, destination: fileRollWithHeaders, mishap: fillDisk},
 		"taildir-memory":         {source: rotatedLog("create", plainLines), channel: memoryChannel, destination: fileRoll},
+		"container-memory":       {source: containerLog(plainLines), channel: memoryChannel, destination: fileRoll},
 		"spooldir-memory":        {source: spooledFiles, channel: memoryChannel, destination: fileRoll},
 	}, rules{mayRepeat: true})
 }

@@ -74,6 +74,7 @@ func TestWhatSuppliesATimestamp(t *testing.T) {
 		{seqSource, rejected},
 		{taildirSource, rejected},
 		{taildirSource + "\nheaders.g.timestamp = 1", ""},
+		{taildirSource + "\nformat = container", ""},
 		{avroSource, senders + "r1"},
 		{"type = http\nport = 1", senders + "r1"},
 		{"type = syslogudp\nport = 1", ""},

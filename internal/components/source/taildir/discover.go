@@ -41,7 +41,7 @@ func lookUp(path string, g *group) (entry, error) {
 // groupOf returns the first group that takes path, or nil.
 func (t *tailer) groupOf(path string) *group {
 	for _, g := range t.groups {
-		if g.matches(path) && !t.isOwnState(path) {
+		if g.matches(path) && !t.isOwnState(path) && !t.isDraft(path) {
 			return g
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // A pattern that takes a symbolic link cannot take the rotated names of its target. So when the
 // target rotates, the source looks beside it for the files that the link led to in the meantime.
-// It does the same for a container's log that is no link, since the names of its rotations are known.
+// For a container's log, followUnseen does that.
 
 // rotatedLink is a link that no longer leads to the content that it did.
 type rotatedLink struct {
@@ -62,7 +62,7 @@ func (t *tailer) resolve(f *file, link bool) {
 }
 
 func (t *tailer) noteRotation(f *file, was state) {
-	if was.link || t.Format == containerFormat {
+	if was.link && t.Format != containerFormat {
 		t.rotatedLinks = append(t.rotatedLinks, rotatedLink{was, cmp.Or(t.groupOf(was.path), f.group), f})
 	}
 }
@@ -93,48 +93,37 @@ func (t *tailer) followRotatedLinks() {
 	}
 }
 
-// rotationsOf returns the files that rotation has made of path.
-func (f folderEntries) rotationsOf(path string) (rotations []entry) {
-	for _, e := range f.all {
-		// While both exist, the plain file is the one that is complete.
-		isPlain := func(other entry) bool { return other.path+gzipExtension == e.path }
-		if rotationLabel(e.path, path) != "" && !slices.ContainsFunc(f.all, isPlain) {
-			rotations = append(rotations, e)
-		}
-	}
-	return rotations
-}
-
 // laterRotations returns the rotations of the target that are no older than the content that the link led to, oldest first.
 func (l *rotatedLink) laterRotations(folder folderEntries) (later []entry) {
 	since := l.modified
 	if l.oldest != nil {
 		since = cmp.Or(since, l.oldest.modified) // Flume's positions have no time.
 	}
-	later = slices.DeleteFunc(folder.rotationsOf(l.realPath()), func(e entry) bool { return since == 0 || e.modified < since })
+	for _, e := range folder.all {
+		label := rotationLabel(e.path, l.target)
+		if since == 0 || label == "" || e.modified < since {
+			continue
+		}
+		// While both exist, the plain file is the one that is complete.
+		if !slices.ContainsFunc(folder.all, func(plain entry) bool { return plain.path+gzipExtension == e.path }) {
+			later = append(later, e)
+		}
+	}
 	slices.SortFunc(later, func(a, b entry) int {
-		return cmp.Or(compareDates(l.label(a), l.label(b)), cmp.Compare(a.modified, b.modified))
+		return cmp.Or(compareDates(rotationLabel(a.path, l.target), rotationLabel(b.path, l.target)), cmp.Compare(a.modified, b.modified))
 	})
 	// The earlier ones may have been compressed since.
 	if i := slices.IndexFunc(later, l.isOldest); i > 0 {
-		first := l.label(later[i])
-		later = slices.DeleteFunc(later, func(e entry) bool { return compareDates(l.label(e), first) < 0 })
+		first := rotationLabel(later[i].path, l.target)
+		later = slices.DeleteFunc(later, func(e entry) bool { return compareDates(rotationLabel(e.path, l.target), first) < 0 })
 	}
 	return later
 }
-
-func (l *rotatedLink) label(e entry) string { return rotationLabel(e.path, l.realPath()) }
 
 // isOldest reports whether e has the content that the link led to, or at least starts as that does.
 func (l *rotatedLink) isOldest(e entry) bool {
 	if !isGzipName(e.path) {
 		return l.oldest != nil && e.id == l.oldest.id && (l.oldest.head == l.head || l.head == mark{})
 	}
-	opened, err := openLog(e.path)
-	if err != nil {
-		return false
-	}
-	defer opened.Close()
-	same, _ := content{opened, &gzipText{file: opened}}.has(l.head, new([markBytes]byte))
-	return same && l.head != mark{}
+	return l.head != mark{} && headOf(e.path) == l.head
 }

@@ -129,3 +129,18 @@ func (c content) head(scratch *[markBytes]byte) (mark, error) {
 	data, _, _ = bytes.Cut(data, []byte(shortestHole))
 	return markAfter(data, start+int64(len(data))), err
 }
+
+// headOf returns the head of the text in a file that is not open, or zero if it cannot be read.
+func headOf(path string) mark {
+	opened, err := openLog(path)
+	if err != nil {
+		return mark{}
+	}
+	defer opened.Close()
+	c := content{File: opened}
+	if isGzipName(path) {
+		c.gzip = &gzipText{file: opened}
+	}
+	head, _ := c.head(new([markBytes]byte))
+	return head
+}

@@ -39,6 +39,12 @@ func (t *tailer) originOf(f *file) *origin {
 	return o
 }
 
+// isDraft reports whether path is where kubelet writes a compressed rotation before it gives that its name.
+func (t *tailer) isDraft(path string) bool {
+	rotation, ok := strings.CutSuffix(path, ".tmp")
+	return ok && t.Format == containerFormat && logOf(rotation) != rotation
+}
+
 // logOf returns path without what rotation has added after ".log".
 func logOf(path string) string {
 	const extension = ".log"

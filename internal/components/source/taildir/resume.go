@@ -37,10 +37,10 @@ func (t *tailer) resume(predecessor *tailer) error {
 		isNews := f.predecessor != nil || predecessor != nil && predecessor.groupOf(f.path) != nil
 		if t.SkipToEnd && !t.started[f.group.name] && f.discovery > restored && !isNews && !t.damaged {
 			if e, err := lookUp(f.path, nil); err == nil && e.id == f.id {
-				f.unchecked = &uncheckedOffset{offset: e.size, path: f.path}
 				if e.size == 0 && t.Format == containerFormat {
-					t.skipRotations(f)
+					t.skipUnseen(f)
 				}
+				f.unchecked = &uncheckedOffset{offset: e.size, path: f.path}
 			}
 		}
 		t.enqueue(f)

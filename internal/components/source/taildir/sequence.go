@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 )
 
@@ -19,6 +19,8 @@ type sequel struct {
 	continued, awaited bool
 	// heir is that one, if it has to wait for this turn.
 	heir *file
+	// searched says that the folder has been searched for them since the file departed.
+	searched bool
 	// began is the time in the file's own first line, which has that head.
 	began struct {
 		head mark
@@ -30,11 +32,12 @@ type sequel struct {
 // If it need not, it inherits what waits in the one before it.
 func (t *tailer) awaitRotations(f *file) bool {
 	f.continued, f.awaited, f.heir = false, false, nil
+	if f.unread() || f.departed && !f.searched {
+		t.followUnseen(f)
+	}
+	f.searched = f.departed
 	if !f.unread() && (t.isLive(f) || f.read.earliest() >= f.length()) {
 		return false
-	}
-	if f.unread() && !t.hasBegunLog(f) {
-		t.followRotations(f)
 	}
 	all := t.rotationsOf(f)
 	at := slices.Index(all, f)
@@ -66,44 +69,6 @@ func (t *tailer) awaitRotations(f *file) bool {
 	return false
 }
 
-// hasBegunLog reports whether anything has been read of f's log, in any of its rotations.
-func (t *tailer) hasBegunLog(f *file) bool {
-	log := t.originOf(f).log
-	for _, other := range t.files {
-		if other.isBegun() && t.originOf(other).log == log {
-			return true
-		}
-	}
-	for r := range t.absent.all {
-		if strings.HasPrefix(r.realPath(), log) && logOf(r.realPath()) == log {
-			return true
-		}
-	}
-	return false
-}
-
-// followRotations follows all that f's log has, for a container that began and was rotated before the source saw it.
-func (t *tailer) followRotations(f *file) (found []*file) {
-	folders := neighbours{tailer: t}
-	for _, e := range folders.of(&f.state).rotationsOf(t.originOf(f).log) {
-		if t.files[e.id] == nil {
-			rotation := t.followNeighbour(e, &f.state, f.group)
-			t.measure(rotation)
-			t.enqueue(rotation)
-			found = append(found, rotation)
-		}
-	}
-	return found
-}
-
-// skipRotations is skipToEnd for the log of the empty file f, which would otherwise count as not begun.
-func (t *tailer) skipRotations(f *file) {
-	for _, rotation := range t.followRotations(f) {
-		rotation.unchecked = &uncheckedOffset{offset: rotation.size, path: rotation.location}
-		t.refresh(rotation)
-	}
-}
-
 // inheritFrom reports whether f has what waits in the last of the earlier files that has any lines.
 func (t *tailer) inheritFrom(earlier []*file, f *file) bool {
 	for _, last := range slices.Backward(earlier) {
@@ -126,7 +91,7 @@ func (t *tailer) inheritFrom(earlier []*file, f *file) bool {
 	return true
 }
 
-// isLive reports whether f is the file that the container writes to.
+// isLive reports whether f was last seen as the file that the container writes to.
 func (t *tailer) isLive(f *file) bool { return !f.departed && t.originOf(f).log == f.realPath() }
 
 func (f *file) isBegun() bool { return !f.unread() || f.inherited != nil }
@@ -136,10 +101,10 @@ func (f *file) isSettled() bool { return f.gzip != nil || f.seen.Sub(f.changed) 
 // mayGiveMore reports whether f has lines to read that can be read, or may yet get some.
 func (f *file) mayGiveMore() bool {
 	f.advance()
-	return !f.isSettled() || f.abandoned() || f.read.Offset < f.length() && !f.zeros.trailing && !f.cutShort()
+	return !f.isSettled() || f.abandoned() || f.read.Offset < f.length() && !f.zeros.trailing
 }
 
-// rotationsOf returns f and the other readable files of its log, oldest first. Copies that are held back are left out.
+// rotationsOf returns f and the other readable files of its log, oldest first. Copies that are held back or unfinished are left out.
 func (t *tailer) rotationsOf(f *file) []*file {
 	all, log := []*file{f}, t.originOf(f).log
 	for _, other := range t.files {
@@ -156,35 +121,35 @@ func (t *tailer) rotationsOf(f *file) []*file {
 			return true
 		}
 		began[other] = t.beginning(other)
-		return other != f && other.encoding == unreadable
+		return other != f && (other.encoding == unreadable || other.cutShort())
 	})
-	folders := neighbours{tailer: t}
-	label := func(f *file) string {
-		if e, ok := folders.of(&f.state).byID[f.id]; ok {
-			return rotationLabel(e.path, log)
-		}
-		return rotationLabel(f.realPath(), log)
-	}
+	live, _ := lookUp(log, nil) // A rotation may not have been noticed yet.
+	listed := sync.OnceValue(func() []entry { return listLog(log) })
 	slices.SortFunc(all, func(a, b *file) int {
 		switch {
-		case t.isLive(a) && !t.isLive(b):
+		case a.id == live.id:
 			return 1
-		case t.isLive(b) && !t.isLive(a):
+		case b.id == live.id:
 			return -1
 		case began[a] != began[b]:
 			return cmp.Compare(began[a], began[b])
 		}
-		return cmp.Or(compareLabels(label(a), label(b)), cmp.Compare(a.modified, b.modified), cmp.Compare(a.id.inode, b.id.inode))
+		byName := compareNames(a.pathIn(listed()), b.pathIn(listed()), log)
+		return cmp.Or(byName, cmp.Compare(a.modified, b.modified), cmp.Compare(a.id.inode, b.id.inode))
 	})
 	return all
 }
 
-// compareLabels orders rotations by their labels: none, as of a deleted file, then falling numbers, then rising dates.
-func compareLabels(a, b string) int {
-	if a == "" || b == "" || isDate(a) || isDate(b) {
-		return cmp.Or(compareDates(a, b), cmp.Compare(len(a), len(b)))
+// pathIn returns the path of the entry that is f, or else of the one that it was compressed into, if there is any.
+func (f *file) pathIn(listed []entry) string {
+	i := slices.IndexFunc(listed, func(e entry) bool { return e.id == f.id })
+	if i < 0 {
+		i = slices.IndexFunc(listed, func(e entry) bool { return hasAny(e, &f.state) })
 	}
-	return cmp.Or(cmp.Compare(len(b), len(a)), strings.Compare(b, a))
+	if i < 0 {
+		return ""
+	}
+	return listed[i].path
 }
 
 // beginning returns the time in the first line of the open file f, or 0. Unlike the file's times, compression keeps it.

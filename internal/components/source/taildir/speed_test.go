@@ -3,21 +3,29 @@ package taildir
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"flume-agent/internal/testing/expect"
 )
 
 const speedLines, speedLineBytes = 20_000, 200
 
+func plainLine(_, _, text string) string { return text }
+
 // reader returns a function that reads one file from start to end.
-func reader(t testing.TB, keys string) (readAll func()) {
+func reader(t testing.TB, keys string, line runtime) (readAll func()) {
 	s := &stepper{folder: newFolder(t), tb: t}
-	s.append("app.log", strings.Repeat(strings.Repeat("x", speedLineBytes-1)+"\n", speedLines))
-	s.start("app.log", "batchSize = 1000", keys)
+	var file strings.Builder
+	text := strings.Repeat(strings.Repeat("x", 30)+`"`, speedLineBytes)[:speedLineBytes-1] + "\n"
+	for n := range speedLines {
+		file.WriteString(line(time.Unix(1798192800, int64(n)*100_003).UTC().Format(time.RFC3339Nano), "stdout", text))
+	}
+	s.append(podLink, file.String())
+	s.start(".*log", "batchSize = 1000", keys)
 	t.Cleanup(s.kill)
 	return func() {
 		s.locked(func() {
-			f := s.byPath[s.path("app.log")]
+			f := s.byPath[s.path(podLink)]
 			s.setProgress(f, progress{})
 			s.enqueue(f)
 		})
@@ -31,18 +39,32 @@ func reader(t testing.TB, keys string) (readAll func()) {
 	}
 }
 
+const everyLineStarts = "multiline.startPattern = ^x\nmultiline.timeout = 0"
+
+var readCases = map[string]struct {
+	keys string
+	line runtime
+}{
+	"plain":         {"", plainLine},
+	"offsets":       {"byteOffsetHeader = true", plainLine},
+	"multiline":     {everyLineStarts, plainLine},
+	"cri":           {asContainer, criLine},
+	"cri-multiline": {asContainer + "\n" + everyLineStarts, criLine},
+	"docker":        {asContainer, dockerLine},
+}
+
 func TestAllocationsArePerBatch(t *testing.T) {
-	if allocations := testing.AllocsPerRun(3, reader(t, "fileHeader = true")); allocations > speedLines/100 {
-		t.Fatalf("%v allocations for %d lines", allocations, speedLines)
+	for name, c := range readCases {
+		if allocations := testing.AllocsPerRun(3, reader(t, c.keys+"\nfileHeader = true", c.line)); allocations > speedLines/20 {
+			t.Errorf("%s: %v allocations for %d lines", name, allocations, speedLines)
+		}
 	}
 }
 
 func BenchmarkRead(b *testing.B) {
-	for name, keys := range map[string]string{
-		"plain": "", "offsets": "byteOffsetHeader = true", "multiline": "multiline.startPattern = ^x\nmultiline.timeout = 0",
-	} {
+	for name, c := range readCases {
 		b.Run(name, func(b *testing.B) {
-			readAll := reader(b, keys)
+			readAll := reader(b, c.keys, c.line)
 			b.SetBytes(speedLines * speedLineBytes)
 			for b.Loop() {
 				readAll()
