@@ -75,12 +75,11 @@ func (p *Parser) cri(line []byte) (l Line, ok bool) {
 // docker reads a line as Docker writes it: {"log":"TEXT","stream":"STREAM","attrs":{...},"time":"TIME"}, mostly without attrs.
 func (p *Parser) docker(line []byte) (Line, bool) {
 	rest, ok := strings.CutPrefix(view.String(line), `{"log":"`)
-	end := jsontext.ClosingQuote(rest)
-	if !ok || end < 0 {
+	if !ok {
 		return p.anyJSON(line)
 	}
-	text := rest[:end]
-	rest, hasStream := strings.CutPrefix(rest[end:], `","stream":"`)
+	p.text, rest = appendString(p.text[:0], rest)
+	rest, hasStream := strings.CutPrefix(rest, `","stream":"`)
 	stream, rest, _ := strings.Cut(rest, `"`)
 	if strings.HasPrefix(rest, `,"attrs":{`) {
 		rest = rest[strings.LastIndex(rest, `},"time":"`)+1:]
@@ -91,8 +90,25 @@ func (p *Parser) docker(line []byte) (Line, bool) {
 	if !hasStream || !hasTime || !isTime || !isStream || rest != "\"}\n" {
 		return p.anyJSON(line)
 	}
-	p.text = jsontext.AppendUnescaped(p.text[:0], text)
 	return Line{millis, s, p.text}, true
+}
+
+// appendString appends the JSON string that text is inside of, and returns the rest from its closing quote on.
+// It takes one pass over ASCII with the escapes that most lines have.
+func appendString(dst []byte, text string) (_ []byte, rest string) {
+	for {
+		plain := jsontext.PlainPrefix(text)
+		dst, text = append(dst, text[:plain]...), text[plain:]
+		switch {
+		case strings.HasPrefix(text, `\"`):
+			dst, text = append(dst, '"'), text[2:]
+		case strings.HasPrefix(text, `\n`):
+			dst, text = append(dst, '\n'), text[2:]
+		default:
+			end := max(0, jsontext.ClosingQuote(text))
+			return jsontext.AppendUnescaped(dst, text[:end]), text[end:]
+		}
+	}
 }
 
 // anyJSON reads Docker's fields in any order and spacing.

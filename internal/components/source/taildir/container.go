@@ -46,7 +46,6 @@ func (t *tailer) readStreams(f *file, n int64) (_ delivery, hole bool, err error
 	}
 	b := builder{tailer: t, headers: t.originOf(f).headers}
 	b.file, b.batch = f, flume.NewBatch(min(t.cutter.maxEvents, int(n)/f.eventBytes+1))
-	b.cutStreams(j, [streamCount]ending{})
 	used := b.addLines(j, &s)
 	b.cutStreams(j, t.endings(f, &s, used))
 	b.after = point{s.markAfter(used), j.compact()}
@@ -81,14 +80,24 @@ func (b *builder) isFull() bool { return len(b.batch.Events) >= b.tailer.cutter.
 
 // addLines takes the lines of s while the batch has room, and returns the bytes that it used.
 func (b *builder) addLines(j *joiner, s *span) (used int) {
+	const cutEvery = 16 << 10
 	t, now := b.tailer, time.Now()
 	lines := t.lineCutter()
-	// While no text waits, a whole line is an event without more ado.
-	direct := t.Multiline.Start == nil && j.compact() == spots{}
-	for b.leftOver = len(b.batch.Events); !b.isFull() && !startsHole(s.data[used:]); {
+	var direct bool
+	for cutAt := 0; ; {
+		if used >= cutAt {
+			b.cutStreams(j, [streamCount]ending{})
+			// While no text waits, a whole line is an event without more ado.
+			direct = j.compact() == spots{} && t.Multiline.Start == nil
+			// Each cut goes over the waiting text again, so a long one makes them rare.
+			cutAt = used + cutEvery + j.length()
+		}
+		if used == 0 {
+			b.leftOver = len(b.batch.Events)
+		}
 		n, _ := lines.line(s.data[used:], s.end)
-		if n == 0 {
-			break
+		if n == 0 || b.isFull() || startsHole(s.data[used:]) {
+			return used
 		}
 		offset := s.from.Offset + int64(used)
 		line := t.parse(s.data[used:used+n], offset, now)
@@ -102,7 +111,6 @@ func (b *builder) addLines(j *joiner, s *span) (used int) {
 			j.streams[line.Stream].add(offset, line, 0, now)
 		}
 	}
-	return used
 }
 
 // cutStreams adds the complete events of all streams while the batch has room, in the order in which they end.

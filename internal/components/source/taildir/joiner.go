@@ -52,6 +52,13 @@ func (j *joiner) compact() (waiting spots) {
 	return waiting
 }
 
+func (j *joiner) length() (n int) {
+	for i := range j.streams {
+		n += len(j.streams[i].rest())
+	}
+	return n
+}
+
 // footprint is roughly the memory that j holds.
 func (j *joiner) footprint() (n int) {
 	const pieceBytes = 32
