@@ -45,7 +45,7 @@ export function flows({ components = [] }, now) {
 
   const sizes = [count(sources.length, "source"), count(channels.length, "channel"), count(sinks.length, "sink")];
   return h("section", { id: "flows" },
-    h("h2", {}, "Flows ", h("small", {}, sizes.join(", "))),
+    h("h2", {}, "Flows ", h("small", {}, `${sizes.join(", ")}. Rates are over 30 s, and charts over 5 min.`)),
     channels.length > 3 && h("nav", { "aria-label": "Channels" }, channels.map((channel) => link(channel))),
     arrange(rows));
 }

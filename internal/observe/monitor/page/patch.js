@@ -1,5 +1,6 @@
 // Updates the page in place, and leaves the reader's selection, focus, open details and scroll as they are.
 
+// complete turns false during a patch that has to spare selected text.
 let complete;
 
 function selected(node) {
@@ -61,18 +62,22 @@ function update(node, wanted) {
   return node;
 }
 
+// anchor returns the first card in view, once the reader has scrolled into the cards.
+function anchor(root) {
+  const cards = [...root.querySelectorAll("article")];
+  if (cards[0]?.getBoundingClientRect().top < 0) return cards.find((card) => card.getBoundingClientRect().bottom > 0);
+}
+
 // patch makes root like wanted. It returns false if it has left selected text as it was.
 export function patch(root, wanted) {
-  // What grows or shrinks above the first card in view must not move it. Not every browser sees to that.
-  const anchor = scrollY > 0 && [...root.querySelectorAll("article")].find((card) => card.getBoundingClientRect().bottom > 0);
-  const top = anchor && anchor.getBoundingClientRect().top;
+  const card = anchor(root);
+  const top = card?.getBoundingClientRect().top;
 
   complete = true;
   update(root, wanted);
 
-  if (anchor && anchor.isConnected) {
-    const shift = anchor.getBoundingClientRect().top - top;
-    if (Math.abs(shift) >= 1) scrollBy(0, shift);
-  }
+  // What grows or shrinks above the reader must not move what is in view. Not every browser sees to that.
+  const shift = card?.isConnected ? card.getBoundingClientRect().top - top : 0;
+  if (Math.abs(shift) >= 1) scrollBy(0, shift);
   return complete;
 }
