@@ -124,8 +124,8 @@ func readersPlace(t *testing.T, s *scene) {
 	s.shows("#sink-k4 details", `EventDrainSuccessCount [\d,]+`)
 	s.eval(`$("#flow-channel-c4").scrollIntoView()`)
 	metrics := s.text("#sink-k4 details")
-	const place = `[$$(".flow").map((f) => f.id), Math.round(box("#sink-k4").top / 4), document.activeElement.ariaLabel, $("#sink-k4 details").open]`
-	before := s.eval(place)
+	const place = `[$$(".flow").map((f) => f.id), document.activeElement.ariaLabel, $("#sink-k4 details").open]`
+	before, top := s.eval(place), s.eval(`box("#sink-k4").top`)
 
 	// A problem appears above the reader, and its flow is due to move to the top.
 	s.reload(many(rig.To("avro", rig.FreePort(t))))
@@ -133,6 +133,7 @@ func readersPlace(t *testing.T, s *scene) {
 	if after := s.eval(place); after != before || !strings.HasSuffix(after, "Metrics of k4,true") {
 		t.Errorf("the reader was at %s, and is now at %s", before, after)
 	}
+	s.want(`Math.abs(box("#sink-k4").top - ` + top + `) < 3`)
 	s.until("the open metrics to change", func() bool { return s.text("#sink-k4 details") != metrics })
 
 	s.eval(`document.activeElement.blur(), scrollTo(0, 0)`)
