@@ -25,7 +25,10 @@ func (e EventErrors) Error() string {
 	if len(e) == 0 {
 		return "no event failed"
 	}
-	return fmt.Sprintf("%d not delivered, the first because: %v", len(e), e[0].Err)
+	if len(e) == 1 {
+		return fmt.Sprintf("an event is not delivered: %v", e[0].Err)
+	}
+	return fmt.Sprintf("%d events are not delivered, the first because: %v", len(e), e[0].Err)
 }
 
 // OrNil returns e as an error, or nil if it is empty.

@@ -76,7 +76,7 @@ func ExampleEventErrors() {
 	fmt.Println(write([]flume.Event{{Body: []byte("fine")}, {Body: []byte{0xff}}}))
 	// Output:
 	// <nil>
-	// 1 not delivered, the first because: it is not text
+	// an event is not delivered: it is not text
 }
 
 // manualReceipt stands for one from Output.Put.

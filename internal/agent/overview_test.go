@@ -28,7 +28,7 @@ type watched struct {
 func watch(t *testing.T, test func(w watched)) {
 	t.Helper()
 	inWorld(t, func(w *world) {
-		m := monitor.New(w.agent.Status, w.agent.Metrics(), "1")
+		m := monitor.New(w.agent.Status, w.agent.Metrics(), "1", "/etc/my flume.conf")
 		m.SetPhase(overview.Running)
 		stop := m.Record(nil)
 		defer stop()
@@ -91,10 +91,12 @@ func TestAnOutageIsOneProblemWithItsStartAndItsEffects(t *testing.T) {
 		pass(time.Minute + time.Second/2)
 		w.wantProblems()
 		w.behave("k1", down)
-		pass(40 * time.Second)
+		pass(10 * time.Second)
+		expect.Equal(w, []string{w.view("c1").Backlog.Trend}, "grows by 10 events/s, full in 90 s")
+		pass(30 * time.Second)
 		p := w.wantProblems("critical: Sink k1 cannot deliver.")[0]
 		expect.Equal(w, []string{p.Cause, p.Since.Sub(w.began).String()}, "connection refused", "1m1s")
-		expect.Equal(w, p.Effects, "Channel c1 holds 400 events, the oldest from 39 s ago. It grows by 10 events/s, full in 60 s, at 400 of 1,000 (capacity).")
+		expect.Equal(w, p.Effects, "Channel c1 holds 400 events, the oldest from 39 s ago. It grows by 10 events/s, and reaches its capacity of 1,000 in 60 s.")
 
 		pass(10 * time.Minute)
 		expect.Equal(w, w.wantProblems("critical: Sink k1 cannot deliver.")[0].Effects,
@@ -250,7 +252,7 @@ func TestDeadLettersComeWithTheirCauseAndTheirCommand(t *testing.T) {
 		w.apply("r1>c1 c1>k1", "channels = c1 c2", "channels.c2.type = memory", "sinks.k1.deadLetterChannel = c2")
 		w.put("r1", numbered(0, 3)...)
 		p := w.Report().Problems[0]
-		expect.Equal(w, []string{p.Summary, p.Cause, p.Command}, "Channel c2 holds 1 dead letter.", "k1: too large", "flume-agent channel replay c2 --to c1 -f FILE")
+		expect.Equal(w, []string{p.Summary, p.Cause, p.Command}, "Channel c2 holds 1 dead letter.", "k1: too large", "flume-agent channel replay c2 --to c1 -n a1 -f '/etc/my flume.conf'")
 	})
 }
 

@@ -56,7 +56,7 @@ func Run(ctx context.Context, o Options) error {
 	defer signal.Stop(hangups)
 
 	s := &service{Options: o, agent: agent.New(o.Agent)}
-	s.monitor = monitor.New(s.agent.Status, s.agent.Metrics(), o.Version)
+	s.monitor = monitor.New(s.agent.Status, s.agent.Metrics(), o.Version, o.Layers.Files()...)
 	s.monitor.Others = o.Java.Metrics
 	defer o.Java.Close(context.Background())
 	// A JVM that hangs while it starts must not hold up a stop either.

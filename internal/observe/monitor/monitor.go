@@ -28,9 +28,9 @@ type Monitor struct {
 }
 
 // New returns the monitor of an agent that is starting. own is the agent's metrics.
-func New(topology func() *status.Topology, own *metrics.Set, version string) *Monitor {
+func New(topology func() *status.Topology, own *metrics.Set, version string, configFiles ...string) *Monitor {
 	m := &Monitor{
-		topology: topology, process: overview.Process{Version: version, Started: time.Now(), Phase: overview.Starting, Metrics: own},
+		topology: topology, process: overview.Process{Version: version, Files: configFiles, Started: time.Now(), Phase: overview.Starting, Metrics: own},
 		succeeded:  own.Counter("ReloadSuccessCount", "Reloads that took effect."),
 		failed:     own.Counter("ReloadFailCount", "Reloads that left the previous configuration running."),
 		lastFailed: own.Gauge("LastReloadFailed", "1 while the configuration that runs is not the one that is saved."),

@@ -23,6 +23,8 @@ type outlook struct {
 	growth float64
 	// untilFull is 0 unless it grows towards a limit.
 	untilFull time.Duration
+	// limit is the nearest one, in words.
+	limit string
 }
 
 // limit is one of the bounds on a channel.
@@ -59,6 +61,7 @@ func (r *reading) readBacklog() {
 		nearest := r.nearestLimit(growth, byteGrowth)
 		b.Limit, b.Fill = nearest.name, min(nearest.fill(), 1)
 		b.FillText = fmt.Sprintf("%s of %s (%s)", nearest.format(int64(nearest.used)), nearest.format(int64(nearest.most)), nearest.name)
+		r.outlook.limit = nearest.name + " of " + nearest.format(int64(nearest.most))
 		r.outlook.full = r.outlook.full || r.outlook.behind && b.Fill >= 1
 		if left := nearest.secondsLeft(); !r.outlook.full && left < farFuture.Seconds() {
 			r.outlook.untilFull = max(time.Duration(left*float64(time.Second)), time.Second)
@@ -67,19 +70,25 @@ func (r *reading) readBacklog() {
 	b.Trend = r.trend()
 }
 
-// trendStart is the start of the window, or the turning point within it if the backlog has mostly drained
-// from there, so that the outage before a recovery does not pass for growth.
+// trendStart is the last peak or trough of the window that is not too recent to tell anything. So the
+// calm before an outage does not soften its growth, nor does the outage hide the recovery.
 func (r *reading) trendStart() status.Sample {
-	last, peak := r.latest(), r.window[0]
+	peak, trough := r.window[0], r.window[0]
 	for _, s := range r.window {
 		if s.Held.Events >= peak.Held.Events {
 			peak = s
 		}
+		if s.Held.Events <= trough.Held.Events {
+			trough = s
+		}
 	}
-	if last.At.Sub(peak.At) >= behindAge {
-		return peak
+	start := r.window[0]
+	for _, turn := range []status.Sample{peak, trough} {
+		if turn.At.After(start.At) && r.latest().At.Sub(turn.At) >= behindAge {
+			start = turn
+		}
 	}
-	return r.window[0]
+	return start
 }
 
 // keepsPutsWaiting reports whether a put has had to wait in each of the last few seconds.

@@ -49,10 +49,10 @@ func (j judge) undrained(c *reading) Problem {
 	switch {
 	case len(rejecting) > 0:
 		p = c.problem("backlog", Warning, "holds "+count(c.Backlog.Events, "dead letter"))
-		p.Advice, target = "Read them with channel dump, mend the cause, and move them back.", quote(rejecting[0].Channels[0])
+		p.Advice, target = "Read them with channel dump, mend the cause, and move them back.", rejecting[0].Channels[0]
 		for _, sink := range rejecting {
 			if sink.Metrics["EventDeadLetterCount"] > 0 && sink.State != status.Failing && sink.Fault != nil {
-				p.Cause, p.Last, target = sink.Name+": "+sink.Fault.Message, sink.Fault.At, quote(sink.Channels[0])
+				p.Cause, p.Last, target = sink.Name+": "+sink.Fault.Message, sink.Fault.At, sink.Channels[0]
 			}
 		}
 	case c.outlook.full:
@@ -64,7 +64,7 @@ func (j judge) undrained(c *reading) Problem {
 		p.Level = Critical
 	}
 	p.Advice = cmp.Or(p.Advice, "Give it a sink, or move its events to a channel that has one.")
-	p.Since, p.Command = c.Backlog.Oldest, fmt.Sprintf("flume-agent channel replay %s --to %s -f FILE", quote(c.Name), target)
+	p.Since, p.Command = c.Backlog.Oldest, j.command("channel", "replay", c.Name, "--to", target)
 	return p
 }
 
@@ -112,7 +112,7 @@ func (j judge) effects(c *reading) (effects []string) {
 	case b.Limit != "" && c.outlook.full:
 		holds += ". It is full, at " + b.FillText
 	case b.Limit != "" && c.outlook.behind && c.outlook.untilFull > 0:
-		holds += ". It " + b.Trend + ", at " + b.FillText
+		holds += fmt.Sprintf(". It grows by %s, and reaches its %s in %s", rate(c.outlook.growth), c.outlook.limit, Span(c.outlook.untilFull))
 	case b.Trend != "" && !c.outlook.full && c.outlook.growth != 0:
 		holds += ". It " + b.Trend
 	}

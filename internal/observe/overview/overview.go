@@ -13,6 +13,8 @@ import (
 // Process is what is known of the agent besides its topology.
 type Process struct {
 	Version string
+	// Files is the config's, unless that comes from elsewhere.
+	Files   []string
 	Started time.Time
 	Phase   Phase
 	// PhaseSince is when the phase began, and Reloading when the reload that is under way did.
@@ -98,9 +100,25 @@ func (j judge) verdict(problems []Problem) (Level, string) {
 		if level == Note {
 			noun = "more note"
 		}
-		verdict += fmt.Sprintf(" See %s below.", count(len(peers), noun))
+		verdict += fmt.Sprintf(" There %s %s.", agree(len(peers), "is", "are"), count(len(peers), noun))
 	}
 	return level, verdict
+}
+
+// command returns one that names this agent and its config.
+func (j judge) command(words ...string) string {
+	words = append(words, "-n", j.topology.Agent)
+	for _, file := range j.Files {
+		words = append(words, "-f", file)
+	}
+	if j.Files == nil {
+		words = append(words, "-f", "FILE")
+	}
+	line := "flume-agent"
+	for _, word := range words {
+		line += " " + quote(word)
+	}
+	return line
 }
 
 func (j judge) ofKind(kind status.Kind) []*reading {

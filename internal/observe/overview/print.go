@@ -1,7 +1,6 @@
 package overview
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -32,12 +31,9 @@ func (r Report) Print(w io.Writer) error {
 		line("  $ ", p.Command)
 	}
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "\nKIND\tNAME\tTYPE\tSTATE\tFOR\tRATE\tEVENTS\t\n")
+	fmt.Fprint(table, "\nKIND\tNAME\tTYPE\tSTATE\tFOR\tIN\tOUT\t\n")
 	for _, c := range r.Components {
-		flow := cmp.Or(c.Out, c.In, new(Flow))
-		for _, cell := range []string{
-			strings.ToLower(string(c.Kind)), c.Name, c.Type, c.StateText, Span(r.Now.Sub(c.Since)), rate(flow.EventRate), number(flow.Events),
-		} {
+		for _, cell := range []string{strings.ToLower(string(c.Kind)), c.Name, c.Type, c.StateText, Span(r.Now.Sub(c.Since)), c.In.rate(), c.Out.rate()} {
 			fmt.Fprint(table, logging.Printable([]byte(cell)), "\t")
 		}
 		fmt.Fprintln(table, logging.Printable([]byte(strings.Join(r.remarks(c), "; "))))
@@ -49,6 +45,13 @@ func (r Report) Print(w io.Writer) error {
 		}
 	}
 	return nil
+}
+
+func (f *Flow) rate() string {
+	if f == nil {
+		return ""
+	}
+	return rate(f.EventRate)
 }
 
 func (r Report) when(t time.Time) string {

@@ -30,13 +30,13 @@ func (j judge) ofProcess() (problems []Problem) {
 	if j.Reload != nil && j.Reload.Error != "" {
 		problems = append(problems, Problem{
 			ID: "reload", Level: Warning, Summary: "The last reload failed, and the previous configuration runs.", Cause: j.Reload.Error, Since: j.Reload.At,
-			Advice: "Mend the configuration before the next restart, which would fail on it.", Command: "flume-agent check -f FILE",
+			Advice: "Mend the configuration before the next restart, which would fail on it.", Command: j.command("check"),
 		})
 	}
 	if warnings := j.topology.Warnings; len(warnings) > 0 {
 		p := Problem{
 			ID: "warnings", Level: Note, Summary: fmt.Sprintf("The configuration that runs has %s.", count(len(warnings), "warning")),
-			Since: j.topology.Applied, Command: "flume-agent check -f FILE",
+			Since: j.topology.Applied, Command: j.command("check"),
 		}
 		for _, warning := range warnings {
 			p.Details = append(p.Details, j.topology.Secrets.Redact(warning))

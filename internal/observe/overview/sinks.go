@@ -58,7 +58,7 @@ func (j judge) ofSink(sink *reading) []Problem {
 		p = sink.failure(Critical, "cannot deliver")
 		p.Effects = []string{"Its destination rejects some events for good. They stay in the channel, and are tried again."}
 		p.Advice = "Mend what the destination objects to, or give the sink a deadLetterChannel."
-		p.Command = fmt.Sprintf("flume-agent channel dump %s -f FILE", quote(channel.Name))
+		p.Command = j.command("channel", "dump", channel.Name)
 		working = nil
 	default:
 		p = sink.failure(Critical, "cannot deliver")
