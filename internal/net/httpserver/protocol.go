@@ -23,7 +23,7 @@ type Protocol interface {
 	// and the body of the 200 that is sent once the channels have them all.
 	Decode(r Request) (*flume.Batch, Reply, error)
 	// Explain returns the body that goes with any other status.
-	Explain(r *http.Request, status int, why error) Reply
+	Explain(r *http.Request, why error) Reply
 }
 
 // Request is a request whose body has been read.
@@ -70,7 +70,7 @@ func CheckMethod(r *http.Request, allowed ...string) error {
 	return methods(slices.Clone(allowed))
 }
 
-func statusOf(err error) int {
+func (s *Server) statusOf(err error) int {
 	switch chosen, ok := errors.AsType[StatusError](err); {
 	case ok:
 		return chosen.Status
@@ -83,7 +83,7 @@ func statusOf(err error) int {
 	case errors.Is(err, errEncoding):
 		return http.StatusUnsupportedMediaType
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, tcpserver.ErrEvicted):
-		return http.StatusRequestTimeout
+		return s.settings.TimeoutStatus
 	default:
 		return http.StatusBadRequest
 	}

@@ -16,14 +16,21 @@ import (
 	"flume-agent/flume"
 )
 
-// lingerTime is how long a client that has been turned away may go on sending.
-const lingerTime = time.Second
+// lingerTime is how long a client that has been refused may go on sending.
+const lingerTime = 2 * time.Second
 
 func (s *Server) serve(ctx context.Context, out flume.Output, w http.ResponseWriter, r *http.Request) {
 	if err := s.gate.check(r); err != nil {
 		s.turnAway(w, r, err)
-		return
+	} else if success, err := s.take(ctx, out, w, r); err != nil {
+		s.refuse(w, r, s.statusOf(err), err)
+	} else {
+		answer(w, http.StatusOK, success)
 	}
+}
+
+// take puts a request's events. It holds a share of the budget only until it returns.
+func (s *Server) take(ctx context.Context, out flume.Output, w http.ResponseWriter, r *http.Request) (Reply, error) {
 	reading, cancel := context.WithTimeout(ctx, s.settings.RequestTimeout)
 	defer cancel()
 	meter := NewMeter(reading, s.budget.NewClaim(func() { endReading(w, time.Now()) }))
@@ -33,14 +40,10 @@ func (s *Server) serve(ctx context.Context, out flume.Output, w http.ResponseWri
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 	} else if err != nil {
 		s.report("refused a request", r, err)
-	}
-	if err != nil {
-		s.refuse(w, r, statusOf(err), err)
 	} else if err := out.Offer(ctx, batch, flume.AppendBatch); err != nil {
-		s.refuse(w, r, http.StatusServiceUnavailable, err)
-	} else {
-		answer(w, http.StatusOK, success)
+		return Reply{}, StatusError{http.StatusServiceUnavailable, err}
 	}
+	return success, err
 }
 
 func (s *Server) read(meter *Meter, r *http.Request) (*flume.Batch, Reply, error) {
@@ -64,10 +67,6 @@ func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, why error) {
 	w.Header().Set("WWW-Authenticate", s.gate.challenge())
 	w.Header().Set("Connection", "close") // To keep the connection, net/http would read the body first.
 	s.refuse(w, r, http.StatusUnauthorized, why)
-	_ = http.NewResponseController(w).Flush() // The peer may be gone.
-	// Many clients read only once they have sent all, and would see a reset in place of the answer.
-	endReading(w, time.Now().Add(lingerTime))
-	_, _ = io.CopyN(io.Discard, r.Body, int64(s.settings.MaxRequestSize))
 }
 
 func (s *Server) report(message string, r *http.Request, err error) {
@@ -80,7 +79,11 @@ func (s *Server) refuse(w http.ResponseWriter, r *http.Request, status int, why 
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	answer(w, status, s.protocol.Explain(r, status, why))
+	answer(w, status, s.protocol.Explain(r, why))
+	_ = http.NewResponseController(w).Flush() // The peer may be gone.
+	// Many clients read only once they have sent all, and would see a reset in place of the answer.
+	endReading(w, time.Now().Add(lingerTime))
+	_, _ = io.Copy(io.Discard, r.Body)
 }
 
 func answer(w http.ResponseWriter, status int, reply Reply) {

@@ -37,6 +37,8 @@ type Settings struct {
 	IdleTimeout time.Duration
 	// HeaderSize is the most that a request's URL and headers may take; 64 KiB if 0.
 	HeaderSize int
+	// TimeoutStatus answers a request that is sent too slowly; 408 if 0.
+	TimeoutStatus int
 }
 
 // Server is a flume.Source that speaks a protocol.
@@ -54,6 +56,7 @@ type Server struct {
 // New belongs in a source's constructor, and reports any problem with the keys to env.Config.
 func New(settings Settings, protocol Protocol, env *flume.Env) *Server {
 	settings.HeaderSize = cmp.Or(settings.HeaderSize, defaultHeaderSize)
+	settings.TimeoutStatus = cmp.Or(settings.TimeoutStatus, http.StatusRequestTimeout)
 	secure, err := settings.Config(env)
 	if err != nil {
 		env.Config.Fail(err)

@@ -42,7 +42,7 @@ func (whole) Decode(r Request) (*flume.Batch, Reply, error) {
 	return batch, Reply{"text/yes", []byte("taken")}, nil
 }
 
-func (whole) Explain(_ *http.Request, _ int, why error) Reply {
+func (whole) Explain(_ *http.Request, why error) Reply {
 	return Reply{"text/no", []byte(why.Error())}
 }
 
@@ -156,6 +156,16 @@ func TestAWrongLoginIsAnsweredWhateverBecomesOfTheBody(t *testing.T) {
 			t.Errorf("%s: got %s", name, got)
 		}
 	}
+}
+
+func TestARefusalReachesAClientThatSendsAllBeforeItReads(t *testing.T) {
+	s := start(t, "maxRequestSize = 1000")
+	large := strings.Repeat("x", 16<<20)
+	var got []string
+	for _, head := range []string{"POST /in", "POST /", "PUT /in", "POST /in\nContent-Encoding: br", "POST /in\nContent-Encoding: gzip"} {
+		got = append(got, s.ask(head, len(large), large, "")[:3])
+	}
+	expect.Equal(t, got, "413", "404", "405", "415", "400")
 }
 
 func TestLoginsThatCannotWork(t *testing.T) {

@@ -28,6 +28,6 @@ func (p protocol) Decode(r httpserver.Request) (*flume.Batch, httpserver.Reply, 
 	return batch, httpserver.Reply{}, nil
 }
 
-func (protocol) Explain(_ *http.Request, _ int, why error) httpserver.Reply {
+func (protocol) Explain(_ *http.Request, why error) httpserver.Reply {
 	return httpserver.Text(why)
 }

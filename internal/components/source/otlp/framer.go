@@ -16,7 +16,7 @@ import (
 
 // newFramer reads a sample of requests in JSON, one after the other, as the Collector's file exporter writes them.
 func newFramer(o options, env *flume.Env) (flume.Framer, error) {
-	logs := protocol{limits: o.Limits}
+	logs := protocol{limits: o.Limits, env: env}
 	return func(_ context.Context, sample flume.Sample, put func(*flume.Batch) error) error {
 		text, err := os.ReadFile(sample.File)
 		if err != nil {
@@ -34,7 +34,7 @@ func newFramer(o options, env *flume.Env) (flume.Framer, error) {
 			if _, err := logs.addEvents(batch, request, otlp.JSON, func(int) error { return nil }); err != nil {
 				return fmt.Errorf("request %d: %w", n, err)
 			}
-			if err := (sieve{logs, env}).pass(batch, put); err != nil {
+			if err := logs.sieve(batch, put); err != nil {
 				return err
 			}
 		}

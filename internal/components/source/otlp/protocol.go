@@ -1,10 +1,14 @@
 package otlp
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
+
+	"go.uber.org/zap"
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/otlp"
@@ -19,8 +23,9 @@ const (
 )
 
 var (
-	errPath = httpserver.StatusError{Status: http.StatusNotFound, Err: errors.New("this port takes only logs, at " + otlp.Path)}
-	errType = httpserver.StatusError{
+	errNoRecords = errors.New("a request has no log records, and whatever else it holds is ignored; check that the sender speaks OTLP")
+	errPath      = httpserver.StatusError{Status: http.StatusNotFound, Err: errors.New("this port takes only logs, at " + otlp.Path)}
+	errType      = httpserver.StatusError{
 		Status: http.StatusUnsupportedMediaType,
 		Err:    errors.New("the Content-Type is neither " + string(otlp.Protobuf) + " nor " + string(otlp.JSON)),
 	}
@@ -30,6 +35,7 @@ var (
 type protocol struct {
 	flume.Stateless
 	limits httpserver.Limits
+	env    *flume.Env
 }
 
 func encodingOf(r *http.Request) (otlp.Encoding, bool) {
@@ -57,6 +63,11 @@ func (p protocol) Decode(r httpserver.Request) (*flume.Batch, httpserver.Reply, 
 	if err != nil {
 		batch.Release()
 		return nil, httpserver.Reply{}, err
+	}
+	// Unknown fields are to be ignored, so any JSON object passes for a request. An empty one is a probe.
+	if len(batch.Events) == 0 && len(bytes.Trim(r.Content, "{} \t\r\n")) > 0 {
+		p.env.Metrics.Note(fmt.Errorf("request from %s: %w", r.RemoteAddr, errNoRecords))
+		p.env.Log.Warn(errNoRecords.Error(), zap.String("peer", r.RemoteAddr))
 	}
 	return batch, httpserver.Reply{ContentType: string(encoding), Body: response.Encode(encoding)}, nil
 }
@@ -86,7 +97,20 @@ func (p protocol) addEvents(batch *flume.Batch, request []byte, encoding otlp.En
 
 func (p protocol) isTooLarge(e flume.Event) bool { return e.Bytes() > p.limits.MaxEventSize }
 
-func (protocol) Explain(r *http.Request, _ int, why error) httpserver.Reply {
+// sieve drops the events that a partial success reports, and counts them only once put has taken
+// the rest. After a failure the sender still has them, and sends them again.
+func (p protocol) sieve(batch *flume.Batch, put func(*flume.Batch) error) error {
+	all := len(batch.Events)
+	batch.Events = slices.DeleteFunc(batch.Events, p.isTooLarge)
+	dropped := all - len(batch.Events)
+	err := put(batch)
+	if err == nil && dropped > 0 {
+		p.env.Lose(flume.Loss{Reason: flume.TooLarge, Events: int64(dropped)}, "rejected log records that are larger than maxEventSize")
+	}
+	return err
+}
+
+func (protocol) Explain(r *http.Request, why error) httpserver.Reply {
 	encoding, _ := encodingOf(r)
 	return httpserver.Reply{ContentType: string(encoding), Body: otlp.EncodeStatus(why.Error(), encoding)}
 }

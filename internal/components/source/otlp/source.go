@@ -3,7 +3,7 @@ package otlp
 
 import (
 	"context"
-	"slices"
+	"net/http"
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/httpserver"
@@ -17,8 +17,10 @@ var Spec = flume.Define(flume.Info{
 	Framing: flume.Framing(newFramer),
 }, func(o options, env *flume.Env) (flume.Source, error) {
 	env.Guarantee = flume.Guarantee{Note: "cannot tell a request that is sent again from a new one"}
-	logs := protocol{limits: o.Limits}
-	return source{httpserver.New(httpserver.Settings{Options: o.Options, Port: o.Port}, logs, env), sieve{logs, env}}, nil
+	logs := protocol{limits: o.Limits, env: env}
+	// A sender drops a request that gets 408.
+	settings := httpserver.Settings{Options: o.Options, Port: o.Port, TimeoutStatus: http.StatusServiceUnavailable}
+	return source{httpserver.New(settings, logs, env), logs}, nil
 })
 
 type options struct {
@@ -28,36 +30,18 @@ type options struct {
 
 type source struct {
 	*httpserver.Server
-	sieve sieve
+	logs protocol
 }
 
 func (s source) Run(ctx context.Context, out flume.Output) error {
-	return s.Server.Run(ctx, sievedOutput{out, s.sieve})
+	return s.Server.Run(ctx, sievedOutput{out, s.logs})
 }
 
 type sievedOutput struct {
 	flume.Output
-	sieve sieve
+	logs protocol
 }
 
 func (o sievedOutput) Offer(ctx context.Context, batch *flume.Batch, call flume.Call) error {
-	return o.sieve.pass(batch, func(rest *flume.Batch) error { return o.Output.Offer(ctx, rest, call) })
-}
-
-// sieve drops the events that a partial success reports.
-type sieve struct {
-	protocol protocol
-	env      *flume.Env
-}
-
-// pass counts them only once put has taken the rest. After a failure the sender still has them, and sends them again.
-func (s sieve) pass(batch *flume.Batch, put func(*flume.Batch) error) error {
-	all := len(batch.Events)
-	batch.Events = slices.DeleteFunc(batch.Events, s.protocol.isTooLarge)
-	dropped := all - len(batch.Events)
-	err := put(batch)
-	if err == nil && dropped > 0 {
-		s.env.Lose(flume.Loss{Reason: flume.TooLarge, Events: int64(dropped)}, "rejected log records that are larger than maxEventSize")
-	}
-	return err
+	return o.logs.sieve(batch, func(rest *flume.Batch) error { return o.Output.Offer(ctx, rest, call) })
 }

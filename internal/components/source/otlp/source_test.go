@@ -1,10 +1,12 @@
 package otlp
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -175,4 +177,27 @@ func TestASampleIsRequestsInJSON(t *testing.T) {
 	if _, err := frame(inJSON("a") + "\na plain line\n"); err == nil || !strings.Contains(err.Error(), "request 2 is not JSON") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestASlowRequestIsToBeSentAgain(t *testing.T) {
+	s := serve(t, "requestTimeout = 200")
+	conn, err := net.Dial("tcp", testrig.Address(s.port))
+	expect.NoError(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, "POST /v1/logs HTTP/1.1\nHost: agent\nContent-Type: application/json\nContent-Length: 9\n\n{")
+	expect.NoError(t, err)
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	expect.NoError(t, err)
+	defer response.Body.Close()
+	expect.Equal(t, []string{response.Status, response.Header.Get("Retry-After")}, "503 Service Unavailable", "1")
+}
+
+func TestJSONOfAnotherKindIsTakenWithAWarning(t *testing.T) {
+	s := serve(t, "")
+	var warned []bool
+	for _, request := range []string{"{ }\n", `{"message": "paid"}`} {
+		s.post(otlp.JSON, request).want(t, http.StatusOK, otlp.JSON, "{}")
+		warned = append(warned, s.Logs.FilterMessage(errNoRecords.Error()).Len() > 0)
+	}
+	expect.Equal(t, warned, false, true)
 }
