@@ -2,6 +2,7 @@ package http
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 
@@ -52,17 +53,14 @@ func (h linesHandler) addEvents(batch *flume.Batch, request *http.Request, body 
 
 // inUTF8 converts body from the charset of that name, which may be empty.
 func inUTF8(body []byte, name string, meter *httpserver.Meter) ([]byte, error) {
-	if name == "" {
-		if !bytes.HasPrefix(body, []byte("\xff\xfe")) && !bytes.HasPrefix(body, []byte("\xfe\xff")) {
-			return body, nil
-		}
-		name = "UTF-16" // As Windows saves text.
+	if name = cmp.Or(name, markedCharset(body)); name == "" {
+		return body, nil
 	}
 	set, err := charset.Lookup(name)
 	if err != nil {
 		return nil, fmt.Errorf("the charset %.40q is not known", name)
 	}
-	if set.IsUTF8() {
+	if set.IsUTF8() || set.String() == "US-ASCII" { // To convert ASCII could only destroy the bytes that are not.
 		return body, nil
 	}
 	const growth = 4 // A byte can become three, in a buffer that doubles.
@@ -70,4 +68,17 @@ func inUTF8(body []byte, name string, meter *httpserver.Meter) ([]byte, error) {
 		return nil, err
 	}
 	return set.Decode(body), nil
+}
+
+// markedCharset returns the wide charset whose byte order mark begins body, as when Windows saves text, or "".
+func markedCharset(body []byte) string {
+	begins := func(mark string) bool { return bytes.HasPrefix(body, []byte(mark)) }
+	switch {
+	case begins("\xff\xfe\x00\x00"), begins("\x00\x00\xfe\xff"):
+		return "UTF-32"
+	case begins("\xff\xfe"), begins("\xfe\xff"):
+		return "UTF-16"
+	default:
+		return ""
+	}
 }

@@ -97,6 +97,8 @@ func TestRequests(t *testing.T) {
 		"gzipped lines":     {lines, packed, gzipped("a\nb") + gzipped("c\n"), 200, []string{"{} a", "{} bc"}},
 		"latin-1 lines":     {lines, "POST /\nContent-Type: text/plain; charset=ISO-8859-1", "\xe9\n", 200, []string{"{} é"}},
 		"utf-16 lines":      {lines, "POST /", "\xff\xfe\x0a\x4e\r\x00\n\x00b\x00", 200, []string{"{} 上", "{} b"}},
+		"utf-32 lines":      {lines, "POST /", "\xff\xfe\x00\x00a\x00\x00\x00\n\x00\x00\x00", 200, []string{"{} a"}},
+		"more than ascii":   {lines, "POST /\nContent-Type: text/plain; charset=us-ascii", "é", 200, []string{"{} é"}},
 		"unknown charset":   {lines, "POST /\nContent-Type: text/plain; charset=runes", "a", 400, nil},
 		"longest line":      {lines + "maxEventSize = 3", "POST /", "abc\r\n", 200, []string{"{} abc"}},
 		"long line":         {lines + "maxEventSize = 3", "POST /", "abc\nabcd\n", 413, nil},
