@@ -103,6 +103,9 @@ func (p *Poster) send(ctx context.Context, first, count int) (httpclient.Reply, 
 	if err != nil {
 		return reply, Retry, err
 	}
+	if reply.WantsHTTPS() {
+		return reply, Retry, Refusal{Endpoint: p.target.URL, Status: reply.Status, Detail: "this port takes only https://"}
+	}
 	verdict := p.format.Judge(reply, first, count)
 	if verdict.Fate == Delivered {
 		return reply, Delivered, nil

@@ -195,3 +195,12 @@ func TestEveryGoodEventArrivesOnceAndInOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestPlainHTTPToATLSPortRejectsNothing(t *testing.T) {
+	p := newPeer(t, refusing(400, "bad"))
+	secure := httptest.NewTLSServer(p)
+	defer secure.Close()
+	expect.NoError(t, p.target.URL.UnmarshalText([]byte("http://"+secure.Listener.Addr().String())))
+	failed := p.poster(8, 100).Post(t.Context(), eventsOf("a b"))
+	expect.Equal(t, fates(failed), "0 again", "1 again")
+}

@@ -16,6 +16,9 @@ type Connection struct {
 
 // Client reads the stores, and returns a client for an endpoint, whose scheme decides on TLS.
 func (o Connection) Client(endpoint URL, maxReply int64, env *flume.Env) (*Client, error) {
+	if len(o.unusedStores(endpoint)) > 0 {
+		return nil, flume.Invalidf("endpoint", "must begin with https:// for the keystore or truststore to be used")
+	}
 	settings := Settings{
 		ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout, Endpoint: endpoint, MaxReply: maxReply,
 		Proxies: Proxies(env.System), Metrics: env.Metrics,

@@ -1,8 +1,10 @@
 package httpclient
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +24,19 @@ type Reply struct {
 // StatusText returns the status as in "503 Service Unavailable".
 func (r Reply) StatusText() string {
 	return strings.TrimSpace(strconv.Itoa(r.Status) + " " + http.StatusText(r.Status))
+}
+
+// httpsOnly is how Go's server, nginx and the http source begin their answer to plain HTTP on a TLS port.
+// Further on, an answer may quote an event that holds the same words.
+var httpsOnly = []string{
+	"Client sent an HTTP request to an HTTPS server",
+	"<html>\r\n<head><title>400 The plain HTTP request was sent to HTTPS port",
+	"This port takes HTTPS only",
+}
+
+// WantsHTTPS reports whether the reply is a 400 that blames the endpoint's scheme.
+func (r Reply) WantsHTTPS() bool {
+	return r.Status == http.StatusBadRequest && slices.ContainsFunc(httpsOnly, func(words string) bool { return bytes.HasPrefix(r.Body, []byte(words)) })
 }
 
 // RetryAfter returns how long the server asks to be left alone, or 0.

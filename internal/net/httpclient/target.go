@@ -13,6 +13,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/format/compress"
 	"flume-agent/internal/net/tlsconf"
+	"flume-agent/internal/observe/redact"
 )
 
 // Options is the keys that shape a sink's requests, to embed in its options.
@@ -28,8 +29,9 @@ type Target struct {
 	URL    URL
 	Header http.Header
 
-	gzip   bool
-	packed []byte
+	secrets redact.Secrets
+	gzip    bool
+	packed  []byte
 }
 
 // Target belongs in a sink's constructor, and reports any problem with the keys to env.Config.
@@ -39,13 +41,19 @@ func (o Options) Target(settings Settings, header http.Header, env *flume.Env) *
 	if settings.Endpoint.Secure() {
 		o.Keystore = cmp.Or(o.Keystore, tlsconf.GlobalKeystore(env.System).Path)
 	}
+	// Flume's http sink ignores these keys, so they are no error.
+	for _, key := range o.unusedStores(settings.Endpoint) {
+		env.Config.Warnf(key, "is not used, and connections are not encrypted, unless endpoint begins with https://")
+	}
 	secure, err := o.config(settings.Endpoint, &tls.Config{}, env)
 	if err != nil {
 		env.Config.Fail(err)
 	}
 	settings.TLS, settings.Proxies, settings.Metrics = secure, Proxies(env.System), env.Metrics
 	t := &Target{Client: New(settings), URL: settings.Endpoint, Header: header.Clone(), gzip: o.Compression == "gzip"}
-	maps.Copy(t.Header, o.header(env.Config.Sub("headers")))
+	own := o.header(env.Config.Sub("headers"))
+	maps.Copy(t.Header, own)
+	t.secrets = secretsOf(t.URL, own)
 	if t.gzip {
 		t.Header.Set("Content-Encoding", "gzip")
 	}

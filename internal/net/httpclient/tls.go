@@ -14,12 +14,20 @@ type TLS struct {
 	tlsconf.Stores
 }
 
+// unusedStores returns the keys of the stores that an endpoint has no use for.
+func (o TLS) unusedStores(endpoint URL) (keys []string) {
+	if o.Keystore != "" && !endpoint.Secure() {
+		keys = append(keys, "keystore")
+	}
+	if o.Truststore != "" && !endpoint.Secure() {
+		keys = append(keys, "truststore")
+	}
+	return keys
+}
+
 // config reads the stores, and returns nil for an http endpoint.
 func (o TLS) config(endpoint URL, base *tls.Config, env *flume.Env) (*tls.Config, error) {
 	if !endpoint.Secure() {
-		if o.Keystore != "" || o.Truststore != "" {
-			return nil, flume.Invalidf("endpoint", "must begin with https:// for the keystore or truststore to be used")
-		}
 		return nil, nil //nolint:nilnil // That is no TLS.
 	}
 	if o.VerifyHostname == nil {

@@ -114,12 +114,21 @@ func TestDiagnostics(t *testing.T) {
 		"headers.X/Y = hush":                   "is not a name",
 		"headers.content-length = 1":           "the sink sets itself",
 		"headers.a = hush\nheaders.A = hush":   "another letter case",
-		"truststore = ca.pem":                  "must begin with https://",
 		"requestTimeout = 0":                   "must be at least 1",
 		"backoff.500 = eventually":             "is not one of true, false",
 	} {
 		if got := flumetest.Diagnose(flumetest.NewRig(t, "endpoint = http://127.0.0.1/\n"+keys), Spec); !strings.Contains(got, want) || strings.Contains(got, "hush") {
 			t.Errorf("%s: got %q, want %q", keys, got, want)
+		}
+	}
+}
+
+func TestStoresWithoutHTTPSAreOnlyAWarning(t *testing.T) {
+	endpoint, _ := serve(t)
+	for _, key := range []string{"keystore", "truststore"} {
+		keys := endpoint + key + " = missing.jks"
+		if got := flumetest.Diagnose(flumetest.NewRig(t, keys), Spec); !strings.Contains(got, "warning: x."+key+": is not used") || strings.Contains(got, "error") {
+			t.Errorf("got %q", got)
 		}
 	}
 }

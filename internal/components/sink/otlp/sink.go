@@ -4,7 +4,6 @@ package otlp
 import (
 	"context"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -33,18 +32,14 @@ type options struct {
 	httpclient.Options
 }
 
-const (
-	// maxReply is the limit that OTLP recommends.
-	maxReply = 4 << 20
-	// maxReason is how much of a server's message is shown.
-	maxReason = 500
-)
+// maxReply is the limit that OTLP recommends.
+const maxReply = 4 << 20
 
 // sink is also its poster's format.
 type sink struct {
 	*httpbatch.Poster
 	encoder   otlp.Encoder
-	endpoint  httpclient.URL
+	target    *httpclient.Target
 	env       *flume.Env
 	successes *atomic.Int64
 
@@ -61,8 +56,9 @@ func newSink(o options, env *flume.Env) (flume.Sink, error) {
 		o.Endpoint = o.Endpoint.JoinPath(otlp.Path)
 	}
 	settings := httpclient.Settings{Endpoint: o.Endpoint, ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout, MaxReply: maxReply}
-	s := &sink{endpoint: o.Endpoint, env: env, successes: metrics.SinkOf(env.Metrics).DrainSuccess}
-	s.Poster = httpbatch.New(o.Target(settings, http.Header{"Content-Type": {string(otlp.Protobuf)}}, env), o.Limits, s)
+	target := o.Target(settings, http.Header{"Content-Type": {string(otlp.Protobuf)}}, env)
+	s := &sink{target: target, env: env, successes: metrics.SinkOf(env.Metrics).DrainSuccess}
+	s.Poster = httpbatch.New(target, o.Limits, s)
 	return s, nil
 }
 
@@ -82,7 +78,7 @@ func (s *sink) Judge(reply httpclient.Reply, first, count int) httpbatch.Verdict
 		s.settle(reply.Body, encoding, int64(count))
 		return httpbatch.Verdict{Fate: httpbatch.Delivered}
 	}
-	reason := shortened(otlp.DecodeStatus(reply.Body, encoding))
+	reason := s.target.Quote(otlp.DecodeStatus(reply.Body, encoding))
 	switch reply.Status {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return httpbatch.Verdict{Fate: httpbatch.Retry, Detail: reason}
@@ -93,7 +89,7 @@ func (s *sink) Judge(reply httpclient.Reply, first, count int) httpbatch.Verdict
 		return httpbatch.Verdict{Fate: httpbatch.Retry} // The reason may repeat a part of the login or the URL.
 	}
 	// OTLP forbids a retry, and no event is to blame, so the poster is to go on and not to halve.
-	refusal := httpbatch.Refusal{Endpoint: s.endpoint, Status: reply.Status, Detail: reason}
+	refusal := httpbatch.Refusal{Endpoint: s.target.URL, Status: reply.Status, Detail: reason}
 	for i := range count {
 		s.rejected = append(s.rejected, flume.EventError{Index: first + i, Err: refusal, Rejected: true})
 	}
@@ -103,7 +99,7 @@ func (s *sink) Judge(reply httpclient.Reply, first, count int) httpbatch.Verdict
 // settle counts the records of a request that succeeded. A partial success does not say which it rejects, so they are lost.
 func (s *sink) settle(body []byte, encoding otlp.Encoding, count int64) {
 	response, err := otlp.DecodeResponse(body, encoding)
-	lost, reason := min(max(response.Rejected, 0), count), zap.String("message", shortened(response.Reason))
+	lost, reason := min(max(response.Rejected, 0), count), zap.String("message", s.target.Quote(response.Reason))
 	s.successes.Add(count - lost)
 	switch {
 	case lost > 0:
@@ -114,8 +110,4 @@ func (s *sink) settle(body []byte, encoding otlp.Encoding, count int64) {
 		s.doubted = true
 		s.env.Log.Warn("the server answers with success, but not as OTLP does; the events count as delivered, so check the endpoint", zap.Error(err))
 	}
-}
-
-func shortened(reason string) string {
-	return strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "")
 }

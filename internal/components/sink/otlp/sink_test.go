@@ -187,8 +187,20 @@ func TestASuccessIsNeverSentAgain(t *testing.T) {
 		for _, entry := range rig.Logs.All() {
 			lines = append(lines, fmt.Sprint(entry.Message, entry.ContextMap()))
 		}
-		if log := strings.Join(lines, "\n"); !strings.Contains(log, c.logged) || (log == "") != (c.logged == "") || len(log) > 2*maxReason {
+		if log := strings.Join(lines, "\n"); !strings.Contains(log, c.logged) || (log == "") != (c.logged == "") || len(log) > 1000 {
 			t.Errorf("the log is %.2000q, want %q", log, c.logged)
+		}
+	}
+}
+
+func TestAServersWordsAreShownWithoutTheLogin(t *testing.T) {
+	for _, status := range []int{400, 500, 503} {
+		s := newServer(t, func([]string, http.Header) (int, []byte) {
+			return status, otlp.EncodeStatus("tenant 1 has no hush-a, hush-b, hush-c or hush-d", otlp.Protobuf)
+		})
+		_, write := s.open(t, "/hush-a?key=hush-b\nheaders.Authorization = Bearer hush-c\nheaders.X-Key = hush-d\nheaders.X-Tenant = 1")
+		if got := fmt.Sprint(write("a")); strings.Contains(got, "hush") || !strings.Contains(got, "tenant 1 has no") {
+			t.Errorf("%d: got %s", status, got)
 		}
 	}
 }
