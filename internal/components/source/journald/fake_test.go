@@ -34,6 +34,8 @@ func fakeJournalctl(args []string) {
 	}
 	if flags["--output"] != "export" {
 		fmt.Println("systemd 252")
+		remarks, _ := os.ReadFile(filepath.Join(flags["--directory"], "remarks"))
+		fmt.Fprintf(os.Stderr, "%s", remarks)
 	}
 	for next := flags["--cursor"]; ; time.Sleep(tick / 500) {
 		if text, err := os.ReadFile(filepath.Join(flags["--directory"], "failure")); err == nil {

@@ -12,13 +12,16 @@ import (
 // or replaced later. Each is held open, so that its inode cannot be given to its replacement, or is nil.
 type folders map[string]*os.File
 
-func watchFolders(directory string) folders {
-	paths := []string{directory}
+func topFolders(directory string) []string {
 	if directory == "" {
-		paths = []string{"/run/log/journal", "/var/log/journal"}
+		return []string{"/run/log/journal", "/var/log/journal"}
 	}
+	return []string{directory}
+}
+
+func watchFolders(directory string) folders {
 	f := folders{}
-	for _, path := range paths {
+	for _, path := range topFolders(directory) {
 		f[path], _ = os.OpenFile(path, unix.O_PATH, 0) // That needs no more permission than Stat.
 	}
 	return f

@@ -41,12 +41,16 @@ func (j *journalctl) survey(ctx context.Context) error {
 	}); err != nil || j.isAbsent() {
 		return err
 	}
-	// With the export format, journalctl is silent about the files that it cannot open.
-	remarks, err := j.run(ctx, j.args("--lines=0"), discard)
+	remarks, err := j.remarks(ctx)
 	if err == nil && remarks != "" {
 		j.env.Log.Warn("journalctl may not see all of the journal", zap.String("stderr", remarks))
 	}
 	return err
+}
+
+// remarks returns what the program says of the files that it cannot open. With the export format it is silent about them.
+func (j *journalctl) remarks(ctx context.Context) (string, error) {
+	return j.run(ctx, j.args("--lines=0"), discard)
 }
 
 func discard(out io.Reader) error {
@@ -155,9 +159,11 @@ func isEnd(readErr error) bool {
 	return errors.Is(readErr, io.EOF) || errors.Is(readErr, io.ErrUnexpectedEOF)
 }
 
+const groupAdvice = "(the agent's user needs the group systemd-journal, or that of the journal's files)"
+
 func failure(exit error, stderr string) error {
 	if strings.Contains(strings.ToLower(stderr), "permission") {
-		stderr += " (the agent's user needs the group systemd-journal, or that of the journal's files)"
+		stderr += " " + groupAdvice
 	}
 	return fmt.Errorf("journalctl failed: %w%s", exit, strings.TrimSuffix(": "+stderr, ": "))
 }

@@ -3,7 +3,9 @@ package journald
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -56,6 +58,7 @@ func (s *source) awaitEntry(ctx context.Context) (journal.Cursor, error) {
 			return cmp.Or(oldest...), err
 		}
 		if !waited {
+			s.env.Metrics.Note(fmt.Errorf("the journal in %s is missing or empty", strings.Join(topFolders(s.Directory), " and ")))
 			s.env.Log.Warn("the journal is missing or empty, and the source waits for it", zap.String("directory", s.Directory))
 		}
 		if !routine.Sleep(ctx, tick) {

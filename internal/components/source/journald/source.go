@@ -99,6 +99,7 @@ func (s *source) follow(ctx context.Context, out flume.Output) error {
 	return routine.Run(ctx,
 		func(ctx context.Context) error { return s.read(ctx, out, gaps) },
 		func(ctx context.Context) error { return s.checkGaps(ctx, gaps) },
+		s.watchAccess,
 		func(ctx context.Context) error {
 			for routine.Sleep(ctx, tick) {
 				abandoned := s.progress.advance()

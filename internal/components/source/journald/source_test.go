@@ -250,3 +250,20 @@ func TestRunSaysWhyJournalctlEnded(t *testing.T) {
 	j.write("failure", "Out of memory.")
 	wantError(t, <-ended, "journalctl failed: exit status 1: Out of memory.")
 }
+
+func TestFilesThatCannotBeReadAreCountedUntilTheyCan(t *testing.T) {
+	j := newFakeJournal(t)
+	j.add("1")
+	i := j.open("", nil).run()
+	awaitStuck := func(n float64) {
+		expect.Eventually(t, fmt.Sprint(n, " stuck files"), func() bool { return i.Metrics.Value("StuckFileCount") == n })
+	}
+	j.write("remarks", "Hint: You are currently not seeing messages from other users and the system.")
+	j.write("readable.journal", "")
+	machine := filepath.Join(j.dir, strings.Repeat("a", 32))
+	// Not even root can open a link to itself.
+	expect.NoError(t, os.Mkdir(machine, 0o700), os.Symlink("system.journal", filepath.Join(machine, "system.journal")))
+	awaitStuck(1)
+	expect.NoError(t, os.RemoveAll(machine))
+	awaitStuck(0)
+}
