@@ -11,6 +11,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"flume-agent/internal/net/kafka/kafkatest"
 	"flume-agent/internal/testing/expect"
 	"flume-agent/test/rig"
 )
@@ -254,4 +257,18 @@ func TestReplayAfterACrashKeepsExactlyOnce(t *testing.T) {
 
 func (m mender) delivered() []string {
 	return strings.Fields(rig.Written(m.home+"/out") + rig.Written(m.home+"/moved"))
+}
+
+func TestReplayIntoAKafkaChannel(t *testing.T) {
+	t.Parallel()
+	const n = 1000
+	m, brokers := mender{t, hopBacklog(t, n)}, kafkatest.NewFake(t, kfake.SeedTopics(1, "flume-channel"))
+	conf := hopChannels("c1") + "a1.channels = c1 c2\n" +
+		rig.Keys("a1.channels.c2", brokers.Keys("type = org.apache.flume.channel.kafka.KafkaChannel", "consumer"))
+	m.configure(conf)
+	m.want(0, "replay c1 --to c2 --limit 400", "moved 400 events")
+	agent := rig.Start(t, m.home, conf+drainedAt(0))
+	m.want(0, "replay c1 --to c2", "moved 600 events")
+	agent.Await("the events", func() bool { return len(m.delivered()) >= n })
+	expect.Equal(t, m.delivered(), numbers(0, n)...)
 }
