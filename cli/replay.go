@@ -46,7 +46,7 @@ func newReplayCommand(g *globals) *cobra.Command {
 	flags.StringVar(&order.Filter, "filter", "", "move only the events that meet this `condition` on body and headers")
 	flags.IntVar(&order.Limit, "limit", 0, "move no more than this many `events`")
 	flags.DurationVar(&order.Wait, "wait", 30*time.Second, "give up when a running agent's target has had no room for this long")
-	cmd.MarkFlagsOneRequired("to")
+	_ = cmd.MarkFlagRequired("to") // The flag exists.
 	return cmd
 }
 

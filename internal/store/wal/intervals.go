@@ -29,6 +29,14 @@ func (s *intervals) add(added interval) {
 	for ; end < len(set) && set[end].from <= added.to; end++ {
 		added = interval{min(added.from, set[end].from), max(added.to, set[end].to)}
 	}
+	if spare := end - start - 1; spare >= 0 && start < len(set)-end {
+		// A filtered replay leaves many holes, which are then filled from the front. So move the shorter side.
+		if spare > 0 {
+			copy(set[spare:], set[:start])
+		}
+		set[end-1], *s = added, set[spare:]
+		return
+	}
 	*s = slices.Replace(set, start, end, added)
 }
 

@@ -146,16 +146,24 @@ func readCheckpoint(fs fileSystem, dir string) (checkpointState, error) {
 			state.recent.add(e)
 		}
 	}
+	var done []entry
 	for _, p := range pages {
 		inUse := p.index >= slots && state.base > 0 && p.generation >= state.base
 		if inUse {
 			state.overflow = append(state.overflow, p.index)
 		}
 		for _, e := range p.entries {
-			if e.len() > 0 || !e.isBase() && (inUse || p.index == newest.index) {
+			if e.len() > 0 {
+				done = append(done, e)
+			} else if !e.isBase() && (inUse || p.index == newest.index) {
 				state.all.add(e)
 			}
 		}
+	}
+	// In this order each goes to the end of its set, which matters when there are very many.
+	slices.SortFunc(done, func(a, b entry) int { return cmp.Compare(a.from, b.from) })
+	for _, e := range done {
+		state.all.add(e)
 	}
 	return state, err
 }
