@@ -256,6 +256,25 @@ func TestDeadLettersComeWithTheirCauseAndTheirCommand(t *testing.T) {
 	})
 }
 
+func TestRefusalsShowThoughNothingIsQueued(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", failing("0001", true))
+		w.apply("r1>c1 r2>c1 c1>k1 c2>k2", "sinks.k1.deadLetterChannel = c2")
+		for range 10 {
+			pass(10 * time.Second)
+			w.put("r1", numbered(1, 2)...)
+			w.component("r2").Metrics.Counter("EventReadFail", "").Add(1)
+		}
+		for _, p := range w.wantProblems("warning: Sink k1 has all its events rejected by its destination.", "warning: Source r2 cannot take any of its input.") {
+			expect.Equal(w, []time.Duration{p.Since.Sub(w.began).Truncate(time.Second)}, 10*time.Second)
+		}
+		w.put("r2", numbered(2, 3)...)
+		w.wantProblems("warning: Sink k1 has some events rejected by its destination.", "note: Source r2 cannot take some of its input.")
+		pass(time.Minute)
+		w.wantProblems()
+	})
+}
+
 func TestAReloadShowsItsDrainAndThenItsWarnings(t *testing.T) {
 	watch(t, func(w watched) {
 		w.behave("k1", taking(time.Second))

@@ -23,10 +23,29 @@ func (r *reading) problem(topic string, level Level, predicate string) Problem {
 func (r *reading) failure(level Level, predicate string) Problem {
 	p := r.problem("failing", level, predicate)
 	p.Since = r.Since
-	if r.Fault != nil && (r.State == status.Failing || r.hasStuckPlugin()) {
+	if r.State == status.Failing || r.hasStuckPlugin() {
+		return r.blame(p)
+	}
+	return p
+}
+
+// blame gives p the component's last error as its cause.
+func (r *reading) blame(p Problem) Problem {
+	if r.Fault != nil {
 		p.Cause, p.Last = r.Fault.Message, r.Fault.At
 	}
 	return p
+}
+
+// refusals counts those of the window, and says from when on there have been some in every window.
+func (r *reading) refusals() (recent int64, since time.Time) {
+	since = r.latest().At
+	for i := len(r.samples) - 1; i > 0 && since.Sub(r.samples[i].At) <= status.Window; i-- {
+		if r.samples[i].Refused > r.samples[i-1].Refused {
+			since = r.samples[i].At
+		}
+	}
+	return r.latest().Refused - r.window[0].Refused, since
 }
 
 // isDown reports whether a sink has a problem that keeps it from taking events.
@@ -36,7 +55,7 @@ func (r *reading) isDown() bool {
 
 func (j judge) ofSink(sink *reading) []Problem {
 	if !sink.isDown() {
-		return nil
+		return j.ofDeadLetters(sink)
 	}
 	channel := j.channels(sink)[0]
 	working := filter(j.attached(status.Sink, channel.Name), func(s *reading) bool { return !s.isDown() && s.State != status.Standby })
@@ -71,6 +90,20 @@ func (j judge) ofSink(sink *reading) []Problem {
 		p.Effects = append(p.Effects, j.effects(channel)...)
 	}
 	return []Problem{p}
+}
+
+// ofDeadLetters is for a dead-letter channel that a sink drains. Any other has the problem itself.
+func (j judge) ofDeadLetters(sink *reading) []Problem {
+	recent, since := sink.refusals()
+	if recent == 0 || len(j.attached(status.Sink, sink.DeadLetter)) == 0 {
+		return nil
+	}
+	p := sink.problem("rejected", Warning, "has some events rejected by its destination")
+	if sink.Out.EventRate == 0 {
+		p = sink.problem("rejected", Warning, "has all its events rejected by its destination")
+	}
+	p.Since, p.Effects = since, []string{fmt.Sprintf("In the last %s, %s went to channel %s.", Span(status.Window), count(recent, "dead letter"), sink.DeadLetter)}
+	return []Problem{sink.blame(p)}
 }
 
 // explains reports whether the problems of a channel's sinks already account for its backlog.

@@ -23,24 +23,25 @@ func (j judge) ofSource(s *reading) (problems []Problem) {
 		problems = append(problems, p)
 	}
 	problems = append(problems, s.ofFiles()...)
+	if recent, since := s.refusals(); len(problems) == 0 && recent > 0 {
+		p := s.problem("refused", Note, "cannot take some of its input")
+		if s.In.EventRate == 0 && recent > 1 {
+			p = s.problem("refused", Warning, "cannot take any of its input")
+		}
+		p.Since, p.Effects = since, []string{fmt.Sprintf("It failed to read or refused input %s in the last %s.", count(recent, "time"), Span(status.Window))}
+		problems = append(problems, s.blame(p))
+	}
 	if len(problems) == 0 && s.State == status.Idle && s.Metrics["EventReceivedCount"] == 0 {
 		p := s.problem("silent", Note, "has read nothing since it started")
 		p.Since = s.Since
-		if s.Fault != nil {
-			p.Cause, p.Last = s.Fault.Message, s.Fault.At
-		}
-		problems = append(problems, p)
+		problems = append(problems, s.blame(p))
 	}
 	return problems
 }
 
 func (r *reading) ofFiles() (problems []Problem) {
 	if stuck := int64(r.Metrics["StuckFileCount"]); stuck > 0 {
-		p := r.problem("unreadable", Warning, "cannot read "+count(stuck, "file"))
-		if r.Fault != nil {
-			p.Cause, p.Last = r.Fault.Message, r.Fault.At
-		}
-		problems = append(problems, p)
+		problems = append(problems, r.blame(r.problem("unreadable", Warning, "cannot read "+count(stuck, "file"))))
 	}
 	unmatched := filter(r.FileGroups, func(g FileGroup) bool { return g.Matched == 0 })
 	if len(unmatched) == 0 {

@@ -22,6 +22,8 @@ type Sample struct {
 	In, Out Amount
 	// Held is a channel's backlog.
 	Held Amount
+	// Refused is the input that a source could not read or take, or the events that a sink made dead letters.
+	Refused int64
 	// Throttled is the milliseconds that a sink has waited for its rate limit.
 	Throttled int64
 
@@ -90,12 +92,13 @@ func (a *Activity) read() Sample {
 	s := Sample{At: time.Now(), In: Amount{Bytes: value("BytesIn")}, Out: Amount{Bytes: value("BytesOut")}, waits: a.Wait.read()}
 	switch a.Kind {
 	case Source:
-		s.In.Events = value("EventAcceptedCount")
+		s.In.Events, s.Refused = value("EventAcceptedCount"), value("EventReadFail")
 	case Channel:
 		s.In.Events, s.Out.Events = value("EventPutSuccessCount"), value("EventTakeSuccessCount")
 		s.Held = Amount{value("ChannelSize"), value("ChannelBytes")}
 	case Sink:
 		s.Out.Events, s.Throttled = value("EventDrainSuccessCount"), value("RateLimitWaitMillis")
+		s.Refused = value("EventDeadLetterCount")
 	}
 	return s
 }
