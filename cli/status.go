@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"flume-agent/cli/internal/inspect"
 	"flume-agent/internal/observe/control"
 	"flume-agent/internal/observe/overview"
 )
@@ -16,7 +17,10 @@ import (
 const statusWarning, statusCritical, statusUnknown = 1, 2, 3
 
 // statusSource is the flags that say which agent to ask.
-type statusSource struct{ name, socket, url string }
+type statusSource struct {
+	name, socket, url string
+	files             []string
+}
 
 func newStatusCommand(g *globals) *cobra.Command {
 	var from statusSource
@@ -50,6 +54,7 @@ func newStatusCommand(g *globals) *cobra.Command {
 	}
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return withStatus(statusUnknown, err) })
 	cmd.Flags().StringVarP(&from.name, "name", "n", "", "the agent's `name`, if several run")
+	cmd.Flags().StringArrayVarP(&from.files, "conf-file", "f", nil, "the config `file` that the agent was started with, if several run")
 	cmd.Flags().StringVar(&from.socket, "socket", "", "the `path` of the agent's socket")
 	cmd.Flags().StringVar(&from.url, "url", "", "the `address` of an agent's status page, in place of its socket")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
@@ -61,10 +66,13 @@ func (s statusSource) fetch(ctx context.Context, g *globals) (report overview.Re
 		page := strings.TrimSuffix(strings.TrimSuffix(s.url, "/"), "/status")
 		return overview.Fetch(ctx, http.DefaultClient, page+"/status")
 	}
-	if s.socket == "" {
-		if s.socket, err = control.Find(g.system(), s.name); err != nil {
-			return report, err
-		}
+	if s.files != nil {
+		s.socket, err = inspect.Choice{Files: s.files, Agent: s.name, Socket: s.socket, System: g.system()}.FindSocket(ctx)
+	} else if s.socket == "" {
+		s.socket, err = control.Find(g.system(), s.name)
+	}
+	if err != nil {
+		return report, err
 	}
 	return overview.Fetch(ctx, control.Client(s.socket), "http://agent/status")
 }

@@ -40,7 +40,9 @@ func TestStatusGivesTheVerdictAsItsExitStatus(t *testing.T) {
 	agent.Stop()
 	rig.Start(t, home, rig.Flow(source, "type = file", "type = null"))
 	awaitStatus(0, "Nothing is stuck")
-	if output, code := rig.Run(t, home, "status", "--no-such-flag"); code != 3 {
-		t.Errorf("a wrong flag gives %d and %s", code, output)
+	for flag, want := range map[string]int{"--no-such-flag": 3, "-fflume.conf": 0, "-fother.conf": 3} {
+		if output, code := rig.Run(t, home, "status", flag); code != want {
+			t.Errorf("%s gives %d and %s", flag, code, output)
+		}
 	}
 }

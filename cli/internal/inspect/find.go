@@ -79,6 +79,21 @@ func (d Described) ToRead(ctx context.Context) (*Live, error) {
 	return d.onlyOne(slices.DeleteFunc(agents, func(agent control.Running) bool { return !d.startedWithFiles(agent) }))
 }
 
+// FindSocket returns that of the one running agent that was started with these config files.
+func (c Choice) FindSocket(ctx context.Context) (string, error) {
+	d := Described{Choice: c}
+	agents, silent, err := d.candidates(ctx)
+	switch agents = slices.DeleteFunc(agents, func(agent control.Running) bool { return !d.startedWithFiles(agent) }); {
+	case err != nil:
+		return "", err
+	case len(agents) == 0:
+		return "", errors.Join(fmt.Errorf("no agent of this user runs %s", strings.Join(c.Files, " and ")), silent)
+	case len(agents) > 1:
+		return "", errors.New("several agents run this config; choose one with -n or --socket")
+	}
+	return agents[0].Socket, nil
+}
+
 // ToChange is ToRead for a command that must not guess: the config files and the folders have to agree.
 func (d Described) ToChange(ctx context.Context) (*Live, error) {
 	agents, silent, err := d.candidates(ctx)
