@@ -3,7 +3,10 @@ package container
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
+	"math/bits"
+	"slices"
 	"strings"
 
 	"flume-agent/internal/format/jsontext"
@@ -73,42 +76,67 @@ func (p *Parser) cri(line []byte) (l Line, ok bool) {
 }
 
 // docker reads a line as Docker writes it: {"log":"TEXT","stream":"STREAM","attrs":{...},"time":"TIME"}, mostly without attrs.
-func (p *Parser) docker(line []byte) (Line, bool) {
-	rest, ok := strings.CutPrefix(view.String(line), `{"log":"`)
-	if !ok {
+func (p *Parser) docker(line []byte) (l Line, ok bool) {
+	const start, beforeStream, beforeTime = `{"log":"`, `","stream":"`, `,"time":"`
+	const streamEnd = len(beforeStream + `stdout"`)
+	rest := view.String(line)
+	if !strings.HasPrefix(rest, start) {
 		return p.anyJSON(line)
 	}
-	p.text, rest = appendString(p.text[:0], rest)
-	rest, hasStream := strings.CutPrefix(rest, `","stream":"`)
-	stream, rest, _ := strings.Cut(rest, `"`)
-	if strings.HasPrefix(rest, `,"attrs":{`) {
-		rest = rest[strings.LastIndex(rest, `},"time":"`)+1:]
-	}
-	rest, hasTime := strings.CutPrefix(rest, `,"time":"`)
-	millis, rest, isTime := p.clock.read(rest)
-	s, isStream := streamOf(stream)
-	if !hasStream || !hasTime || !isTime || !isStream || rest != "\"}\n" {
+	p.text, rest = appendString(p.text[:0], rest[len(start):])
+	if len(rest) < streamEnd || rest[:len(beforeStream)] != beforeStream || rest[streamEnd-1] != '"' {
 		return p.anyJSON(line)
 	}
-	return Line{millis, s, p.text}, true
+	l.Stream, ok = streamOf(rest[len(beforeStream) : streamEnd-1])
+	if rest = rest[streamEnd:]; strings.HasPrefix(rest, `,"attrs":{`) {
+		rest = rest[strings.LastIndex(rest, "}"+beforeTime)+1:]
+	}
+	if !ok || !strings.HasPrefix(rest, beforeTime) {
+		return p.anyJSON(line)
+	}
+	if l.Time, rest, ok = p.clock.read(rest[len(beforeTime):]); !ok || rest != "\"}\n" {
+		return p.anyJSON(line)
+	}
+	l.Text = p.text
+	return l, true
 }
 
 // appendString appends the JSON string that text is inside of, and returns the rest from its closing quote on.
-// It takes one pass over ASCII with the escapes that most lines have.
+// It copies a word at a time, since a line of JSON or of an access log has an escape every few bytes.
 func appendString(dst []byte, text string) (_ []byte, rest string) {
-	for {
-		plain := jsontext.PlainPrefix(text)
-		dst, text = append(dst, text[:plain]...), text[plain:]
-		switch {
-		case strings.HasPrefix(text, `\"`):
-			dst, text = append(dst, '"'), text[2:]
-		case strings.HasPrefix(text, `\n`):
-			dst, text = append(dst, '\n'), text[2:]
-		default:
-			end := max(0, jsontext.ClosingQuote(text))
-			return jsontext.AppendUnescaped(dst, text[:end]), text[end:]
+	const word, ones = 8, 0x0101010101010101
+	n := len(dst)
+	dst = slices.Grow(dst, len(text))[:n+len(text)]
+	for len(text) > word {
+		w := binary.LittleEndian.Uint64([]byte(text[:word]))
+		binary.LittleEndian.PutUint64(dst[n:], w)
+		quotes, backslashes := w^'"'*ones, w^'\\'*ones
+		// The top bit is set in the first byte that is zero in either.
+		special := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & (0x80 * ones)
+		if special == 0 {
+			n, text = n+word, text[word:]
+			continue
 		}
+		plain := bits.TrailingZeros64(special) / 8
+		n, text = n+plain, text[plain:]
+		switch text[:2] {
+		case `\"`, `\\`:
+			dst[n] = text[1]
+		case `\n`:
+			dst[n] = '\n'
+		case `",`:
+			return dst[:n], text
+		default:
+			return appendAnyString(dst[:n], text)
+		}
+		n, text = n+1, text[2:]
 	}
+	return appendAnyString(dst[:n], text)
+}
+
+func appendAnyString(dst []byte, text string) (_ []byte, rest string) {
+	end := max(0, jsontext.ClosingQuote(text))
+	return jsontext.AppendUnescaped(dst, text[:end]), text[end:]
 }
 
 // anyJSON reads Docker's fields in any order and spacing.
