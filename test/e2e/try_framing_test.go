@@ -40,6 +40,7 @@ func TestTryAgreesWithARunningAgent(t *testing.T) {
 		"TAILDIR UTF-16":    {tail, "", "\xff\xfea\x00\r\x00\n\x00\xf6\x00\n\x00", 2},
 		"TAILDIR gzip":      {tail, "", packed.String(), 4},
 		"TAILDIR zeros":     {tail + "holeTimeout = 1", "", strings.Repeat("\x00", 5000) + "a\nb\n", 2},
+		"TAILDIR container": {tail + "format = container", "", "2026-12-25T10:00:00Z stdout P a\n2026-12-25T10:00:01Z stderr F b\n2026-12-25T10:00:02Z stdout F c\n", 2},
 		"spooldir":          {spool + "deserializer.maxLineLength = 7", "", lines, 6},
 		"spooldir charset":  {spool + "inputCharset = ISO-8859-1", "", "tw\xf6\n", 1},
 		"spooldir BLOB":     {spool + "deserializer = BLOB\ndeserializer.maxBlobLength = 20", "", lines, 2},

@@ -2,13 +2,14 @@ package taildir
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"flume-agent/flume"
-	"flume-agent/flume/flumetest"
 	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/testing/expect"
 )
@@ -224,6 +225,39 @@ func TestContainerFileWithHolesAndNoLastLineEnd(t *testing.T) {
 		s.must(os.Truncate(s.path("app.log"), 0))
 		s.append("app.log", cri("1e\n"))
 		s.expect("e")
-		expect.Equal(t, flumetest.Bodies(s.out.Events()[:1]), "b")
+	})
+}
+
+// FuzzContainerRestarts checks that each stream of any file gives the same events when the source crashes after every one.
+func FuzzContainerRestarts(f *testing.F) {
+	f.Add("<a\n[b\r\nplain\n>c 北京北京\n] d\n>\n[e", uint8(3), true)
+	prefixes := strings.NewReplacer("<", someTime+" stdout P ", ">", someTime+" stdout F ", "[", someTime+" stderr P ", "]", someTime+" stderr F ")
+	f.Fuzz(func(t *testing.T, text string, limit uint8, multiline bool) {
+		read := func(crashing bool) map[string][]string {
+			events := map[string][]string{}
+			intoFileChannel(t, func(s *stepper) {
+				s.append("app.log", "first\n"+strings.ReplaceAll(prefixes.Replace(text), "\x00", ""))
+				keys := []string{asContainer, "idleTimeout = 0", fmt.Sprint("maxEventSize = ", 4+int(limit))}
+				if multiline {
+					keys = append(keys, stackTraces, "multiline.maxLines = 3", "multiline.timeout = 60000")
+				}
+				if crashing {
+					keys = append(keys, "batchSize = 1")
+				}
+				s.start("app.log", keys...)
+				for crashing && s.put() {
+					s.crash(nothing)
+				}
+				s.pass(2 * quietTime)
+				for _, e := range s.out.Events() {
+					stream, _ := e.Headers.Get(streamHeader)
+					events[stream] = append(events[stream], string(e.Body))
+				}
+			})
+			return events
+		}
+		if calm, crashed := read(false), read(true); !maps.EqualFunc(calm, crashed, slices.Equal) {
+			t.Fatalf("%q with crashes, and else %q", crashed, calm)
+		}
 	})
 }

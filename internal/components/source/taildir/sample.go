@@ -33,6 +33,9 @@ func (t *tailer) readSample(sample flume.Sample, put func(*flume.Batch) error) e
 	}
 	defer opened.Close()
 	f := t.follow(fileID{}, g, path)
+	if sample.As == "" {
+		f.target = sample.Name // It may name a pod.
+	}
 	f.content = contentOf(opened, f)
 	now, err := f.content.status()
 	if err != nil {
