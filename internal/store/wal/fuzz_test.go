@@ -116,6 +116,11 @@ func TestIntervalsAreASet(t *testing.T) {
 				model[n] = adding
 			}
 		}
+		for i, have := range set {
+			if have.len() <= 0 || i > 0 && have.from <= set[i-1].to {
+				t.Fatalf("%v has intervals that are empty, touch or are out of order", set)
+			}
+		}
 		var got []int
 		for gap := range set.gaps(interval{3, 37}) {
 			got = append(got, span(gap.from, gap.to)...)

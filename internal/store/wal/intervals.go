@@ -11,6 +11,11 @@ type interval struct{ from, to int }
 
 func (i interval) len() int { return i.to - i.from }
 
+// within returns the events that are in bounds too. If there are none, its len may be negative.
+func (i interval) within(bounds interval) interval {
+	return interval{max(i.from, bounds.from), min(i.to, bounds.to)}
+}
+
 // intervals is a set of events: in order, and none touching the next.
 type intervals []interval
 

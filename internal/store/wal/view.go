@@ -78,14 +78,13 @@ func (v *View) read(part *stretch) (unreadable int, _ error) {
 		l.locked(func() { n = s.done.lacks(events) })
 		return n
 	}
-	f, err := l.fs.Open(s.path, os.O_RDONLY)
+	f, release, err := v.open(s)
 	if isDeleted(err) {
-		unreadable, part.at = queued(interval{part.at.event, part.end.event}), part.end
-		return unreadable, nil
+		return v.readCache(part), nil
 	} else if err != nil {
 		return 0, err
 	}
-	defer f.Close()
+	defer release()
 	scan := scanner{file: f, key: s.key(), at: part.at, end: part.end}
 	for ; scan.at != scan.end && v.page.size.Within(queue.PageSize); part.at = scan.at {
 		step, err := scan.next(func(events interval) bool { return queued(events) > 0 })
@@ -108,6 +107,37 @@ func (v *View) read(part *stretch) (unreadable int, _ error) {
 		step.batch.Release()
 	}
 	return unreadable, nil
+}
+
+// open shares the segment's file if that is open, since it then outlives a deletion.
+func (v *View) open(s *segment) (f file, release func(), err error) {
+	l := v.log
+	l.locked(func() {
+		if s.onlyInMemory() {
+			err = os.ErrNotExist
+		} else if f = s.file; f != nil {
+			s.users++
+		}
+	})
+	if f != nil || err != nil {
+		return f, func() { l.release(s) }, err
+	}
+	f, err = l.fs.Open(s.path, os.O_RDONLY)
+	return f, func() { _ = f.Close() }, err // It was only read.
+}
+
+// readCache fills the page with all that the cache has of a segment whose file is gone.
+func (v *View) readCache(part *stretch) (unreadable int) {
+	v.log.mu.Lock()
+	defer v.log.mu.Unlock()
+	rest := interval{part.at.event, part.end.event}
+	for _, r := range v.log.cache.runs {
+		if events := r.interval().within(rest); r.segment == part.segment && events.len() > 0 {
+			v.page.push(r.part(events))
+		}
+	}
+	part.at = part.end
+	return part.segment.done.lacks(rest) - v.page.size.Events
 }
 
 // Take leases the picked events of the page, but for those that are leased, pending or done. It returns nil if that leaves none.
@@ -149,7 +179,8 @@ func (v *View) Take(picked queue.Mask) *Lease {
 // load returns the wanted events that were on disk alone, and keeps the reader from them. The caller holds the log's mu.
 func (v *View) load(wanted intervals) (runs []run) {
 	for _, r := range v.page.runs {
-		for _, events := range wanted.overlap(r.interval()) {
+		// A segment ends earlier once the last events of its deleted file are counted as lost.
+		for _, events := range wanted.overlap(r.interval().within(r.segment.events())) {
 			for _, gap := range slices.Collect(r.segment.loaded.gaps(events)) {
 				r.segment.loaded.add(gap)
 				runs = append(runs, r.part(gap))
