@@ -12,10 +12,22 @@ import (
 	"flume-agent/internal/store/queue"
 )
 
+// A put into memory is safe only when all of it is delivered, so a stop or a kill repeats the delivered
+// part of one. That keeps such puts small, but for a channel so large that it would hold too many of them.
+const (
+	memoryPutEvents = 100
+	mostMemoryPuts  = 1000
+)
+
 // nextPut returns the limit of a replay's next put.
 func (r *replay) nextPut() queue.Size {
-	capacity := r.to.queue.Stats().Capacity
-	return queue.Size{Events: min(max(r.room(), min(r.portion, capacity.Events/2), 1), r.left()), Bytes: capacity.Bytes / 4}
+	stats := r.to.queue.Stats()
+	capacity := stats.Capacity
+	events := min(max(r.room(), min(r.portion, capacity.Events/2), 1), r.left())
+	if !stats.Durable {
+		events = min(events, max(memoryPutEvents, capacity.Events/mostMemoryPuts))
+	}
+	return queue.Size{Events: events, Bytes: capacity.Bytes / 4}
 }
 
 // room returns for how many events the target has room. Its rejected events do not

@@ -193,6 +193,22 @@ func TestAFileChannelKeepsWhatAMemoryTargetHasNotDelivered(t *testing.T) {
 	})
 }
 
+func TestAFileChannelLetsGoOfWhatAMemoryTargetHasDelivered(t *testing.T) {
+	dir := t.TempDir()
+	inWorld(t, func(w *world) {
+		w.apply("r1>c2 c1>k1", "channels.c1.capacity = 1000", "sinks.k1.maxEventsPerSecond = 100",
+			"channels.c2.type = file", "channels.c2.checkpointDir = "+dir, "channels.c2.dataDirs = "+dir)
+		w.put("r1", numbered(0, 1000)...)
+		w.wantProgress(w.replay(back), 1000, "")
+		pass(3500 * time.Millisecond)
+		delivered := len(w.events("k1"))
+		if delivered < 100 || delivered > 900 {
+			w.Fatalf("%d events are delivered", delivered)
+		}
+		w.wantQueued("c2", numbered(delivered/100*100, 1000)...)
+	})
+}
+
 func TestAReplayLeavesASinkWhatItHasTaken(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.behave("k2", down)
