@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,6 +83,12 @@ func stoppedReplayer(g *globals, d inspect.Described) mend.Replayer {
 		if d.NoFolders != nil {
 			return p, d.NoFolders
 		}
+		choice := d.Choice
+		choice.Channel = order.To
+		target, err := choice.Describe(ctx)
+		if err := cmp.Or(err, d.CheckFolders(), target.CheckFolders()); err != nil {
+			return p, err
+		}
 		if err := inspect.BecomeOwner(d.Folders); err != nil {
 			return p, err
 		}
@@ -92,8 +99,9 @@ func stoppedReplayer(g *globals, d inspect.Described) mend.Replayer {
 		defer log.Close()
 		stopped := agent.New(agent.Options{Name: d.Agent, System: d.System, Types: g.types, Log: log.WithOptions(zap.IncreaseLevel(max(log.Level(), zap.WarnLevel)))})
 		p, err = stopped.ReplayStopped(ctx, d.Documents, order, report)
-		if errors.Is(err, statefile.ErrLocked) {
-			err = fmt.Errorf("%w; if an agent has these folders open, %s", err, inspect.ReachHint)
+		if errors.Is(err, statefile.ErrLocked) && !d.SharesFolder(target) {
+			err = fmt.Errorf("the folders of %s or %s are %w, or by another channel command; if the agent runs, %s, or stop it if it is of an earlier release",
+				order.From, order.To, statefile.ErrLocked, inspect.ReachHint)
 		}
 		return p, err
 	}

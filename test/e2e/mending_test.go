@@ -46,7 +46,25 @@ func (m mender) spawn(line string) *rig.Process {
 	return rig.Spawn(m.T, rig.Command(m.T, m.home, m.args(line)...))
 }
 
+// stalledDump starts a dump whose reader stops after the first byte.
+func (m mender) stalledDump(channel string) {
+	dump := rig.Command(m.T, m.home, m.args("dump "+channel)...)
+	pipe, err := dump.StdoutPipe()
+	rig.Must(m.T, err)
+	rig.Must(m.T, dump.Start())
+	m.Cleanup(func() { _, _ = dump.Process.Kill(), dump.Wait() })
+	_, err = pipe.Read(make([]byte, 1))
+	rig.Must(m.T, err)
+}
+
 func (m mender) configure(conf string) { writeFile(m.T, rig.ConfPath(m.home), conf) }
+
+// makeFolders makes those of a file channel that has never been open.
+func (m mender) makeFolders(channel string) {
+	for _, dir := range []string{"checkpoint", "data"} {
+		rig.Must(m.T, os.MkdirAll(filepath.Join(m.home, channel, dir), 0o750))
+	}
+}
 
 func (m mender) bodies(channel string) []string {
 	m.Helper()
@@ -86,6 +104,9 @@ func TestReplayOnAStoppedAgent(t *testing.T) {
 	m.want(1, "replay c1 --to c2 --limit 0", "--limit")
 
 	m.configure(hopChannels("c1 c2") + "a1.channels.c2.capacity = 300\n")
+	m.want(1, "replay c1 --to c2", "a folder of c2, does not exist")
+	m.want(1, "replay c2 --to c1", "a folder of c2, does not exist")
+	m.makeFolders("c2")
 	m.want(0, "replay c1 --to c2 --filter int(body)>=900 --limit 50", "moved 50 events")
 	m.want(2, "replay c1 --to c2", "moved 250 events", "channel c2: ", "full")
 	expect.Equal(t, m.bodies("c2"), slices.Concat(numbers(900, 950), numbers(0, 250))...)
@@ -97,6 +118,7 @@ func TestReplayLosesNothingWhicheverSideIsKilled(t *testing.T) {
 	const n = 200_000
 	m, conf := mender{t, hopBacklog(t, n)}, hopChannels("c1 c2")
 	m.configure(conf)
+	m.makeFolders("c2")
 	underWay := func() *rig.Process {
 		before, command := rig.Size(m.home+"/c2/data"), m.spawn("replay c1 --to c2")
 		command.Await("a put", func() bool { return rig.Size(m.home+"/c2/data") > before+1000 })
@@ -147,13 +169,7 @@ func TestADumpThatNobodyReadsHoldsUpNothing(t *testing.T) {
 	const n = 100_000
 	m := mender{t, hopBacklog(t, n)}
 	agent := rig.Start(t, m.home, hopChannels("c1 c2"))
-	dump := rig.Command(t, m.home, m.args("dump c1")...)
-	pipe, err := dump.StdoutPipe()
-	rig.Must(t, err)
-	rig.Must(t, dump.Start())
-	defer func() { _, _ = dump.Process.Kill(), dump.Wait() }()
-	_, err = pipe.Read(make([]byte, 1))
-	rig.Must(t, err)
+	m.stalledDump("c1")
 
 	m.want(0, "replay c1 --to c2", fmt.Sprint("moved ", n))
 	agent.Await("the data files to go", func() bool {
@@ -165,6 +181,21 @@ func TestADumpThatNobodyReadsHoldsUpNothing(t *testing.T) {
 		})
 	})
 	tailStop(t, agent)
+}
+
+func TestLockedFoldersAreBlamedOnWhatMayHoldThem(t *testing.T) {
+	t.Parallel()
+	m, conf := mender{t, hopBacklog(t, 100_000)}, hopChannels("c1 c2")
+	m.makeFolders("c2")
+	m.configure(conf + "a1.channels.c2.dataDirs = c1/data\n")
+	m.want(1, "replay c1 --to c2", "dataDirs of its own")
+
+	m.configure(conf)
+	m.stalledDump("c1")
+	m.want(0, "inspect c1", "100000 events are queued")
+	m.want(1, "replay c1 --to c2", "another channel command")
+	output, _ := rig.Run(t, m.home, "agent", "-f", "flume.conf")
+	wantText(t, output, "a channel command that has yet to end")
 }
 
 func TestChannelCommandsFindTheAgentOfTheirFile(t *testing.T) {
@@ -211,6 +242,7 @@ func TestReplayAsRootLeavesTheFilesToTheirOwner(t *testing.T) {
 	t.Parallel()
 	m, owner := mender{t, hopBacklog(t, 10)}, os.Geteuid()
 	m.configure(hopChannels("c1 c2"))
+	m.makeFolders("c2")
 	each := func(visit func(path string) error) {
 		rig.Must(t, filepath.WalkDir(m.home, func(path string, _ fs.DirEntry, _ error) error { return visit(path) }))
 	}

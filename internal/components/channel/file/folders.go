@@ -34,11 +34,11 @@ func claimAll(folders wal.Folders) (*locks, error) {
 	if err := flumelog.CheckStopped(dirs); err != nil {
 		return nil, err
 	}
-	held := newLocks()
+	held := newLocks(syscall.LOCK_EX)
 	for _, dir := range dirs {
 		err := held.claim(dir)
 		if errors.Is(err, statefile.ErrLocked) {
-			err = fmt.Errorf("%w; each file channel needs a checkpointDir and dataDirs of its own, and the defaults are the same for all", err)
+			err = fmt.Errorf("%w, or by a channel command that has yet to end; each file channel needs a checkpointDir and dataDirs of its own, and the defaults are the same for all", err)
 		}
 		if err != nil && !wal.IsDiskFull(err) {
 			return nil, errors.Join(err, held.Close())
@@ -48,8 +48,9 @@ func claimAll(folders wal.Folders) (*locks, error) {
 }
 
 // lockExisting makes nothing, since a file made here might belong to another user than the agent's.
+// It is for reading, so it keeps out only those who write.
 func lockExisting(dirs []string) (io.Closer, error) {
-	held := newLocks()
+	held := newLocks(syscall.LOCK_SH)
 	for _, dir := range dirs {
 		for _, path := range []string{filepath.Join(dir, lockName), dir} {
 			if err := held.lock(path, 0); err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -63,6 +64,9 @@ func lockExisting(dirs []string) (io.Closer, error) {
 // locks is the locks on a channel's folders. Each folder is locked itself, which needs no
 // space and outlasts the deletion of its files, and by a lock file, which earlier releases look for.
 type locks struct {
+	// mode is LOCK_EX or LOCK_SH.
+	mode int
+
 	mu sync.Mutex
 	// held is by path, and nil after Close.
 	held map[string]heldLock
@@ -73,7 +77,7 @@ type heldLock struct {
 	info os.FileInfo
 }
 
-func newLocks() *locks { return &locks{held: map[string]heldLock{}} }
+func newLocks(mode int) *locks { return &locks{mode: mode, held: map[string]heldLock{}} }
 
 // claim makes and locks a folder, and does so again if it was deleted or replaced.
 func (l *locks) claim(dir string) error {
@@ -109,7 +113,7 @@ func (l *locks) lock(path string, flag int) error {
 	}
 	info, err := f.Stat()
 	if err == nil {
-		err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err = syscall.Flock(int(f.Fd()), l.mode|syscall.LOCK_NB)
 	}
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		err = statefile.ErrLocked

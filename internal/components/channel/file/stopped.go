@@ -30,7 +30,7 @@ func Examine(ctx context.Context, folders wal.Folders, progress flumelog.Progres
 	}
 	held, err := lockExisting(dirs)
 	if errors.Is(err, statefile.ErrLocked) {
-		return nil, fmt.Errorf("%w; stop the agent first", err)
+		return nil, fmt.Errorf("%w, or by a replay; stop the agent first", err)
 	} else if err != nil {
 		return nil, err
 	}
