@@ -146,6 +146,7 @@ func (m *mending) Replay(ctx context.Context, order mend.Order, report func(mend
 	}
 	defer m.dismiss(r)
 	r.deadLetters = m.anySink(func(s status.Component) bool { return s.DeadLetter == order.From })
+	r.lostBefore = r.lostOnDisk()
 	progress := r.run(ctx)
 	stuck := m.anySink(func(s status.Component) bool { return s.Channels[0] == order.From && s.Metrics.Failing() })
 	if progress.Incomplete == "" && progress.Taken > 0 && stuck {

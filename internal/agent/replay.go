@@ -32,6 +32,8 @@ type replay struct {
 	deadLetters bool
 	// portion is how many events to ask room for while the target is full.
 	portion int
+	// lostBefore is what lostOnDisk returned before the replay.
+	lostBefore int
 
 	progress mend.Progress
 	unsafe   atomic.Int64
@@ -61,7 +63,10 @@ func (r *replay) run(ctx context.Context) mend.Progress {
 	defer view.Close()
 	p := &r.progress
 	p.Queued = r.from.queue.Stats().Held
-	switch err := r.moveAll(ctx, view); {
+	err := r.moveAll(ctx, view)
+	// The channel may have come upon the damage first, and the view then passes over it.
+	p.Unreadable = max(p.Unreadable, r.lostOnDisk()-r.lostBefore)
+	switch {
 	case errors.Is(err, context.Canceled):
 		p.Incomplete = "it was interrupted"
 	case err != nil:
@@ -82,6 +87,16 @@ func (r *replay) run(ctx context.Context) mend.Progress {
 	}
 	r.from.log.Info("was replayed", about...)
 	return *p
+}
+
+// lostOnDisk counts the events that the origin has lost with data files that are damaged or gone.
+func (r *replay) lostOnDisk() (events int) {
+	for _, loss := range r.from.Metrics.Losses() {
+		if loss.Reason == flume.Damaged || loss.Reason == flume.Deleted {
+			events += int(loss.Events)
+		}
+	}
+	return events
 }
 
 // left returns how many more events the limit allows.

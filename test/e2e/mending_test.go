@@ -113,6 +113,17 @@ func TestReplayOnAStoppedAgent(t *testing.T) {
 	expect.Equal(t, m.bodies("c1"), slices.Concat(numbers(250, 900), numbers(950, 1000))...)
 }
 
+func TestReplayOwnsUpToEventsThatAreGone(t *testing.T) {
+	t.Parallel()
+	m := mender{t, hopBacklog(t, 1000)}
+	m.configure(hopChannels("c1 c2"))
+	m.makeFolders("c2")
+	segments, _ := filepath.Glob(m.home + "/c1/data/*.wal")
+	rig.Must(t, os.Remove(segments[0]))
+	m.want(2, "replay c1 --to c2", "1000 events of c1 are in data files that are damaged or gone")
+	m.want(0, "replay c1 --to c2", "moved 0 events")
+}
+
 func TestReplayLosesNothingWhicheverSideIsKilled(t *testing.T) {
 	t.Parallel()
 	const n = 200_000

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"text/tabwriter"
@@ -43,13 +44,15 @@ func sumUp(out io.Writer, oldest time.Time, queued int) {
 	fmt.Fprintf(out, "%d events are queued\n", queued)
 }
 
+var errUnreadable = errors.New("some events cannot be read; the agent counts them as lost when it comes to them, and delivers the rest")
+
 // Dump writes the queued events to out, one to a line, and damage to notes.
 func (l *Live) Dump(ctx context.Context, out, notes io.Writer, how Dumping) error {
 	return dump(out, how, func(visit func([]flume.Event) error) error {
 		var verdict error
 		err := l.Running.Dump(ctx, l.Channel, func(page mend.Page) error {
 			if page.Unreadable > 0 {
-				verdict = ErrDamaged
+				verdict = errUnreadable
 				fmt.Fprintf(notes, "%d queued events are in a data file that is damaged or gone\n", page.Unreadable)
 			}
 			return visit(page.Events)
