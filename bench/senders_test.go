@@ -32,7 +32,7 @@ func callAsSenders(s *site, port, senders, calls int) {
 	for series := range uint64(senders) {
 		group.Go(func() (err error) {
 			for n := uint64(firstNumber); n < firstNumber+gap*uint64(calls) && err == nil; n += gap {
-				err = host.Call(s.Context(), events, once.NewStamp(flume.Ranges{{Series: series, From: n, To: n + 1}}, stuckChannel{}))
+				err = host.Call(s.Context(), rpc.One(events, once.NewStamp(flume.Ranges{{Series: series, From: n, To: n + 1}}, stuckChannel{})))
 			}
 			return err
 		})

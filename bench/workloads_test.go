@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/rpc"
@@ -42,6 +43,8 @@ var everyday = []workload{
 	{"defaults-memory", accessLog, 3_000_000, defaultSizes("type = memory")},
 	{"defaults-file", accessLog, 1_000_000, defaultSizes("type = file")},
 	{"defaults-file-100", accessLog, 2000, defaultSizes("type = file\ncapacity = 100\ntransactionCapacity = 100")},
+	{"distant", accessLog, 3_000_000, distantHop("type = memory\ncapacity = 100000")},
+	{"distant-file", accessLog, 1_000_000, distantHop("type = file")},
 	{"clients-100", accessLog, 2_000_000, avroClients(100)},
 	{"clients-1000", accessLog, 2_000_000, avroClients(1000)},
 	{"deflate", accessLog, 2_000_000, hop{kind: "avro", both: "compression-type = deflate\n"}.start},
@@ -98,6 +101,15 @@ func (h hop) start(s *site) {
 	}
 	s.start(rig.Flow(listen, channel, s.fileRoll("k1", batch)), port)
 	s.start(rig.Flow(s.taildir(batch)+h.source, channel, send))
+}
+
+// distantHop has default batches cross a link that adds 50 ms to the round trip.
+func distantHop(channel string) func(*site) {
+	return func(s *site) {
+		port := rig.FreePort(s)
+		s.start(rig.Flow(rig.Listen("avro", port), channel, s.fileRoll("k1", 100)), port)
+		s.start(rig.Flow(s.taildir(100), channel, rig.To("avro", rig.Delay(s, port, 50*time.Millisecond))))
+	}
 }
 
 func staticHeaders(count int) string {

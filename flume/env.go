@@ -50,6 +50,8 @@ type Env struct {
 	Durable bool
 	// Queue is set for a sink's Open if its channel is a file channel, and is otherwise nil.
 	Queue Queue
+	// Feed is set for a sink's Open. It is nil where no agent runs the sink, as in a test.
+	Feed Feed
 	// DrainDeadline is set for a sink's Close when the agent stops. Until then the sink may go on with
 	// work that its next start could also do. It is zero in a reload, which should not wait for such work.
 	DrainDeadline time.Time

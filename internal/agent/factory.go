@@ -83,13 +83,14 @@ type surroundings struct {
 	predecessor flume.Source
 	cursors     flume.Cursors
 	queue       flume.Queue
+	feed        flume.Feed
 }
 
 // open returns a new open instance.
 func (f *factory[T]) open(in surroundings) (*instance[T], error) {
 	next, err := f.next()
 	if err == nil {
-		next.env.Predecessor, next.env.Cursors, next.env.Queue = in.predecessor, in.cursors, in.queue
+		next.env.Predecessor, next.env.Cursors, next.env.Queue, next.env.Feed = in.predecessor, in.cursors, in.queue, in.feed
 		err = f.guard(func() error { return next.component.Open(context.Background()) })
 		next.env.Predecessor = nil // Or each instance would keep all earlier ones in memory.
 	}

@@ -175,11 +175,8 @@ func (r *runner) acquire(tried []bool) (sink int, freed <-chan struct{}) {
 // attempt uses an acquired sink once, frees it, and reports whether d is done.
 func (r *runner) attempt(i int, d *delivery) bool {
 	s := r.sinks[i]
-	if len(d.events) >= r.batching.Size {
-		s.counters.BatchComplete.Add(1)
-	} else {
-		s.counters.BatchUnderflow.Add(1)
-	}
+	s.countBatch(len(d.events), r.batching.Size)
+	s.feed.size = r.batching.Size
 	s.attemptAtPace(r.task, d, &r.rejected)
 	done := d.empty()
 	if done {

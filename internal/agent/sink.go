@@ -27,6 +27,7 @@ type sinkUnit struct {
 	current *instance[flume.Sink]
 	// queue is nil unless the channel is a file channel.
 	queue *sinkQueue
+	feed  feed
 	pace  *pace
 	// down says that the last write left events to be sent again.
 	down atomic.Bool
@@ -34,7 +35,7 @@ type sinkUnit struct {
 
 func newSink(plan *sinkPlan, channels []*channelUnit) *sinkUnit {
 	s := &sinkUnit{sinkPlan: plan, from: find(channels, plan.channel), deadLetters: find(channels, plan.deadLetter), counters: metrics.SinkOf(plan.Metrics)}
-	s.pace = newPace(plan, s.from)
+	s.pace, s.feed.sink = newPace(plan, s.from), s
 	if log := s.from.queue.Log(); log != nil {
 		s.queue = &sinkQueue{Log: log}
 	}
@@ -42,7 +43,7 @@ func newSink(plan *sinkPlan, channels []*channelUnit) *sinkUnit {
 }
 
 func (s *sinkUnit) openInstance() (err error) {
-	var in surroundings
+	in := surroundings{feed: &s.feed}
 	if s.queue != nil {
 		in.queue = s.queue
 	}
@@ -64,6 +65,7 @@ func (s *sinkUnit) attempt(t *task, d *delivery, aside *rejected) {
 	s.Wait.Begin()
 	defer s.Wait.End(true)
 	s.counters.DrainAttempt.Add(int64(len(d.events)))
+	s.feed.begin(t.stop, d)
 	given := len(d.events)
 	pending, err := s.writeAndSettle(t.abort, d, aside)
 	for pending && t.abort.Err() == nil {
@@ -107,15 +109,33 @@ func (s *sinkUnit) topUp(d *delivery, progress bool) {
 	}
 	room = room.Min(s.pace.share())
 	for room.Events > 0 && room.Bytes > 0 {
-		lease := s.from.queue.TryTake(room)
+		lease := s.takeMore(d, room)
 		if lease == nil {
 			return
 		}
-		d.add(lease)
-		s.pace.charge(d.events[len(d.events)-lease.Size().Events:])
 		room = room.Minus(lease.Size())
-		s.from.counters.TakeAttempt.Add(int64(lease.Size().Events))
-		s.counters.DrainAttempt.Add(int64(lease.Size().Events))
+	}
+}
+
+// takeMore adds a lease to d in the middle of an attempt, and returns it. It returns nil if no event is at hand.
+func (s *sinkUnit) takeMore(d *delivery, limit queue.Size) queue.Lease {
+	lease := s.from.queue.TryTake(limit)
+	if lease == nil {
+		return nil
+	}
+	taken := lease.Size().Events
+	d.add(lease)
+	s.pace.charge(d.events[len(d.events)-taken:])
+	s.from.counters.TakeAttempt.Add(int64(taken))
+	s.counters.DrainAttempt.Add(int64(taken))
+	return lease
+}
+
+func (s *sinkUnit) countBatch(events, full int) {
+	if events >= full {
+		s.counters.BatchComplete.Add(1)
+	} else {
+		s.counters.BatchUnderflow.Add(1)
 	}
 }
 
@@ -124,7 +144,7 @@ func (s *sinkUnit) writeAndSettle(ctx context.Context, d *delivery, aside *rejec
 	if s.queue != nil {
 		s.queue.identify(d)
 	}
-	verdicts, err := s.write(ctx, d.events)
+	verdicts, err := s.write(ctx, d)
 	if err != nil {
 		return false, err
 	}
@@ -167,7 +187,8 @@ func (s *sinkUnit) commit(delivered *delivery) {
 }
 
 // write returns the verdicts in order, one for each event that failed, or else an error that covers all events.
-func (s *sinkUnit) write(ctx context.Context, events []flume.Event) (verdicts flume.EventErrors, err error) {
+// They are about what d holds afterwards, which the feed may have changed.
+func (s *sinkUnit) write(ctx context.Context, d *delivery) (verdicts flume.EventErrors, err error) {
 	if s.current != nil && s.current.crashed() {
 		s.closeInstance()
 	}
@@ -178,9 +199,10 @@ func (s *sinkUnit) write(ctx context.Context, events []flume.Event) (verdicts fl
 	}
 	ctx, cancel := routine.Either(ctx, s.current.alive)
 	defer cancel()
-	err = s.guard(func() error { return s.current.component.Write(ctx, events) })
+	err = s.guard(func() error { return s.current.component.Write(ctx, d.events) })
+	s.feed.end(err)
 	_, hasVerdicts := errors.AsType[flume.EventErrors](err)
-	verdicts, err = flume.SplitError(err, len(events))
+	verdicts, err = flume.SplitError(err, len(d.events))
 	if err != nil && (hasVerdicts || isPanic(err)) {
 		s.closeInstance()
 	}

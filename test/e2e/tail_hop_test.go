@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"flume-agent/test/rig"
 )
@@ -62,6 +63,38 @@ func TestLogCrossesTwoAgentsThroughACollectorRestart(t *testing.T) {
 	collector.Await("the rest", func() bool { return strings.HasSuffix(rig.Written(second), after) })
 	tailStop(t, sender, collector)
 	tailSame(t, rig.Written(first)+rig.Written(second), before+after)
+}
+
+func TestCallsInFlightKeepOrderThroughStopsAndReloadsAtBothEnds(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"avro", "thrift"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			log, out, port, text := filepath.Join(t.TempDir(), "app.log"), t.TempDir(), rig.FreePort(t), ""
+			confs := []string{
+				rig.Flow(rig.Listen(kind, port), "type = memory\ncapacity = 300", rig.FileRoll(out)),
+				rig.Flow(tailSource(log), "type = memory\ncapacity = 20000", rig.To(kind, rig.Delay(t, port, 20*time.Millisecond))),
+			}
+			homes := []string{t.TempDir(), t.TempDir()}
+			agents := []*rig.Process{rig.Start(t, homes[0], confs[0]), rig.Start(t, homes[1], confs[1])}
+			for turn := range 4 {
+				more, end := tailLines(turn*40_000, (turn+1)*40_000), turn%2
+				rig.Append(t, log, more)
+				agents[end].Await("further lines", func() bool { return rig.Size(out) > len(text)+len(more)/10 })
+				if text += more; turn < 2 {
+					tailStop(t, agents[end])
+					agents[end] = rig.Start(t, homes[end], confs[end])
+					continue
+				}
+				rig.Must(t, os.WriteFile(rig.ConfPath(homes[end]), []byte(confs[end]+"a1."+[]string{"sources.r1", "sinks.k1"}[end]+".maxConnections = 7\n"), 0o600))
+				agents[end].Signal(syscall.SIGHUP)
+				agents[end].AwaitLog("reloaded")
+			}
+			agents[0].Await("the rest", func() bool { return rig.Size(out) >= len(text) })
+			tailStop(t, agents[1], agents[0])
+			tailSame(t, rig.Written(out), text)
+		})
+	}
 }
 
 func TestReloadRepeatsNoLineThatIsStillInTheChannel(t *testing.T) {

@@ -43,7 +43,7 @@ func TestBadInputClosesOnlyItsConnection(t *testing.T) {
 	const deflate, small, hasty = "compression-type = deflate\n", "maxRequestSize = 100000\n", "readTimeout = 50\n"
 	const thriftCall = "\x82\x21\x01\x0bappendBatch"
 	avroCall := func(events []flume.Event) string {
-		return string(new(avro.Protocol).NewCaller().AppendCall(nil, events, nil))
+		return string(new(avro.Protocol).NewCaller().AppendCall(nil, events, rpc.Extras{}))
 	}
 	for name, bad := range map[string]struct{ kind, keys, input, logged string }{
 		"HTTP":                  {"avro", "", "GET / HTTP/1.1\r\n\r\n", "speaks HTTP"},
@@ -140,7 +140,7 @@ func FuzzRequests(f *testing.F) {
 				in.Discard()
 				responder.AppendReply(nil, true)
 				if request.Batch != nil {
-					call := protocol.NewCaller().AppendCall(nil, request.Batch.Events, request.Stamp)
+					call := protocol.NewCaller().AppendCall(nil, request.Batch.Events, request.Extras)
 					again, err := protocol.NewResponder().ReadRequest(rpc.NewMessageReader(bytes.NewReader(call), 1<<20, nil))
 					expect.NoError(t, err)
 					expect.Equal(t, flumetest.Texts(again.Batch.Events), flumetest.Texts(request.Batch.Events)...)
@@ -160,7 +160,7 @@ func FuzzReplies(f *testing.F) {
 		for _, protocol := range protocols {
 			isOK := func(n int) bool {
 				caller := protocol.NewCaller()
-				caller.AppendCall(nil, nil, nil)
+				caller.AppendCall(nil, nil, rpc.Extras{})
 				return caller.ReadReply(rpc.NewMessageReader(bytes.NewReader(stream[:n]), 1<<16, nil)) == nil
 			}
 			if isOK(len(stream)) && isOK(8) {

@@ -13,8 +13,8 @@ import (
 // Client sends events to one host, or to one of several. It connects when it
 // needs to, and is safe for concurrent use.
 type Client interface {
-	// Call makes one appendBatch call, and returns nil once a host has answered OK. The stamp may be zero.
-	Call(ctx context.Context, events []flume.Event, stamp once.Stamp) error
+	// Call makes the calls in order, and returns nil once hosts have accepted them all.
+	Call(ctx context.Context, calls Calls) error
 	// Reset closes the idle connections. The next call starts afresh, resolving names again.
 	Reset()
 }
@@ -22,12 +22,12 @@ type Client interface {
 // errUnreachable marks a failure before anything was sent.
 var errUnreachable = errors.New("cannot connect")
 
-// Host is the client of one address, with a pool of connections that each carry one call at a time.
+// Host is the client of one address, with a pool of connections that each serve one caller at a time.
 type Host struct {
 	address string
 	dialer  *Dialer
-	// calls holds a token for each call under way.
-	calls chan struct{}
+	// callers holds a token for each Call under way.
+	callers chan struct{}
 
 	mu   sync.Mutex
 	idle []*clientConn
@@ -35,32 +35,32 @@ type Host struct {
 
 // NewHost returns a client that opens up to maxConnections to a host:port.
 func NewHost(address string, dialer *Dialer, maxConnections int) *Host {
-	return &Host{address: address, dialer: dialer, calls: make(chan struct{}, maxConnections)}
+	return &Host{address: address, dialer: dialer, callers: make(chan struct{}, maxConnections)}
 }
 
-// Send is Call for events that have no identities.
+// Send makes one call, of events that have no identities.
 func (h *Host) Send(ctx context.Context, events []flume.Event) error {
-	return h.Call(ctx, events, once.Stamp{})
+	return h.Call(ctx, One(events, once.Stamp{}))
 }
 
 // Call implements Client.
-func (h *Host) Call(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
+func (h *Host) Call(ctx context.Context, calls Calls) error {
 	select {
-	case h.calls <- struct{}{}:
-		defer func() { <-h.calls }()
+	case h.callers <- struct{}{}:
+		defer func() { <-h.callers }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := h.send(ctx, events, stamp); err != nil {
+	if err := h.send(ctx, calls); err != nil {
 		return fmt.Errorf("%s: %w", h.address, err)
 	}
 	return nil
 }
 
-func (h *Host) send(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
+func (h *Host) send(ctx context.Context, calls Calls) error {
 	if conn := h.takeIdle(); conn != nil {
 		// A peer that restarted, or a firewall, may have dropped the idle connection. That is no reason to back off.
-		if err := h.use(ctx, conn, events, stamp); !isHangUp(err) {
+		if err := h.use(ctx, conn, calls); !isHangUp(err) {
 			return err
 		}
 	}
@@ -68,12 +68,15 @@ func (h *Host) send(ctx context.Context, events []flume.Event, stamp once.Stamp)
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnreachable, explainHangUp(err))
 	}
-	return explainHangUp(h.use(ctx, conn, events, stamp))
+	return explainHangUp(h.use(ctx, conn, calls))
 }
 
-// use makes the call on conn, then pools or closes it.
-func (h *Host) use(ctx context.Context, conn *clientConn, events []flume.Event, stamp once.Stamp) error {
-	err := conn.call(ctx, events, stamp)
+// use makes the calls on conn, then pools or closes it.
+func (h *Host) use(ctx context.Context, conn *clientConn, calls Calls) error {
+	err := conn.send(ctx, calls)
+	if err != nil {
+		calls.Trim() // The next try may go to a peer that takes one call at a time.
+	}
 	if ctx.Err() != nil || err != nil && !errors.Is(err, ErrRefused) {
 		conn.close()
 		return err

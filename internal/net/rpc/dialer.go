@@ -3,18 +3,11 @@ package rpc
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"fmt"
-	"io"
 	"net"
-	"os"
-	"syscall"
 	"time"
 
 	"github.com/klauspost/compress/zlib"
 
-	"flume-agent/flume"
-	"flume-agent/internal/net/rpc/once"
 	"flume-agent/internal/net/tlsconf"
 	"flume-agent/internal/observe/metrics"
 )
@@ -32,16 +25,6 @@ type Dialer struct {
 	Deflate      bool
 	DeflateLevel int
 	Counters     metrics.Sink
-}
-
-// clientConn is one connection of a client.
-type clientConn struct {
-	dialer *Dialer
-	// stream is socket under its layers.
-	socket, stream net.Conn
-	caller         Caller
-	in             *MessageReader
-	out, stamp     []byte
 }
 
 func (d *Dialer) dial(ctx context.Context, address string) (_ *clientConn, err error) {
@@ -81,58 +64,4 @@ func (d *Dialer) wrap(ctx context.Context, conn net.Conn, address string) (_ net
 		return conn, nil
 	}
 	return tlsconf.Handshake(ctx, conn, d.TLS(), address)
-}
-
-func (c *clientConn) call(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
-	defer context.AfterFunc(ctx, func() { _ = c.socket.Close() })()
-	err := c.exchange(events, stamp)
-	if errors.Is(err, ErrRepeat) {
-		err = c.exchange(events, stamp)
-	}
-	if errors.Is(err, ErrUnknown) && stamp.Len() > 0 {
-		err = c.exchange(events, stamp.Confirmed())
-	}
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return ctx.Err()
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return fmt.Errorf("no answer within the request-timeout of %v", c.dialer.RequestTimeout)
-	case errors.Is(err, ErrTooLarge):
-		return fmt.Errorf("the peer's answer is in another protocol: %w", err)
-	}
-	return err
-}
-
-func (c *clientConn) exchange(events []flume.Event, stamp once.Stamp) error {
-	if err := c.socket.SetDeadline(time.Now().Add(c.dialer.RequestTimeout)); err != nil {
-		return err
-	}
-	c.stamp = stamp.Append(c.stamp[:0])
-	c.out = c.caller.AppendCall(c.out[:0], events, c.stamp)
-	if _, err := c.stream.Write(c.out); err != nil {
-		return err
-	}
-	if err := c.in.Await(); err != nil {
-		return err
-	}
-	defer c.in.Discard()
-	return c.caller.ReadReply(c.in)
-}
-
-// close drops the socket without the closing messages of TLS and zlib, which could block on a hung peer.
-func (c *clientConn) close() {
-	_ = c.socket.Close()
-	c.dialer.Counters.ConnectionClosed.Add(1)
-}
-
-func isHangUp(err error) bool {
-	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
-}
-
-// explainHangUp is for a new connection, which a server closes at once when the settings differ.
-func explainHangUp(err error) error {
-	if !isHangUp(err) {
-		return err
-	}
-	return fmt.Errorf("the peer closed the connection without an answer (%w); see its log, and check that both sides agree on the protocol, ssl and compression-type", err)
 }

@@ -90,7 +90,7 @@ func TestClientsCallAsFlumeDoes(t *testing.T) {
 			in := rpc.NewMessageReader(bytes.NewReader(inflated(t, r.name, recorded(t, r.name, "server"))), 1024, nil)
 			var sent []byte
 			for _, events := range recordedCalls {
-				sent = caller.AppendCall(sent, events, nil)
+				sent = caller.AppendCall(sent, events, rpc.Extras{})
 				expect.NoError(t, caller.ReadReply(in))
 				in.Discard()
 			}

@@ -9,9 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/flume"
 	"flume-agent/internal/net/balance"
-	"flume-agent/internal/net/rpc/once"
 )
 
 // Failover sends to one host until it fails, then to the next in the list, and stays there.
@@ -33,11 +31,11 @@ func NewFailover(hosts []Client, maxAttempts int, log *zap.Logger) *Failover {
 }
 
 // Call implements Client. As in Flume, a host that cannot be reached costs no attempt.
-func (f *Failover) Call(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
+func (f *Failover) Call(ctx context.Context, calls Calls) error {
 	var failures []error
 	for attempts, unreachable := 0, 0; attempts < f.maxAttempts && unreachable < len(f.hosts) && ctx.Err() == nil; {
 		host := f.host()
-		err := f.hosts[host].Call(ctx, events, stamp)
+		err := f.hosts[host].Call(ctx, calls)
 		if err == nil {
 			logFailures(f.log, failures)
 			return nil
@@ -96,15 +94,16 @@ func NewBalancer(hosts []Client, policy balance.Policy, maxBackoff time.Duration
 	return &Balancer{hosts, balance.New(policy, len(hosts), maxBackoff), log}
 }
 
-// Call implements Client.
-func (b *Balancer) Call(ctx context.Context, events []flume.Event, stamp once.Stamp) error {
+// Call implements Client. It takes no further calls, since they are the next host's.
+func (b *Balancer) Call(ctx context.Context, calls Calls) error {
+	calls.Trim()
 	var failures []error
 	for tried := make([]bool, len(b.hosts)); ctx.Err() == nil; {
 		host, ok := b.picker.Pick(func(i int) bool { return !tried[i] })
 		if !ok {
 			break
 		}
-		err := b.hosts[host].Call(ctx, events, stamp)
+		err := b.hosts[host].Call(ctx, calls)
 		if err == nil {
 			b.picker.Succeeded(host)
 			logFailures(b.log, failures)

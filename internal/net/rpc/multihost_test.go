@@ -10,7 +10,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/flume"
 	"flume-agent/internal/net/balance"
 	"flume-agent/internal/net/rpc/once"
 )
@@ -31,7 +30,7 @@ func (f *fleet) hosts() []Client {
 	return []Client{fleetHost{f, "a"}, fleetHost{f, "b"}, fleetHost{f, "c"}}
 }
 
-func (h fleetHost) Call(context.Context, []flume.Event, once.Stamp) error {
+func (h fleetHost) Call(context.Context, Calls) error {
 	h.calls += h.name
 	switch {
 	case strings.Contains(h.down, h.name):
@@ -49,7 +48,7 @@ func (f *fleet) expect(client Client, words string) {
 	f.t.Helper()
 	for want := range strings.FieldsSeq(words) {
 		f.calls = ""
-		if client.Call(f.t.Context(), nil, once.Stamp{}) != nil {
+		if client.Call(f.t.Context(), One(nil, once.Stamp{})) != nil {
 			f.calls += "!"
 		}
 		if f.calls != want {
@@ -89,7 +88,7 @@ func TestBalancerWithoutBackoffKeepsTrying(t *testing.T) {
 	f.expect(client, "a bc a bc")
 	f.refusing = "ac"
 	f.expect(client, "abc!")
-	if err := client.Call(t.Context(), nil, once.Stamp{}); !errors.Is(err, ErrRefused) || !errors.Is(err, errUnreachable) {
+	if err := client.Call(t.Context(), One(nil, once.Stamp{})); !errors.Is(err, ErrRefused) || !errors.Is(err, errUnreachable) {
 		t.Errorf("%v does not give every cause", err)
 	}
 }

@@ -83,7 +83,7 @@ const stampOfA1 = "\x01\x00\x00\x00\x00\x00\x00\x00\x00a\x00\x01\x01"
 // stamped returns a connection's first call, with the event "a1".
 func stamped(protocol string, stamp string) (rpc.Caller, string) {
 	caller := protocols[protocol].NewCaller()
-	return caller, string(caller.AppendCall(nil, []flume.Event{flumetest.Event("a1")}, []byte(stamp)))
+	return caller, string(caller.AppendCall(nil, []flume.Event{flumetest.Event("a1")}, rpc.Extras{Stamp: []byte(stamp)}))
 }
 
 func answer(caller rpc.Caller, conn io.Reader) error {

@@ -107,6 +107,12 @@ func (s *Server) serve(ctx context.Context, socket net.Conn, out flume.Output) e
 	in, responder := NewMessageReader(conn, s.options.MaxRequestSize, meter), s.protocol.NewResponder()
 	defer claim.Release()
 	defer in.Discard()
+	var current run
+	defer func() {
+		if ctx.Err() != nil && current.mayGoOn() {
+			tcpserver.Linger(socket)
+		}
+	}()
 	for reply := []byte(nil); ; {
 		if err := meter.awaitRequest(in); err != nil {
 			return err
@@ -118,7 +124,7 @@ func (s *Server) serve(ctx context.Context, socket net.Conn, out flume.Output) e
 		in.Discard()
 		var refusal error
 		if request.Batch != nil {
-			refusal = s.offer(ctx, request, out, conn.RemoteAddr())
+			refusal = current.admit(ctx, request, func() error { return s.offer(ctx, request, out, conn.RemoteAddr()) })
 		}
 		claim.Release()
 		if errors.Is(refusal, once.ErrStale) {

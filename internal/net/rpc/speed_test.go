@@ -20,7 +20,7 @@ func roundTrip(t testing.TB, protocol rpc.Protocol, headers ...string) func() {
 	var out []byte
 	in := rpc.NewMessageReader(&pipe, 1<<20, nil)
 	return func() {
-		out = caller.AppendCall(out[:0], events, nil)
+		out = caller.AppendCall(out[:0], events, rpc.Extras{})
 		pipe.Reset(out)
 		request, err := responder.ReadRequest(in)
 		expect.NoError(t, err)

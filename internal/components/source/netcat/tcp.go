@@ -47,9 +47,6 @@ type options struct {
 	tcpserver.Options
 }
 
-// linger is how long a sender gets to read a last answer, which closing on its unread lines would destroy.
-const linger = time.Second
-
 var errTooLong = errors.New("a line is longer than max-line-length")
 
 type source struct {
@@ -70,9 +67,7 @@ func (s source) converse(ctx context.Context, conn *net.TCPConn, stream *receive
 	if errors.Is(err, errTooLong) {
 		s.env.Lose(flume.Loss{Reason: flume.TooLarge, Events: 1}, "refused a line that is longer than max-line-length", zap.Stringer("peer", conn.RemoteAddr()))
 		answers.send(fmt.Appendf(nil, "FAILED: Event exceeds the maximum length (%d chars, including newline)\n", s.MaxLineLength))
-		if conn.CloseWrite() == nil && conn.SetReadDeadline(time.Now().Add(linger)) == nil {
-			_, _ = io.Copy(io.Discard, conn)
-		}
+		tcpserver.Linger(conn)
 	}
 	return err
 }

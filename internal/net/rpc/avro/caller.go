@@ -12,19 +12,20 @@ import (
 )
 
 type caller struct {
-	serial    int32
-	connected bool
+	// serial and answered are the numbers of the latest call and the latest answer.
+	serial, answered      int32
+	connected, keepsOrder bool
 	// declaring says that the server did not know the hash, and needs the text.
 	declaring bool
 }
 
-func (c *caller) AppendCall(dst []byte, events []flume.Event, stamp []byte) []byte {
+func (c *caller) AppendCall(dst []byte, events []flume.Event, extras rpc.Extras) []byte {
 	c.serial++
 	dst, start := startPack(dst, c.serial)
 	if !c.connected {
 		dst = c.handshake().appendTo(dst)
 	}
-	dst = avro.AppendBytes(appendMetadata(dst, stamp), "appendBatch")
+	dst = avro.AppendBytes(appendMetadata(dst, extras), "appendBatch")
 	if len(events) > 0 {
 		dst = binary.AppendVarint(dst, int64(len(events)))
 	}
@@ -47,15 +48,17 @@ func (c *caller) ReadReply(in *rpc.MessageReader) error {
 	if err != nil {
 		return err
 	}
-	if serial != c.serial {
-		return fmt.Errorf("call %d got the answer to call %d", c.serial, serial)
+	if c.answered++; serial != c.answered {
+		return fmt.Errorf("call %d got the answer to call %d", c.answered, serial)
 	}
 	if !c.connected {
 		if err := c.readHandshake(r); err != nil {
 			return err
 		}
 	}
-	readMetadata(r)
+	if readMetadata(r).Order == rpc.Asks {
+		c.keepsOrder = true
+	}
 	failed, value := r.Byte() != noError, r.Varint()
 	switch {
 	case r.Err() != nil:
@@ -69,6 +72,8 @@ func (c *caller) ReadReply(in *rpc.MessageReader) error {
 	}
 	return rpc.ErrUnknown
 }
+
+func (c *caller) PeerKeepsOrder() bool { return c.keepsOrder }
 
 func (c *caller) readHandshake(r *wire.Reader) error {
 	response, err := readHandshakeResponse(r)

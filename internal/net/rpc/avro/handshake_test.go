@@ -68,17 +68,17 @@ func TestAnotherClientsHandshake(t *testing.T) {
 
 func TestAServerThatNeedsTheDeclaration(t *testing.T) {
 	c := new(caller)
-	c.AppendCall(nil, nil, nil)
+	c.AppendCall(nil, nil, rpc.Extras{})
 	if err := c.ReadReply(pack(1, unknownClient)); !errors.Is(err, rpc.ErrRepeat) {
 		t.Fatal(err)
 	}
-	if !bytes.Contains(c.AppendCall(nil, nil, nil), []byte(declaration)) {
+	if !bytes.Contains(c.AppendCall(nil, nil, rpc.Extras{}), []byte(declaration)) {
 		t.Fatal("the second call does not enclose the declaration")
 	}
 	if err := c.ReadReply(pack(2, knownClient+"\x00\x00\x00")); err != nil {
 		t.Fatal(err)
 	}
-	c.AppendCall(nil, nil, nil)
+	c.AppendCall(nil, nil, rpc.Extras{})
 	if err := c.ReadReply(pack(3, "\x00\x01\x00"+text("boom"))); err == nil || !strings.Contains(err.Error(), "boom") {
 		t.Fatalf("a remote error gave %v", err)
 	}

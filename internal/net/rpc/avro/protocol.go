@@ -30,8 +30,11 @@ const (
 	statusUnknown
 )
 
-// stampKey is the entry of a call's metadata that holds its stamp.
-const stampKey = "flume-agent.stamp"
+// The entries of a message's metadata that hold its extras.
+const (
+	stampKey = "flume-agent.stamp"
+	orderKey = "flume-agent.order"
+)
 
 // The encodings of small constants.
 const (
@@ -97,21 +100,29 @@ func startPack(dst []byte, serial int32) (_ []byte, start int) {
 	return rpc.StartPiece(binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(dst, uint32(serial)), 1))
 }
 
-// readMetadata reads a message's map of bytes, which Flume does not use, and returns the stamp in it or nil.
-func readMetadata(r *wire.Reader) (stamp []byte) {
+// readMetadata reads a message's map of bytes, which Flume does not use.
+func readMetadata(r *wire.Reader) (extras rpc.Extras) {
 	for n := avro.ReadBlock(r, 0); n > 0; n = avro.ReadBlock(r, 0) {
 		for range n {
-			if key, value := avro.ReadBytes(r), avro.ReadBytes(r); string(key) == stampKey {
-				stamp = value
+			switch key, value := avro.ReadBytes(r), avro.ReadBytes(r); string(key) {
+			case stampKey:
+				extras.Stamp = value
+			case orderKey:
+				extras.Order = rpc.ParseOrder(value)
 			}
 		}
 	}
-	return stamp
+	return extras
 }
 
-func appendMetadata(dst, stamp []byte) []byte {
-	if len(stamp) > 0 {
-		dst = avro.AppendBytes(avro.AppendBytes(binary.AppendVarint(dst, 1), stampKey), stamp)
+func appendMetadata(dst []byte, extras rpc.Extras) []byte {
+	return append(appendEntry(appendEntry(dst, stampKey, extras.Stamp), orderKey, extras.Order.Mark()), emptyMap)
+}
+
+// appendEntry appends a block of a map with one entry, unless value is empty.
+func appendEntry(dst []byte, key string, value []byte) []byte {
+	if len(value) == 0 {
+		return dst
 	}
-	return append(dst, emptyMap)
+	return avro.AppendBytes(avro.AppendBytes(binary.AppendVarint(dst, 1), key), value)
 }

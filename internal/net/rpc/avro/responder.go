@@ -18,6 +18,7 @@ type responder struct {
 	serial    int32
 	handshake []byte
 	outcome   outcome
+	extras    rpc.Extras
 }
 
 type outcome int
@@ -40,14 +41,15 @@ func (s *responder) ReadRequest(in *rpc.MessageReader) (request rpc.Request, err
 			return request, err
 		}
 	}
-	stamp := readMetadata(r)
+	extras := readMetadata(r)
+	s.extras = extras.ForAnswer()
 	switch name := avro.ReadBytes(r); string(name) {
 	case "":
 	case "append":
-		s.outcome, request = status, rpc.Request{Batch: in.NewBatch(1), Call: flume.Append, Stamp: stamp}
+		s.outcome, request = status, rpc.Request{Batch: in.NewBatch(1), Call: flume.Append, Extras: extras}
 		avro.ReadEvent(r, request.Batch)
 	case "appendBatch":
-		s.outcome, request = status, rpc.Request{Batch: readEvents(r, in), Call: flume.AppendBatch, Stamp: stamp}
+		s.outcome, request = status, rpc.Request{Batch: readEvents(r, in), Call: flume.AppendBatch, Extras: extras}
 	default:
 		s.outcome = unknownMessage
 	}
@@ -111,7 +113,7 @@ func (s *responder) appendStatus(dst []byte, symbol int64) []byte {
 		const stringBranch = 0
 		dst = avro.AppendBytes(append(dst, emptyMap, isError, stringBranch), "the only messages are append and appendBatch")
 	case status:
-		dst = binary.AppendVarint(append(dst, emptyMap, noError), symbol)
+		dst = binary.AppendVarint(append(appendMetadata(dst, s.extras), noError), symbol)
 	}
 	return rpc.EndPiece(dst, start)
 }

@@ -40,7 +40,7 @@ type Options struct {
 	Backoff        bool               `key:"backoff" default:"false" help:"Have default_loadbalance leave a failed host out for a time that doubles with each failure."`
 	MaxBackoff     time.Duration      `key:"maxBackoff" default:"30000" unit:"ms" help:"The longest that a failed host is left out. 0 means the default."`
 	Thrift         thrift.Options
-	MaxConnections int               `key:"maxConnections" default:"5" min:"-Inf" help:"The most Thrift connections to a host. A sink sends one batch at a time and so uses one, as in Flume."`
+	MaxConnections int               `key:"maxConnections" default:"5" min:"-Inf" help:"The most Thrift connections to a host. A sink uses only one, which keeps its events in order."`
 	MaxIOWorkers   flume.NoEffect    `key:"maxIoWorkers" help:"There are no worker threads to size."`
 	Kerberos       flume.Unsupported `key:"kerberos" default:"false" help:"RPC has no Kerberos; use ssl = true with client certificates."`
 	TLS            tlsconf.Client

@@ -9,7 +9,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
-	"flume-agent/internal/net/rpc/once"
+	"flume-agent/internal/net/rpc"
 )
 
 var spec = flume.Define(flume.Info{Name: "avro"}, NewAvro)
@@ -44,9 +44,13 @@ func TestDiagnostics(t *testing.T) {
 // journal is a client that takes a second over each call, and notes s for that and r for a reset.
 type journal struct{ strings.Builder }
 
-func (j *journal) Call(context.Context, []flume.Event, once.Stamp) error {
-	time.Sleep(time.Second)
-	return j.WriteByte('s')
+func (j *journal) Call(_ context.Context, calls rpc.Calls) error {
+	for _, more := calls.Peek(0); more; _, more = calls.Peek(0) {
+		time.Sleep(time.Second)
+		j.WriteByte('s')
+		calls.Accepted()
+	}
+	return nil
 }
 
 func (j *journal) Reset() { j.WriteByte('r') }

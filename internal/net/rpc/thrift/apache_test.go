@@ -100,7 +100,7 @@ func TestCallsAgreeWithApacheThrift(t *testing.T) {
 			if got, want := flumetest.Texts(request.Batch.Events), flumetest.Texts(events); !slices.Equal(got, want) {
 				t.Fatalf("decoded %q, want %q", got, want)
 			}
-			if ours := e.ours.NewCaller().AppendCall(nil, events, nil); !unknown && name != "old binary" && !bytes.Equal(ours, theirs) {
+			if ours := e.ours.NewCaller().AppendCall(nil, events, rpc.Extras{}); !unknown && name != "old binary" && !bytes.Equal(ours, theirs) {
 				t.Fatalf("encoded %x, want %x", ours, theirs)
 			}
 		}))
@@ -121,7 +121,7 @@ func TestAnUnknownMethodGetsAnException(t *testing.T) {
 			t.Errorf("%s: answered %q: %v", name, answer, err)
 		}
 		caller := e.ours.NewCaller()
-		caller.AppendCall(nil, nil, nil)
+		caller.AppendCall(nil, nil, rpc.Extras{})
 		if err := caller.ReadReply(readerOf(answer)); err == nil || !strings.Contains(err.Error(), raised.Error()) {
 			t.Errorf("%s: a client made %v of it", name, err)
 		}
@@ -154,7 +154,7 @@ func TestLongStringsAreNotCopied(t *testing.T) {
 			return err
 		}
 		caller := e.ours.NewCaller()
-		caller.AppendCall(nil, nil, nil)
+		caller.AppendCall(nil, nil, rpc.Extras{})
 		for _, c := range []struct {
 			message []byte
 			read    func(*rpc.MessageReader) error
@@ -208,7 +208,7 @@ func BenchmarkEncodeAndDecode1000Events(b *testing.B) {
 			caller, responder, in := e.ours.NewCaller(), e.ours.NewResponder(), rpc.NewMessageReader(&pipe, 1<<20, nil)
 			b.ReportAllocs()
 			for b.Loop() {
-				call = caller.AppendCall(call[:0], events, nil)
+				call = caller.AppendCall(call[:0], events, rpc.Extras{})
 				pipe.Reset(call)
 				request, err := responder.ReadRequest(in)
 				if err != nil {

@@ -13,13 +13,15 @@ import (
 
 type caller struct {
 	codec
-	sequence int32
+	// sequence and answered are the numbers of the latest call and the latest answer.
+	sequence, answered int32
+	keepsOrder         bool
 }
 
-func (c *caller) AppendCall(dst []byte, events []flume.Event, stamp []byte) []byte {
+func (c *caller) AppendCall(dst []byte, events []flume.Event, extras rpc.Extras) []byte {
 	c.sequence++
 	return c.appendMessage(dst, envelope{"appendBatch", thrift.CALL, c.sequence}, func(ctx context.Context) error {
-		return c.writeStruct(ctx, func() error { return errors.Join(c.writeEvents(ctx, events), c.writeStamp(ctx, stamp)) })
+		return c.writeStruct(ctx, func() error { return errors.Join(c.writeEvents(ctx, events), c.writeExtras(ctx, extras)) })
 	})
 }
 
@@ -31,12 +33,7 @@ func (c *caller) writeEvents(ctx context.Context, events []flume.Event) error {
 	})
 }
 
-func (c *caller) writeStamp(ctx context.Context, stamp []byte) error {
-	if len(stamp) == 0 {
-		return nil
-	}
-	return c.writeField(ctx, field{thrift.STRING, stampField}, func() error { return c.values.WriteBinary(ctx, stamp) })
-}
+func (c *caller) PeerKeepsOrder() bool { return c.keepsOrder }
 
 var errNoStatus = errors.New("the peer's answer has no status")
 
@@ -45,8 +42,8 @@ func (c *caller) ReadReply(in *rpc.MessageReader) error {
 	if err != nil {
 		return err
 	}
-	if answer.sequence != c.sequence {
-		return fmt.Errorf("call %d got the answer to call %d", c.sequence, answer.sequence)
+	if c.answered++; answer.sequence != c.answered {
+		return fmt.Errorf("call %d got the answer to call %d", c.answered, answer.sequence)
 	}
 	ctx, outcome := context.Background(), errNoStatus
 	switch answer.kind {
@@ -55,15 +52,17 @@ func (c *caller) ReadReply(in *rpc.MessageReader) error {
 		c.check(raised.Read(ctx, c.values))
 		outcome = fmt.Errorf("the peer raised an error: %q", raised.Error())
 	case thrift.REPLY:
+		var extras rpc.Extras
 		c.readStruct(func(f field) bool {
 			if f != (field{thrift.I32, resultField}) {
-				return false
+				return c.readExtra(f, &extras)
 			}
 			status, err := c.values.ReadI32(ctx)
 			c.check(err)
 			outcome = outcomeOf(status)
 			return true
 		})
+		c.keepsOrder = c.keepsOrder || extras.Order == rpc.Asks
 	}
 	if r.Err() != nil {
 		return fmt.Errorf("not a Flume Thrift answer: %w", r.Err())

@@ -3,7 +3,7 @@
 //	struct ThriftFlumeEvent { 1: map<string, string> headers, 2: binary body }
 //	enum Status { OK, FAILED, ERROR, UNKNOWN }
 //	Status append(1: ThriftFlumeEvent event)
-//	Status appendBatch(1: list<ThriftFlumeEvent> events, 18000: optional binary stamp)
+//	Status appendBatch(1: list<ThriftFlumeEvent> events, 18000: optional binary stamp, 18001: optional binary order)
 //
 // Apache Thrift reads and writes each message around its events. It would
 // allocate a map and a copy for each event, so those are written out here, with
@@ -52,8 +52,8 @@ const (
 const (
 	resultField, argumentField = 0, 1
 	headersField, bodyField    = 1, 2
-	// stampField is an argument of our own, far from any that Flume might add.
-	stampField = 18000
+	// The extras are fields of our own, far from any that Flume might add.
+	stampField, orderField = 18000, 18001
 )
 
 type field struct {

@@ -14,8 +14,9 @@ import (
 
 type responder struct {
 	codec
-	// answer is the envelope of the reply to the request in hand.
+	// answer and extras are for the reply to the request in hand.
 	answer envelope
+	extras rpc.Extras
 }
 
 func (s *responder) ReadRequest(in *rpc.MessageReader) (request rpc.Request, err error) {
@@ -38,10 +39,8 @@ func (s *responder) ReadRequest(in *rpc.MessageReader) (request rpc.Request, err
 	}
 	s.readStruct(func(f field) bool {
 		switch {
-		case f == field{thrift.STRING, stampField}:
-			request.Stamp = s.readBytes(r)
 		case f != argument || request.Batch != nil:
-			return false
+			return s.readExtra(f, &request.Extras)
 		case f.kind == thrift.LIST:
 			request.Batch = s.readEvents(r, in)
 		default:
@@ -50,6 +49,7 @@ func (s *responder) ReadRequest(in *rpc.MessageReader) (request rpc.Request, err
 		}
 		return true
 	})
+	s.extras = request.ForAnswer()
 	if request.Batch == nil {
 		r.Fail(errors.New("it has no events"))
 	}
@@ -88,7 +88,8 @@ func (s *responder) appendStatus(dst []byte, status int32) []byte {
 			return thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "the only methods are append and appendBatch").Write(ctx, s.values)
 		}
 		return s.writeStruct(ctx, func() error {
-			return s.writeField(ctx, field{thrift.I32, resultField}, func() error { return s.values.WriteI32(ctx, status) })
+			err := s.writeField(ctx, field{thrift.I32, resultField}, func() error { return s.values.WriteI32(ctx, status) })
+			return errors.Join(err, s.writeExtras(ctx, s.extras))
 		})
 	})
 }

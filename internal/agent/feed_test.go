@@ -1,0 +1,97 @@
+package agent_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"flume-agent/flume"
+	"flume-agent/flume/flumetest"
+	"flume-agent/internal/testing/expect"
+)
+
+// writeOnce queues 50 events, and has k1's first Write do as write says. Its later ones succeed.
+func writeOnce(w *world, write func(feed flume.Feed) error, keys ...string) {
+	w.apply("r1>c1 c1>k1", keys...)
+	w.behave("k1", func(context.Context, []flume.Event) error {
+		w.behave("k1", nil)
+		return write(w.envs["k1"].Feed)
+	})
+	w.put("r1", numbered(0, 50)...)
+	pass(time.Minute)
+}
+
+func (w *world) wantNext(feed flume.Feed, want ...flume.Event) {
+	w.Helper()
+	events, _ := feed.Next()
+	expect.Equal(w, flumetest.Bodies(events), flumetest.Bodies(want)...)
+}
+
+func TestBatchesThatASinkTookAheadAndDidNotDeliverComeAgainInOrder(t *testing.T) {
+	for name, result := range map[string]error{"after a success": nil, "after a failure": errors.New("connection reset")} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				writeOnce(w, func(feed flume.Feed) error {
+					for from := 10; from < 40; from += 10 {
+						w.wantNext(feed, numbered(from, from+10)...)
+					}
+					feed.Delivered()
+					feed.Delivered()
+					w.wantMetric("c1", "ChannelSize", 30)
+					return result
+				})
+				events := w.events("k1")
+				expect.Equal(w, flumetest.Bodies(events[len(events)-30:]), flumetest.Bodies(numbered(20, 50))...)
+				w.wantMetric("k1", "EventDrainSuccessCount", 50)
+				w.wantMetric("c1", "ChannelSize", 0)
+			})
+		})
+	}
+}
+
+func TestVerdictsAreAboutTheFirstBatchThatIsNotDelivered(t *testing.T) {
+	inWorld(t, func(w *world) {
+		writeOnce(w, func(feed flume.Feed) error {
+			w.wantNext(feed, numbered(10, 20)...)
+			w.wantNext(feed, numbered(20, 30)...)
+			feed.Delivered()
+			return flume.EventErrors{{Index: 9, Err: errors.New("no answer")}}
+		})
+		expect.Equal(w, flumetest.Bodies(w.events("k1")[9:]), flumetest.Bodies(numbered(19, 50))...)
+	})
+}
+
+func TestAPanicGivesBackWhatASinkTookAhead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		writeOnce(w, func(feed flume.Feed) error {
+			w.wantNext(feed, numbered(10, 20)...)
+			panic("in a sink")
+		})
+		w.wantDelivered("k1", numbered(0, 50)...)
+	})
+}
+
+func TestTheFeedEndsAWriteAfterASecond(t *testing.T) {
+	inWorld(t, func(w *world) {
+		writeOnce(w, func(feed flume.Feed) error {
+			time.Sleep(1100 * time.Millisecond)
+			w.wantNext(feed)
+			return nil
+		})
+		w.wantDelivered("k1", numbered(0, 50)...)
+	})
+}
+
+func TestTheFeedKeepsToTheSinksRate(t *testing.T) {
+	inWorld(t, func(w *world) {
+		writeOnce(w, func(feed flume.Feed) error {
+			w.wantNext(feed)
+			time.Sleep(100 * time.Millisecond)
+			w.wantNext(feed, numbered(5, 10)...)
+			w.wantNext(feed)
+			return nil
+		}, "sinks.k1.maxEventsPerSecond = 50")
+		w.wantDelivered("k1", numbered(0, 50)...)
+	})
+}
