@@ -86,6 +86,7 @@ func Run(ctx context.Context, o Options) error {
 	s.monitor.SetPhase(overview.Running)
 	s.notify(ready)
 	o.Log.Info("agent started", zap.String("agent", plan.Agent), zap.String("version", o.Version))
+	unmapStartPages()
 	return s.runUntilStopped(ctx, hangups)
 }
 
