@@ -16,11 +16,26 @@ func unmapStartPages() {
 	binary, _ := os.Readlink("/proc/self/exe")
 	smaps, _ := os.ReadFile("/proc/self/smaps")
 	for _, m := range cleanMappings(string(smaps), binary) {
-		_, _, _ = unix.Syscall(unix.SYS_MADVISE, m.start, m.end-m.start, unix.MADV_DONTNEED)
+		m.divide()
+		m.advise(unix.MADV_DONTNEED)
 	}
 }
 
 type mapping struct{ start, end uintptr }
+
+func (m mapping) advise(advice uintptr) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, m.start, m.end-m.start, advice)
+}
+
+// divide cuts m into small mappings. The page cache may hold a file in folios of 2 MiB, and one touch
+// brings back a whole folio, unless that spans two mappings. Any flag will keep neighbours apart,
+// and this one changes nothing, since a core dump leaves out a file's unchanged pages anyway.
+func (m mapping) divide() {
+	const size = 128 << 10
+	for at := m.start + size; at < m.end; at += 2 * size {
+		mapping{at, min(at+size, m.end)}.advise(unix.MADV_DONTDUMP)
+	}
+}
 
 // cleanMappings returns the read-only mappings of a file in which no page differs from the file's.
 // Relocations and breakpoints make such pages, which would be lost.

@@ -74,6 +74,7 @@ func Run(ctx context.Context, o Options) error {
 	if err := s.apply(plan, documents); err != nil {
 		return err
 	}
+	unmapStartPages()
 	channels := control.Channels{Agent: s.agent.Mending(), Files: o.Layers.Files()}
 	if stopControl, err := control.Serve(o.Agent.System, s.agent.Status, s.monitor.Report, channels); err != nil {
 		o.Log.Warn("the commands that use the agent's socket, such as status and tap, are not available", zap.Error(err))
@@ -86,7 +87,6 @@ func Run(ctx context.Context, o Options) error {
 	s.monitor.SetPhase(overview.Running)
 	s.notify(ready)
 	o.Log.Info("agent started", zap.String("agent", plan.Agent), zap.String("version", o.Version))
-	unmapStartPages()
 	return s.runUntilStopped(ctx, hangups)
 }
 
