@@ -19,6 +19,28 @@ type Clock struct {
 
 const timeLetters = "aAbBcdDeHIjklmMnpsStyYz"
 
+// unitOf returns how often a time letter's text can change, or an hour if that is less often.
+func unitOf(letter byte) time.Duration {
+	switch letter {
+	case 'c', 's', 'S', 't':
+		return time.Second
+	case 'M':
+		return time.Minute
+	default:
+		return time.Hour
+	}
+}
+
+// period is one second, minute or hour of the wall clock, by its start. The offset tells apart the two that a change of the clocks makes.
+type period struct{ start, offset int64 }
+
+// period returns the span around a time in which all give the same text, if that shows nothing shorter than unit.
+func (c *Clock) period(millis int64, unit time.Duration) period {
+	_, offset := time.UnixMilli(millis).In(cmp.Or(c.Zone, time.Local)).Zone()
+	wall, length := millis/1000+int64(offset), int64(min(unit, cmp.Or(c.RoundUnit, unit))/time.Second)
+	return period{wall - (wall%length+length)%length, int64(offset)}
+}
+
 // moment is a rounded time, with its calendar fields worked out once.
 type moment struct {
 	time.Time

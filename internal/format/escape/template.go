@@ -28,10 +28,14 @@ type Template struct {
 	timed   bool
 	// exact says that the result depends on the milliseconds.
 	exact bool
+	// finest is the shortest unit of time that the pattern shows, up to an hour.
+	finest     time.Duration
+	hasHeaders bool
 
-	last  expansion
-	built []byte
-	seen  map[string]string
+	last     expansion
+	built    []byte
+	seen     map[string]string
+	byPeriod map[period]string
 }
 
 type kind int
@@ -59,7 +63,7 @@ type expansion struct {
 
 // Compile reads a pattern. A % that starts no escape stands for itself.
 func Compile(pattern string) (*Template, error) {
-	t := &Template{pattern: pattern}
+	t := &Template{pattern: pattern, finest: time.Hour}
 	end := 0
 	for _, span := range regexp.MustCompile(`%(?:[\w%]|\{[\w.-]+\}|\[\w+\])`).FindAllStringIndex(pattern, -1) {
 		t.addLiteral(pattern[end:span[0]])
@@ -93,6 +97,7 @@ func (t *Template) addEscape(escape string) error {
 		t.addLiteral("%")
 	case letter == '{':
 		t.parts = append(t.parts, part{kind: header, text: escape[2 : len(escape)-1]})
+		t.hasHeaders = true
 	case letter == '[':
 		fact := strings.ToLower(escape[2 : len(escape)-1])
 		if fact != "localhost" && fact != "ip" && fact != "fqdn" {
@@ -101,7 +106,7 @@ func (t *Template) addEscape(escape string) error {
 		t.parts = append(t.parts, part{kind: hostFact, text: fact})
 	case strings.IndexByte(timeLetters, letter) >= 0:
 		t.parts = append(t.parts, part{kind: timeLetter, text: escape[1:]})
-		t.timed, t.exact = true, t.exact || letter == 't'
+		t.timed, t.exact, t.finest = true, t.exact || letter == 't', min(t.finest, unitOf(letter))
 	default:
 		t.unknown = append(t.unknown, escape)
 	}
@@ -118,14 +123,7 @@ func (t *Template) Unknown() []string { return t.unknown }
 func (t *Template) Timed() bool { return t.timed }
 
 // Constant reports whether every event gives the same result.
-func (t *Template) Constant() bool {
-	for _, p := range t.parts {
-		if p.kind == header || p.kind == timeLetter {
-			return false
-		}
-	}
-	return true
-}
+func (t *Template) Constant() bool { return !t.timed && !t.hasHeaders }
 
 // Expand returns the pattern filled in for one event. A missing header is
 // empty. Header values are copied as they are: the caller checks the result.
@@ -157,9 +155,29 @@ func (t *Template) Expand(headers flume.Headers) (string, error) {
 		}
 	}
 	if !t.last.valid {
-		t.last = expansion{millis >= 0, second, t.build(millis)}
+		t.last = expansion{millis >= 0, second, t.recall(millis)}
 	}
 	return t.last.text, nil
+}
+
+// mostSeen bounds the results that a template remembers.
+const mostSeen = 8192
+
+// recall builds a result that depends on the time alone once for each period, however the events' times alternate.
+func (t *Template) recall(millis int64) string {
+	if !t.timed || t.hasHeaders || t.exact || millis < 0 {
+		return t.build(millis)
+	}
+	at := t.Clock.period(millis, t.finest)
+	text, ok := t.byPeriod[at]
+	if !ok {
+		if t.byPeriod == nil || len(t.byPeriod) >= mostSeen {
+			t.byPeriod = map[period]string{}
+		}
+		text = t.build(millis)
+		t.byPeriod[at] = text
+	}
+	return text
 }
 
 func (t *Template) build(millis int64) string {
@@ -184,7 +202,7 @@ func (t *Template) build(millis int64) string {
 
 // intern spares an allocation for each event when results alternate.
 func (t *Template) intern(text []byte) string {
-	const mostSeen, longest = 8192, 512
+	const longest = 512
 	if known, ok := t.seen[string(text)]; ok {
 		return known
 	}

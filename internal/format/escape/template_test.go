@@ -111,6 +111,30 @@ func TestAlternatingResultsDoNotAllocate(t *testing.T) {
 	}
 }
 
+func TestWhatIsRememberedHoldsAcrossChangesOfTheClocks(t *testing.T) {
+	for name, change := range map[string]string{
+		"Europe/Berlin": "2024-10-27T01:00:00Z", "Australia/Lord_Howe": "2024-04-06T15:00:00Z",
+		"America/St_Johns": "2006-10-29T02:31:00Z", "Africa/Monrovia": "1972-01-07T00:44:30Z", "America/Lima": "1970-01-01T03:00:00Z",
+	} {
+		zone, err := time.LoadLocation(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		middle, _ := Timestamp(at(change))
+		for _, rounding := range []time.Duration{0, time.Second, time.Minute, time.Hour} {
+			for _, letter := range timeLetters {
+				used := compile(t, "%"+string(letter), Clock{Zone: zone, RoundUnit: rounding, RoundValue: 7})
+				for millis := middle - 2*3600_000; millis < middle+2*3600_000; millis += 28_700 {
+					got, _ := used.Expand(flume.Headers{{Key: "timestamp", Value: strconv.FormatInt(millis, 10)}})
+					if want := used.build(millis); got != want {
+						t.Fatalf("%s in %s at %d, rounded by %v: got %q, want %q", used, name, millis, rounding, got, want)
+					}
+				}
+			}
+		}
+	}
+}
+
 // FuzzMemory checks that what a template remembers never changes a result.
 func FuzzMemory(f *testing.F) {
 	f.Add("%{h}/%S", "a", "b", int64(1000), int64(1999))
