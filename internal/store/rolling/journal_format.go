@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"flume-agent/flume"
 )
@@ -145,12 +145,49 @@ const checksumField = `,"crc":`
 
 // withChecksum ends a JSON object that lacks its closing brace.
 func withChecksum(fields []byte) []byte {
-	return fmt.Appendf(slices.Clip(fields), "%s%d}\n", checksumField, checksum(0, fields))
+	sum := checksum(0, fields)
+	return append(strconv.AppendUint(append(fields, checksumField...), uint64(sum), 10), "}\n"...)
 }
 
 func (l line) text() []byte {
+	if l.origin == (origin{}) && l.Owned && !l.Renaming && l.Closed == nil && l.Sealed == nil && !l.Done {
+		return withChecksum(l.appendWrite(make([]byte, 0, 160)))
+	}
 	text, _ := json.Marshal(l) // A line holds only strings, numbers and switches.
 	return withChecksum(text[:len(text)-1])
+}
+
+// appendWrite is json.Marshal, less the closing brace, for the line that tells of a write. A batch makes one for each of its buckets.
+func (l *line) appendWrite(text []byte) []byte {
+	number := func(before string, n int64) { text = strconv.AppendInt(append(text, before...), n, 10) }
+	number(`{"id":`, l.ID)
+	text = append(text, `,"owned":true`...)
+	if l.Start != 0 {
+		number(`,"start":`, l.Start)
+	}
+	if l.End != 0 {
+		number(`,"end":`, l.End)
+	}
+	if len(l.Head) > 0 {
+		number(`,"head":[`, int64(l.Head[0]))
+		for _, sum := range l.Head[1:] {
+			number(",", int64(sum))
+		}
+		text = append(text, ']')
+	}
+	if len(l.Events) > 0 {
+		text = l.Events.appendJSON(append(text, `,"events":`...))
+	}
+	if l.Sum != nil {
+		number(`,"sum":`, int64(*l.Sum))
+	}
+	if l.Fate != undecided {
+		text = strconv.AppendQuote(append(text, `,"fate":`...), string(l.Fate))
+	}
+	if len(l.Delivered) > 0 {
+		text = l.Delivered.appendJSON(append(text, `,"delivered":`...))
+	}
+	return text
 }
 
 func parseLine(text []byte) (l line, ok bool) {
@@ -158,7 +195,7 @@ func parseLine(text []byte) (l line, ok bool) {
 		return l, false
 	}
 	if fields, _, checked := bytes.Cut(text, []byte(checksumField)); checked {
-		return l, bytes.Equal(text, withChecksum(fields))
+		return l, bytes.Equal(text, withChecksum(slices.Clip(fields)))
 	}
 	// Earlier releases wrote no checksum and knew no events. After a failed write they recorded only where it began.
 	old := entry{ID: l.ID, origin: origin{Name: l.Name}, Owned: l.Owned, write: write{Start: l.Start, End: l.End}}

@@ -79,7 +79,8 @@ func (w write) hadEvents() bool { return w.Start > 0 || w.End > 0 && w.Fate != v
 // headSizes is how many bytes each checksum of a write's Head covers. A write can be torn anywhere, so some are short.
 var headSizes = [...]int{1, 8, 64, 512, 4096}
 
-func headOf(data []byte) (sums []uint32) {
+func headOf(data []byte) []uint32 {
+	sums := make([]uint32, 0, len(headSizes))
 	for _, size := range headSizes {
 		if size <= len(data) {
 			sums = append(sums, checksum(0, data[:size]))

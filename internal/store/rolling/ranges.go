@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strconv"
 
 	"flume-agent/flume"
 )
@@ -66,17 +67,25 @@ func (l eventList) count() (events int64) {
 	return events
 }
 
-func (l eventList) MarshalJSON() ([]byte, error) {
-	var lists [][]uint64
-	var previous flume.Range
-	for i, r := range l {
-		if i == 0 || r.Series != previous.Series || r.From < previous.To {
-			lists, previous.To = append(lists, []uint64{r.Series}), 0
-		}
-		list := &lists[len(lists)-1]
-		*list, previous = append(*list, r.From-previous.To, r.To-r.From), r
+func (l eventList) MarshalJSON() ([]byte, error) { return l.appendJSON(nil), nil }
+
+func (l eventList) appendJSON(text []byte) []byte {
+	if len(l) == 0 {
+		return append(text, "[]"...)
 	}
-	return json.Marshal(lists)
+	number := func(before string, n uint64) { text = strconv.AppendUint(append(text, before...), n, 10) }
+	previous := flume.Range{Series: l[0].Series}
+	number("[[", previous.Series)
+	for _, r := range l {
+		if r.Series != previous.Series || r.From < previous.To {
+			number("],[", r.Series)
+			previous.To = 0
+		}
+		number(",", r.From-previous.To)
+		number(",", r.To-r.From)
+		previous = r
+	}
+	return append(text, "]]"...)
 }
 
 var errEventList = errors.New("not a list of events")
