@@ -22,6 +22,8 @@ const (
 	coalesceBytes       = 5 << 20
 	coalesceSyncedBytes = 8 << 20
 	coalesceEvents      = 32 << 10
+	// A sink with manyFiles open gets three times as much, since it may split a batch into a write for each.
+	manyFiles = 256
 	// rejectedPoll is how often a runner that holds too many rejected events looks again.
 	rejectedPoll = 10 * time.Millisecond
 )
@@ -91,20 +93,26 @@ func (r *runner) work() {
 func (r *runner) take(d *delivery) {
 	share := r.share()
 	limit := share.Min(queue.Size{Events: r.batching.Size, Bytes: maxTakeBytes})
-	enough := coalesceBytes
-	if r.channel.queue.Log() != nil {
-		enough = coalesceSyncedBytes
-	}
 	var size queue.Size
 	for lease := r.awaitLease(limit); lease != nil; lease = r.channel.queue.TryTake(limit) {
 		d.add(lease)
 		size = size.Plus(lease.Size())
 		limit = limit.Min(share.Minus(size))
-		if !r.batching.Coalesce || size.Events >= coalesceEvents || size.Bytes >= enough || limit.Events <= 0 || limit.Bytes <= 0 {
+		if !r.batching.Coalesce || r.isEnough(size) || limit.Events <= 0 || limit.Bytes <= 0 {
 			break
 		}
 	}
 	r.channel.counters.TakeAttempt.Add(int64(size.Events))
+}
+
+// isEnough reports whether a sink that coalesces is to get no further take.
+func (r *runner) isEnough(size queue.Size) bool {
+	bytes := coalesceBytes
+	if r.channel.queue.Log() != nil {
+		bytes = coalesceSyncedBytes
+	}
+	reaches := func(times int) bool { return size.Events >= times*coalesceEvents || size.Bytes >= times*bytes }
+	return reaches(1) && (reaches(3) || r.sinks[0].Metrics.Value("OpenFileCount") < manyFiles)
 }
 
 func (r *runner) awaitLease(limit queue.Size) queue.Lease {

@@ -127,6 +127,19 @@ func TestTakesAtHandAreCoalescedForASinkThatAsks(t *testing.T) {
 	}
 }
 
+func TestASinkWithManyFilesOpenGetsMoreAtOnce(t *testing.T) {
+	for files, want := range map[int64]int32{1: 3, 1000: 1} {
+		inWorld(t, func(w *world) {
+			var writes atomic.Int32
+			w.behave("k1", func(context.Context, []flume.Event) error { writes.Add(1); return nil })
+			w.apply("r1>c1 c1>k1", "sinks.k1.coalesce = true")
+			w.envs["k1"].Metrics.Gauge("OpenFileCount", "").Store(files)
+			w.put("r1", slices.Repeat([]flume.Event{{Body: make([]byte, 128<<10)}}, 100)...)
+			expect.Equal(w, []int32{writes.Load()}, want)
+		})
+	}
+}
+
 func group(processor ...string) []string {
 	keys := []string{"sinkgroups = g1", "sinkgroups.g1.sinks = k1 k2"}
 	for _, key := range processor {
