@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"math"
+	"runtime"
 	"sync"
 
 	"flume-agent/internal/routine"
@@ -79,6 +80,15 @@ func (c *Channel) SetAside(size queue.Size) { c.room.SetAside(size) }
 
 // Append implements queue.Channel.
 func (c *Channel) Append(put queue.Put) {
+	c.push(put)
+	// With no room for a second such put, the flow stands still until the sink runs. It has been woken on this
+	// thread, where it would wait for the source's next read. This way the source is the one to move to another.
+	if 2*put.Size.Events > c.room.Limits().Capacity.Events {
+		runtime.Gosched()
+	}
+}
+
+func (c *Channel) push(put queue.Put) {
 	e := newEntry(put)
 	c.mu.Lock()
 	defer c.mu.Unlock()
