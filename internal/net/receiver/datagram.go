@@ -18,6 +18,7 @@ import (
 const (
 	maxDatagram       = 64 << 10
 	maxBatchDatagrams = 1000
+	maxBatchBytes     = 128 << 10
 	// socketBuffer rides out bursts. The kernel grants up to net.core.rmem_max.
 	socketBuffer = 8 << 20
 )
@@ -66,7 +67,7 @@ func (d *Datagrams) Run(ctx context.Context, out flume.Output) error {
 	err := d.input.until(ctx, step)
 	enough := time.Now().Add(stopGrace)
 	for steps := 0; err == nil && d.input.ready(); steps++ {
-		if steps == stopBytes/bufferSize || time.Now().After(enough) {
+		if steps == stopBytes/maxBatchBytes || time.Now().After(enough) {
 			d.Env.Lose(flume.Loss{Reason: flume.Stopped}, "datagrams are lost: the source stopped while they were still arriving")
 			break
 		}
@@ -79,7 +80,7 @@ func (d *Datagrams) Run(ctx context.Context, out flume.Output) error {
 func (d *Datagrams) step(ctx context.Context, out flume.Output, scratch []byte) (err error) {
 	batch := flume.NewBatch(0)
 	batch.Singly = true
-	for count, size := 0, 0; count < maxBatchDatagrams && size < bufferSize && (count == 0 || d.input.ready()); count++ {
+	for count, size := 0, 0; count < maxBatchDatagrams && size < maxBatchBytes && (count == 0 || d.input.ready()); count++ {
 		n, from, readErr := d.conn.ReadFromUDPAddrPort(scratch)
 		if err = readErr; err != nil {
 			break

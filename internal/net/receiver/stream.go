@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	bufferSize = 128 << 10
+	bufferSize = 256 << 10
 	// maxBuffers is how many of a source's streams may hold a buffer at once. When
 	// the channel is full the others wait with their data still in the kernel.
 	maxBuffers = 8
@@ -64,6 +64,8 @@ type Stream struct {
 	// Build adds a frame's event, if any, to the batch, which owns the frame's
 	// memory. An error ends the stream after the events so far.
 	Build func(*flume.Batch, framing.Frame) error
+	// OnRead, if set, is shown the bytes that the next frames are cut from.
+	OnRead func(data []byte)
 	// Singly is given to every batch.
 	Singly bool
 	// OnPut, if set, is told of each batch once the channels have it.
@@ -249,6 +251,9 @@ func (s *Stream) split(batch *flume.Batch, data []byte, end bool) error {
 	if !ok && isLong(s.unframed) {
 		s.unframed = rest
 		return nil
+	}
+	if ok && s.OnRead != nil {
+		s.OnRead(data)
 	}
 	for ; ok; frame, rest, ok = s.Next(rest, end) {
 		if err := s.Build(batch, frame); err != nil {

@@ -100,11 +100,11 @@ func (k *keptFields) UnmarshalText(text []byte) error {
 }
 
 // body returns the event body for m, which was read from whole.
-func (k keptFields) body(batch *flume.Batch, m *message, whole []byte) []byte {
+func (k *keptFields) body(batch *flume.Batch, m *message, whole []byte) []byte {
 	if k.all || len(m.text) == 0 {
 		return whole
 	}
-	if k == (keptFields{}) {
+	if *k == (keptFields{}) {
 		return m.text
 	}
 	const punctuation = len("<>   ")

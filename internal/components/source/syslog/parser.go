@@ -40,8 +40,7 @@ type parser struct {
 	keep keptFields
 	// custom may be nil.
 	custom *customFormat
-	// isText, if set, tells whether a message is valid in its charset.
-	isText func([]byte) bool
+	text   textCheck
 	// peer is the headers that say where the messages come from.
 	peer flume.Headers
 	// report is told the status of each faulty message.
@@ -78,7 +77,7 @@ func (p *parser) add(batch *flume.Batch, frame framing.Frame) {
 		status = invalid
 	case frame.Incomplete:
 		status = incomplete
-	case p.isText != nil && !p.isText(data):
+	case !p.text.passes(data):
 		status = invalid
 	case p.lastHeader != nil && bytes.HasPrefix(data, p.lastHeader):
 		p.last.text = data[len(p.lastHeader):]

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"go.uber.org/goleak"
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
 	"flume-agent/internal/format/framing"
+	"flume-agent/internal/java/charset"
 	"flume-agent/internal/testing/expect"
 )
 
@@ -161,7 +161,7 @@ func BenchmarkParser(b *testing.B) {
 	for name, varied := range map[string]bool{"one header": false, "varied headers": true} {
 		b.Run(name, func(b *testing.B) {
 			p, frames := newTestParser(multiport, "all"), burst(varied)
-			p.isText = utf8.Valid
+			p.text.set = new(charset.Charset)
 			for b.Loop() {
 				parseBurst(p, frames)
 			}

@@ -1,20 +1,17 @@
 package syslog
 
 import (
-	"bytes"
 	"context"
 	"maps"
 	"net"
 	"net/netip"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/framing"
-	"flume-agent/internal/java/charset"
 	"flume-agent/internal/net/receiver"
 	"flume-agent/internal/net/tcpserver"
 	"flume-agent/internal/observe/metrics"
@@ -79,7 +76,7 @@ func (o multiportOptions) streams() streams {
 		if !ok {
 			set = o.Charset
 		}
-		p := parser{dialect: multiport, isText: validIn(set)}
+		p := parser{dialect: multiport, text: textCheck{set: &set}}
 		if o.PortHeader != "" {
 			p.peer = flume.Headers{{Key: o.PortHeader, Value: strconv.Itoa(port)}}
 		}
@@ -107,7 +104,7 @@ func (s streams) frame(stream *receiver.Stream, port int, peer flume.Headers, re
 	p := s.forPort(port)
 	p.keep, p.report, p.peer = s.Keep, report, overlay(nil, p.peer, peer)
 	stream.Splitter = framing.Splitter{Limit: max(s.EventSize, minEventSize), OctetCounts: true, NULs: true}
-	stream.Singly = s.singly
+	stream.Singly, stream.OnRead = s.singly, p.text.preview
 	stream.Build = func(batch *flume.Batch, frame framing.Frame) error {
 		p.add(batch, frame)
 		return nil
@@ -116,13 +113,6 @@ func (s streams) frame(stream *receiver.Stream, port int, peer flume.Headers, re
 		p.forget()
 		return nil
 	}
-}
-
-func validIn(set charset.Charset) func([]byte) bool {
-	if set.IsUTF8() {
-		return utf8.Valid
-	}
-	return func(message []byte) bool { return !bytes.ContainsRune(set.Decode(message), utf8.RuneError) }
 }
 
 // reporter counts each faulty message. It logs the 1st, 2nd, 4th, 8th and so on, since some senders send nothing else.

@@ -64,6 +64,13 @@ func TestEachPortHasItsCharset(t *testing.T) {
 		fmt.Sprintf("{Facility=0, Priority=1, Severity=1, host=h, timestamp=1000, via=%d} caf\xe9", latin))
 }
 
+func TestACharacterThatALengthCutsInTwoIsNotText(t *testing.T) {
+	port := rig.FreePort(t)
+	_, out := start(t, MultiportSpec, fmt.Sprint("ports = ", port))
+	send(t, "tcp", port, "9 <1>- h a\xc3\xa9b\n")
+	expect.Equal(t, flumetest.Texts(out.Await(t, 2)), "{flume.syslog.status=Invalid} <1>- h a\xc3", "{flume.syslog.status=Invalid} \xa9b")
+}
+
 func TestADatagramIsOneMessage(t *testing.T) {
 	port := rig.FreePort(t)
 	_, out := start(t, UDPSpec, fmt.Sprint("port = ", port))
