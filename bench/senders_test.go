@@ -13,6 +13,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/net/rpc"
 	"flume-agent/internal/net/rpc/once"
 	"flume-agent/test/rig"
 )
