@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"go.uber.org/zap"
 )
@@ -169,7 +168,7 @@ func (l *Log) saveDeleted(cached []run) {
 		if r.segment.deleted {
 			batch := r.batch.View(len(r.events))
 			batch.Events = append(batch.Events, r.events...)
-			l.writer.puts = append(l.writer.puts, put{batch: batch, size: r.size(), putAt: time.Now().UnixMilli(), settle: func(stored int) {
+			l.writer.puts = append(l.writer.puts, put{batch: batch, size: r.size(), putAt: int64(r.putAt), settle: func(stored int) {
 				l.loseDeleted(r.segment, len(r.events)-stored)
 			}})
 		}

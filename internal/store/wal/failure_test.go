@@ -69,7 +69,7 @@ func (s *simLog) appendBulky(from, to int, settle func(stored int)) {
 		batch.Add(padding, numbered(n).Body)
 		batch.Add(nil, make([]byte, bulky))
 	}
-	s.Append(batch, queue.SizeOf(batch.Events), nil, settle)
+	s.Append(batch, queue.SizeOf(batch.Events), queue.Now(), nil, settle)
 }
 
 func TestAHugePutIsStoredInSteps(t *testing.T) {

@@ -73,7 +73,7 @@ func appendShare(l *Log, from, to int, share *queue.Share, settle func(error)) {
 	for n := from; n < to; n++ {
 		batch.Events = append(batch.Events, numbered(n))
 	}
-	l.Append(batch, queue.SizeOf(batch.Events), share, func(stored int) {
+	l.Append(batch, queue.SizeOf(batch.Events), queue.Now(), share, func(stored int) {
 		if stored < to-from {
 			settle(ErrClosed)
 		} else {
@@ -197,7 +197,7 @@ func (s *simLog) putBulky(from, to int) {
 		batch := flume.NewBatch(1)
 		batch.Add(padding, numbered(n).Body)
 		s.held.Add(1)
-		s.Append(batch, queue.SizeOf(batch.Events), nil, func(int) {})
+		s.Append(batch, queue.SizeOf(batch.Events), queue.Now(), nil, func(int) {})
 		synctest.Wait()
 	}
 }

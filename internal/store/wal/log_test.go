@@ -54,7 +54,7 @@ func TestABacklogBeyondTheCacheComesBackInOrder(t *testing.T) {
 		for n := range total {
 			batch := flume.NewBatch(2)
 			batch.Events = append(batch.Events, numbered(n), flume.Event{Body: body})
-			s.Append(batch, queue.SizeOf(batch.Events), nil, func(int) {})
+			s.Append(batch, queue.SizeOf(batch.Events), queue.Now(), nil, func(int) {})
 			want = append(want, n, -1)
 			if n%10 == 9 {
 				lease := s.take(3)

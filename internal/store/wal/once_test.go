@@ -95,7 +95,7 @@ func (f *flow) send(events int) {
 		s := f.logs[i]
 		s.held.Add(int64(len(batch.Events)))
 		parts = append(parts, stream.Part{Log: s.Log, Append: func(share *queue.Share) {
-			s.Append(batch, queue.SizeOf(batch.Events), share, func(int) {})
+			s.Append(batch, queue.SizeOf(batch.Events), queue.Now(), share, func(int) {})
 		}})
 	}
 	f.stream.Put(flume.Cursor{Key: "input", Value: strconv.Itoa(f.next)}, parts)

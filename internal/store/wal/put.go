@@ -1,8 +1,6 @@
 package wal
 
 import (
-	"time"
-
 	"flume-agent/flume"
 	"flume-agent/internal/store/queue"
 )
@@ -20,13 +18,13 @@ type put struct {
 	settle func(stored int)
 }
 
-// Append queues a batch of that size without waiting for I/O, and takes over the caller's
+// Append queues a batch of that size, first put at that time, without waiting for I/O. It takes over the caller's
 // reference. It calls settle once, with the number of events from the first on that are synced.
 // That is all of them unless the log is closing. The caller bounds the puts that are not settled.
 //
 // With a share, settle waits until the put is committed, and gets all of the events or none.
-func (l *Log) Append(batch *flume.Batch, size queue.Size, share *queue.Share, settle func(stored int)) {
-	l.enqueue(put{batch: batch, size: size, putAt: time.Now().UnixMilli(), share: share, settle: settle})
+func (l *Log) Append(batch *flume.Batch, size queue.Size, at queue.PutTime, share *queue.Share, settle func(stored int)) {
+	l.enqueue(put{batch: batch, size: size, putAt: int64(at), share: share, settle: settle})
 }
 
 func (l *Log) enqueue(p put) {

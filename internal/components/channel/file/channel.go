@@ -171,7 +171,7 @@ func (c *Channel) Append(put queue.Put) {
 			put.Share.Prepared()
 		}
 	}
-	c.log.Append(put.Batch.Retain(), put.Size, share, func(stored int) {
+	c.log.Append(put.Batch.Retain(), put.Size, put.At, share, func(stored int) {
 		if !prepared {
 			c.unsynced.Free(put.Size)
 		} else if put.Backup == queue.NoBackup {
