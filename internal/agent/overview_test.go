@@ -161,7 +161,7 @@ func TestARateLimitIsNamedAsTheCauseOfABacklog(t *testing.T) {
 
 func TestAFailoverGroupThatHasRecoveredIsOnStandby(t *testing.T) {
 	watch(t, func(w watched) {
-		w.apply("r1>c1 c1>k1 c1>k2", "sinkgroups = g", "sinkgroups.g.sinks = k1 k2", "sinkgroups.g.processor.type = failover")
+		w.apply("r1>c1 c1>k1 c1>k2", failover...)
 		defer w.send("r1", time.Second, numbered(0, 1)...)()
 		w.behave("k1", down)
 		pass(10 * time.Second)
@@ -306,6 +306,140 @@ func TestAgeGoesWithEventsThatAReloadHandsOver(t *testing.T) {
 		pass(time.Minute)
 		w.apply("r1>c2 c2>k1")
 		w.wantMetric("c2", "OldestEventAge", int(time.Since(w.began).Milliseconds()))
+		w.behave("k1", nil)
+	})
+}
+
+func TestAFlowAtFullSpeedIsNoAlarm(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", taking(5*time.Millisecond))
+		w.apply("r1>c1 c1>k1", "sources.r1.type = replayable")
+		stop := w.send("r1", time.Second, numbered(0, 300)...)
+		pass(10 * time.Second)
+		w.wantProblems()
+		stop()
+		defer w.send("r1", time.Millisecond, numbered(0, 50)...)()
+		pass(20 * time.Second)
+		w.wantProblems("note: Channel c1 passes events on at once, and its sources have more than its sinks can take.")
+		w.behave("k1", nil)
+	})
+}
+
+func TestOneBurstIsNoTrend(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", down)
+		w.apply("r1>c1 c1>k1")
+		w.put("r1", numbered(0, 50)...)
+		pass(10 * time.Second)
+		expect.Equal(w, []string{w.view("c1").Backlog.Trend}, "neither grows nor shrinks")
+		w.behave("k1", nil)
+	})
+}
+
+func TestARateLimitIsNamedWhileABacklogGoesOut(t *testing.T) {
+	watch(t, func(w watched) {
+		w.apply("r1>c1 c1>k1", "sinks.k1.maxEventsPerSecond = 2")
+		w.put("r1", numbered(0, 100)...)
+		pass(20 * time.Second)
+		if p := w.wantProblems("note: Channel c1 is catching up.")[0]; !strings.Contains(p.Advice, "maxEventsPerSecond") {
+			w.Errorf("the advice is %q", p.Advice)
+		}
+	})
+}
+
+var failover = []string{"sinkgroups = g", "sinkgroups.g.sinks = k1 k2", "sinkgroups.g.processor.type = failover"}
+
+func TestASinkThatHangsOnEachTryHoldsUpItsFailoverGroup(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", func(context.Context, []flume.Event) error {
+			time.Sleep(20 * time.Second)
+			return errors.New("no reply")
+		})
+		w.apply("r1>c1 c1>k1 c1>k2", failover...)
+		defer w.send("r1", time.Second, numbered(0, 1)...)()
+		pass(21 * time.Second)
+		w.wantProblems("warning: Sink k1 cannot deliver.")
+		w.wantState("k1", status.Failing, 0)
+		pass(15 * time.Second)
+		if p := w.wantProblems("critical: Sink k1 cannot deliver.")[0]; !strings.HasPrefix(p.Effects[0], "Its present try has hung for 1") {
+			w.Errorf("the effects are %q", p.Effects)
+		}
+		w.behave("k1", nil)
+	})
+}
+
+func TestAFailureIsOnlyANoteWhileThereIsNothingToTryWith(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", down)
+		w.apply("r1>c1 c1>k1 c1>k2", failover...)
+		w.put("r1", numbered(0, 1)...)
+		pass(time.Minute)
+		w.wantProblems("note: Sink k1 failed when it was last tried.")
+		w.put("r1", numbered(0, 1)...)
+		w.wantProblems("warning: Sink k1 cannot deliver.")
+	})
+}
+
+func TestAComponentThatFlapsHasOneProblemFromItsFirstFailureOn(t *testing.T) {
+	watch(t, func(w watched) {
+		w.apply("r1>c1 c1>k1")
+		defer w.send("r1", time.Second, numbered(0, 1)...)()
+		health := w.component("r1").Metrics
+		for range 3 {
+			health.Fail(errors.New("exit status 3"))
+			pass(10 * time.Second)
+			health.Recover()
+			pass(10 * time.Second)
+		}
+		working := w.wantProblems("warning: Source r1 fails again and again.")[0]
+		health.Fail(errors.New("exit status 3"))
+		failing := w.wantProblems("critical: Source r1 is failing.")[0]
+		expect.Equal(w, failing.Effects, "It has failed 4 times, and worked in between.")
+		if working.Cause != "exit status 3" || working.Since.Sub(w.began) > status.Interval || !failing.Since.Equal(working.Since) {
+			w.Errorf("the problems are %+v and %+v", working, failing)
+		}
+		health.Recover()
+		pass(2 * time.Minute)
+		w.wantProblems()
+	})
+}
+
+func TestASourceThatHasEndedInFailureIsNotSaidToKeepTrying(t *testing.T) {
+	watch(t, func(w watched) {
+		w.apply("r1>c1 c1>k1")
+		w.component("r1").Metrics.Fail(errors.New("exit status 3"))
+		w.crashes["r1"] <- func() error { return nil }
+		pass(time.Second)
+		w.wantProblems("critical: Source r1 has failed, and reads no more.")
+	})
+}
+
+func TestRejectedEventsThatWaitForTheirDeadLettersAreNoSlowSink(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", failing("0001", true))
+		w.apply("r1>c1 c1>k1", "channels = c1 -d", "channels.-d.type = memory", "channels.-d.capacity = 100", "sinks.k1.deadLetterChannel = -d")
+		stop := w.send("r1", time.Second, numbered(1, 2)...)
+		pass(9500 * time.Millisecond)
+		stop()
+		p := w.wantProblems("warning: Channel -d holds 10 dead letters.", "note: Channel c1 keeps 10 rejected events, which channel -d has not made safe.",
+			"note: The configuration that runs has 1 warning.")[0]
+		expect.Equal(w, []string{p.Command}, "flume-agent channel replay --to c1 -n a1 -f '/etc/my flume.conf' -- -d")
+	})
+}
+
+func TestAnOutageIsNotBlamedOnAnEarlierRejection(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", failing("0001", true))
+		w.apply("r1>c1 c1>k1")
+		w.put("r1", numbered(0, 3)...)
+		pass(time.Second)
+		w.wantProblems("critical: Sink k1 cannot deliver some events.")
+		w.behave("k1", nil)
+		defer w.send("r1", time.Second, numbered(2, 3)...)()
+		pass(time.Minute)
+		w.behave("k1", down)
+		pass(5 * time.Second)
+		expect.Equal(w, []string{w.wantProblems("critical: Sink k1 cannot deliver.")[0].Command}, "")
 		w.behave("k1", nil)
 	})
 }

@@ -14,6 +14,9 @@ type Health struct {
 	// The marks are written under mu, and read without it.
 	failing, inBackground atomic.Bool
 
+	// failures counts the times that it has begun to fail.
+	failures atomic.Int64
+
 	mu               sync.Mutex
 	since, recovered time.Time
 	// cause is the error of the present failure, which a later Note does not replace.
@@ -45,8 +48,11 @@ func (h *Health) mark(flag *atomic.Bool, err error) {
 	fault := &Fault{err.Error(), time.Now()}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.Failing() && fault.At.Sub(h.recovered) > relapse {
-		h.since = fault.At
+	if !h.Failing() {
+		h.failures.Add(1)
+		if fault.At.Sub(h.recovered) > relapse {
+			h.since = fault.At
+		}
 	}
 	h.cause, h.last = fault, fault
 	flag.Store(true)
@@ -72,6 +78,9 @@ func (h *Health) Note(err error) {
 
 // Failing reports whether the component is marked as failing.
 func (h *Health) Failing() bool { return h.failing.Load() || h.inBackground.Load() }
+
+// Failures returns how often the component has gone from working to failing.
+func (h *Health) Failures() int64 { return h.failures.Load() }
 
 // FailingInBackground reports whether only its work in the background fails.
 func (h *Health) FailingInBackground() bool { return h.inBackground.Load() && !h.failing.Load() }

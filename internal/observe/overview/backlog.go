@@ -13,12 +13,19 @@ const (
 	behindAge = 5 * time.Second
 	// nearlyFull allows for the next batch, which may not fit well before the limit.
 	nearlyFull = 0.9
+	// quickPassage is the time within which events pass through a channel that is no more than a hand-over.
+	quickPassage = 100 * time.Millisecond
 )
+
+// diskSpace names a file channel's limit on bytes.
+const diskSpace = "disk space"
 
 // outlook is where a channel's backlog is heading.
 type outlook struct {
 	// behind says that events wait in it for long, and full that puts have had to wait for it for some time.
 	behind, full bool
+	// setsPace says that puts wait for it, though its events pass quickly. That is any source at full speed.
+	setsPace bool
 	// growth is in events a second, and is negative while the backlog shrinks.
 	growth float64
 	// untilFull is 0 unless it grows towards a limit.
@@ -56,11 +63,21 @@ func (r *reading) readBacklog() {
 	}
 	from := r.trendStart()
 	growth, byteGrowth := rates(from, r.latest(), func(s status.Sample) status.Amount { return s.Held })
-	r.outlook = outlook{behind: age > behindAge, full: r.State == status.Waiting || r.keepsPutsWaiting(), growth: growth}
+	if growth > 0 && !r.keepsGrowing(from.At) {
+		growth, byteGrowth = 0, 0
+	}
+	r.outlook = outlook{behind: age > behindAge, full: r.State == status.Waiting, growth: growth}
+	if !r.outlook.full && r.keepsPutsWaiting() {
+		r.outlook.setsPace = !r.outlook.behind && r.passesQuickly()
+		r.outlook.full = !r.outlook.setsPace
+	}
 	if !r.live.Shared.Load() {
 		nearest := r.nearestLimit(growth, byteGrowth)
 		b.Limit, b.Fill = nearest.name, min(nearest.fill(), 1)
 		b.FillText = fmt.Sprintf("%s of %s (%s)", nearest.format(int64(nearest.used)), nearest.format(int64(nearest.most)), nearest.name)
+		if nearest.name == diskSpace && nearest.most <= 1 {
+			b.Fill, b.FillText = 1, "minimumRequiredSpace ("+diskSpace+")"
+		}
 		r.outlook.limit = nearest.name + " of " + nearest.format(int64(nearest.most))
 		r.outlook.full = r.outlook.full || r.outlook.behind && b.Fill >= 1
 		if left := nearest.secondsLeft(); !r.outlook.full && left < farFuture.Seconds() {
@@ -91,12 +108,32 @@ func (r *reading) trendStart() status.Sample {
 	return start
 }
 
-// keepsPutsWaiting reports whether a put has had to wait in each of the last few seconds.
+// keepsGrowing reports whether the backlog has risen more than once from that time on. One burst is no trend.
+func (r *reading) keepsGrowing(from time.Time) bool {
+	rises := 0
+	for i, s := range r.window[1:] {
+		if s.At.After(from) && s.Held.Events > r.window[i].Held.Events {
+			rises++
+		}
+	}
+	return rises > 1
+}
+
+// passesQuickly reports whether the most that the channel has lately held goes out in no time.
+func (r *reading) passesQuickly() bool {
+	var most int64
+	for _, s := range r.window {
+		most = max(most, s.Held.Events)
+	}
+	return float64(most) < r.Out.EventRate*quickPassage.Seconds()
+}
+
+// keepsPutsWaiting reports whether puts have had to wait in each of the last few seconds, and not just for a moment.
 func (r *reading) keepsPutsWaiting() bool {
 	recorded := r.window[:len(r.window)-1]
 	for i := len(recorded) - 1; i > 0 && recorded[i].WaitedSince(recorded[i-1]); i-- {
-		if recorded[len(recorded)-1].At.Sub(recorded[i-1].At) >= behindAge {
-			return true
+		if last := recorded[len(recorded)-1]; last.At.Sub(recorded[i-1].At) >= behindAge {
+			return last.HeldUpSince(recorded[i-1])
 		}
 	}
 	return false
@@ -108,7 +145,7 @@ func (r *reading) nearestLimit(growth, byteGrowth float64) limit {
 	byEvents := limit{"capacity", float64(held.Events), max(r.Metrics["ChannelCapacity"], 1), growth, number}
 	byBytes := limit{"byteCapacity", float64(held.Bytes), r.Metrics["ChannelByteCapacity"], byteGrowth, bytes}
 	if r.live.Durable.Load() {
-		byBytes.name = "disk space"
+		byBytes.name = diskSpace
 	}
 	if byBytes.most > 0 && (held.Events > 0 && byBytes.fill() > byEvents.fill() || byBytes.most <= 1) {
 		return byBytes

@@ -11,15 +11,26 @@ import (
 
 func (j judge) ofChannel(c *reading) []Problem {
 	sinks := j.attached(status.Sink, c.Name)
+	deadLetters := j.awaitedDeadLetters(c, sinks)
 	var p Problem
 	switch {
 	case c.State == status.Failing:
 		p = c.failure(Critical, "is failing")
 		p.Advice = "The channel keeps trying, and goes on by itself once the cause is mended."
+		if c.Backlog.Limit == diskSpace && c.Backlog.Fill >= 1 {
+			p.Advice = "Free other space on its disk, or lower its minimumRequiredSpace. Never delete its files. It then goes on by itself."
+		}
 	case len(sinks) == 0 && !c.live.Shared.Load() && c.Backlog.Events > 0:
 		p = j.undrained(c)
-	case explains(sinks), c.State == status.Draining, c.State == status.Stopped:
+	case j.explains(sinks), c.State == status.Draining, c.State == status.Stopped:
 		return nil
+	case deadLetters != nil:
+		p = c.keepsRejected(deadLetters)
+	case c.outlook.setsPace:
+		p = c.problem("backlog", Note, "passes events on at once, and its sources have more than its sinks can take")
+		p.Cause, p.Advice = c.slowness(sinks)
+		p.Since = c.fullSince()
+		return []Problem{p}
 	case c.outlook.full:
 		p = c.problem("backlog", Warning, "is full: its sinks are slower than its sources")
 		p.Cause, p.Advice = c.slowness(sinks)
@@ -30,15 +41,43 @@ func (j judge) ofChannel(c *reading) []Problem {
 		p.Since = c.backlogSince()
 	case c.outlook.behind && c.outlook.growth < 0:
 		p = c.problem("backlog", Note, "is catching up")
-		p.Since = c.backlogSince()
+		p.Since, p.Advice = c.backlogSince(), rateAdvice(sinks)
 	case c.outlook.behind:
 		p = c.problem("backlog", Note, "has a backlog")
-		p.Since = c.backlogSince()
+		p.Since, p.Advice = c.backlogSince(), rateAdvice(sinks)
 	default:
 		return nil
 	}
 	p.Effects = append(p.Effects, j.effects(c)...)
 	return []Problem{p}
+}
+
+// awaitedDeadLetters returns the dead-letter channel that is the reason for c's backlog, or nil.
+func (j judge) awaitedDeadLetters(c *reading, sinks []*reading) *reading {
+	rejected := int64(c.Metrics["RejectedSize"])
+	if rejected == 0 || !c.outlook.behind && !c.outlook.full {
+		return nil
+	}
+	for _, letters := range j.ofKind(status.Channel) {
+		isFed := slices.ContainsFunc(sinks, func(s *reading) bool { return s.DeadLetter == letters.Name })
+		if isFed && (2*rejected > c.Backlog.Events || letters.outlook.full && c.Out.EventRate == 0) {
+			return letters
+		}
+	}
+	return nil
+}
+
+// keepsRejected is the problem of a channel whose rejected events stay until their dead letters are safe.
+func (r *reading) keepsRejected(letters *reading) Problem {
+	p := r.problem("backlog", Note, fmt.Sprintf("keeps %s, which channel %s has not made safe", count(int64(r.Metrics["RejectedSize"]), "rejected event"), letters.Name))
+	p.Since, p.Advice = r.backlogSince(), "They leave once their dead letters are delivered, replayed or on a disk."
+	if letters.outlook.full {
+		p.Level, p.Advice = Warning, "Make room in channel "+letters.Name+"."
+	}
+	if r.outlook.full {
+		p.Level = Critical
+	}
+	return p
 }
 
 // undrained is the problem of a channel that has events and no sink.
@@ -64,7 +103,7 @@ func (j judge) undrained(c *reading) Problem {
 		p.Level = Critical
 	}
 	p.Advice = cmp.Or(p.Advice, "Give it a sink, or move its events to a channel that has one.")
-	p.Since, p.Command = c.Backlog.Oldest, j.command("channel", "replay", c.Name, "--to", target)
+	p.Since, p.Command = c.Backlog.Oldest, j.channelCommand("replay", c.Name, "--to", target)
 	return p
 }
 
@@ -73,10 +112,16 @@ func (r *reading) slowness(sinks []*reading) (cause, advice string) {
 		return "", "Raise the sinks' batch size, or add sinks or agents to the group."
 	}
 	cause = fmt.Sprintf("%s come in, and %s go out", rate(r.In.EventRate), rate(r.Out.EventRate))
-	if i := slices.IndexFunc(sinks, (*reading).isThrottled); i >= 0 {
-		return cause, title(status.Sink, sinks[i].Name) + " is held to its maxEventsPerSecond or maxBytesPerSecond. Raise that if its destination can take more."
+	return cause, cmp.Or(rateAdvice(sinks), "If this is more than a burst, raise the sinks' batch size, add a sink, or look at the destination's speed.")
+}
+
+// rateAdvice is empty unless a rate limit holds one of the sinks back.
+func rateAdvice(sinks []*reading) string {
+	i := slices.IndexFunc(sinks, (*reading).isThrottled)
+	if i < 0 {
+		return ""
 	}
-	return cause, "If this is more than a burst, raise the sinks' batch size, add a sink, or look at the destination's speed."
+	return title(status.Sink, sinks[i].Name) + " is held to its maxEventsPerSecond or maxBytesPerSecond. Raise that if its destination can take more."
 }
 
 // fullSince returns from when on puts have had to wait, as far back as the samples go.
@@ -109,6 +154,8 @@ func (j judge) effects(c *reading) (effects []string) {
 		holds += ", the oldest from " + Span(time.Since(b.Oldest)) + " ago"
 	}
 	switch {
+	case b.Limit != "" && c.outlook.full && b.Fill < nearlyFull:
+		holds += ". It has no room for the next batch, at " + b.FillText
 	case b.Limit != "" && c.outlook.full:
 		holds += ". It is full, at " + b.FillText
 	case b.Limit != "" && c.outlook.behind && c.outlook.untilFull > 0:

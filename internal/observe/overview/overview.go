@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"flume-agent/internal/observe/metrics"
@@ -103,6 +104,14 @@ func (j judge) verdict(problems []Problem) (Level, string) {
 		verdict += fmt.Sprintf(" There %s %s.", agree(len(peers), "is", "are"), count(len(peers), noun))
 	}
 	return level, verdict
+}
+
+// channelCommand returns a command on a channel. A name that looks like a flag goes last, after the end of the flags.
+func (j judge) channelCommand(verb, channel string, flags ...string) string {
+	if strings.HasPrefix(channel, "-") {
+		return j.command(append([]string{"channel", verb}, flags...)...) + " -- " + quote(channel)
+	}
+	return j.command(append([]string{"channel", verb, channel}, flags...)...)
 }
 
 // command returns one that names this agent and its config.

@@ -11,54 +11,32 @@ import (
 // A write is a problem after slowWrite, and a grave one after hungWrite.
 const slowWrite, hungWrite = 5 * time.Second, 30 * time.Second
 
-// problem begins one of the component's own. topic tells it from the component's others.
-func (r *reading) problem(topic string, level Level, predicate string) Problem {
-	return Problem{
-		ID: fmt.Sprintf("%s %s.%s", topic, r.Kind, r.Name), Level: level, Kind: r.Kind, Name: r.Name,
-		Summary: title(r.Kind, r.Name) + " " + predicate + ".",
-	}
-}
-
-// failure begins the problem of a component that is failing or waiting.
-func (r *reading) failure(level Level, predicate string) Problem {
-	p := r.problem("failing", level, predicate)
-	p.Since = r.Since
-	if r.State == status.Failing || r.hasStuckPlugin() {
-		return r.blame(p)
-	}
-	return p
-}
-
-// blame gives p the component's last error as its cause.
-func (r *reading) blame(p Problem) Problem {
-	if r.Fault != nil {
-		p.Cause, p.Last = r.Fault.Message, r.Fault.At
-	}
-	return p
-}
-
-// refusals counts those of the window, and says from when on there have been some in every window.
-func (r *reading) refusals() (recent int64, since time.Time) {
-	since = r.latest().At
-	for i := len(r.samples) - 1; i > 0 && since.Sub(r.samples[i].At) <= status.Window; i-- {
-		if r.samples[i].Refused > r.samples[i-1].Refused {
-			since = r.samples[i].At
-		}
-	}
-	return r.latest().Refused - r.window[0].Refused, since
-}
-
 // isDown reports whether a sink has a problem that keeps it from taking events.
 func (r *reading) isDown() bool {
 	return r.State == status.Failing || r.State == status.Waiting && (r.hasStuckPlugin() || time.Since(r.Since) > slowWrite)
 }
 
+func (r *reading) hangs() bool { return r.latest().WaitingFor() > slowWrite }
+
+// isRetryingRejected covers the moments in which rejected events are with the sink, and so are not set aside.
+func (r *reading) isRetryingRejected() bool {
+	rise, _ := r.spell(func(s status.Sample) int64 { return s.Rejected }, 2*slowWrite)
+	return rise > 0
+}
+
+// canDeliver reports whether a sink gets events, and takes them. A failover group has one write at a time, so a better sink that hangs holds up the rest.
+func (j judge) canDeliver(sink *reading) bool {
+	return !sink.isDown() && sink.State != status.Standby && !slices.ContainsFunc(j.components, func(other *reading) bool {
+		return slices.Contains(sink.live.Preferred, other.live.Activity) && other.hangs()
+	})
+}
+
 func (j judge) ofSink(sink *reading) []Problem {
 	if !sink.isDown() {
-		return j.ofDeadLetters(sink)
+		return append(j.ofDeadLetters(sink), sink.ofFlapping(Note)...)
 	}
 	channel := j.channels(sink)[0]
-	working := filter(j.attached(status.Sink, channel.Name), func(s *reading) bool { return !s.isDown() && s.State != status.Standby })
+	working := filter(j.attached(status.Sink, channel.Name), j.canDeliver)
 	var p Problem
 	switch rejected := int64(channel.Metrics["RejectedSize"]); {
 	case sink.State == status.Waiting:
@@ -70,18 +48,28 @@ func (j judge) ofSink(sink *reading) []Problem {
 	case sink.live.Metrics.FailingInBackground():
 		p = sink.failure(Critical, "cannot upload its files")
 		staged, age := int64(sink.Metrics["StagedBytes"]), time.Duration(sink.Metrics["OldestStagedAge"])*time.Millisecond
-		p.Effects = []string{fmt.Sprintf("It holds %s on the local disk, the oldest from %s ago.", bytes(staged), Span(age))}
+		p.Effects = append(p.Effects, fmt.Sprintf("It holds %s on the local disk, the oldest from %s ago.", bytes(staged), Span(age)))
 		p.Advice = "The files go up once the cause is mended."
 		working = nil // No other sink can deliver what this one has staged.
-	case sink.DeadLetter == "" && (rejected > 0 || sink.Metrics["EventRejectedCount"] > 0 && sink.Out.EventRate > 0):
+	case channel.State == status.Idle && channel.Backlog.Events == 0 && time.Since(sink.Fault.At) > status.Window:
+		p = sink.failure(Note, "failed when it was last tried")
+		p.Advice = "Its channel is empty. The next events will show whether it works again."
+		return []Problem{p}
+	case sink.DeadLetter == "" && (rejected > 0 || sink.isRetryingRejected()):
 		p = sink.failure(Critical, "cannot deliver")
-		p.Effects = []string{"Its destination rejects some events for good. They stay in the channel, and are tried again."}
+		if sink.Out.EventRate > 0 {
+			p = sink.failure(Critical, "cannot deliver some events")
+		}
+		p.Effects = append(p.Effects, "Its destination rejects some events for good. They stay in the channel, and are tried again.")
 		p.Advice = "Mend what the destination objects to, or give the sink a deadLetterChannel."
-		p.Command = j.command("channel", "dump", channel.Name)
+		p.Command = j.channelCommand("dump", channel.Name)
 		working = nil
 	default:
 		p = sink.failure(Critical, "cannot deliver")
 		p.Advice = "The sink keeps trying, and goes on by itself once the cause is mended."
+	}
+	if sink.State == status.Failing && sink.hangs() {
+		p.Effects = append(p.Effects, fmt.Sprintf("Its present try has hung for %s.", Span(sink.latest().WaitingFor())))
 	}
 	if len(working) > 0 {
 		p.Level = Warning
@@ -107,6 +95,6 @@ func (j judge) ofDeadLetters(sink *reading) []Problem {
 }
 
 // explains reports whether the problems of a channel's sinks already account for its backlog.
-func explains(sinks []*reading) bool {
-	return len(sinks) > 0 && !slices.ContainsFunc(sinks, func(s *reading) bool { return !s.isDown() && s.State != status.Standby })
+func (j judge) explains(sinks []*reading) bool {
+	return len(sinks) > 0 && !slices.ContainsFunc(sinks, j.canDeliver)
 }

@@ -9,18 +9,28 @@ import (
 
 func (j judge) ofSource(s *reading) (problems []Problem) {
 	// A full channel has its own problem, or is part of its sink's.
-	explained := slices.ContainsFunc(j.channels(s), func(c *reading) bool { return c.outlook.full || c.State == status.Failing })
+	explained := slices.ContainsFunc(j.channels(s), func(c *reading) bool {
+		return c.outlook.full || c.outlook.setsPace || c.State == status.Failing
+	})
+	// A stop and a reload end sources too.
+	ended := (s.State == status.Stopped || s.live.Done.Load()) && j.Phase == Running && j.Reloading.IsZero()
 	switch {
+	case s.State == status.Failing && ended:
+		p := s.failure(Critical, "has failed, and reads no more")
+		p.Advice = "It does not try again by itself. The log has the details. For an exec source, set restart = true."
+		problems = append(problems, p)
 	case s.State == status.Failing:
 		p := s.failure(Critical, "is failing")
 		p.Advice = "The source keeps trying, and goes on by itself once the cause is mended."
 		problems = append(problems, p)
 	case s.State == status.Waiting && (s.hasStuckPlugin() || s.latest().IsWaiting() && !explained):
 		problems = append(problems, s.failure(Warning, "is "+s.StateText))
-	case s.State == status.Stopped && j.Phase == Running && j.Reloading.IsZero():
+	case ended:
 		p := s.problem("stopped", Note, "has ended, and reads no more")
 		p.Since = s.Since
 		problems = append(problems, p)
+	default:
+		problems = s.ofFlapping(Warning)
 	}
 	problems = append(problems, s.ofFiles()...)
 	if recent, since := s.refusals(); len(problems) == 0 && recent > 0 {

@@ -24,6 +24,8 @@ type Sample struct {
 	Held Amount
 	// Refused is the input that a source could not read or take, or the events that a sink made dead letters.
 	Refused int64
+	// Rejected is the times that a sink's destination refused an event, and Failures those that the component began to fail.
+	Rejected, Failures int64
 	// Throttled is the milliseconds that a sink has waited for its rate limit.
 	Throttled int64
 
@@ -36,6 +38,19 @@ type Amount struct{ Events, Bytes int64 }
 // WaitedSince reports whether a call has waited at any time from the earlier sample to this one.
 func (s Sample) WaitedSince(earlier Sample) bool {
 	return earlier.waits.open > 0 || s.waits.begun != earlier.waits.begun
+}
+
+// HeldUpSince reports whether calls have waited for most of the time from the earlier sample to this one, or in vain.
+func (s Sample) HeldUpSince(earlier Sample) bool {
+	return s.waits.gaveUp != earlier.waits.gaveUp || 2*(s.waits.total-earlier.waits.total) > s.At.Sub(earlier.At)
+}
+
+// WaitingFor returns for how long the calls that wait at this moment have not been served.
+func (s Sample) WaitingFor() time.Duration {
+	if !s.IsWaiting() {
+		return 0
+	}
+	return s.At.Sub(s.waits.since)
 }
 
 // IsWaiting reports whether a call waits at this moment.
@@ -90,6 +105,7 @@ func (a *Activity) fromStart(samples []Sample) []Sample {
 func (a *Activity) read() Sample {
 	value := func(name string) int64 { return int64(a.Metrics.Value(name)) }
 	s := Sample{At: time.Now(), In: Amount{Bytes: value("BytesIn")}, Out: Amount{Bytes: value("BytesOut")}, waits: a.Wait.read()}
+	s.Failures = a.Metrics.Failures()
 	switch a.Kind {
 	case Source:
 		s.In.Events, s.Refused = value("EventAcceptedCount"), value("EventReadFail")
@@ -98,7 +114,7 @@ func (a *Activity) read() Sample {
 		s.Held = Amount{value("ChannelSize"), value("ChannelBytes")}
 	case Sink:
 		s.Out.Events, s.Throttled = value("EventDrainSuccessCount"), value("RateLimitWaitMillis")
-		s.Refused = value("EventDeadLetterCount")
+		s.Refused, s.Rejected = value("EventDeadLetterCount"), value("EventRejectedCount")
 	}
 	return s
 }

@@ -53,6 +53,10 @@ func (c Component) StateSince() (State, time.Time) {
 		if began.IsZero() || state == Idle && h.state != Flowing && h.state != "" {
 			began = latest.At
 		}
+		// A write that hangs until it times out has been failing all along.
+		if c.Kind == Sink && state == Failing && h.state == Waiting && h.since.Before(began) && !h.moved.After(h.since) {
+			began = h.since
+		}
 		h.state, h.since = state, began
 	}
 	return h.state, h.since

@@ -12,10 +12,20 @@ type Wait struct {
 }
 
 type waits struct {
-	// open counts the calls that wait now, and begun those that ever did.
-	open, begun int
+	// open counts the calls that wait now, begun those that ever did, and gaveUp those that did in vain.
+	open, begun, gaveUp int
 	// since is from when on no call was served. refused is when the last one gave up.
 	since, refused time.Time
+	// total is for how long any call has waited, up to the time counted.
+	total   time.Duration
+	counted time.Time
+}
+
+func (w *waits) countUpTo(now time.Time) {
+	if w.open > 0 {
+		w.total += now.Sub(w.counted)
+	}
+	w.counted = now
 }
 
 // refusalHold is how long a refused caller counts as waiting, since it is likely to come back.
@@ -23,9 +33,10 @@ const refusalHold = 10 * time.Second
 
 // Begin notes that a call starts to wait.
 func (w *Wait) Begin() {
-	now := time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	now := time.Now()
+	w.countUpTo(now)
 	if w.open == 0 && now.Sub(w.refused) > refusalHold {
 		w.since = now
 	}
@@ -36,12 +47,14 @@ func (w *Wait) Begin() {
 func (w *Wait) End(served bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	now := time.Now()
+	w.countUpTo(now)
 	w.open--
 	switch {
 	case !served:
-		w.refused = time.Now()
+		w.refused, w.gaveUp = now, w.gaveUp+1
 	case w.open > 0:
-		w.since, w.refused = time.Now(), time.Time{}
+		w.since, w.refused = now, time.Time{}
 	default:
 		w.refused = time.Time{}
 	}
@@ -50,5 +63,6 @@ func (w *Wait) End(served bool) {
 func (w *Wait) read() waits {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.countUpTo(time.Now())
 	return w.waits
 }
