@@ -325,6 +325,53 @@ func TestAFlowAtFullSpeedIsNoAlarm(t *testing.T) {
 	})
 }
 
+func TestTheStartOfFullSpeedIsNoAlarm(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", taking(5*time.Millisecond))
+		w.apply("r1>c1 c1>k1", "sources.r1.type = replayable")
+		pass(time.Minute)
+		defer w.send("r1", time.Millisecond, numbered(0, 50)...)()
+		for range 15 {
+			pass(time.Second)
+			if report := w.Report(); report.Level != overview.OK && report.Level != overview.Note {
+				w.Errorf("the verdict is %q", report.Verdict)
+			}
+		}
+		w.behave("k1", nil)
+	})
+}
+
+func TestABacklogInFrontOfASmallChannelIsAWarning(t *testing.T) {
+	for metric, lag := range map[string]float64{"LagBytes": 1e9, "KafkaPartitionLag": 1e7} {
+		watch(t, func(w watched) {
+			w.behave("k1", taking(5*time.Millisecond))
+			w.apply("r1>c1 c1>k1", "sources.r1.type = replayable")
+			w.component("r1").Metrics.GaugeFunc(metric, "", func() float64 { return lag })
+			defer w.send("r1", time.Millisecond, numbered(0, 50)...)()
+			pass(20 * time.Second)
+			p := w.wantProblems("warning: Channel c1 passes events on at once, and its sources have more than its sinks can take.")[0]
+			expect.Equal(w, p.Effects, map[string]string{
+				"LagBytes":          "Source r1 is 1.0 GB behind, which takes about 34 h at this rate.",
+				"KafkaPartitionLag": "Source r1 is 10,000,000 events behind, which takes about 83 min at this rate.",
+			}[metric])
+			w.behave("k1", nil)
+		})
+	}
+}
+
+func TestALossIsNotTakenForDraining(t *testing.T) {
+	watch(t, func(w watched) {
+		w.behave("k1", down)
+		w.apply("r1>c1 c1>k1")
+		w.put("r1", numbered(0, 50)...)
+		pass(time.Minute)
+		w.component("c1").Metrics.GaugeFunc("ChannelSize", "", func() float64 { return 20 })
+		pass(10 * time.Second)
+		expect.Equal(w, []string{w.view("c1").Backlog.Trend}, "neither grows nor shrinks")
+		w.behave("k1", nil)
+	})
+}
+
 func TestOneBurstIsNoTrend(t *testing.T) {
 	watch(t, func(w watched) {
 		w.behave("k1", down)

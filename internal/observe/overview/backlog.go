@@ -63,6 +63,10 @@ func (r *reading) readBacklog() {
 	}
 	from := r.trendStart()
 	growth, byteGrowth := rates(from, r.latest(), func(s status.Sample) status.Amount { return s.Held })
+	if in, out := r.ratesSince(from); growth < -out && !r.live.Shared.Load() {
+		// Events that were lost are no progress.
+		growth, byteGrowth = in-out, (in-out)*float64(held.Bytes)/float64(max(held.Events, 1))
+	}
 	if growth > 0 && !r.keepsGrowing(from.At) {
 		growth, byteGrowth = 0, 0
 	}
@@ -119,13 +123,23 @@ func (r *reading) keepsGrowing(from time.Time) bool {
 	return rises > 1
 }
 
-// passesQuickly reports whether the most that the channel has lately held goes out in no time.
+// ratesSince returns the events a second that have come in and gone out since that sample.
+func (r *reading) ratesSince(from status.Sample) (in, out float64) {
+	in, _ = rates(from, r.latest(), func(s status.Sample) status.Amount { return s.In })
+	out, _ = rates(from, r.latest(), func(s status.Sample) status.Amount { return s.Out })
+	return in, out
+}
+
+// passesQuickly reports whether the most that the channel has held since puts began to wait goes out in no time.
 func (r *reading) passesQuickly() bool {
+	since := r.fullSince()
+	busy := filter(r.window, func(s status.Sample) bool { return !s.At.Before(since) })
 	var most int64
-	for _, s := range r.window {
+	for _, s := range busy {
 		most = max(most, s.Held.Events)
 	}
-	return float64(most) < r.Out.EventRate*quickPassage.Seconds()
+	_, out := r.ratesSince(busy[0])
+	return float64(most) < out*quickPassage.Seconds()
 }
 
 // keepsPutsWaiting reports whether puts have had to wait in each of the last few seconds, and not just for a moment.

@@ -27,10 +27,7 @@ func (j judge) ofChannel(c *reading) []Problem {
 	case deadLetters != nil:
 		p = c.keepsRejected(deadLetters)
 	case c.outlook.setsPace:
-		p = c.problem("backlog", Note, "passes events on at once, and its sources have more than its sinks can take")
-		p.Cause, p.Advice = c.slowness(sinks)
-		p.Since = c.fullSince()
-		return []Problem{p}
+		return []Problem{j.ofPace(c, sinks)}
 	case c.outlook.full:
 		p = c.problem("backlog", Warning, "is full: its sinks are slower than its sources")
 		p.Cause, p.Advice = c.slowness(sinks)
@@ -50,6 +47,26 @@ func (j judge) ofChannel(c *reading) []Problem {
 	}
 	p.Effects = append(p.Effects, j.effects(c)...)
 	return []Problem{p}
+}
+
+// farBehind is how long a source's unread input must take for it to be a backlog.
+const farBehind = 5 * time.Minute
+
+// ofPace is the problem of a channel that is only a hand-over. Any backlog is then in its sources' input.
+func (j judge) ofPace(c *reading, sinks []*reading) Problem {
+	p := c.problem("backlog", Note, "passes events on at once, and its sources have more than its sinks can take")
+	p.Cause, p.Advice = c.slowness(sinks)
+	p.Since = c.fullSince()
+	for _, source := range j.attached(status.Source, c.Name) {
+		amount, takes := source.unread()
+		if takes > behindAge {
+			p.Effects = append(p.Effects, fmt.Sprintf("%s is %s behind, which takes about %s at this rate.", title(status.Source, source.Name), amount, Span(takes)))
+		}
+		if takes > farBehind {
+			p.Level = Warning
+		}
+	}
+	return p
 }
 
 // awaitedDeadLetters returns the dead-letter channel that is the reason for c's backlog, or nil.

@@ -3,6 +3,7 @@ package overview
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"flume-agent/internal/observe/status"
 )
@@ -47,6 +48,25 @@ func (j judge) ofSource(s *reading) (problems []Problem) {
 		problems = append(problems, s.blame(p))
 	}
 	return problems
+}
+
+// unread returns the input that a source knows to be ahead of it, and how long that takes at its rate since it began to wait.
+func (r *reading) unread() (amount string, takes time.Duration) {
+	since := r.since(status.Sample.WaitedSince)
+	from := r.window[slices.IndexFunc(r.window, func(s status.Sample) bool { return !s.At.Before(since) })]
+	speed, byteSpeed := rates(from, r.latest(), func(s status.Sample) status.Amount { return s.In })
+	lag, format := r.Metrics["KafkaPartitionLag"], events
+	if lag == 0 {
+		lag, format, speed = r.Metrics["LagBytes"], bytes, byteSpeed
+		// Bytes are counted after the filters.
+		if received := r.Metrics["EventReceivedCount"]; received > 0 {
+			speed *= received / max(received-r.Metrics["EventFilteredCount"], 1)
+		}
+	}
+	if speed <= 0 {
+		return "", 0
+	}
+	return format(int64(lag)), time.Duration(min(lag/speed, farFuture.Seconds()) * float64(time.Second))
 }
 
 func (r *reading) ofFiles() (problems []Problem) {
