@@ -359,6 +359,23 @@ func TestABacklogInFrontOfASmallChannelIsAWarning(t *testing.T) {
 	}
 }
 
+func TestAReportReadsTheLagOnceAndTheSamplerNever(t *testing.T) {
+	watch(t, func(w watched) {
+		w.apply("r1>c1 c1>k1")
+		reads := 0
+		w.component("r1").Metrics.Observe(flume.Metric{Name: "MatchedFileCount", Read: func() []flume.Point {
+			return []flume.Point{{Labels: []string{"g"}, Value: 1}}
+		}})
+		w.component("r1").Metrics.Observe(flume.Metric{Name: "LagBytes", Read: func() []flume.Point {
+			reads++
+			return nil
+		}})
+		pass(time.Minute)
+		w.Report()
+		expect.Equal(w, []int{reads}, 1)
+	})
+}
+
 func TestALossIsNotTakenForDraining(t *testing.T) {
 	watch(t, func(w watched) {
 		w.behave("k1", down)
@@ -441,7 +458,7 @@ func TestAComponentThatFlapsHasOneProblemFromItsFirstFailureOn(t *testing.T) {
 		working := w.wantProblems("warning: Source r1 fails again and again.")[0]
 		health.Fail(errors.New("exit status 3"))
 		failing := w.wantProblems("critical: Source r1 is failing.")[0]
-		expect.Equal(w, failing.Effects, "It has failed 4 times, and worked in between.")
+		expect.Equal(w, failing.Effects, "It has lately failed 4 times.")
 		if working.Cause != "exit status 3" || working.Since.Sub(w.began) > status.Interval || !failing.Since.Equal(working.Since) {
 			w.Errorf("the problems are %+v and %+v", working, failing)
 		}

@@ -98,8 +98,11 @@ func (s *Set) Points(name string) []flume.Point {
 }
 
 // Value returns the sum of a metric's points, or 0 if there is no such metric.
-func (s *Set) Value(name string) (sum float64) {
-	for _, p := range s.Points(name) {
+func (s *Set) Value(name string) float64 { return Sum(s.Points(name)) }
+
+// Sum adds up the values of points.
+func Sum(points []flume.Point) (sum float64) {
+	for _, p := range points {
 		sum += p.Value
 	}
 	return sum

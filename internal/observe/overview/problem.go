@@ -23,7 +23,7 @@ func (r *reading) failure(level Level, predicate string) Problem {
 	p := r.problem("failing", level, predicate)
 	p.Since = r.Since
 	if n, since := r.failures(); n >= flapCount {
-		p.Effects = []string{fmt.Sprintf("It has failed %s, and worked in between.", count(n, "time"))}
+		p.Effects = []string{fmt.Sprintf("It has lately failed %s.", count(n, "time"))}
 		if since.Before(p.Since) {
 			p.Since = since
 		}

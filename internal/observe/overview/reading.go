@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"flume-agent/flume"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/observe/status"
 )
@@ -28,10 +29,16 @@ func read(c status.Component) *reading {
 		Channels: c.Channels, Group: c.Group, DeadLetter: c.DeadLetter, Metrics: map[string]float64{},
 	}}
 	r.State, r.Since = c.StateSince()
+	// Each is read once, since a lag can cost a stat of every file.
+	points := map[string][]flume.Point{}
 	for _, metric := range c.Metrics.All() {
 		if !metric.PageOnly {
-			r.Metrics[metric.Name] = c.Metrics.Value(metric.Name)
+			points[metric.Name] = metric.Read()
+			r.Metrics[metric.Name] = metrics.Sum(points[metric.Name])
 		}
+	}
+	if r.Metrics["LagBytes"] > 0 {
+		points["FileLagBytes"] = c.Metrics.Points("FileLagBytes")
 	}
 	if fault := c.Metrics.LastFault(); fault != nil {
 		r.Fault = &Fault{Message: fault.Message, At: fault.At, Past: r.State != status.Failing}
@@ -48,7 +55,7 @@ func read(c status.Component) *reading {
 	if c.Kind == status.Channel {
 		r.readBacklog()
 	}
-	r.StateText, r.Notes, r.FileGroups = r.stateText(), r.notes(), fileGroups(c.Metrics)
+	r.StateText, r.Notes, r.FileGroups = r.stateText(), r.notes(), fileGroups(points["MatchedFileCount"], points["LagBytes"], points["FileLagBytes"])
 	return r
 }
 
@@ -123,12 +130,7 @@ func (r *reading) isThrottled() bool {
 	return 4*(last.Throttled-first.Throttled) > last.At.Sub(first.At).Milliseconds()
 }
 
-func fileGroups(m *metrics.Set) (groups []FileGroup) {
-	matched := m.Points("MatchedFileCount")
-	if matched == nil {
-		return nil
-	}
-	lags, files := m.Points("LagBytes"), m.Points("FileLagBytes")
+func fileGroups(matched, lags, files []flume.Point) (groups []FileGroup) {
 	for _, point := range matched {
 		group := FileGroup{Name: point.Labels[0], Matched: int(point.Value)}
 		for _, lag := range lags {
