@@ -84,7 +84,7 @@ func slowSink(t *testing.T, s *scene) {
 	}
 	s.watch(flow(300))
 	s.shows("#channel-c1", `[\d,]+ of 100,000 \(capacity\) grows by [\d,]+ events/s, full in \d+ (s|min) oldest event: `+moment)
-	s.shows(problem("channel-c1"), `Warning Channel c1 is filling up: its sinks are slower.*Since `+moment+`.*full in \d`)
+	s.shows(problem("channel-c1"), `Warning Channel c1 is filling up: its sinks are slower.*Since `+moment+`.*reaches its capacity of 100,000 in \d`)
 
 	s.reload(flow(1))
 	s.shows("#channel-c1 .trend", `shrinks by [\d.]+ events/s, drained in \d+ \w+`)
