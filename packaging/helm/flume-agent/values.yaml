@@ -26,9 +26,10 @@ daemonset:
 
 collector:
   replicas: 1
-  # The Service's TCP ports, by name. The built-in flow listens on the one named avro.
+  # The Service's TCP ports, by name. The built-in flow listens on the one named avro. Set a port to null to remove it.
   ports:
     avro: 4141
+  # Kubernetes lets no upgrade change these two. To grow a volume, edit its claim.
   storage: 10Gi
   storageClassName: ""
 
@@ -43,12 +44,13 @@ resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}
 
-# These go into the pod as they are.
+# These go into the pod as they are. A variable in env replaces the chart's own of that name.
 env: []
 envFrom: []
 volumes: []
 volumeMounts: []
 podAnnotations: {}
+podLabels: {}
 serviceAccountName: ""
 priorityClassName: ""
 nodeSelector: {kubernetes.io/os: linux}

@@ -25,6 +25,7 @@ envFrom: [{secretRef: {name: backend}}]
 volumes: [{name: tls, secret: {secretName: tls}}]
 volumeMounts: [{name: tls, mountPath: /etc/tls}]
 podAnnotations: {prometheus.io/scrape: "true"}
+podLabels: {team: logs, app.kubernetes.io/name: other}
 serviceAccountName: shipper
 priorityClassName: high
 affinity: {podAntiAffinity: {}}
@@ -43,17 +44,61 @@ func TestLint(t *testing.T) {
 func TestMistakesFailTheRender(t *testing.T) {
 	for values, want := range map[string]string{
 		"drainSeconds: 60": "must be more than drainSeconds",
-		"{mode: collector, terminationGracePeriodSeconds: 5}": "must be more than drainSeconds",
-		"args: [--drain-timeout=5m]":                          "set drainSeconds",
-		"drainSeconds: 90s":                                   "drainSeconds",
-		"mode: deployment":                                    "mode",
-		"replicas: 3":                                         "replicas",
-		"builtInFlow: false":                                  "config is empty",
+		"{mode: collector, terminationGracePeriodSeconds: 5}":     "must be more than drainSeconds",
+		"args: [--drain-timeout=5m]":                              "set drainSeconds",
+		"drainSeconds: 90s":                                       "drainSeconds",
+		"mode: deployment":                                        "mode",
+		"replicas: 3":                                             "replicas",
+		"args: [-Dflume.monitoring.port=1]":                       "set monitoringPort",
+		"drainSeconds:":                                           "drainSeconds",
+		"monitoringPort:":                                         "monitoringPort",
+		"image: {tag: ''}":                                        "tag",
+		"image: {tags: v1}":                                       "tags",
+		"image: {pullPolicy: always}":                             "pullPolicy",
+		"podAnnotations: {prometheus.io/port: 41414}":             "podAnnotations",
+		"env: [{name: PORT, value: 80}]":                          "env",
+		"daemonset: {hostPaths: []}":                              "would see no logs",
+		"collector: {storage: 10GB}":                              "storage",
+		"collector: {ports: {syslog_tcp: 514}}":                   "syslog_tcp",
+		"{mode: collector, collector: {ports: {monitoring: 80}}}": "of the port monitoring",
+		"{mode: collector, collector: {ports: {http: 41414}}}":    "of the port monitoring",
+		"{mode: collector, collector: {ports: {http: 4141}}}":     "of the port avro",
+		"builtInFlow: false":                                      "config is empty",
 	} {
 		if out, err := helm(t, values, "template", chart()); err == nil || !strings.Contains(out, want) {
 			t.Errorf("%s gives %v: %.300s", values, err, out)
 		}
 	}
+}
+
+func TestACollectorsNameMustSuitAService(t *testing.T) {
+	for _, name := range []string{"1st", "logs.eu", strings.Repeat("a", 53)} {
+		if out, err := helm(t, "mode: collector", "template", name, chart()); err == nil || !strings.Contains(out, "needs a name") {
+			t.Errorf("%s gives %v: %.300s", name, err, out)
+		}
+	}
+	// YAML would take this one for a boolean.
+	objects := render(t, "on", "mode: collector")
+	expect.Equal(t, slices.Sorted(maps.Keys(objects)), "ConfigMap/on", "Service/on", "Service/on-pods", "StatefulSet/on")
+}
+
+func TestValuesThatAreLeftEmpty(t *testing.T) {
+	objects := render(t, "logs", "config:\nargs:\nenv:\nresources:\npodLabels:\npodSecurityContext:\ntolerations:\n")
+	if got, want := objects["ConfigMap/logs"].Data, render(t, "logs", "")["ConfigMap/logs"].Data; !maps.Equal(got, want) {
+		t.Errorf("the config is %q", got)
+	}
+	own := render(t, "logs", "{mode: collector, builtInFlow: false, config: x, collector: {ports: {avro: null, otlp: 4318}}}")
+	expect.Equal(t, own["Service/logs"].Spec.Ports, port{Name: "otlp", Port: 4318})
+}
+
+func TestAVariableReplacesTheChartsOwn(t *testing.T) {
+	var limits []string
+	for _, v := range render(t, "logs", "env: [{name: GOMEMLIMIT, value: 400MiB}]")["DaemonSet/logs"].Spec.Template.Spec.Containers[0].Env {
+		if v.Name == "GOMEMLIMIT" {
+			limits = append(limits, v.Value)
+		}
+	}
+	expect.Equal(t, limits, "400MiB")
 }
 
 func TestTheObjectsFitTogether(t *testing.T) {
@@ -71,8 +116,9 @@ func TestTheObjectsFitTogether(t *testing.T) {
 	if flow := node["ConfigMap/logs"].Data["flow.conf"]; !strings.Contains(flow, "hostname = flume-collector\na1.sinks.k1.port = 4141\n") {
 		t.Errorf("the nodes do not send to the collector:\n%s", flow)
 	}
-	other := render(t, "logs", passedOn)["DaemonSet/logs"].Spec.Template.Spec
-	users := []int{node["DaemonSet/logs"].Spec.Template.Spec.SecurityContext.RunAsUser, set.Template.Spec.SecurityContext.RunAsUser, other.SecurityContext.RunAsUser}
+	other := render(t, "logs", passedOn)["DaemonSet/logs"].Spec.Template
+	expect.Equal(t, []string{string(other.Metadata.Labels["team"]), string(other.Metadata.Labels["app.kubernetes.io/name"])}, `"logs"`, `"flume-agent"`)
+	users := []int{node["DaemonSet/logs"].Spec.Template.Spec.SecurityContext.RunAsUser, set.Template.Spec.SecurityContext.RunAsUser, other.Spec.SecurityContext.RunAsUser}
 	expect.Equal(t, users, 0, 65532, 1000)
 }
 
@@ -147,6 +193,8 @@ func TestANodesLogsReachTheCollector(t *testing.T) {
 	await(out, "four")
 
 	node.project(render(t, "logs", values+`config: |
+  a1.sources.r1.interceptors = own
+  a1.sources.r1.interceptors.own.type = static
   a1.sinks.k1.type = file_roll
   a1.sinks.k1.sink.directory = /tmp/local
   a1.sinks.k1.sink.serializer = json`)["ConfigMap/logs"])

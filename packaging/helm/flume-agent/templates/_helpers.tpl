@@ -4,5 +4,5 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
 {{- define "flume-agent.hasOwnSink" -}}
-{{ if regexMatch `(?m)^\s*a1\.sinks\.k1\.type\b` .Values.config }}true{{ end }}
+{{ if regexMatch `(?m)^\s*a1\.sinks\.k1\.type\b` (.Values.config | default "") }}true{{ end }}
 {{- end }}

@@ -1,16 +1,8 @@
 {{- define "flume-agent.pod" -}}
 {{- $v := .Values }}
-{{- $onNode := eq $v.mode "daemonset" }}
-{{- if le (int $v.terminationGracePeriodSeconds) (int $v.drainSeconds) }}
-{{- fail "terminationGracePeriodSeconds must be more than drainSeconds, or the agent is killed before it has saved its state" }}
-{{- end }}
-{{- range $v.args }}
-{{- if hasPrefix "--drain-timeout" . }}
-{{- fail "set drainSeconds in place of --drain-timeout, so that the grace period is checked against it" }}
-{{- end }}
-{{- end -}}
+{{- $onNode := eq $v.mode "daemonset" -}}
 metadata:
-  labels: {{- include "flume-agent.labels" . | nindent 4 }}
+  labels: {{ merge (include "flume-agent.labels" . | fromYaml) ($v.podLabels | default dict) | toJson }}
   annotations: {{ toJson $v.podAnnotations }}
 spec:
   terminationGracePeriodSeconds: {{ int $v.terminationGracePeriodSeconds }}
@@ -29,7 +21,7 @@ spec:
   {{- if not $onNode }}
   {{- $user = dict "runAsNonRoot" true "runAsUser" 65532 "runAsGroup" 65532 "fsGroup" 65532 "fsGroupChangePolicy" "OnRootMismatch" }}
   {{- end }}
-  securityContext: {{ mergeOverwrite $user (dict "seccompProfile" (dict "type" "RuntimeDefault")) $v.podSecurityContext | toJson }}
+  securityContext: {{ mergeOverwrite $user (dict "seccompProfile" (dict "type" "RuntimeDefault")) ($v.podSecurityContext | default dict) | toJson }}
   containers:
     {{- /* flows/daemonset.conf leaves out the logs of containers with this name. */}}
     - name: flume-agent
@@ -46,11 +38,14 @@ spec:
         - {{ quote . }}
         {{- end }}
       env:
-        - {name: HOME, value: /var/lib/flume-agent}
-        - {name: RUNTIME_DIRECTORY, value: /tmp}
-        - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
-        - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
-        - {name: GOMEMLIMIT, valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}
+        {{- /* Server-side apply refuses a name that comes twice. */}}
+        {{- $own := include "flume-agent.env" . | fromYaml }}
+        {{- range $v.env }}
+        {{- $own = omit $own .name }}
+        {{- end }}
+        {{- range $name, $value := $own }}
+        - {{ set $value "name" $name | toJson }}
+        {{- end }}
         {{- range $v.env }}
         - {{ toJson . }}
         {{- end }}
@@ -96,4 +91,12 @@ spec:
     {{- range $v.volumes }}
     - {{ toJson . }}
     {{- end }}
+{{- end }}
+
+{{- define "flume-agent.env" -}}
+HOME: {value: /var/lib/flume-agent}
+RUNTIME_DIRECTORY: {value: /tmp}
+NODE_NAME: {valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+POD_NAME: {valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+GOMEMLIMIT: {valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}}
 {{- end }}

@@ -1,6 +1,4 @@
-{{- if not (or .Values.builtInFlow (trim .Values.config)) }}
-{{- fail "config is empty, and builtInFlow is false" }}
-{{- end }}
+{{- include "flume-agent.check" . }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -11,4 +9,4 @@ data:
   {{- if .Values.builtInFlow }}
   {{- $flow = tpl (.Files.Get (printf "flows/%s.conf" .Values.mode)) . }}
   {{- end }}
-  {{- dict "flow.conf" $flow "values.conf" .Values.config | toYaml | nindent 2 }}
+  {{- dict "flow.conf" $flow "values.conf" (.Values.config | default "") | toYaml | nindent 2 }}

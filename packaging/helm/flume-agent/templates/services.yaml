@@ -4,7 +4,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ $.Release.Name }}{{ $suffix }}
+  name: {{ print $.Release.Name $suffix | quote }}
   labels: {{- include "flume-agent.labels" $ | nindent 4 }}
 spec:
   {{- if $suffix }}
