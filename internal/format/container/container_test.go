@@ -24,6 +24,7 @@ var lines = map[string]string{
 	"2026-12-25T10:00:00.05-00:30 stdout F \xff\n": `1798194600050 stdout "\xff\n"`,
 
 	`{"log":"\"a\" \u003c\\\n","stream":"stderr","time":"` + stamp + "\"}\n":                             `1798192800123 stderr "\"a\" <\\\n"`,
+	"{\"log\":\"\xff\"" + `,"stream":"stdout","time":"` + stamp + "\"}\r\n":                              `1798192800123 stdout "\xff"`,
 	`{"log":"a","stream":"stdout","time":"` + stamp + "\"}\n":                                            `1798192800123 stdout "a"`,
 	`{"log":"a\n","stream":"stdout","attrs":{"time":"x","b":"},\"time\":\""},"time":"` + stamp + "\"}\n": `1798192800123 stdout "a\n"`,
 	`{"time": "` + stamp + `", "stream": "stdout", "log": "\ud83c\udf0a\n"}` + "\r\n":                    `1798192800123 stdout "🌊\n"`,

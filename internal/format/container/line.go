@@ -94,7 +94,7 @@ func (p *Parser) docker(line []byte) (l Line, ok bool) {
 	if !ok || !strings.HasPrefix(rest, beforeTime) {
 		return p.anyJSON(line)
 	}
-	if l.Time, rest, ok = p.clock.read(rest[len(beforeTime):]); !ok || rest != "\"}\n" {
+	if l.Time, rest, ok = p.clock.read(rest[len(beforeTime):]); !ok || rest != "\"}\n" && strings.TrimRight(rest, "\r\n") != `"}` {
 		return p.anyJSON(line)
 	}
 	l.Text = p.text

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -116,21 +117,24 @@ func (t *tailer) settleAbsent() {
 
 // expireAbsent forgets the positions that are too old, and the oldest of too many. Files that may come back go last.
 func (t *tailer) expireAbsent() {
+	unread := sync.OnceValue(t.unreadLogs)
+	isNeeded := func(r *absentFile) bool { return unread()[logOf(r.realPath())] }
 	for r := range t.absent.all {
-		if time.Since(r.since) >= t.AbsentTimeout {
+		if time.Since(r.since) >= t.AbsentTimeout && !isNeeded(r) {
 			t.expire(r)
 		}
 	}
-	excess := len(t.absent.all) - t.MaxAbsentFiles
-	if excess <= 0 {
+	if len(t.absent.all) <= t.MaxAbsentFiles {
 		return
 	}
 	worth := map[cause]int{outOfSight: 1}
 	byWorth := slices.SortedFunc(maps.Keys(t.absent.all), func(a, b *absentFile) int {
 		return cmp.Or(cmp.Compare(worth[a.cause], worth[b.cause]), a.since.Compare(b.since))
 	})
-	for _, r := range byWorth[:excess] {
-		t.expire(r)
+	for _, r := range byWorth {
+		if len(t.absent.all) > t.MaxAbsentFiles && !isNeeded(r) {
+			t.expire(r)
+		}
 	}
 }
 
@@ -233,7 +237,7 @@ func (t *tailer) continueAbsent(f *file) {
 	// A file with less than a line had no head.
 	for _, head := range slices.Compact([]mark{f.head, {}}) {
 		for _, r := range t.absent.byHead[head] {
-			if r.read.Offset > 0 && r.mayContinueIn(f, false) {
+			if (r.read.Offset > 0 || r.inherited != nil) && r.mayContinueIn(f, false) {
 				candidates = append(candidates, r)
 			}
 		}

@@ -129,6 +129,7 @@ func (t *tailer) sweep() (news bool) {
 	for _, s := range found {
 		news = t.accept(s) || news
 	}
+	t.warnOfBrokenLinks(present)
 	return news
 }
 

@@ -61,6 +61,22 @@ func (t *tailer) resolve(f *file, link bool) {
 	}
 }
 
+// warnOfBrokenLinks names a link that leads nowhere, if no name that a sweep looked at leads to a file.
+// One such link is usual on a node, but with all of them the targets are probably not mounted.
+func (t *tailer) warnOfBrokenLinks(looked map[string]bool) {
+	if t.warnedOfLinks || len(t.files) > 0 {
+		return
+	}
+	for path := range looked {
+		if target, err := os.Readlink(path); err == nil && !isFolder(path) {
+			t.warnedOfLinks = true
+			t.log.Warn("the links that match lead to no file; in a container, mount every folder that they lead through",
+				zap.String("link", path), zap.String("target", target))
+			return
+		}
+	}
+}
+
 func (t *tailer) noteRotation(f *file, was state) {
 	if was.link && t.Format != containerFormat {
 		t.rotatedLinks = append(t.rotatedLinks, rotatedLink{was, cmp.Or(t.groupOf(was.path), f.group), f})

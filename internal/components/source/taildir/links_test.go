@@ -4,6 +4,11 @@ import (
 	"fmt"
 	"os"
 	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"flume-agent/internal/testing/expect"
 )
 
 const linkTarget = "../pods/0.log"
@@ -100,4 +105,18 @@ func TestFileWithSeveralNamesIsReadOnce(t *testing.T) {
 		s.link("tuesday", "current.log")
 		s.expectInTheEnd("2", "3")
 	})
+}
+
+func TestLinksThatAllLeadNowhereAreNamed(t *testing.T) {
+	for others, want := range []int{1, 0} {
+		stepped(t, func(s *stepper) {
+			s.link("../not mounted/0.log", "app.log")
+			if others > 0 {
+				s.append("other.log", "")
+			}
+			s.start(".*log")
+			s.pass(3 * time.Second)
+			expect.Equal(t, []int{s.rig.Logs.FilterField(zap.String("target", s.path("../not mounted/0.log"))).Len()}, want)
+		})
+	}
 }

@@ -94,7 +94,7 @@ func (t *tailer) inheritFrom(earlier []*file, f *file) bool {
 // isLive reports whether f was last seen as the file that the container writes to.
 func (t *tailer) isLive(f *file) bool { return !f.departed && t.originOf(f).log == f.realPath() }
 
-func (f *file) isBegun() bool { return !f.unread() || f.inherited != nil }
+func (p *progress) isBegun() bool { return !p.unread() || p.inherited != nil }
 
 func (f *file) isSettled() bool { return f.gzip != nil || f.seen.Sub(f.changed) >= settleTime }
 
@@ -144,7 +144,7 @@ func (t *tailer) rotationsOf(f *file) []*file {
 func (f *file) pathIn(listed []entry) string {
 	i := slices.IndexFunc(listed, func(e entry) bool { return e.id == f.id })
 	if i < 0 {
-		i = slices.IndexFunc(listed, func(e entry) bool { return hasAny(e, &f.state) })
+		i = slices.IndexFunc(listed, func(e entry) bool { return f.isIn(e, headOf(e.path)) })
 	}
 	if i < 0 {
 		return ""

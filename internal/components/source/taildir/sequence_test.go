@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"flume-agent/internal/testing/expect"
@@ -125,4 +126,92 @@ func TestPodThatIsRemovedWithItsFolder(t *testing.T) {
 		}
 		expect.Equal(t, []int{len(s.files), len(s.absent.awaited)}, 0, 0)
 	})
+}
+
+func TestRotationsThatAreLeftWhenThePatternChanges(t *testing.T) {
+	const links, folders = ".*log", "../pods/*/*/.*"
+	for _, patterns := range [][2]string{{links, folders + "log"}, {folders, links}} {
+		for puts := range 5 {
+			for _, safe := range []bool{true, false} {
+				stepped(t, func(s *stepper) {
+					s.append(podLog, cri("1a\n", "1b\n", "1c\n"))
+					s.link(podLog, podLink)
+					s.start(patterns[0], asContainer, "batchSize = 1")
+					s.put()
+					s.rotatePod(1, cri("1d\n", "1e\n"))
+					s.look()
+					time.Sleep(time.Second)
+					s.out.Hold.Store(!safe)
+					for range puts {
+						s.put()
+					}
+					s.stop()
+					s.out.Abandon()
+					s.out.Hold.Store(false)
+					s.seen = len(s.out.Events())
+					s.rotatePod(2, cri("1f\n"))
+					s.start(patterns[1], asContainer)
+					all := []string{"b", "c", "d", "e", "f"}
+					if safe {
+						all = all[s.seen-1:]
+					}
+					s.expectInTheEnd(all...)
+					s.restart(func() { s.rotatePod(3, cri("1g\n")) })
+					s.expectInTheEnd("g")
+				})
+			}
+		}
+	}
+}
+
+func TestInheritedTextOutlastsAChangeOfThePattern(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.startOnPod(cri("1a\n", "1b"))
+		s.expect("a")
+		s.rotatePod(1, cri("1c\n"))
+		s.expect()
+		time.Sleep(time.Second)
+		synctest.Wait()
+		d, _ := s.next()
+		d.batch.Release() // The channel is full.
+		s.stop()
+		s.start("../pods/*/*/.*log", asContainer)
+		s.expectInTheEnd("bc")
+	})
+}
+
+func TestRuntimeThatIsSlowToOpenTheNextFile(t *testing.T) {
+	const rotated = podLog + ".20261225-100001"
+	for _, compressed := range []bool{false, true} {
+		interruptions(t, func(s *stepper, during func(func())) {
+			s.startOnPod(cri("1a\n"))
+			s.expect("a")
+			s.rename(podLog, rotated)
+			s.pass(3 * quietTime)
+			during(func() {
+				s.append(rotated, cri("1b\n", "1c"))
+				s.append(podLog, cri("1d\n"))
+				if compressed {
+					s.rotatePod(2, "")
+				}
+			})
+			s.pass(3 * quietTime)
+			s.expect("b", "cd")
+		})
+	}
+}
+
+func TestEmptyLogKeepsItsRotationsRemembered(t *testing.T) {
+	for _, limit := range []string{"maxAbsentFiles = 0", "absentTimeout = 1000"} {
+		stepped(t, func(s *stepper) {
+			s.startOnPod(cri("1a\n"), limit)
+			s.rotatePod(1, "")
+			s.expectInTheEnd("a")
+			time.Sleep(time.Hour)
+			s.restart(func() { s.append(podLog, cri("1b\n")) })
+			s.expectInTheEnd("b")
+			s.must(s.save())
+			expect.Equal(t, []int{len(s.absent.all)}, 0)
+		})
+	}
 }

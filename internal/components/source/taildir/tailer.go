@@ -60,13 +60,14 @@ type tailer struct {
 	started      map[string]bool    // the groups that have had their first start
 	unsettled    map[*file]struct{} // those with open receipts
 	// Since the keeper last looked: the files whose records may have changed, and the contents that a file has let go of.
-	touched  []*file
-	released []contentID
-	damaged  bool // the saved state could not be read
-	closed   bool
-	scratch  [markBytes]byte
-	parser   container.Parser
-	bulky    []*joiner // latest last
+	touched       []*file
+	released      []contentID
+	damaged       bool // the saved state could not be read
+	closed        bool
+	warnedOfLinks bool
+	scratch       [markBytes]byte
+	parser        container.Parser
+	bulky         []*joiner // latest last
 }
 
 func newTailer(o options, groups []*group, env *flume.Env) *tailer {

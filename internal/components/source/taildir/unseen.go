@@ -10,6 +10,7 @@ import (
 
 // A container's log may be rotated many times while the source does not look, and even before it has seen the container.
 // Its rotations are read in order, so those after the last that has been begun are still to be read, whatever the pattern takes.
+// So is the rest of one that went out of sight, as when the pattern was changed from the links to their targets.
 
 // followUnseen follows the rotations of f's log that are still to be read, and returns those that are new.
 func (t *tailer) followUnseen(f *file) (found []*file) {
@@ -18,19 +19,40 @@ func (t *tailer) followUnseen(f *file) (found []*file) {
 	if !slices.ContainsFunc(listed, t.isUnseen) {
 		return nil
 	}
-	begun := t.begunOf(log)
+	begun, absent, reached := t.begunOf(log), t.absentOf(log), false
 	for _, e := range slices.Backward(listed) {
-		if hasAny(e, begun...) {
+		if reached && !slices.ContainsFunc(absent, (*absentFile).isInterrupted) {
 			break
 		}
-		if t.isUnseen(e) {
-			rotation := t.followNeighbour(e, &f.state, f.group)
-			t.measure(rotation)
-			t.enqueue(rotation)
-			found = append(found, rotation)
+		head := headOf(e.path)
+		var r *absentFile
+		if i := slices.IndexFunc(absent, func(r *absentFile) bool { return r.isIn(e, head) }); i >= 0 {
+			r = absent[i]
 		}
+		isFollowed := slices.ContainsFunc(begun, func(s *state) bool { return s.isIn(e, head) })
+		wanted := !reached && (r == nil || r.mayHaveGrownTo(e)) || r != nil && r.isInterrupted()
+		reached = reached || isFollowed || r != nil && (r.isBegun() || !r.isInterrupted())
+		if isFollowed || !wanted || !t.isUnseen(e) {
+			continue
+		}
+		// Its turn finds a remembered position by the content.
+		if r != nil && !r.isBegun() {
+			t.absent.remove(r)
+		}
+		rotation := t.followNeighbour(e, &f.state, f.group)
+		t.measure(rotation)
+		t.enqueue(rotation)
+		found = append(found, rotation)
 	}
 	return found
+}
+
+// isInterrupted reports whether reading may have stopped short of the end, at a position that the content can be checked against.
+func (r *absentFile) isInterrupted() bool { return r.cause == outOfSight && r.unchecked == nil }
+
+// mayHaveGrownTo reports whether a rotation was perhaps finished too soon. A runtime writes to it until it has opened the next file.
+func (r *absentFile) mayHaveGrownTo(e entry) bool {
+	return r.cause == renamed && r.gzip == nil && (isGzipName(e.path) || e.size > r.known())
 }
 
 // skipUnseen is skipToEnd for the log of the empty file f, in which nothing would otherwise count as begun.
@@ -43,30 +65,48 @@ func (t *tailer) skipUnseen(f *file) {
 
 func (t *tailer) isUnseen(e entry) bool { return e.size > 0 && t.files[e.id] == nil }
 
-// begunOf returns the contents of a log, followed or absent, that reading has reached.
+// begunOf returns the followed contents of a log that reading has reached.
 func (t *tailer) begunOf(log string) (begun []*state) {
 	for _, f := range t.files {
 		if f.isBegun() && t.originOf(f).log == log {
 			begun = append(begun, &f.state)
 		}
 	}
-	for r := range t.absent.all {
-		if r.cause != truncated && strings.HasPrefix(r.realPath(), log) && logOf(r.realPath()) == log {
-			begun = append(begun, &r.state)
-		}
-	}
 	return begun
 }
 
-// hasAny reports whether e has one of the contents. The inode of one that was deleted may be another file's by now.
-func hasAny(e entry, contents ...*state) bool {
-	head := headOf(e.path)
-	return slices.ContainsFunc(contents, func(s *state) bool {
-		if s.head == (mark{}) {
-			return s.id == e.id // The position is from Flume, or from skipToEnd.
+// absentOf returns the remembered positions in a log's rotations, the furthest first.
+func (t *tailer) absentOf(log string) (absent []*absentFile) {
+	for r := range t.absent.all {
+		if r.cause != truncated && strings.HasPrefix(r.realPath(), log) && logOf(r.realPath()) == log {
+			absent = append(absent, r)
 		}
-		return s.head == head && (s.id.inode == e.id.inode || isGzipName(e.path))
-	})
+	}
+	slices.SortFunc(absent, func(a, b *absentFile) int { return cmp.Compare(b.read.Offset, a.read.Offset) })
+	return absent
+}
+
+// unreadLogs returns the logs of containers that have a file which has not been begun.
+// Only the remembered positions then say which of their rotations have been read.
+func (t *tailer) unreadLogs() map[string]bool {
+	if t.Format != containerFormat {
+		return nil
+	}
+	logs := map[string]bool{}
+	for _, f := range t.files {
+		if f.unread() {
+			logs[t.originOf(f).log] = true
+		}
+	}
+	return logs
+}
+
+// isIn reports whether e, which has that head, has the content. The inode of one that was deleted may be another file's by now.
+func (s *state) isIn(e entry, head mark) bool {
+	if s.head == (mark{}) {
+		return s.id == e.id // The position is from Flume, or from skipToEnd.
+	}
+	return s.head == head && (s.id.inode == e.id.inode || isGzipName(e.path))
 }
 
 // listLog returns a log's file and its rotations, oldest first.
