@@ -104,7 +104,7 @@ func (t *tailer) takeOver(predecessor *tailer) {
 
 // leave deals with a file of the predecessor that no group takes any more.
 func (t *tailer) leave(old *file) {
-	if old.deleted {
+	if old.deleted && !t.isArchived(old) {
 		t.remember(old.absent(deleted))
 	} else {
 		t.rememberOutOfSight(old.proven())

@@ -180,6 +180,20 @@ func TestInheritedTextOutlastsAChangeOfThePattern(t *testing.T) {
 	})
 }
 
+func TestCompressedRotationIsNotLostWhenAReloadChangesThePattern(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.startOnPod(cri("1a\n", "1b"))
+		s.expect("a")
+		s.rotatePod(1, cri("1c\n"))
+		s.rotatePod(2, cri("1d\n"))
+		s.look()
+		s.config = s.keys("../pods/*/*/.*log", asContainer)
+		s.reload()
+		s.expectInTheEnd("bc", "d")
+		s.expectMetric("LostByteCount", 0)
+	})
+}
+
 func TestRuntimeThatIsSlowToOpenTheNextFile(t *testing.T) {
 	const rotated = podLog + ".20261225-100001"
 	for _, compressed := range []bool{false, true} {

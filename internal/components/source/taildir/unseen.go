@@ -101,6 +101,11 @@ func (t *tailer) unreadLogs() map[string]bool {
 	return logs
 }
 
+// isArchived reports whether a container's deleted file lives on as a compressed rotation.
+func (t *tailer) isArchived(f *file) bool {
+	return t.Format == containerFormat && isGzipName(f.pathIn(listLog(logOf(f.realPath()))))
+}
+
 // isIn reports whether e, which has that head, has the content. The inode of one that was deleted may be another file's by now.
 func (s *state) isIn(e entry, head mark) bool {
 	if s.head == (mark{}) {
