@@ -229,3 +229,16 @@ func TestEmptyLogKeepsItsRotationsRemembered(t *testing.T) {
 		})
 	}
 }
+
+func TestRotationsThatAreReadAgainKeepTheirOrder(t *testing.T) {
+	stepped(t, func(s *stepper) {
+		s.out.Hold.Store(true)
+		s.startOnPod(cri("1a\n", "1b\n"), stackTraces, "multiline.timeout = 4000")
+		s.rotatePod(1, cri("1 at\n", "1c\n"))
+		s.pass(time.Second)
+		s.expect("a", "b\n at")
+		s.restart(s.out.Abandon)
+		s.pass(time.Second)
+		s.expect("a", "b\n at")
+	})
+}

@@ -12,6 +12,11 @@ func (t *tailer) endings(f *file, s *span, used int) (ends [streamCount]ending) 
 	caughtUp := next == 0 && s.from.Offset+int64(len(s.data)) == f.length()
 	for i := range ends {
 		waiting := &f.joiner.streams[i]
+		// In a file that is read again, the next event began with the text that was passed on.
+		if f.bequest.From[i].Set && f.bequest.To == s.from.Offset+int64(used) {
+			ends[i] = finished
+			continue
+		}
 		if len(waiting.rest()) == 0 || f.awaited {
 			continue
 		}
