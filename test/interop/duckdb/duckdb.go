@@ -14,11 +14,15 @@ import (
 	"flume-agent/test/rig"
 )
 
+func program(t testing.TB) string {
+	t.Helper()
+	return rig.Program(t, filepath.Join(rig.Root(), ".cache/duckdb/bin/duckdb"))
+}
+
 // Query returns what the statements print: a line for each row, with a bar between its values. Times are in UTC.
 func Query(t testing.TB, statements string) string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), rig.Program(t, filepath.Join(rig.Root(), ".cache/duckdb/bin/duckdb")),
-		"-init", os.DevNull, "-bail", "-list", "-noheader", "-nullvalue", "NULL")
+	cmd := exec.CommandContext(t.Context(), program(t), "-init", os.DevNull, "-bail", "-list", "-noheader", "-nullvalue", "NULL")
 	var problems bytes.Buffer
 	cmd.Stdin = strings.NewReader("SET autoinstall_known_extensions = false; SET TimeZone = 'UTC';\n" + statements + ";\n")
 	cmd.Stderr, cmd.Dir = &problems, t.TempDir()
