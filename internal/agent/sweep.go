@@ -27,11 +27,5 @@ func (a *Agent) startSweep() {
 		channels = append(channels, &sinkQueue{Log: log})
 	}
 	env := &flume.Env{Agent: a.plan.Agent, System: o.System, Log: logging.Throttle(o.Log), Metrics: a.metrics, Crash: a.background.OnPanic}
-	ctx, cancel := context.WithCancel(context.Background())
-	sweeping := &routine.Group{OnPanic: env.Crash}
-	sweeping.Go(func() { o.Sweep(ctx, env, sinks, channels) })
-	a.stopSweep = func() {
-		cancel()
-		sweeping.Wait()
-	}
+	a.stopSweep = routine.Background(env.Crash, func(ctx context.Context) { o.Sweep(ctx, env, sinks, channels) })
 }

@@ -27,7 +27,8 @@ type Coordinator struct {
 	connector Connector
 	journal   *journal
 	progress  *progress
-	saver     saver
+	// stopSaver ends the goroutine that saves while the coordinator's own waits for a connector or a channel. It is nil unless that runs.
+	stopSaver func()
 }
 
 // NewCoordinator returns a source that is not open yet.

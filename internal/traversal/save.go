@@ -31,22 +31,13 @@ func (c *Coordinator) save() error {
 	return nil
 }
 
-// saver is the goroutine that saves while the coordinator's own waits for a connector or a channel.
-type saver struct {
-	routine.Group
-	// stop is nil unless it runs.
-	stop context.CancelFunc
-}
-
 // keepSaving stores checkpoints as they become safe. Until stopSaving, the caller may touch
 // neither the journal nor the progress, but for what was read. Its next save meets any error again.
 func (c *Coordinator) keepSaving() {
 	if c.progress.oldestSettled() == nil {
 		return
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	c.saver.OnPanic, c.saver.stop = c.Crash, stop
-	c.saver.Go(func() {
+	c.stopSaver = routine.Background(c.Crash, func(ctx context.Context) {
 		for healthy := true; healthy; healthy = c.save() == nil && c.progress.abandoned() == nil {
 			select {
 			case <-c.progress.oldestSettled():
@@ -58,9 +49,8 @@ func (c *Coordinator) keepSaving() {
 }
 
 func (c *Coordinator) stopSaving() {
-	if c.saver.stop != nil {
-		c.saver.stop()
-		c.saver.Wait()
-		c.saver.stop = nil
+	if c.stopSaver != nil {
+		c.stopSaver()
+		c.stopSaver = nil
 	}
 }

@@ -19,8 +19,7 @@ type source struct {
 	scanner *scanner
 	env     *flume.Env
 	// The settling loop outlasts Run, since events become safe while the channels drain.
-	settling     routine.Group
-	stopSettling context.CancelFunc
+	stopSettling func()
 }
 
 // predecessor returns the spool that this source goes on from, or nil.
@@ -47,9 +46,7 @@ func (s *source) Open(context.Context) (err error) {
 }
 
 func (s *source) Run(ctx context.Context, out flume.Output) error {
-	untilClose, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.stopSettling, s.settling.OnPanic = stop, s.env.Crash
-	s.settling.Go(func() { s.keepSettling(untilClose) })
+	s.stopSettling = routine.Background(s.env.Crash, s.keepSettling)
 	read := func(ctx context.Context) error { return s.spool.readQueued(ctx, out) }
 	return routine.Run(ctx, s.scanner.run, read)
 }
@@ -71,7 +68,6 @@ func (s *source) keepSettling(ctx context.Context) {
 func (s *source) haltSettling() {
 	if s.stopSettling != nil {
 		s.stopSettling()
-		s.settling.Wait()
 	}
 }
 
