@@ -33,3 +33,12 @@ func SyncData(f *os.File) (err error) {
 	closed := raw.Control(func(fd uintptr) { err = os.NewSyscallError("fdatasync", syscall.Fdatasync(int(fd))) })
 	return errors.Join(closed, err)
 }
+
+// SyncDir makes the creations, renames and removals in a folder durable.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
