@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -26,6 +28,15 @@ func ownFolder(system flume.System) (string, error) {
 	}
 	home, err := system.Home()
 	return filepath.Join(home, ".flume", "run"), err
+}
+
+func socketName(agent string) string {
+	return fmt.Sprintf("%s.%d.sock", url.PathEscape(agent), os.Getpid())
+}
+
+// mayBelongTo reports whether a socket has a name that the agent would give it. An empty agent stands for any.
+func mayBelongTo(socket, agent string) bool {
+	return agent == "" || strings.HasPrefix(filepath.Base(socket), url.PathEscape(agent)+".")
 }
 
 // viaFolder calls use with another name for path, since a socket's address is at most 107 bytes long.
@@ -62,4 +73,25 @@ func Client(socket string) *http.Client {
 	return &http.Client{Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
 		return viaFolder(socket, net.Dial)
 	}}}
+}
+
+// Find returns the socket of the one running agent, of that name unless it is empty.
+func Find(system flume.System, name string) (string, error) {
+	folder, err := ownFolder(system)
+	if err != nil {
+		return "", err
+	}
+	sockets := liveSockets(folder)
+	if len(sockets) == 0 {
+		sockets = liveSockets(serviceFolder)
+	}
+	sockets = slices.DeleteFunc(sockets, func(path string) bool { return !mayBelongTo(path, name) })
+	switch len(sockets) {
+	case 0:
+		return "", fmt.Errorf("found no such agent in %s or %s; run this as the agent's user, or give --socket", folder, serviceFolder)
+	case 1:
+		return sockets[0], nil
+	default:
+		return "", fmt.Errorf("several agents run; choose one with -n or --socket: %s", strings.Join(sockets, ", "))
+	}
 }

@@ -8,38 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
-	"flume-agent/flume"
 	"flume-agent/internal/observe/logging"
 	"flume-agent/internal/observe/tap"
 )
-
-// Find returns the socket of the one running agent, of that name unless it is empty.
-func Find(system flume.System, name string) (string, error) {
-	folder, err := ownFolder(system)
-	if err != nil {
-		return "", err
-	}
-	sockets := liveSockets(folder)
-	if len(sockets) == 0 {
-		sockets = liveSockets(serviceFolder)
-	}
-	sockets = slices.DeleteFunc(sockets, func(path string) bool {
-		return name != "" && !strings.HasPrefix(filepath.Base(path), url.PathEscape(name)+".")
-	})
-	switch len(sockets) {
-	case 0:
-		return "", fmt.Errorf("found no such agent in %s or %s; run this as the agent's user, or give --socket", folder, serviceFolder)
-	case 1:
-		return sockets[0], nil
-	default:
-		return "", fmt.Errorf("several agents run; choose one with -n or --socket: %s", strings.Join(sockets, ", "))
-	}
-}
 
 // Tap is a request for samples.
 type Tap struct {

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"flume-agent/flume"
@@ -54,7 +53,7 @@ func AskAll(ctx context.Context, system flume.System, name string) (agents []Run
 	}
 	for _, folder := range folders {
 		for _, socket := range liveSockets(folder) {
-			if name != "" && !strings.HasPrefix(filepath.Base(socket), url.PathEscape(name)+".") {
+			if !mayBelongTo(socket, name) {
 				continue
 			}
 			switch agent, err := Ask(ctx, socket); {
