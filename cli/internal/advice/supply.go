@@ -154,3 +154,12 @@ func setIf(sets bool, otherwise supply) supply {
 	}
 	return otherwise
 }
+
+func sourcesWith(wanted supply, header string, flow agent.Flow) (names []string) {
+	for _, source := range flow.Sources {
+		if supplyOf(header, source) == wanted {
+			names = append(names, source.Name())
+		}
+	}
+	return names
+}

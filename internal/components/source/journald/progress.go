@@ -3,7 +3,6 @@ package journald
 import (
 	"errors"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"flume-agent/flume"
@@ -60,17 +59,6 @@ func (p *progress) advance() (abandoned bool) {
 	}
 	oldest := p.ledger.Oldest()
 	return oldest != nil && oldest.Err() != nil
-}
-
-// store is the source's state folder.
-type store struct {
-	path  string
-	owner *statefile.Owner
-}
-
-func openStore(dir string) (store, error) {
-	owner, err := statefile.Own(filepath.Join(dir, "lock"))
-	return store{filepath.Join(dir, "position"), owner}, err
 }
 
 // save writes the safe position if it has moved, or if the file has been deleted. Only one goroutine saves and advances.

@@ -8,12 +8,11 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
-	"slices"
-	"strconv"
+	"path/filepath"
 	"strings"
 
-	"flume-agent/flume"
 	"flume-agent/internal/format/journal"
+	"flume-agent/internal/store/statefile"
 )
 
 const stateVersion = 1
@@ -78,37 +77,13 @@ func loadState(path string) (s state, found bool, err error) {
 	return file.state, true, nil
 }
 
-// cursorKey is the key of the source's only flume.Cursor.
-const cursorKey = "journal"
-
-// put is the value of a batch's flume.Cursor: the state after the batch, and the count that was saved at the time.
-type put struct {
-	state
-	saved int64
+// store is the source's state folder.
+type store struct {
+	path  string
+	owner *statefile.Owner
 }
 
-func (p put) encode() flume.Cursor {
-	fields := []string{p.Origin, p.Run, strconv.FormatInt(p.saved, 10), strconv.FormatInt(p.Entries, 10), string(p.Cursor)}
-	return flume.Cursor{Key: cursorKey, Value: strings.Join(fields, " ")}
-}
-
-// decodePut returns a put of no lineage for a cursor that is not one.
-func decodePut(c flume.Cursor) (p put) {
-	if _, err := fmt.Sscan(c.Value, &p.Origin, &p.Run, &p.saved, &p.Entries, &p.Cursor); err != nil || c.Key != cursorKey {
-		return put{}
-	}
-	return p
-}
-
-// isExtendedBy reports whether a put is ahead of s, and s is not an earlier save that someone has restored.
-func (s state) isExtendedBy(p put) bool {
-	return p.lineage == s.lineage && p.saved <= s.Entries && s.Entries < p.Entries
-}
-
-// precedes reports whether reading on from s comes to the entries of all the puts.
-func (s state) precedes(puts []flume.Cursor) bool {
-	return !slices.ContainsFunc(puts, func(c flume.Cursor) bool {
-		p := decodePut(c)
-		return p.Origin != s.Origin || p.Entries <= s.Entries
-	})
+func openStore(dir string) (store, error) {
+	owner, err := statefile.Own(filepath.Join(dir, "lock"))
+	return store{filepath.Join(dir, "position"), owner}, err
 }
