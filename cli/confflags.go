@@ -69,9 +69,7 @@ func (c *confFlags) layers(system flume.System) (provider.Layers, error) {
 			layers = append(layers, layer)
 		}
 	case c.files != nil:
-		for _, file := range c.files {
-			layers = append(layers, provider.File(file))
-		}
+		layers = provider.FromFiles(c.files)
 	default:
 		return nil, errors.New("no configuration is given; name a properties file with -f")
 	}

@@ -20,11 +20,7 @@ func newTraversalCommand(g *globals) *cobra.Command {
 		if len(stateDirs) > 0 || len(files) == 0 {
 			return nil, errors.New("give either -f with the agent's config, and perhaps a source's name, or --state-dir")
 		}
-		var layers provider.Layers
-		for _, file := range files {
-			layers = append(layers, provider.File(file))
-		}
-		documents, err := layers.Fetch(cmd.Context())
+		documents, err := provider.FromFiles(files).Fetch(cmd.Context())
 		if err != nil {
 			return nil, err
 		}

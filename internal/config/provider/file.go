@@ -11,6 +11,14 @@ import (
 // File is the path of a properties file.
 type File string
 
+// FromFiles returns a layer for each path.
+func FromFiles(paths []string) (layers Layers) {
+	for _, path := range paths {
+		layers = append(layers, File(path))
+	}
+	return layers
+}
+
 // Files returns the absolute paths of the layers that are files.
 func (l Layers) Files() (paths []string) {
 	for _, layer := range l {

@@ -30,3 +30,11 @@ func (u URL) Path() string { return u.url.Path }
 
 // JoinPath returns the address with elements added to its path.
 func (u URL) JoinPath(elements ...string) URL { return URL{*u.url.JoinPath(elements...)} }
+
+// OrPath returns the address, with path if it has none of its own.
+func (u URL) OrPath(path string) URL {
+	if u.Path() == "" || u.Path() == "/" {
+		return u.JoinPath(path)
+	}
+	return u
+}

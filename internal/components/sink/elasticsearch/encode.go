@@ -142,7 +142,7 @@ func isText(body []byte) bool { return utf8.Valid(body) && bytes.IndexByte(body,
 
 // appendObject appends a body that is a JSON object, on one line.
 func (s *sink) appendObject(dst, body []byte) ([]byte, bool) {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte(jsontext.ByteOrderMark)))
 	if s.Format == "text" || !bytes.HasPrefix(body, []byte("{")) || !utf8.Valid(body) {
 		return nil, false
 	}

@@ -52,9 +52,7 @@ type sink struct {
 func newSink(o options, env *flume.Env) (flume.Sink, error) {
 	env.Guarantee = flume.Guarantee{Note: "sends a request again if its answer is lost"}
 	metrics.Declare(env.Metrics, metrics.EventDropCount)
-	if path := o.Endpoint.Path(); path == "" || path == "/" {
-		o.Endpoint = o.Endpoint.JoinPath(otlp.Path)
-	}
+	o.Endpoint = o.Endpoint.OrPath(otlp.Path)
 	settings := httpclient.Settings{Endpoint: o.Endpoint, ConnectTimeout: o.ConnectTimeout, RequestTimeout: o.RequestTimeout, MaxReply: maxReply}
 	target := o.Target(settings, http.Header{"Content-Type": {string(otlp.Protobuf)}}, env)
 	s := &sink{target: target, env: env, successes: metrics.SinkOf(env.Metrics).DrainSuccess}

@@ -11,17 +11,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/klauspost/compress/zlib"
-
 	"flume-agent/flume"
+	"flume-agent/internal/format/compress"
 	"flume-agent/internal/traversal"
 )
 
 // encoder writes the XML. Its writes are all to memory, and cannot fail.
 type encoder struct {
 	options
-	zlib       *zlib.Writer
-	compressed bytes.Buffer
+	compressed []byte
 }
 
 func (x *encoder) writeFeed(to *bytes.Buffer, records []byte) {
@@ -116,12 +114,6 @@ func (x *encoder) content(body []byte) []byte {
 	if x.ContentEncoding == "base64binary" {
 		return body
 	}
-	x.compressed.Reset()
-	if x.zlib == nil {
-		x.zlib = zlib.NewWriter(&x.compressed)
-	}
-	x.zlib.Reset(&x.compressed)
-	_, _ = x.zlib.Write(body)
-	_ = x.zlib.Close()
-	return x.compressed.Bytes()
+	x.compressed = compress.Zlib(x.compressed[:0], body)
+	return x.compressed
 }

@@ -49,9 +49,7 @@ func build(o options, env *flume.Env) (flume.Sink, error) {
 	if !regexp.MustCompile(`^[A-Za-z_][\w-]*$`).MatchString(o.Datasource) {
 		env.Config.Errorf("datasource", "%q must be a letter or _, then letters, digits, _ and -", o.Datasource)
 	}
-	if path := o.Endpoint.Path(); path == "" || path == "/" {
-		o.Endpoint = o.Endpoint.JoinPath("xmlfeed")
-	}
+	o.Endpoint = o.Endpoint.OrPath("xmlfeed")
 	client, err := o.Client(o.Endpoint, 0, env)
 	return &sink{encoder: encoder{options: o}, client: client}, err
 }

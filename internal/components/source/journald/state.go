@@ -1,6 +1,7 @@
 package journald
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -9,9 +10,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"flume-agent/internal/format/journal"
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/store/statefile"
 )
 
@@ -65,7 +66,7 @@ func loadState(path string) (s state, found bool, err error) {
 		return s, false, err
 	}
 	var file stateFile
-	if err := json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &file); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte(jsontext.ByteOrderMark)), &file); err != nil {
 		return s, false, fmt.Errorf("%s is damaged: %w; delete it to begin where startAt says", path, err)
 	}
 	if file.Version != stateVersion {
