@@ -25,18 +25,13 @@ func (a *Agent) Plan(ctx context.Context, documents []config.Document) (*Plan, *
 	if !ok {
 		return nil, report
 	}
-	b := builder{agent: a, root: root, plan: &Plan{Agent: root.Name()}, origins: map[string][]flume.HeaderOrigin{}}
-	err := routine.Guard(func() error {
+	b := newBuilder(a, root)
+	b.guard(func() {
 		b.applyFilters(ctx)
 		b.build()
 		root.WarnUnknown()
 		b.advise(report)
-		return nil
 	})
-	if err != nil {
-		routine.LogPanic(a.options.Log, err)
-		root.Fail(err)
-	}
 	if report.Count(config.Error) > 0 {
 		return nil, report
 	}
@@ -57,6 +52,18 @@ type builder struct {
 	channels []string
 	// origins is what is known of the headers of the events in each channel.
 	origins map[string][]flume.HeaderOrigin
+}
+
+func newBuilder(a *Agent, root config.Section) *builder {
+	return &builder{agent: a, root: root, plan: &Plan{Agent: root.Name()}, origins: map[string][]flume.HeaderOrigin{}}
+}
+
+// guard reports a panic in build as an error of the config.
+func (b *builder) guard(build func()) {
+	if err := routine.Guard(func() error { build(); return nil }); err != nil {
+		routine.LogPanic(b.agent.options.Log, err)
+		b.root.Fail(err)
+	}
 }
 
 func (b *builder) env(keys config.Section) flume.Env {

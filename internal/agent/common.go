@@ -31,3 +31,5 @@ func isPanic(err error) bool {
 	_, ok := errors.AsType[*routine.Panic](err)
 	return ok
 }
+
+func (c *common) name() string { return c.Name }

@@ -79,37 +79,6 @@ type groupPlan struct {
 	maxPenalty time.Duration
 }
 
-// named is a plan or a running unit.
-type named interface{ name() string }
-
-func (c *common) name() string { return c.Name }
-
-// find returns the item of that name, or nil.
-func find[T named](items []T, name string) (found T) {
-	for _, item := range items {
-		if item.name() == name {
-			return item
-		}
-	}
-	return found
-}
-
-func findAll[T named](items []T, names []string) []T {
-	found := make([]T, len(names))
-	for i, name := range names {
-		found[i] = find(items, name)
-	}
-	return found
-}
-
-func names[T named](items []T) []string {
-	all := make([]string, len(items))
-	for i, item := range items {
-		all[i] = item.name()
-	}
-	return all
-}
-
 func (g *groupPlan) equal(other *groupPlan) bool {
 	return g.name == other.name && g.policy == other.policy && g.maxPenalty == other.maxPenalty && slices.Equal(g.sinks, other.sinks)
 }

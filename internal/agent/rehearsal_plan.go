@@ -9,7 +9,6 @@ import (
 	"flume-agent/internal/config"
 	"flume-agent/internal/config/registry"
 	"flume-agent/internal/observe/status"
-	"flume-agent/internal/routine"
 )
 
 // PlanRehearsal builds the framing, interceptors and selector of one source, whose name may be empty if it is
@@ -26,17 +25,12 @@ func (a *Agent) PlanRehearsal(ctx context.Context, documents []config.Document, 
 	}
 	// Asked now, since the references are gone once the filters are applied.
 	filters := slices.DeleteFunc(root.Names("configfilters"), func(name string) bool { return !keys.UsesFilter(name) })
-	b := builder{agent: a, root: root, plan: &Plan{Agent: root.Name()}, origins: map[string][]flume.HeaderOrigin{}}
+	b := newBuilder(a, root)
 	var r *Rehearsal
-	err := routine.Guard(func() error {
+	b.guard(func() {
 		b.applyFiltersTo(ctx, keys, report)
 		r = b.buildRehearsal(keys)
-		return nil
 	})
-	if err != nil {
-		routine.LogPanic(a.options.Log, err)
-		root.Fail(err)
-	}
 	report.Drop(func(d config.Diagnostic) bool { return isElsewhere(d.Key, root.Name(), keys.Name(), filters) })
 	if report.Count(config.Error) > 0 {
 		return nil, report

@@ -148,15 +148,3 @@ func (a *Agent) draining(c *channelUnit, next successor) bool {
 	}
 	return waiting > 0 && served
 }
-
-// selectFrom returns the items that match.
-func selectFrom[T any](items []T, match func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !match(item) })
-}
-
-// extract removes the items that match, and returns them.
-func extract[T comparable](items *[]T, match func(T) bool) []T {
-	taken := selectFrom(*items, match)
-	*items = slices.DeleteFunc(*items, func(item T) bool { return slices.Contains(taken, item) })
-	return taken
-}
