@@ -132,9 +132,9 @@ func (b *builder) buildSource(wiring sourceWiring) {
 		factory: newComponent[flume.Source](b, status.Source, wiring.keys, env), channels: reservationOrder(wiring.channels, b.plan.depths),
 	}
 	// The parts of a source that does not build are checked all the same.
-	shared := b.common(status.ID{Kind: status.Source, Name: env.Name})
+	shared := b.telemetry(status.ID{Kind: status.Source, Name: env.Name})
 	if source.factory != nil {
-		shared, env.Origins = source.common, source.checked.env.Origins
+		shared, env.Origins = source.telemetry, source.checked.env.Origins
 	}
 	b.buildParts(source, shared, wiring, env)
 	if source.factory != nil {
@@ -143,7 +143,7 @@ func (b *builder) buildSource(wiring sourceWiring) {
 }
 
 // buildParts gives a source its interceptors and its selector.
-func (b *builder) buildParts(source *sourcePlan, shared *common, wiring sourceWiring, env flume.Env) {
+func (b *builder) buildParts(source *sourcePlan, shared *telemetry, wiring sourceWiring, env flume.Env) {
 	interceptors := wiring.keys.Members("interceptors")
 	env.Confidential = slices.ContainsFunc(interceptors, b.redacts)
 	for _, keys := range interceptors {
@@ -207,17 +207,17 @@ func newComponent[T flume.Lifecycle](b *builder, kind status.Kind, keys config.S
 	if !ok {
 		return nil
 	}
-	shared := b.common(status.ID{Kind: kind, Name: env.Name, Type: spec.Name})
-	return (&factory[T]{common: shared, spec: spec, keys: keys, env: env, types: b.agent.options.Types}).check()
+	shared := b.telemetry(status.ID{Kind: kind, Name: env.Name, Type: spec.Name})
+	return (&factory[T]{telemetry: shared, spec: spec, keys: keys, env: env, types: b.agent.options.Types}).check()
 }
 
 // newPart is newComponent for a source's interceptor or selector.
-func newPart[T flume.Lifecycle](b *builder, source *common, keys config.Section, env flume.Env, defaultType string) *factory[T] {
+func newPart[T flume.Lifecycle](b *builder, source *telemetry, keys config.Section, env flume.Env, defaultType string) *factory[T] {
 	spec, ok := findSpec[T](b, keys, defaultType)
 	if !ok {
 		return nil
 	}
-	return (&factory[T]{common: source, spec: spec, keys: keys, env: env, isPart: true}).check()
+	return (&factory[T]{telemetry: source, spec: spec, keys: keys, env: env, isPart: true}).check()
 }
 
 // buildPlain builds what is never opened: a config filter, or a group's policy.
@@ -229,10 +229,10 @@ func buildPlain[T any](b *builder, keys config.Section, defaultType string) (bui
 	return registry.Build(spec, new(b.env(keys)), keys, nil)
 }
 
-// common returns that of the running component with this id, so that its counters go on, or else a new one.
-func (b *builder) common(id status.ID) *common {
+// telemetry returns that of the running component with this id, so that its counters go on, or else a new one.
+func (b *builder) telemetry(id status.ID) *telemetry {
 	a := b.agent
-	shared := &common{log: logging.Throttle(a.options.Log.With(zap.String(strings.ToLower(string(id.Kind)), id.Name)))}
+	shared := &telemetry{log: logging.Throttle(a.options.Log.With(zap.String(strings.ToLower(string(id.Kind)), id.Name)))}
 	running := a.Status().Components
 	if i := slices.IndexFunc(running, func(c status.Component) bool { return c.ID == id }); i >= 0 {
 		shared.Activity = running[i].Activity

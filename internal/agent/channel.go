@@ -17,7 +17,7 @@ import (
 
 // channelUnit is an open channel. All puts and takes pass through it, to be counted.
 type channelUnit struct {
-	*common
+	*telemetry
 	plan     *channelPlan
 	instance *instance[queue.Channel]
 	queue    queue.Channel
@@ -42,7 +42,7 @@ func openChannel(plan *channelPlan, background *routine.Group) (*channelUnit, er
 	if err != nil {
 		return nil, err
 	}
-	c := &channelUnit{common: plan.common, plan: plan, instance: open, queue: open.component, counters: metrics.ChannelOf(plan.Metrics)}
+	c := &channelUnit{telemetry: plan.telemetry, plan: plan, instance: open, queue: open.component, counters: metrics.ChannelOf(plan.Metrics)}
 	c.onAbandon, c.forwarded.background = c.takeBack, background
 	return c, nil
 }

@@ -19,7 +19,7 @@ const closeTimeout = 20 * time.Second
 
 // factory makes instances of one configured component.
 type factory[T flume.Lifecycle] struct {
-	*common
+	*telemetry
 	spec  flume.Spec[T]
 	keys  config.Section
 	env   flume.Env
@@ -98,7 +98,7 @@ func (f *factory[T]) open(in surroundings) (*instance[T], error) {
 		return nil, fmt.Errorf("%s cannot start: %w", f.keys.FullKey(""), err)
 	}
 	if !f.isPart {
-		f.stamp(time.Now().UnixMilli(), 0)
+		f.setTimes(time.Now().UnixMilli(), 0)
 		f.log.Info("started", zap.String("type", f.Type))
 	}
 	return next, nil
@@ -121,7 +121,7 @@ func (f *factory[T]) close(open *instance[T]) {
 		f.log.Error("did not stop cleanly", zap.Error(err))
 	}
 	if !f.isPart {
-		f.stamp(int64(f.Metrics.Value("StartTime")), time.Now().UnixMilli())
+		f.setTimes(int64(f.Metrics.Value("StartTime")), time.Now().UnixMilli())
 		f.log.Debug("stopped")
 	}
 }

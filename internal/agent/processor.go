@@ -20,15 +20,15 @@ const storeTimeout = 15 * time.Second
 
 // processor is a source's flume.Output: its interceptors, its selector and the way into its channels.
 type processor struct {
-	*common
+	*telemetry
 	gate
 	replayable bool
 	counters   metrics.Source
 }
 
-func newProcessor(abort context.Context, source *common, replayable bool) *processor {
+func newProcessor(abort context.Context, source *telemetry, replayable bool) *processor {
 	return &processor{
-		common: source, replayable: replayable, counters: metrics.SourceOf(source.Metrics),
+		telemetry: source, replayable: replayable, counters: metrics.SourceOf(source.Metrics),
 		gate: gate{abort: abort, resumed: make(chan struct{})},
 	}
 }

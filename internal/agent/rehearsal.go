@@ -18,7 +18,7 @@ type Rehearsal struct {
 	// Secrets is what config filters supplied.
 	Secrets redact.Secrets
 
-	source   *common
+	source   *telemetry
 	plan     *sourcePlan
 	pipeline *pipeline
 	idle     idleParts
@@ -39,7 +39,7 @@ func (r *Rehearsal) Open() (err error) {
 	channels := make([]*channelUnit, len(r.plan.channels))
 	for i, name := range r.plan.channels {
 		// A router needs only their names.
-		channels[i] = &channelUnit{common: &common{Activity: &status.Activity{ID: status.ID{Name: name}}}}
+		channels[i] = &channelUnit{telemetry: &telemetry{Activity: &status.Activity{ID: status.ID{Name: name}}}}
 	}
 	r.pipeline, err = openPipeline(r.plan, channels, &r.idle, func() {})
 	return err

@@ -106,7 +106,7 @@ func (b *builder) buildRehearsal(keys config.Section) *Rehearsal {
 		keys.Errorf("", "a source that does not run cannot be tested")
 		return nil
 	}
-	shared := b.common(status.ID{Kind: status.Source, Name: keys.Name()})
+	shared := b.telemetry(status.ID{Kind: status.Source, Name: keys.Name()})
 	env := b.env(keys)
 	env.Channels, env.Log, env.Metrics = wiring.channels, shared.log, shared.Metrics
 	r := &Rehearsal{Secrets: b.root.Secrets(), source: shared, plan: &sourcePlan{channels: reservationOrder(wiring.channels, nil)}}

@@ -41,7 +41,7 @@ type supervisor struct {
 func newSource(plan *sourcePlan, predecessor *sourceUnit) *sourceUnit {
 	t := newTask(func(err error) { routine.LogPanic(plan.log, err) })
 	s := &sourceUnit{
-		sourcePlan: plan, task: t, processor: newProcessor(t.abort, plan.common, plan.spec.Replayable),
+		sourcePlan: plan, task: t, processor: newProcessor(t.abort, plan.telemetry, plan.spec.Replayable),
 		supervisor: supervisor{source: plan.factory, cursors: &cursors{source: plan.Name}},
 	}
 	if predecessor != nil {
