@@ -33,8 +33,8 @@ func newBatcher(o options, env *flume.Env, entries *journal.Reader, after journa
 	return &batcher{options: o, env: env, entries: entries, skipped: skipped, sent: after}
 }
 
-// stretch is a run of entries.
-type stretch struct {
+// chunk is a run of entries.
+type chunk struct {
 	batch *flume.Batch
 	// entries also counts those that gave no event, and last is the cursor of the last.
 	entries int64
@@ -44,12 +44,12 @@ type stretch struct {
 }
 
 // next waits for an entry, and adds those that have come with it. With an error, it returns the entries before that.
-func (b *batcher) next() (stretch, error) {
-	s := stretch{batch: flume.NewBatch(0)}
-	for size := 0; s.entries == 0 || b.entries.Ready() && s.entries < int64(b.BatchSize) && size < batchBytes; {
+func (b *batcher) next() (chunk, error) {
+	c := chunk{batch: flume.NewBatch(0)}
+	for size := 0; c.entries == 0 || b.entries.Ready() && c.entries < int64(b.BatchSize) && size < batchBytes; {
 		entry, err := b.entries.Next()
 		if err != nil {
-			return s, err
+			return c, err
 		}
 		cursor := entry.Cursor()
 		if b.sent != "" && cursor.Is(b.sent) {
@@ -57,14 +57,14 @@ func (b *batcher) next() (stretch, error) {
 			continue
 		}
 		if !cursor.Follows(b.last) {
-			s.beforeGap = cmp.Or(s.beforeGap, b.last)
+			c.beforeGap = cmp.Or(c.beforeGap, b.last)
 			b.noteBoot(cursor.Boot())
 		}
-		s.entries++
-		s.last, b.last = cursor, cursor
-		size += b.add(s.batch, entry)
+		c.entries++
+		c.last, b.last = cursor, cursor
+		size += b.add(c.batch, entry)
 	}
-	return s, nil
+	return c, nil
 }
 
 // noteBoot warns if a boot comes back, which shows the files of several machines.

@@ -37,10 +37,10 @@ func (p *progress) rewind() {
 }
 
 // after returns the put of the entries that were read next.
-func (p *progress) after(s stretch) put {
+func (p *progress) after(c chunk) put {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return put{state{position{s.last, p.read.Entries + s.entries}, p.safe.lineage}, p.saved.Entries}
+	return put{state{position{c.last, p.read.Entries + c.entries}, p.safe.lineage}, p.saved.Entries}
 }
 
 func (p *progress) add(receipt flume.Receipt, after position) {

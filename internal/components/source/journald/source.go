@@ -132,7 +132,7 @@ func (s *source) read(ctx context.Context, out flume.Output, gaps chan<- journal
 	return cmp.Or(err, errors.New("journalctl has stopped following the journal"))
 }
 
-func (s *source) put(ctx context.Context, out flume.Output, next stretch) (err error) {
+func (s *source) put(ctx context.Context, out flume.Output, next chunk) (err error) {
 	var receipt flume.Receipt
 	after := s.progress.after(next)
 	switch {

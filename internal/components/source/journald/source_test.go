@@ -147,7 +147,7 @@ func crash(t *testing.T) (j *fakeJournal, cursor flume.Cursor, earlier string) {
 	earlier = j.state()
 	j.add("2")
 	j.awaitSaved(2)
-	expect.Eventually(t, "the end of that save", func() bool { return i.source.(*source).progress.after(stretch{}).saved == 2 })
+	expect.Eventually(t, "the end of that save", func() bool { return i.source.(*source).progress.after(chunk{}).saved == 2 })
 	saved := j.state()
 	j.add("3")
 	i.expect("1", "2", "3")
