@@ -69,9 +69,7 @@ func TestALineOfAnOpenPipeIsSentAtOnce(t *testing.T) {
 	out.Full.Store(true)
 	_, err = io.WriteString(feed, "second\n")
 	expect.NoError(t, err)
-	if err := <-done; err == nil || !strings.Contains(err.Error(), "only the first 1 lines were accepted") {
-		t.Fatalf("a refusal gave %v", err)
-	}
+	expect.Error(t, <-done, "only the first 1 lines were accepted")
 }
 
 func TestAFolderIsSentOldestFirstAndOnce(t *testing.T) {
@@ -83,8 +81,6 @@ func TestAFolderIsSentOldestFirstAndOnce(t *testing.T) {
 	expect.NoError(t, job.Run(t.Context()))
 	expect.NoError(t, job.Run(t.Context()))
 	write(t, job.Dir, "a", "a name used twice\n")
-	if err := job.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "a.COMPLETED exists") {
-		t.Fatalf("a name used twice gave %v", err)
-	}
+	expect.Error(t, job.Run(t.Context()), "a.COMPLETED exists")
 	expect.Equal(t, flumetest.Bodies(out.Events()), "old", "new")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"flume-agent/internal/net/balance"
+	"flume-agent/internal/testing/expect"
 )
 
 func picks(p *balance.Picker, n int, unusable ...int) (got []int) {
@@ -18,19 +19,12 @@ func picks(p *balance.Picker, n int, unusable ...int) (got []int) {
 	return got
 }
 
-func expect(t *testing.T, got []int, want ...int) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Fatalf("picked %v, want %v", got, want)
-	}
-}
-
 func TestRoundRobinSharesADeadMembersTurnsEvenly(t *testing.T) {
 	p := balance.New(balance.RoundRobin, 3, time.Minute)
-	expect(t, picks(p, 4), 0, 1, 2, 0)
+	expect.Equal(t, picks(p, 4), 0, 1, 2, 0)
 	p.Failed(2)
-	expect(t, picks(p, 4), 1, 0, 1, 0)
-	expect(t, picks(p, 1, 0, 1))
+	expect.Equal(t, picks(p, 4), 1, 0, 1, 0)
+	expect.Equal(t, picks(p, 1, 0, 1))
 }
 
 func TestPenaltyDoublesUpToItsCapAndThePreferredMemberReturns(t *testing.T) {
@@ -39,9 +33,9 @@ func TestPenaltyDoublesUpToItsCapAndThePreferredMemberReturns(t *testing.T) {
 		for _, penalty := range []time.Duration{2 * time.Second, 4 * time.Second, 5 * time.Second} {
 			p.Failed(0)
 			time.Sleep(penalty - time.Nanosecond)
-			expect(t, picks(p, 1), 1)
+			expect.Equal(t, picks(p, 1), 1)
 			time.Sleep(time.Nanosecond)
-			expect(t, picks(p, 2), 0, 0)
+			expect.Equal(t, picks(p, 2), 0, 0)
 		}
 	})
 }
@@ -50,19 +44,19 @@ func TestAllRestingAreStillTried(t *testing.T) {
 	p := balance.New(balance.Priority, 2, time.Minute)
 	p.Failed(0)
 	p.Failed(1)
-	expect(t, picks(p, 1), 0)
+	expect.Equal(t, picks(p, 1), 0)
 	p.Succeeded(1)
-	expect(t, picks(p, 1), 1)
+	expect.Equal(t, picks(p, 1), 1)
 }
 
 func TestNoPenaltyWithoutBackoff(t *testing.T) {
 	p := balance.New(balance.RoundRobin, 2, 0)
 	p.Failed(0)
-	expect(t, picks(p, 2), 0, 1)
+	expect.Equal(t, picks(p, 2), 0, 1)
 }
 
 func TestRandomReachesEveryUsableMember(t *testing.T) {
 	got := picks(balance.New(balance.Random, 4, 0), 500, 1)
 	slices.Sort(got)
-	expect(t, slices.Compact(got), 0, 2, 3)
+	expect.Equal(t, slices.Compact(got), 0, 2, 3)
 }

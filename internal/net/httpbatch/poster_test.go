@@ -152,9 +152,7 @@ func TestRetryAfterFailsWritesAtOnceUntilItIsOver(t *testing.T) {
 	p := newPeer(t, refusing(503, "a"))
 	poster := p.poster(10, 100)
 	expect.Equal(t, fates(poster.Post(t.Context(), eventsOf("a"))), "0 again")
-	if err := poster.Write(t.Context(), eventsOf("b")); err == nil || !strings.Contains(err.Error(), "a pause of 1m0s") {
-		t.Fatal(err)
-	}
+	expect.Error(t, poster.Write(t.Context(), eventsOf("b")), "a pause of 1m0s")
 	poster.resume = poster.resume.Add(-time.Minute)
 	expect.Equal(t, fates(poster.Post(t.Context(), eventsOf("c"))))
 	expect.Equal(t, p.requests, "a ", "c ")

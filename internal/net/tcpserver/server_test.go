@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"strings"
 	"testing"
 	"time"
 
@@ -109,7 +108,5 @@ func TestAStopGivesWhatHadArrived(t *testing.T) {
 func TestAPanicStopsTheServer(t *testing.T) {
 	s := serve(t, 1, func(context.Context, net.Conn) error { panic("boom") })
 	s.dial("")
-	if err := <-s.done; err == nil || !strings.Contains(err.Error(), "boom") {
-		t.Fatalf("Serve gave %v", err)
-	}
+	expect.Error(t, <-s.done, "boom")
 }

@@ -65,13 +65,6 @@ func (a *agent) tap(t *testing.T, request control.Tap, w io.Writer, meanwhile fu
 	return <-result
 }
 
-func expectError(t *testing.T, err error, want string) {
-	t.Helper()
-	if !strings.Contains(fmt.Sprint(err), want) {
-		t.Errorf("got %v, want %q", err, want)
-	}
-}
-
 func TestTheSocketIsPrivateAndGoesAtAStop(t *testing.T) {
 	system := newHome(t)
 	folder := filepath.Join(system["user.home"], ".flume", "run")
@@ -102,9 +95,9 @@ func TestFindNeedsANameAmongSeveralAgents(t *testing.T) {
 		t.Errorf("a1 is at %q, %v", socket, err)
 	}
 	_, err := control.Find(system, "")
-	expectError(t, err, "several agents run")
+	expect.Error(t, err, "several agents run")
 	_, err = control.Find(system, "a2")
-	expectError(t, err, "found no such agent")
+	expect.Error(t, err, "found no such agent")
 }
 
 func TestTheSocketOfAKilledAgentIsRemoved(t *testing.T) {
@@ -146,7 +139,7 @@ func TestABadTapIsExplained(t *testing.T) {
 		{Component: "x"}:                            "the rate must be from 1 to 1000",
 		{Component: "x", Rate: control.MaxRate + 1}: "the rate must be from 1 to 1000",
 	} {
-		expectError(t, a.tap(t, request, io.Discard, func() {}), want)
+		expect.Error(t, a.tap(t, request, io.Discard, func() {}), want)
 	}
 }
 
@@ -165,6 +158,6 @@ func TestATapEndsWithItsComponentOrItsAgent(t *testing.T) {
 	} {
 		a := serve(t, newHome(t), "a1")
 		err := a.tap(t, control.Tap{Component: "x", Rate: 1}, onWrite(func() { end(a) }), func() { a.source.Tap.Pass(make([]flume.Event, 1)) })
-		expectError(t, err, "the agent stopped, or no longer has x")
+		expect.Error(t, err, "the agent stopped, or no longer has x")
 	}
 }

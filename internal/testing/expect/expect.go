@@ -4,6 +4,7 @@ package expect
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -21,6 +22,14 @@ func NoError(t testing.TB, errs ...error) {
 	t.Helper()
 	if err := cmp.Or(errs...); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// Error fails the test unless there is an error, and its message has each of the phrases.
+func Error(t testing.TB, err error, phrases ...string) {
+	t.Helper()
+	if err == nil || slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(err.Error(), phrase) }) {
+		t.Fatalf("got %v, want an error with %q", err, phrases)
 	}
 }
 

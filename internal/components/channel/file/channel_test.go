@@ -32,13 +32,6 @@ func open(t testing.TB, rig *flumetest.Rig) queue.Channel {
 	return c
 }
 
-func wantError(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got %v, want an error with %q", err, text)
-	}
-}
-
 func TestConformance(t *testing.T) {
 	for name, extra := range map[string]string{"Default": "", "TinySegments": "maxFileSize = 400\n"} {
 		t.Run(name, queuetest.Suite{Ordered: true, Bounded: true, Durable: true, Store: func(t *testing.T) func(string) queue.Channel {
@@ -77,7 +70,7 @@ func TestRefusesBelowMinimumSpaceAndKeepsDraining(t *testing.T) {
 
 	resize(fmt.Sprint("keep-alive = 0\nminimumRequiredSpace = ", math.MaxInt64))
 	err := c.Reserve(t.Context(), queue.Size{Events: 1, Bytes: 1}, queue.WaitKeepAlive)
-	wantError(t, err, "bytes free")
+	expect.Error(t, err, "bytes free")
 	if !errors.Is(err, flume.ErrFull) || rig.Metrics.Value("Unhealthy") != 1 {
 		t.Fatalf("got %v, and Unhealthy is %v", err, rig.Metrics.Value("Unhealthy"))
 	}
@@ -112,7 +105,7 @@ func TestTwoChannelsCannotShareTheDefaultFolders(t *testing.T) {
 	first, second := flumetest.NewRig(t, ""), flumetest.NewRig(t, "")
 	second.System = first.System
 	flumetest.Open(t, first, file.Spec)
-	wantError(t, flumetest.Build(t, second, file.Spec).Open(t.Context()), "checkpointDir and dataDirs of its own")
+	expect.Error(t, flumetest.Build(t, second, file.Spec).Open(t.Context()), "checkpointDir and dataDirs of its own")
 }
 
 func TestCheckpointMayLiveWithTheData(t *testing.T) {

@@ -45,7 +45,7 @@ func TestFilesAndFoldersAreMadeAgain(t *testing.T) {
 			expect.NoError(t, change(home))
 			queuetest.Put(t, c, queuetest.Numbered(10, 10)...)
 			queuetest.Drain(t, c, 3)
-			wantError(t, flumetest.Build(t, rigIn(t, home, ""), file.Spec).Open(t.Context()), "in use")
+			expect.Error(t, flumetest.Build(t, rigIn(t, home, ""), file.Spec).Open(t.Context()), "in use")
 			expect.NoError(t, c.Close(context.Background()))
 
 			c = flumetest.Open(t, rig, file.Spec)

@@ -52,9 +52,7 @@ func TestAFailureNamesItsCause(t *testing.T) {
 
 func TestAMissingProgramFailsTheStart(t *testing.T) {
 	source := flumetest.Build(t, flumetest.NewRig(t, "command = /nonexistent/tool -x"), Spec)
-	if err := source.Open(t.Context()); err == nil || !strings.Contains(err.Error(), "/nonexistent/tool") {
-		t.Fatalf("got %v", err)
-	}
+	expect.Error(t, source.Open(t.Context()), "/nonexistent/tool")
 }
 
 func TestRestart(t *testing.T) {

@@ -58,7 +58,7 @@ func TestAMixOfMachinesDrawsAWarning(t *testing.T) {
 
 func TestASampleInAnotherFormatIsRefused(t *testing.T) {
 	_, _, err := frame(t, "", "Dec 29 10:00:00 web1 app: hello\n")
-	wantError(t, err, "journalctl -o export")
+	expect.Error(t, err, "journalctl -o export")
 }
 
 func TestFilters(t *testing.T) {

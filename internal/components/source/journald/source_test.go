@@ -216,28 +216,21 @@ func TestADeletedStateFolderIsWrittenAgain(t *testing.T) {
 	j.awaitSaved(1)
 }
 
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
-
 func TestOpenSaysWhatIsWrong(t *testing.T) {
 	j := newFakeJournal(t)
 	open := func(keys string) error {
 		return flumetest.Build(t, flumetest.NewRig(t, keys), Spec).Open(t.Context())
 	}
-	wantError(t, open("journalctl = "+filepath.Join(j.dir, "none")), "journalctl, which is missing")
+	expect.Error(t, open("journalctl = "+filepath.Join(j.dir, "none")), "journalctl, which is missing")
 	j.setState("{")
-	wantError(t, open(j.keys), "position is damaged")
+	expect.Error(t, open(j.keys), "position is damaged")
 	j.setState(`{"version": 2}`)
-	wantError(t, open(j.keys), "has version 2")
+	expect.Error(t, open(j.keys), "has version 2")
 	expect.NoError(t, os.Remove(j.statePath()))
 	j.open("", nil)
-	wantError(t, open(j.keys), "in use by another")
+	expect.Error(t, open(j.keys), "in use by another")
 	j.write("failure", "Permission denied")
-	wantError(t, open(j.keys), "Permission denied (the agent's user needs the group systemd-journal")
+	expect.Error(t, open(j.keys), "Permission denied (the agent's user needs the group systemd-journal")
 }
 
 func TestRunSaysWhyJournalctlEnded(t *testing.T) {
@@ -248,7 +241,7 @@ func TestRunSaysWhyJournalctlEnded(t *testing.T) {
 	go func() { ended <- i.source.Run(t.Context(), i.out) }()
 	i.out.Await(t, 1)
 	j.write("failure", "Out of memory.")
-	wantError(t, <-ended, "journalctl failed: exit status 1: Out of memory.")
+	expect.Error(t, <-ended, "journalctl failed: exit status 1: Out of memory.")
 }
 
 func TestFilesThatCannotBeReadAreCountedUntilTheyCan(t *testing.T) {

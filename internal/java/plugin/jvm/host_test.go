@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -58,26 +57,19 @@ func (f *fixture) pid(s *Session) int {
 	return pid
 }
 
-func (f *fixture) wantError(err error, want string) {
-	f.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		f.Errorf("got %v, want %q", err, want)
-	}
-}
-
 func isRunning(pid int) bool { return syscall.Kill(pid, 0) == nil }
 
 func TestCheckSaysWhatIsMissing(t *testing.T) {
 	f := newFixture(t, Settings{Classpath: []string{"mine.jar"}})
 	expect.NoError(t, f.host.Check(Sink, "Mine"))
-	f.wantError(f.host.Check(Sink, "Missing"), "there is no class Missing in the classpath (mine.jar); add its jar with --classpath")
+	expect.Error(f, f.host.Check(Sink, "Missing"), "there is no class Missing in the classpath (mine.jar); add its jar with --classpath")
 
 	f = newFixture(t, Settings{Options: []string{"-Xbad"}})
-	f.wantError(f.host.Check(Sink, "Mine"), "does not start: the JVM ended (exit status 1): Unrecognized option: -Xbad")
+	expect.Error(f, f.host.Check(Sink, "Mine"), "does not start: the JVM ended (exit status 1): Unrecognized option: -Xbad")
 
 	f = newFixture(t, Settings{})
 	t.Setenv("MISSING_OF_FLUME", "org.apache.flume.Sink")
-	f.wantError(f.host.Check(Sink, "Mine"), "org.apache.flume.Sink is not in the classpath, which is empty; set FLUME_HOME")
+	expect.Error(f, f.host.Check(Sink, "Mine"), "org.apache.flume.Sink is not in the classpath, which is empty; set FLUME_HOME")
 }
 
 func TestAJVMThatDiesFailsItsCallsAndIsReplaced(t *testing.T) {
@@ -85,9 +77,9 @@ func TestAJVMThatDiesFailsItsCallsAndIsReplaced(t *testing.T) {
 	first, other := f.open(), f.open()
 	pid, waiting := f.pid(first), other.Call(NewMessage().Text("hang"))
 	_, err := f.ask(first, "die")
-	f.wantError(err, "exit status 3")
+	expect.Error(f, err, "exit status 3")
 	_, err = waiting.Wait(t.Context())
-	f.wantError(err, "exit status 3")
+	expect.Error(f, err, "exit status 3")
 
 	if f.pid(f.open()) == pid || f.logs.FilterMessageSnippet("the JVM has died").Len() != 1 {
 		t.Errorf("the JVM was not replaced once: %v", f.logs.All())
@@ -105,10 +97,10 @@ func TestAPluginThatHangsHoldsUpNeitherOthersNorTheStop(t *testing.T) {
 
 	f.host.KillAfter(0)
 	_, err := waiting.Wait(t.Context())
-	f.wantError(err, "the JVM has been stopped")
+	expect.Error(f, err, "the JVM has been stopped")
 	f.host.Close(context.Background())
 	_, err = f.host.Open(t.Context(), hung.definition, nil)
-	f.wantError(err, "the JVM has been stopped")
+	expect.Error(f, err, "the JVM has been stopped")
 	if isRunning(pid) {
 		t.Error("the JVM is still running")
 	}
