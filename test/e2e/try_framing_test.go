@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -13,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"flume-agent/internal/format/compress"
 	"flume-agent/test/rig"
 )
 
@@ -26,11 +25,7 @@ func TestTryAgreesWithARunningAgent(t *testing.T) {
 		lines  = "\ufeffone\r\n\ntwo\rtwö and more\nlast"
 		logged = "<34>Oct 11 22:14:15 web1 su: failed\r\n<165>1 2026-10-11T22:14:15.003Z web2 app - ID47 - text\nnot syslog\n"
 	)
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, err := io.WriteString(packer, lines)
-	rig.Must(t, err)
-	rig.Must(t, packer.Close())
+	packed := string(compress.Gzip(nil, []byte(lines)))
 	for name, c := range map[string]struct {
 		source, network, sample string
 		events                  int
@@ -38,7 +33,7 @@ func TestTryAgreesWithARunningAgent(t *testing.T) {
 		"TAILDIR":           {tail + "maxEventSize = 7\nbatchSize = 2", "", lines + "\xff", 6},
 		"TAILDIR multiline": {tail + "multiline.startPattern = ^E\nmultiline.maxLines = 3", "", "x\nE1\r\n a\r\n b\n c\nE2\n d\n", 4},
 		"TAILDIR UTF-16":    {tail, "", "\xff\xfea\x00\r\x00\n\x00\xf6\x00\n\x00", 2},
-		"TAILDIR gzip":      {tail, "", packed.String(), 4},
+		"TAILDIR gzip":      {tail, "", packed, 4},
 		"TAILDIR zeros":     {tail + "holeTimeout = 1", "", strings.Repeat("\x00", 5000) + "a\nb\n", 2},
 		"TAILDIR container": {tail + "format = container", "", "2026-12-25T10:00:00Z stdout P a\n2026-12-25T10:00:01Z stderr F b\n2026-12-25T10:00:02Z stdout F c\n", 2},
 		"spooldir":          {spool + "deserializer.maxLineLength = 7", "", lines, 6},

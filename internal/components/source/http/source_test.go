@@ -3,7 +3,6 @@ package http
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/format/compress"
 	"flume-agent/internal/testing/expect"
 	"flume-agent/test/rig"
 )
@@ -58,13 +58,7 @@ func (s server) status(conn net.Conn) int {
 
 func (s server) ask(head, body string) int { return s.status(s.send(head, len(body), body)) }
 
-func gzipped(text string) string {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = io.WriteString(w, text)
-	_ = w.Close()
-	return packed.String()
-}
+func gzipped(text string) string { return string(compress.Gzip(nil, []byte(text))) }
 
 func TestRequests(t *testing.T) {
 	const (

@@ -2,8 +2,6 @@ package otlp
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net"
@@ -16,6 +14,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/flume/flumetest"
+	"flume-agent/internal/format/compress"
 	"flume-agent/internal/format/otlp"
 	"flume-agent/internal/testing/expect"
 	testrig "flume-agent/test/rig"
@@ -94,13 +93,7 @@ func inProtobuf(events ...flume.Event) string {
 	return string(new(otlp.Encoder).Append(nil, events, time.Now()))
 }
 
-func gzipped(t *testing.T, text string) string {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, err := io.WriteString(w, text)
-	expect.NoError(t, err, w.Close())
-	return packed.String()
-}
+func gzipped(text string) string { return string(compress.Gzip(nil, []byte(text))) }
 
 func TestConformance(t *testing.T) {
 	s := newServed(t, "")
@@ -114,8 +107,8 @@ func TestConformance(t *testing.T) {
 func TestSuccessHasTheEncodingOfTheRequest(t *testing.T) {
 	s := serve(t, "")
 	s.send("POST /v1/logs?tenant=a", inJSON("a"), "Content-Type", "Application/JSON; charset=utf-8").want(t, 200, otlp.JSON, "{}")
-	s.post(otlp.JSON, gzipped(t, inJSON("b")), "Content-Encoding", "gzip").want(t, 200, otlp.JSON, "{}")
-	s.post(otlp.Protobuf, gzipped(t, inProtobuf(flumetest.Event("c", "timestamp", "8"))), "Content-Encoding", "gzip").want(t, 200, otlp.Protobuf, "")
+	s.post(otlp.JSON, gzipped(inJSON("b")), "Content-Encoding", "gzip").want(t, 200, otlp.JSON, "{}")
+	s.post(otlp.Protobuf, gzipped(inProtobuf(flumetest.Event("c", "timestamp", "8"))), "Content-Encoding", "gzip").want(t, 200, otlp.Protobuf, "")
 	s.post(otlp.JSON, "{}").want(t, 200, otlp.JSON, "{}")
 	s.post(otlp.Protobuf, "").want(t, 200, otlp.Protobuf, "")
 	expect.Equal(t, flumetest.Texts(s.out.Events()), "{timestamp=7} a", "{timestamp=7} b", "{timestamp=8} c")
@@ -128,12 +121,12 @@ func TestRefusalsAreStatusMessages(t *testing.T) {
 		s.send("PUT /v1/logs", good, "Content-Type", string(encoding)).wantRefusal(t, 405, encoding, "POST")
 		s.post(encoding, good[:len(good)-1]).wantRefusal(t, 400, encoding, "invalid")
 		s.post(encoding, good, "Content-Encoding", "br").wantRefusal(t, 415, encoding, "gzip")
-		s.post(encoding, gzipped(t, strings.Repeat(" ", 1000001)), "Content-Encoding", "gzip").wantRefusal(t, 413, encoding, "maxRequestSize")
+		s.post(encoding, gzipped(strings.Repeat(" ", 1000001)), "Content-Encoding", "gzip").wantRefusal(t, 413, encoding, "maxRequestSize")
 	}
 	s.post("text/plain", "a").wantRefusal(t, 415, otlp.Protobuf, "Content-Type")
 	s.post(otlp.JSON, inJSON(strings.Repeat("x", 100001))).wantRefusal(t, 413, otlp.JSON, "maxEventSize")
 	empties := `{"resourceLogs":[{"scopeLogs":[{"logRecords":[` + strings.Repeat("{},", 300_000) + `{}]}]}]}`
-	s.post(otlp.JSON, gzipped(t, empties), "Content-Encoding", "gzip").wantRefusal(t, 413, otlp.JSON, "send fewer")
+	s.post(otlp.JSON, gzipped(empties), "Content-Encoding", "gzip").wantRefusal(t, 413, otlp.JSON, "send fewer")
 	expect.Equal(t, flumetest.Texts(s.out.Events()))
 	expect.Equal(t, s.Losses())
 }
