@@ -6,8 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -20,17 +18,7 @@ import (
 func TestHTTPRecipes(t *testing.T) {
 	t.Setenv("CLICKHOUSE_PASSWORD", "secret")
 	t.Setenv("DD_API_KEY", "secret")
-	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "http.md"))
-	rig.Must(t, err)
-	_, section, _ := strings.Cut(string(page), "\n## Recipes\n")
-	recipes := strings.Split(section, "\n### ")[1:]
-	if len(recipes) == 0 {
-		t.Fatal("the page has no recipes")
-	}
-	for _, recipe := range recipes {
-		title, _, _ := strings.Cut(recipe, "\n")
-		t.Run(title, func(t *testing.T) { runHTTPRecipe(t, recipe) })
-	}
+	eachRecipe(t, recipesOf(t, "http.md"), "###", runHTTPRecipe)
 }
 
 func runHTTPRecipe(t *testing.T, recipe string) {

@@ -3,7 +3,6 @@ package e2e
 import (
 	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -14,25 +13,14 @@ import (
 
 // TestInterceptorRecipes runs each recipe of the manual on the bodies in its table.
 func TestInterceptorRecipes(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(rig.Root(), "docs", "migrating.md"))
-	rig.Must(t, err)
-	_, section, _ := strings.Cut(string(page), "\n## Recipes\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	recipes := strings.Split(section, "\n### ")[1:]
-	if len(recipes) == 0 {
-		t.Fatal("the page has no recipes")
-	}
-	for _, recipe := range recipes {
-		title, _, _ := strings.Cut(recipe, "\n")
-		t.Run(title, func(t *testing.T) { runInterceptorRecipe(t, recipe) })
-	}
+	eachRecipe(t, recipesOf(t, "migrating.md"), "###", runInterceptorRecipe)
 }
 
 func runInterceptorRecipe(t *testing.T, recipe string) {
-	keys := regexp.MustCompile("(?s)```properties\n(.*?)```").FindStringSubmatch(recipe)
+	keys := codeBlock(t, recipe, "properties")
 	rows := regexp.MustCompile("(?m)^\\| `(.*)` \\| (?:`(.*)`|dropped) \\|$").FindAllStringSubmatch(recipe, -1)
-	if keys == nil || len(rows) == 0 || len(rows) != strings.Count(recipe, "\n| `") {
-		t.Fatal("a recipe needs its keys, and a table of bodies and headers")
+	if len(rows) == 0 || len(rows) != strings.Count(recipe, "\n| `") {
+		t.Fatal("a recipe needs a table of bodies and headers")
 	}
 	var input, want strings.Builder
 	for _, row := range rows {
@@ -44,7 +32,7 @@ func runInterceptorRecipe(t *testing.T, recipe string) {
 
 	home, port := t.TempDir(), rig.FreePort(t)
 	out := filepath.Join(home, "out")
-	conf := rig.Flow(rig.Listen("netcat", port), "type = memory", rig.FileRoll(out)+"sink.serializer = header_and_text") + keys[1]
+	conf := rig.Flow(rig.Listen("netcat", port), "type = memory", rig.FileRoll(out)+"sink.serializer = header_and_text") + keys
 	agent := rig.Start(t, home, conf)
 	if output, code := rig.Run(t, home, "check", "--strict", "-f", rig.ConfPath(home)); code != 0 {
 		t.Errorf("check says:\n%s", output)
