@@ -67,7 +67,7 @@ func (b *builder) buildGroups(sinks []sinkWiring) {
 	}
 	for _, s := range sinks {
 		if groupOf[s.name()] == "" {
-			b.plan.groups = append(b.plan.groups, &groupPlan{channel: s.channel, sinks: []string{s.name()}, policy: balance.Priority})
+			b.plan.groups = append(b.plan.groups, &groupPlan{sinks: []string{s.name()}, policy: balance.Priority})
 		}
 	}
 }
@@ -116,7 +116,7 @@ func (b *builder) addGroup(keys config.Section, members []sinkWiring, policy Gro
 	for _, s := range members {
 		if byChannel[s.channel] == nil {
 			byChannel[s.channel] = &groupPlan{
-				name: keys.Name(), channel: s.channel, policy: cmp.Or(policy.order, balance.Priority), maxPenalty: policy.maxPenalty,
+				name: keys.Name(), policy: cmp.Or(policy.order, balance.Priority), maxPenalty: policy.maxPenalty,
 			}
 			b.plan.groups = append(b.plan.groups, byChannel[s.channel])
 		}

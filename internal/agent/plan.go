@@ -72,7 +72,7 @@ func (s *sinkPlan) sameSettings(other *sinkPlan) bool {
 
 // groupPlan is the sinks that share out one channel's events. A sink in no group is a group of one.
 type groupPlan struct {
-	name, channel string
+	name string
 	// sinks is in order of preference.
 	sinks      []string
 	policy     balance.Policy

@@ -11,9 +11,8 @@ import (
 
 const handshakeTimeout = 20 * time.Second
 
-// Handshake answers a client's TLS handshake. Serve does it when Settings.TLS is
-// set; it is for a handler that has a layer of its own below TLS. A peer that
-// sends nothing, such as a load balancer's health check, gives io.EOF.
+// Handshake answers a client's TLS handshake. A peer that sends nothing,
+// such as a load balancer's health check, gives io.EOF.
 func Handshake(conn net.Conn, config *tls.Config) (*tls.Conn, error) {
 	if err := conn.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return nil, err

@@ -1,11 +1,10 @@
 // Package tcpserver is the listening side of the TCP sources: the accept loop,
-// the connection limit, TLS, and a stop that loses nothing that has arrived.
+// the connection limit, the TLS handshake, and a stop that loses nothing that has arrived.
 package tcpserver
 
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -34,8 +33,6 @@ type Settings struct {
 	// Host may be empty, for every interface. All the Ports share the connection limit.
 	Host  string
 	Ports []int
-	// TLS is nil for plain connections.
-	TLS *tls.Config
 	// Bare gives handlers the *net.TCPConn itself, and leaves it to them to notice a stop.
 	Bare    bool
 	Log     *zap.Logger
@@ -163,23 +160,11 @@ func (s *Server) serve(ctx context.Context, socket *net.TCPConn, handle Handler)
 		s.counters.OpenConnections.Add(-1)
 		_ = socket.Close()
 	}()
-	if err := s.converse(ctx, conn, handle); !isOrdinaryEnd(ctx, err) {
+	if err := handle(ctx, conn); !isOrdinaryEnd(ctx, err) {
 		s.counters.EventReadFail.Add(1)
 		s.settings.Metrics.Note(fmt.Errorf("connection from %s: %w", socket.RemoteAddr(), err))
 		s.settings.Log.Warn("connection closed on an error", zap.Stringer("peer", socket.RemoteAddr()), zap.Error(err))
 	}
-}
-
-func (s *Server) converse(ctx context.Context, conn net.Conn, handle Handler) error {
-	if s.settings.TLS == nil {
-		return handle(ctx, conn)
-	}
-	secure, err := Handshake(conn, s.settings.TLS)
-	if err != nil {
-		return err
-	}
-	defer secure.CloseWrite() //nolint:errcheck // The peer may be gone.
-	return handle(ctx, secure)
 }
 
 func isOrdinaryEnd(ctx context.Context, err error) bool {
