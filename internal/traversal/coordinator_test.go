@@ -218,7 +218,7 @@ func TestBatchesStartOnlyWithinTheSchedule(t *testing.T) {
 func TestSkipsAreNamedAndCounted(t *testing.T) {
 	inFakeTime(t, 0, "", func(t *testing.T, f *fixture) {
 		f.repo.intercept = func(context.Context, int, Checkpoint) (Batch, bool, error) {
-			return Batch{Skipped: []Skip{{"big.iso", tooLargeError{2, 1}}, {"a.png", ErrExcluded}}}, true, nil
+			return Batch{Skipped: []Skip{{"big.iso", tooLargeError{2, 1}}, {"a.png", errExcluded}}}, true, nil
 		}
 		f.start()
 		f.wantMetric("DocumentSkipCount", 1)

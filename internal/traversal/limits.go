@@ -14,8 +14,8 @@ type Limits struct {
 	ExcludedTypes []string
 }
 
-// ErrExcluded is the reason to skip a document whose MIME type is not wanted.
-var ErrExcluded = errors.New("its MIME type is excluded")
+// errExcluded is the reason to skip a document whose MIME type is not wanted.
+var errExcluded = errors.New("its MIME type is excluded")
 
 type tooLargeError struct{ size, limit int64 }
 
@@ -29,7 +29,7 @@ func (l Limits) Check(size int64, mimeType string) error {
 	if slices.ContainsFunc(l.ExcludedTypes, func(t string) bool {
 		return strings.EqualFold(t, mimeType) || strings.EqualFold(t, family+"/*")
 	}) {
-		return ErrExcluded
+		return errExcluded
 	}
 	if size > l.MaxDocumentSize {
 		return tooLargeError{size, l.MaxDocumentSize}

@@ -40,7 +40,7 @@ func (l *loadManager) wait(now time.Time) time.Duration {
 	switch {
 	case now.Before(l.due):
 		return l.due.Sub(now)
-	case !l.Schedule.Allows(now):
+	case !l.Schedule.allows(now):
 		// Looking each minute holds through summer time and changes of the clock.
 		return now.Truncate(time.Minute).Add(time.Minute).Sub(now)
 	default:

@@ -68,7 +68,7 @@ func (c *Coordinator) succeeded(began time.Time, batch *Batch) {
 }
 
 func (c *Coordinator) skipped(skip Skip) {
-	if errors.Is(skip.Reason, ErrExcluded) {
+	if errors.Is(skip.Reason, errExcluded) {
 		c.counters.excluded.Add(1)
 		c.Log.Debug("left out a document for its MIME type", zap.String(HeaderID, skip.ID))
 		return

@@ -41,5 +41,5 @@ func parseHour(text string) (int, bool) {
 	return hour, err == nil && hour >= 0 && hour <= 24
 }
 
-// Allows reports whether a batch may start at t.
-func (s Schedule) Allows(t time.Time) bool { return !s.closed[t.Hour()] }
+// allows reports whether a batch may start at t.
+func (s Schedule) allows(t time.Time) bool { return !s.closed[t.Hour()] }

@@ -11,7 +11,7 @@ import (
 func openHours(s Schedule) string {
 	hours := []byte("........................")
 	for hour := range hours {
-		if s.Allows(time.Date(2026, 1, 1, hour, 59, 0, 0, time.UTC)) {
+		if s.allows(time.Date(2026, 1, 1, hour, 59, 0, 0, time.UTC)) {
 			hours[hour] = 'x'
 		}
 	}

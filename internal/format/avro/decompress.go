@@ -35,8 +35,8 @@ func findDecompressor(name string) (decompressor, error) {
 }
 
 func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxBlockSize+1))
-	if len(data) > MaxBlockSize {
+	data, err := io.ReadAll(io.LimitReader(r, maxBlockSize+1))
+	if len(data) > maxBlockSize {
 		return nil, errTooLarge
 	}
 	return data, err
@@ -44,7 +44,7 @@ func readAll(r io.Reader) ([]byte, error) {
 
 func fromSnappy(block []byte) ([]byte, error) {
 	end := max(0, len(block)-crc32.Size)
-	if n, err := snappy.DecodedLen(block[:end]); err == nil && n > MaxBlockSize {
+	if n, err := snappy.DecodedLen(block[:end]); err == nil && n > maxBlockSize {
 		return nil, errTooLarge
 	}
 	data, err := snappy.Decode(nil, block[:end])
@@ -55,7 +55,7 @@ func fromSnappy(block []byte) ([]byte, error) {
 }
 
 func fromZstandard(block []byte) ([]byte, error) {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(MaxBlockSize))
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxBlockSize))
 	if err != nil {
 		return nil, err
 	}

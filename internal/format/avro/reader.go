@@ -8,8 +8,8 @@ import (
 	"io"
 )
 
-// MaxBlockSize bounds a block, before and after decompression.
-const MaxBlockSize = 64 << 20
+// maxBlockSize bounds a block, before and after decompression.
+const maxBlockSize = 64 << 20
 
 var errTooLarge = errors.New("a length is negative or beyond the limit")
 
@@ -65,7 +65,7 @@ func (r *Reader) readBytes() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if n < 0 || n > MaxBlockSize {
+	if n < 0 || n > maxBlockSize {
 		return nil, errTooLarge
 	}
 	data := make([]byte, n)

@@ -24,7 +24,7 @@ func (o Connection) Client(endpoint URL, maxReply int64, env *flume.Env) (*Clien
 		Proxies: Proxies(env.System), Metrics: env.Metrics,
 	}
 	base, err := tlsconf.Negotiation{}.Config(env.Config, env.System)
-	if err != nil && endpoint.Secure() {
+	if err != nil && endpoint.isHTTPS() {
 		return nil, err
 	}
 	settings.TLS, err = o.config(endpoint, base, env)

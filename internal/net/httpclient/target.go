@@ -38,7 +38,7 @@ type Target struct {
 // Of settings it takes the endpoint, the timeouts and MaxReply. The user's headers replace those in header.
 func (o Options) Target(settings Settings, header http.Header, env *flume.Env) *Target {
 	// Flume's http sink uses the JVM's own TLS, which has the process's keystore but none of the flume.ssl properties.
-	if settings.Endpoint.Secure() {
+	if settings.Endpoint.isHTTPS() {
 		o.Keystore = cmp.Or(o.Keystore, tlsconf.GlobalKeystore(env.System).Path)
 	}
 	// Flume's http sink ignores these keys, so they are no error.

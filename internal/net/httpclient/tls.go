@@ -16,10 +16,10 @@ type TLS struct {
 
 // unusedStores returns the keys of the stores that an endpoint has no use for.
 func (o TLS) unusedStores(endpoint URL) (keys []string) {
-	if o.Keystore != "" && !endpoint.Secure() {
+	if o.Keystore != "" && !endpoint.isHTTPS() {
 		keys = append(keys, "keystore")
 	}
-	if o.Truststore != "" && !endpoint.Secure() {
+	if o.Truststore != "" && !endpoint.isHTTPS() {
 		keys = append(keys, "truststore")
 	}
 	return keys
@@ -27,7 +27,7 @@ func (o TLS) unusedStores(endpoint URL) (keys []string) {
 
 // config reads the stores, and returns nil for an http endpoint.
 func (o TLS) config(endpoint URL, base *tls.Config, env *flume.Env) (*tls.Config, error) {
-	if !endpoint.Secure() {
+	if !endpoint.isHTTPS() {
 		return nil, nil //nolint:nilnil // That is no TLS.
 	}
 	if o.VerifyHostname == nil {

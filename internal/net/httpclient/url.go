@@ -22,8 +22,7 @@ func (u *URL) UnmarshalText(text []byte) error {
 
 func (u URL) String() string { return u.url.Scheme + "://" + u.url.Host }
 
-// Secure reports whether the scheme is https.
-func (u URL) Secure() bool { return u.url.Scheme == "https" }
+func (u URL) isHTTPS() bool { return u.url.Scheme == "https" }
 
 // Path returns the path, which may be empty.
 func (u URL) Path() string { return u.url.Path }

@@ -80,7 +80,7 @@ func NewConsumer(cluster Cluster, p ConsumerProperties, s Subscription, env *flu
 
 // ResumeFrom has c, before it runs, go on from the positions and open receipts of a closed consumer.
 func (c *Consumer) ResumeFrom(predecessor *Consumer) {
-	if c.subscription.Group.ID == predecessor.subscription.Group.ID && c.cluster.Overlaps(predecessor.cluster) {
+	if c.subscription.Group.ID == predecessor.subscription.Group.ID && c.cluster.overlaps(predecessor.cluster) {
 		c.former = maps.Clone(predecessor.former)
 		c.inherited = predecessor.initial
 		if c.inherited.topics == nil { // It never reached the brokers.

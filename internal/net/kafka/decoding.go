@@ -79,7 +79,7 @@ func (d *Decoder) Decode(records []*kgo.Record) *flume.Batch {
 			headers.fill("offset", batch.Text(strconv.AppendInt(digits[:0], r.Offset, 10)))
 		}
 		if r.Key != nil {
-			headers.set(KeyHeader, batch.Text(r.Key))
+			headers.set(keyHeader, batch.Text(r.Key))
 		}
 		e.Headers = headers.Headers
 	}

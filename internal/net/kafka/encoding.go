@@ -15,8 +15,8 @@ import (
 	"flume-agent/internal/format/avro"
 )
 
-// KeyHeader is the header that holds a record's key.
-const KeyHeader = "key"
+// keyHeader is the header that holds a record's key.
+const keyHeader = "key"
 
 // ErrPartition is the cause of rejecting an event that asks for a partition its topic does not have.
 var ErrPartition = errors.New("no such partition")
@@ -100,7 +100,7 @@ func (c *encoder) encode(r *kgo.Record, e *flume.Event, placement Placement) err
 	} else if r.Value == nil {
 		r.Value = c.copy("")
 	}
-	if key, ok := e.Headers.Get(KeyHeader); ok {
+	if key, ok := e.Headers.Get(keyHeader); ok {
 		r.Key = c.copy(key)
 	}
 	start := len(c.headers)

@@ -52,8 +52,8 @@ func isAddress(address string) bool {
 	return err == nil && host != "" && !strings.ContainsAny(host, " \t\"'")
 }
 
-// Overlaps reports whether both name one broker or ZooKeeper, and so are surely one cluster.
-func (c Cluster) Overlaps(other Cluster) bool { return c.HasAny(other.Servers()) }
+// overlaps reports whether both name one broker or ZooKeeper, and so are surely one cluster.
+func (c Cluster) overlaps(other Cluster) bool { return c.HasAny(other.Servers()) }
 
 // Servers returns the brokers' addresses, and ZooKeeper's if the cluster is found through that.
 func (c Cluster) Servers() []string {

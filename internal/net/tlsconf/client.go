@@ -67,7 +67,7 @@ func (o Client) checksName(keys flume.Config, files storeFiles) (bool, error) {
 		keys.Notef("trust-all-certs", "anyone can pose as the server; prefer a truststore with verify-hostname = true")
 	case o.VerifyHostname != nil:
 		return *o.VerifyHostname, nil
-	case files.trust.IsPEM() || files.identity.IsPEM():
+	case files.trust.isPEM() || files.identity.isPEM():
 		return true, nil
 	case files.trust.Path == "":
 		keys.Warnf("ssl", "any certificate from a public authority is accepted, whatever host it names; set verify-hostname = true")

@@ -93,8 +93,8 @@ func parseCertificates(ders [][]byte) (certificates []*x509.Certificate) {
 	return certificates
 }
 
-// IsPEM reports whether the store is a readable PEM file.
-func (s Store) IsPEM() bool {
+// isPEM reports whether the store is a readable PEM file.
+func (s Store) isPEM() bool {
 	data, _ := os.ReadFile(s.Path)
 	return isPEM(data)
 }

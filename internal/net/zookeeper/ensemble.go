@@ -40,12 +40,12 @@ func (e *Ensemble) String() string { return strings.Join(e.servers, ",") + e.chr
 // Path returns the full path of a node, given its absolute path within the chroot.
 func (e *Ensemble) Path(node string) string { return e.chroot + node }
 
-// Timeout is that of a session, and the most that a Lookup takes.
-const Timeout = 30 * time.Second
+// sessionTimeout is also the most that a Lookup takes.
+const sessionTimeout = 30 * time.Second
 
 // Session calls use with a session that ends when ctx does.
 func (e *Ensemble) Session(ctx context.Context, use func(*zk.Conn) error) error {
-	conn, _, err := zk.Connect(e.servers, Timeout, zk.WithLogger(log.New(io.Discard, "", 0)))
+	conn, _, err := zk.Connect(e.servers, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)))
 	if err == nil {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, conn.Close)()
@@ -59,7 +59,7 @@ func (e *Ensemble) Session(ctx context.Context, use func(*zk.Conn) error) error 
 
 // Lookup runs read in a short session of its own. Lookups are too rare to keep one open.
 func (e *Ensemble) Lookup(ctx context.Context, read func(*zk.Conn) error) error {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	ctx, cancel := context.WithTimeout(ctx, sessionTimeout)
 	defer cancel()
 	return e.Session(ctx, read)
 }

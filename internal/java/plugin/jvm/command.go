@@ -16,8 +16,8 @@ import (
 	"flume-agent/flume"
 )
 
-// DefaultHeap applies unless the JVM's options size the heap.
-const DefaultHeap = "-Xmx256m"
+// defaultHeap applies unless the JVM's options size the heap.
+const defaultHeap = "-Xmx256m"
 
 // Settings is what the command line says of the JVM.
 type Settings struct {
@@ -189,7 +189,7 @@ func (s Settings) options(env environment) []string {
 	if slices.ContainsFunc(all, hasPrefix("-Xmx", "-Xms", "-XX:MaxHeapSize", "-XX:MaxRAM", "-XX:InitialRAM")) {
 		return append(ours, given...)
 	}
-	ours = append(ours, DefaultHeap)
+	ours = append(ours, defaultHeap)
 	// In so small a heap, the simplest collector is the quickest.
 	if !slices.ContainsFunc(all, func(o string) bool { return strings.HasPrefix(o, "-XX:+Use") && strings.HasSuffix(o, "GC") }) {
 		ours = append(ours, "-XX:+UseSerialGC")
