@@ -6,7 +6,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/net/balance"
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 	"flume-agent/internal/store/queue"
 )
 
@@ -15,7 +15,7 @@ type Plan struct {
 	// Agent is the agent's name.
 	Agent string
 	// Secrets is what config filters supplied.
-	Secrets redact.Secrets
+	Secrets secret.List
 
 	warnings []string
 	sources  []*sourcePlan

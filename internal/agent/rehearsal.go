@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"flume-agent/flume"
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 	"flume-agent/internal/observe/status"
 	"flume-agent/internal/store/queue"
 )
@@ -16,7 +16,7 @@ type Rehearsal struct {
 	// Framer is nil for a source that is given whole events.
 	Framer flume.Framer
 	// Secrets is what config filters supplied.
-	Secrets redact.Secrets
+	Secrets secret.List
 
 	source   *telemetry
 	plan     *sourcePlan

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 // Filter supplies the secrets that a config refers to as ${name['key']}.
@@ -72,4 +72,4 @@ func (s Section) replaceFilterReferences(replace func(key, filterName, secretKey
 }
 
 // Secrets returns the values that config filters supplied.
-func (s Section) Secrets() redact.Secrets { return s.properties.secrets }
+func (s Section) Secrets() secret.List { return s.properties.secrets }

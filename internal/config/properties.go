@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 // Properties is the keys of one or more documents. Every value is trimmed and not empty.
@@ -17,7 +17,7 @@ type Properties struct {
 	file    string
 	// blank holds the keys written with no value, which a reference may still name.
 	blank   map[string]bool
-	secrets redact.Secrets
+	secrets secret.List
 }
 
 type entry struct {

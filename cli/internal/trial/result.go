@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"flume-agent/internal/agent"
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 // result is one line of the output. A field that the line lacks is nil.
@@ -24,7 +24,7 @@ type result struct {
 }
 
 // resultOf hides secrets, since results end up in logs and repositories.
-func resultOf(fate agent.Fate, secrets redact.Secrets) (r result) {
+func resultOf(fate agent.Fate, secrets secret.List) (r result) {
 	show := func(text string) string { return asUTF8(secrets.Redact(text)) }
 	if fate.DroppedBy != "" {
 		r.DroppedBy = &fate.DroppedBy

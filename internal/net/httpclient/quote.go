@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 const (
@@ -23,7 +23,7 @@ func (t *Target) Quote(message string) string {
 }
 
 // secretsOf returns what the headers and the URL may hold of a login, the longest first.
-func secretsOf(endpoint URL, header http.Header) (secrets redact.Secrets) {
+func secretsOf(endpoint URL, header http.Header) (secrets secret.List) {
 	for _, values := range header {
 		// The key in "Bearer KEY" is as secret as the whole.
 		if words := strings.Fields(values[0]); len(words) > 0 {

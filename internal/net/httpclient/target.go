@@ -13,7 +13,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/format/compress"
 	"flume-agent/internal/net/tlsconf"
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 // Options is the keys that shape a sink's requests, to embed in its options.
@@ -29,7 +29,7 @@ type Target struct {
 	URL    URL
 	Header http.Header
 
-	secrets redact.Secrets
+	secrets secret.List
 	gzip    bool
 	packed  []byte
 }

@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 // Options is the log's flags.
@@ -87,12 +87,12 @@ func (l *Log) Close() {
 }
 
 // Hide keeps secrets out of every later line, as they are and as a field would quote them.
-func (l *Log) Hide(secrets redact.Secrets) {
+func (l *Log) Hide(secrets secret.List) {
 	l.out.mu.Lock()
 	defer l.out.mu.Unlock()
-	for _, secret := range secrets {
-		quoted := strconv.Quote(secret)
-		for _, form := range []string{secret, quoted[1 : len(quoted)-1]} {
+	for _, value := range secrets {
+		quoted := strconv.Quote(value)
+		for _, form := range []string{value, quoted[1 : len(quoted)-1]} {
 			if !slices.Contains(l.out.secrets, form) {
 				l.out.secrets = append(l.out.secrets, form)
 			}

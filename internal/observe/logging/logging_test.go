@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 func TestThrottleCountsWhatItHoldsBack(t *testing.T) {
@@ -39,7 +39,7 @@ func TestSecretsAreHiddenAlsoWhenQuoted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	log.Hide(redact.Secrets{`pa"ss\word`})
+	log.Hide(secret.List{`pa"ss\word`})
 	log.Info("login", zap.String("url", `db://u:pa"ss\word@h`))
 	log.Close()
 	var line struct{ URL string }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 	"flume-agent/internal/routine"
 )
 
@@ -35,7 +35,7 @@ type output struct {
 	mu      sync.Mutex
 	w       io.Writer
 	file    io.Closer
-	secrets redact.Secrets
+	secrets secret.List
 
 	pending bytes.Buffer
 	written int64

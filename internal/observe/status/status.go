@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"flume-agent/internal/observe/metrics"
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 	"flume-agent/internal/observe/tap"
 )
 
@@ -14,7 +14,7 @@ import (
 type Topology struct {
 	Agent      string
 	Components []Component
-	Secrets    redact.Secrets
+	Secrets    secret.List
 	// Warnings is what check would say of the config that runs.
 	Warnings []string
 	Applied  time.Time

@@ -20,13 +20,13 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 // azureService is a container of block blobs. An account with a hierarchical namespace shows them as files.
 type azureService struct {
 	azureSettings
-	secrets redact.Secrets
+	secrets secret.List
 }
 
 func newAzure(settings azureSettings, p *properties) *azureService {

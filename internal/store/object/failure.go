@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"strings"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 // errMayNot says that the credentials are good, but that the store does not allow or offer a request.
@@ -57,13 +57,13 @@ func (r refusal) isPassing() bool {
 }
 
 // newFailure makes one line of a message, without the secrets.
-func newFailure(secrets redact.Secrets, message string, kind error) error {
+func newFailure(secrets secret.List, message string, kind error) error {
 	const longest = 600
 	return &failure{fmt.Sprintf("%.*s", longest, strings.Join(strings.Fields(secrets.Redact(message)), " ")), kind}
 }
 
 // unanswered is the failure of a request that the store did not answer.
-func unanswered(ctx context.Context, secrets redact.Secrets, err error) error {
+func unanswered(ctx context.Context, secrets secret.List, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -22,7 +22,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"go.uber.org/zap"
 
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 var errNoStore = errors.New("the endpoint answers with success, but not as an object store does")
@@ -31,7 +31,7 @@ var errNoStore = errors.New("the endpoint answers with success, but not as an ob
 type s3Service struct {
 	s3Settings
 	client  *s3.Client
-	secrets redact.Secrets
+	secrets secret.List
 	log     *zap.Logger
 	// signingRegion is the configured one until the store names another.
 	signingRegion atomic.Pointer[string]

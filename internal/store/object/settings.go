@@ -13,7 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
-	"flume-agent/internal/observe/redact"
+	"flume-agent/internal/observe/secret"
 )
 
 // Settings is how to reach a store.
@@ -32,7 +32,7 @@ type properties struct {
 	Settings
 	values   map[string]string
 	problems []string
-	secrets  redact.Secrets
+	secrets  secret.List
 }
 
 func readProperties(settings Settings) (*properties, error) {

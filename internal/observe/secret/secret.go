@@ -1,5 +1,5 @@
-// Package redact keeps secrets out of what the agent shows.
-package redact
+// Package secret keeps secrets out of what the agent shows.
+package secret
 
 import (
 	"strings"
@@ -7,11 +7,11 @@ import (
 	"flume-agent/flume"
 )
 
-// Secrets is values that may be part of any option, and so of any message.
-type Secrets []string
+// List is secret values that may be part of any option, and so of any message.
+type List []string
 
 // Redact hides the secrets in text.
-func (secrets Secrets) Redact(text string) string {
+func (secrets List) Redact(text string) string {
 	for _, secret := range secrets {
 		text = strings.ReplaceAll(text, secret, flume.Secret(secret).String())
 	}
@@ -19,7 +19,7 @@ func (secrets Secrets) Redact(text string) string {
 }
 
 // RedactError returns err with the secrets hidden in its message.
-func (secrets Secrets) RedactError(err error) error {
+func (secrets List) RedactError(err error) error {
 	return redactedError{secrets.Redact(err.Error()), err}
 }
 
