@@ -157,7 +157,7 @@ func (c *channelUnit) append(batch *flume.Batch, size queue.Size, receipt *queue
 // storing reports whether the latest put is yet to be accepted.
 func (c *channelUnit) storing() bool {
 	receipt := c.lastReceipt.Load()
-	return receipt != nil && !isClosed(receipt.Accepted())
+	return receipt != nil && !routine.IsClosed(receipt.Accepted())
 }
 
 // setAside returns the size of the rejected events that are still leased.
@@ -173,13 +173,4 @@ func (c *channelUnit) changeAside(more, fewer queue.Size) {
 	defer c.asideMu.Unlock()
 	c.aside = c.aside.Plus(more).Minus(fewer)
 	c.queue.SetAside(c.aside)
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }

@@ -63,7 +63,7 @@ func (c *channelUnit) endForwarded() {
 		}
 	}
 	for copies := range f.pending {
-		if isClosed(copies.Safe()) || c.queue.Stats().Durable {
+		if routine.IsClosed(copies.Safe()) || c.queue.Stats().Durable {
 			c.settleForwarded(copies)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/observe/metrics"
+	"flume-agent/internal/routine"
 	"flume-agent/internal/store/queue"
 )
 
@@ -81,7 +82,7 @@ func (p *processor) Offer(ctx context.Context, batch *flume.Batch, call flume.Ca
 }
 
 func (p *processor) awaitAccepted(receipt *queue.Receipt) error {
-	if !isClosed(receipt.Accepted()) {
+	if !routine.IsClosed(receipt.Accepted()) {
 		select {
 		case <-receipt.Accepted():
 		case <-time.After(storeTimeout):

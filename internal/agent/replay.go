@@ -216,5 +216,5 @@ func awaitAccepted(ctx context.Context, receipt *queue.Receipt, wait time.Durati
 		case <-time.After(syncWait):
 		}
 	}
-	return isClosed(receipt.Accepted()) && receipt.Err() == nil
+	return routine.IsClosed(receipt.Accepted()) && receipt.Err() == nil
 }

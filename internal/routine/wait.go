@@ -17,6 +17,16 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
+// IsClosed reports whether c, on which nothing is sent, is closed. It never blocks.
+func IsClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
 // Either returns a context that ends with ctx or with other.
 func Either(ctx, other context.Context) (context.Context, context.CancelFunc) {
 	either, cancel := context.WithCancel(ctx)

@@ -39,11 +39,7 @@ func (c Choice) Describe(ctx context.Context) (d Described, err error) {
 	if c.Files == nil {
 		return d, nil
 	}
-	var layers provider.Layers
-	for _, path := range c.Files {
-		layers = append(layers, provider.File(path))
-	}
-	if d.Documents, err = layers.Fetch(ctx); err != nil {
+	if d.Documents, err = provider.FromFiles(c.Files).Fetch(ctx); err != nil {
 		return d, err
 	}
 	report := config.NewReport()

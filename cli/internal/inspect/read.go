@@ -17,8 +17,8 @@ import (
 	"flume-agent/internal/store/wal"
 )
 
-// ErrDamaged says that some of the channel could not be read.
-var ErrDamaged = errors.New("the channel is damaged; a start skips those bytes, keeps the file and delivers the rest")
+// errDamaged says that some of the channel could not be read.
+var errDamaged = errors.New("the channel is damaged; a start skips those bytes, keeps the file and delivers the rest")
 
 // progressInterval is how often a long read says where it is.
 const progressInterval = 2 * time.Second
@@ -35,7 +35,7 @@ func Verify(ctx context.Context, out, notes io.Writer, c *file.Stopped) error {
 		intact += len(events)
 		return nil
 	})
-	if err == nil || errors.Is(err, ErrDamaged) {
+	if err == nil || errors.Is(err, errDamaged) {
 		fmt.Fprintf(out, "%d queued events are intact\n", intact)
 	}
 	return err
@@ -114,7 +114,7 @@ func read(ctx context.Context, findings, notes io.Writer, c *file.Stopped, visit
 		}
 		return visit(events)
 	}, func(d wal.Damage) {
-		verdict = ErrDamaged
+		verdict = errDamaged
 		fmt.Fprintf(findings, "%s: %d bytes are damaged at offset %d", d.Path, d.Bytes, d.Offset)
 		if d.Events > 0 {
 			fmt.Fprintf(findings, ", with %d queued events", d.Events)

@@ -174,12 +174,12 @@ func (r *reading) trend() string {
 	case !o.behind:
 		return ""
 	case o.untilFull > 0:
-		return fmt.Sprintf("grows by %s, full in %s", rate(o.growth), Span(o.untilFull))
+		return fmt.Sprintf("grows by %s, full in %s", rate(o.growth), duration(o.untilFull))
 	case o.growth > 0:
 		return "grows by " + rate(o.growth)
 	case o.growth < 0:
 		left := min(float64(r.Backlog.Events)/-o.growth, farFuture.Seconds())
-		return fmt.Sprintf("shrinks by %s, drained in %s", rate(-o.growth), Span(time.Duration(left*float64(time.Second))))
+		return fmt.Sprintf("shrinks by %s, drained in %s", rate(-o.growth), duration(time.Duration(left*float64(time.Second))))
 	default:
 		return "neither grows nor shrinks"
 	}

@@ -60,7 +60,7 @@ func (j judge) ofPace(c *reading, sinks []*reading) Problem {
 	for _, source := range j.attached(status.Source, c.Name) {
 		amount, takes := source.unread()
 		if takes > behindAge {
-			p.Effects = append(p.Effects, fmt.Sprintf("%s is %s behind, which takes about %s at this rate.", title(status.Source, source.Name), amount, Span(takes)))
+			p.Effects = append(p.Effects, fmt.Sprintf("%s is %s behind, which takes about %s at this rate.", title(status.Source, source.Name), amount, duration(takes)))
 		}
 		if takes > farBehind {
 			p.Level = Warning
@@ -168,7 +168,7 @@ func (j judge) effects(c *reading) (effects []string) {
 	b := c.Backlog
 	holds := fmt.Sprintf("%s holds %s", title(status.Channel, c.Name), events(b.Events))
 	if !b.Oldest.IsZero() {
-		holds += ", the oldest from " + Span(time.Since(b.Oldest)) + " ago"
+		holds += ", the oldest from " + duration(time.Since(b.Oldest)) + " ago"
 	}
 	switch {
 	case b.Limit != "" && c.outlook.full && b.Fill < nearlyFull:
@@ -176,7 +176,7 @@ func (j judge) effects(c *reading) (effects []string) {
 	case b.Limit != "" && c.outlook.full:
 		holds += ". It is full, at " + b.FillText
 	case b.Limit != "" && c.outlook.behind && c.outlook.untilFull > 0:
-		holds += fmt.Sprintf(". It grows by %s, and reaches its %s in %s", rate(c.outlook.growth), c.outlook.limit, Span(c.outlook.untilFull))
+		holds += fmt.Sprintf(". It grows by %s, and reaches its %s in %s", rate(c.outlook.growth), c.outlook.limit, duration(c.outlook.untilFull))
 	case b.Trend != "" && !c.outlook.full && c.outlook.growth != 0:
 		holds += ". It " + b.Trend
 	}

@@ -33,7 +33,7 @@ func (r Report) Print(w io.Writer) error {
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nKIND\tNAME\tTYPE\tSTATE\tFOR\tIN\tOUT\t\n")
 	for _, c := range r.Components {
-		for _, cell := range []string{strings.ToLower(string(c.Kind)), c.Name, c.Type, c.StateText, Span(r.Now.Sub(c.Since)), c.In.rate(), c.Out.rate()} {
+		for _, cell := range []string{strings.ToLower(string(c.Kind)), c.Name, c.Type, c.StateText, duration(r.Now.Sub(c.Since)), c.In.rate(), c.Out.rate()} {
 			fmt.Fprint(table, logging.Printable([]byte(cell)), "\t")
 		}
 		fmt.Fprintln(table, logging.Printable([]byte(strings.Join(r.remarks(c), "; "))))
@@ -58,14 +58,14 @@ func (r Report) when(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return fmt.Sprintf("%s (%s ago)", t.Local().Format(time.DateTime), Span(r.Now.Sub(t)))
+	return fmt.Sprintf("%s (%s ago)", t.Local().Format(time.DateTime), duration(r.Now.Sub(t)))
 }
 
 func (r Report) remarks(c Component) (remarks []string) {
 	if b := c.Backlog; b != nil {
 		remarks = append(remarks, "holds "+b.FillText)
 		if !b.Oldest.IsZero() {
-			remarks = append(remarks, "oldest "+Span(r.Now.Sub(b.Oldest)))
+			remarks = append(remarks, "oldest "+duration(r.Now.Sub(b.Oldest)))
 		}
 		if b.Trend != "" {
 			remarks = append(remarks, b.Trend)

@@ -48,7 +48,7 @@ func (j judge) ofSink(sink *reading) []Problem {
 	case sink.live.Metrics.FailingInBackground():
 		p = sink.failure(Critical, "cannot upload its files")
 		staged, age := int64(sink.Metrics["StagedBytes"]), time.Duration(sink.Metrics["OldestStagedAge"])*time.Millisecond
-		p.Effects = append(p.Effects, fmt.Sprintf("It holds %s on the local disk, the oldest from %s ago.", bytes(staged), Span(age)))
+		p.Effects = append(p.Effects, fmt.Sprintf("It holds %s on the local disk, the oldest from %s ago.", bytes(staged), duration(age)))
 		p.Advice = "The files go up once the cause is mended."
 		working = nil // No other sink can deliver what this one has staged.
 	case channel.State == status.Idle && channel.Backlog.Events == 0 && time.Since(sink.Fault.At) > status.Window:
@@ -69,7 +69,7 @@ func (j judge) ofSink(sink *reading) []Problem {
 		p.Advice = "The sink keeps trying, and goes on by itself once the cause is mended."
 	}
 	if sink.State == status.Failing && sink.hangs() {
-		p.Effects = append(p.Effects, fmt.Sprintf("Its present try has hung for %s.", Span(sink.latest().WaitingFor())))
+		p.Effects = append(p.Effects, fmt.Sprintf("Its present try has hung for %s.", duration(sink.latest().WaitingFor())))
 	}
 	if len(working) > 0 {
 		p.Level = Warning
@@ -90,7 +90,7 @@ func (j judge) ofDeadLetters(sink *reading) []Problem {
 	if sink.Out.EventRate == 0 {
 		p = sink.problem("rejected", Warning, "has all its events rejected by its destination")
 	}
-	p.Since, p.Effects = since, []string{fmt.Sprintf("In the last %s, %s went to channel %s.", Span(status.Window), count(recent, "dead letter"), sink.DeadLetter)}
+	p.Since, p.Effects = since, []string{fmt.Sprintf("In the last %s, %s went to channel %s.", duration(status.Window), count(recent, "dead letter"), sink.DeadLetter)}
 	return []Problem{sink.blame(p)}
 }
 

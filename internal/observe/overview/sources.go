@@ -39,7 +39,7 @@ func (j judge) ofSource(s *reading) (problems []Problem) {
 		if s.In.EventRate == 0 && recent > 1 {
 			p = s.problem("refused", Warning, "cannot take any of its input")
 		}
-		p.Since, p.Effects = since, []string{fmt.Sprintf("It failed to read or refused input %s in the last %s.", count(recent, "time"), Span(status.Window))}
+		p.Since, p.Effects = since, []string{fmt.Sprintf("It failed to read or refused input %s in the last %s.", count(recent, "time"), duration(status.Window))}
 		problems = append(problems, s.blame(p))
 	}
 	if len(problems) == 0 && s.State == status.Idle && s.Metrics["EventReceivedCount"] == 0 {

@@ -17,8 +17,8 @@ const (
 	farFuture = 365 * day
 )
 
-// Span gives a time roughly, in the largest unit of which it has two.
-func Span(d time.Duration) string {
+// duration gives a time roughly, in the largest unit of which it has two.
+func duration(d time.Duration) string {
 	switch {
 	case d >= 2*day:
 		return fmt.Sprintf("%d days", d/day)

@@ -237,7 +237,7 @@ func (h *Host) Close(ctx context.Context) {
 	if h.idle != nil {
 		h.idle.Stop()
 	}
-	running := h.current != nil && h.users == 0 && isClosed(h.current.ready)
+	running := h.current != nil && h.users == 0 && routine.IsClosed(h.current.ready)
 	h.stopCurrent()
 	h.mu.Unlock()
 	if !running {
@@ -251,13 +251,4 @@ func (h *Host) inUse() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.users > 0
-}
-
-func isClosed(c chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }
