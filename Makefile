@@ -6,7 +6,7 @@ BUILD = $(STATIC) $(GO) build -ldflags '-s -w -X flume-agent/cli.version=$(VERSI
 # The race detector needs a C compiler, and the tests must pass without one.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
-.PHONY: build run test lint interop torture bench soak docs api host-jar clean help
+.PHONY: build run test lint interop torture bench pgo soak docs api host-jar clean help
 
 build: ## Build bin/flume-agent
 	$(BUILD) -o bin/flume-agent ./cmd/flume-agent
@@ -35,6 +35,12 @@ torture: ## Crash, reload and stop the agent again and again, and check that not
 BENCH ?= Headline|Container|Java|OTLP|Parse|Parquet
 bench: build ## Measure beside Apache Flume; BENCH=. runs every benchmark, and ARGS passes flags
 	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(STATIC) $(GO) test -tags interop -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./bench $(ARGS)
+
+# The agent runs from a temporary folder, since a profile records its path.
+pgo: build ## Profile the benchmarks into cmd/flume-agent/default.pgo, which guides the compiler
+	dir=$$(mktemp -d) && trap 'rm -r "$$dir"' EXIT && cp bin/flume-agent "$$dir" && \
+	FLUME_AGENT="$$dir/flume-agent" $(STATIC) $(GO) test -tags interop -run '^$$' -bench Profile -benchtime 1x ./bench -profiles "$$dir" && \
+	$(GO) tool pprof -proto -output cmd/flume-agent/default.pgo "$$dir"/*.pprof
 
 soak: build ## Run 20 minutes of rotation, reloads and restarts, and check that nothing is lost or leaks
 	FLUME_AGENT=$(CURDIR)/bin/flume-agent $(STATIC) $(GO) test -tags interop -run Soak -count 1 -timeout 0 -v ./bench $(ARGS)

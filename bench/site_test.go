@@ -18,6 +18,7 @@ type site struct {
 	isFlume   bool
 	logs, out string
 	agents    []*rig.Process
+	homes     []string
 	// flags are added to each agent's command line.
 	flags []string
 	// feeder readies an input, and returns what sets it flowing.
@@ -46,7 +47,7 @@ func (s *site) start(conf string, ports ...int) *rig.Process {
 	for _, port := range ports {
 		agent.AwaitPort(port)
 	}
-	s.agents = append(s.agents, agent)
+	s.agents, s.homes = append(s.agents, agent), append(s.homes, home)
 	return agent
 }
 
