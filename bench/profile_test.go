@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 	"testing"
 
 	"flume-agent/internal/java/javaregex/regextest"
+	"flume-agent/internal/observe/control"
 	"flume-agent/test/rig"
 )
 
@@ -71,16 +71,11 @@ func (s *site) controlSockets() (sockets []string) {
 }
 
 func saveProfile(ctx context.Context, socket, path string) error {
-	client := http.Client{Transport: &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", socket)
-		},
-	}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://agent/debug/pprof/profile?seconds=2", nil)
 	if err != nil {
 		return err
 	}
-	response, err := client.Do(request)
+	response, err := control.Client(socket).Do(request)
 	if err != nil {
 		return err
 	}
