@@ -123,11 +123,11 @@ func (j judge) command(words ...string) string {
 	if j.Files == nil {
 		words = append(words, "-f", "FILE")
 	}
-	line := "flume-agent"
+	line := []string{"flume-agent"}
 	for _, word := range words {
-		line += " " + quote(word)
+		line = append(line, quote(word))
 	}
-	return line
+	return strings.Join(line, " ")
 }
 
 func (j judge) ofKind(kind status.Kind) []*reading {
