@@ -1,5 +1,6 @@
 // The topology: a row for each channel, with what feeds it on one side and what drains it on the other.
 
+import { chartMinutes } from "./chart.js";
 import { card, idOf, link, reference } from "./component.js";
 import { h } from "./element.js";
 import { count } from "./format.js";
@@ -45,7 +46,7 @@ export function flows({ components = [] }, now) {
 
   const sizes = [count(sources.length, "source"), count(channels.length, "channel"), count(sinks.length, "sink")];
   return h("section", { id: "flows" },
-    h("h2", {}, "Flows ", h("small", {}, `${sizes.join(", ")}. Rates are over 30 s, and charts over 5 min.`)),
+    h("h2", {}, "Flows ", h("small", {}, `${sizes.join(", ")}. Rates are over 30 s, and charts over ${chartMinutes} min.`)),
     channels.length > 3 && h("nav", { "aria-label": "Channels" }, channels.map((channel) => link(channel))),
     arrange(rows));
 }
