@@ -7,7 +7,8 @@ package flume
 // reported as delivered, and nil is only about Write's own events. All other batches that are left go back to the channel.
 type Feed interface {
 	// Next takes the next batch without waiting, with its identities if [Env.Queue] is set. It returns no events if
-	// none are at hand, if the sink's rate forbids them, or if Write should end, as it must about once a second.
+	// none are at hand, if the sink's rate or its part of a shared channel forbids them, or if Write
+	// should end, as it must about once a second.
 	Next() ([]Event, Ranges)
 	// Delivered removes the first batch of the queue from the channel. Its events are then no longer valid.
 	Delivered()

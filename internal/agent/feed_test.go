@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -94,4 +95,71 @@ func TestTheFeedKeepsToTheSinksRate(t *testing.T) {
 		}, "sinks.k1.maxEventsPerSecond = 50")
 		w.wantDelivered("k1", numbered(0, 50)...)
 	})
+}
+
+// takeAll returns how many events the feed gives.
+func takeAll(feed flume.Feed) (n int) {
+	for events, _ := feed.Next(); len(events) > 0; events, _ = feed.Next() {
+		n += len(events)
+	}
+	return n
+}
+
+func TestASinkThatSendsAheadReachesItsRateOverALongRoundTrip(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 c1>k1", "sinks.k1.maxEventsPerSecond = 1000", "channels.c1.capacity = 20000")
+		w.behave("k1", func(context.Context, []flume.Event) error {
+			feed := w.envs["k1"].Feed
+			batches := 1
+			for events, _ := feed.Next(); len(events) > 0; events, _ = feed.Next() {
+				batches++
+			}
+			time.Sleep(400 * time.Millisecond)
+			for range batches {
+				feed.Delivered()
+			}
+			return nil
+		})
+		w.put("r1", numbered(0, 20000)...)
+		pass(10 * time.Second)
+		if sent := w.envs["k1"].Metrics.Value("EventDrainSuccessCount"); sent < 9000 || sent > 10050 {
+			w.Errorf("%v events were delivered in 10 s", sent)
+		}
+		w.behave("k1", nil)
+	})
+}
+
+func TestASinkTakesAheadOnlyItsPartOfASharedChannel(t *testing.T) {
+	group := func(kind string) []string {
+		return []string{"sinkgroups = g1", "sinkgroups.g1.sinks = k1 k2", "sinkgroups.g1.processor.type = " + kind}
+	}
+	for name, c := range map[string]struct {
+		keys []string
+		want []int
+	}{
+		"no group":     {nil, []int{50, 50}},
+		"load_balance": {group("load_balance"), []int{50, 50}},
+		"failover":     {group("failover"), []int{100, 0}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				w.apply("r1>c1 c1>k1 c1>k2", append(c.keys, "channels.c1.capacity = 100")...)
+				var held [2]atomic.Int64
+				answer := make(chan struct{})
+				for i, sink := range []string{"k1", "k2"} {
+					w.behave(sink, func(_ context.Context, events []flume.Event) error {
+						time.Sleep(time.Duration(i+1) * time.Millisecond) // k1 has the first pick.
+						held[i].Store(int64(len(events) + takeAll(w.envs[sink].Feed)))
+						<-answer
+						return nil
+					})
+				}
+				w.put("r1", numbered(0, 100)...)
+				pass(time.Second)
+				got := []int{int(held[0].Load()), int(held[1].Load())}
+				close(answer)
+				expect.Equal(w, got, c.want...)
+			})
+		})
+	}
 }

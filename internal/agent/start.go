@@ -132,6 +132,7 @@ func (a *Agent) start(next change, added opened) {
 			a.runners = append(a.runners, startRunner(group, findAll(a.sinks, group.sinks)))
 		}
 	}
+	shareChannels(a.runners)
 	a.sources = append(a.sources, added.sources...)
 	for _, p := range added.pipelines {
 		find(a.sources, p.plan.Name).resume(p)
