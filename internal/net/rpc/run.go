@@ -17,14 +17,17 @@ type run struct {
 	// refused says that the latest call was not accepted.
 	refused bool
 	spent   time.Duration
-	// followed is when the latest call was answered, if it followed another.
-	followed time.Time
+	// sendsAhead says that some call on the connection has followed another, so any call may have others behind it.
+	sendsAhead bool
+	answered   time.Time
 }
 
 // admit calls offer, unless the request follows others and must be passed over.
 func (r *run) admit(ctx context.Context, request Request, offer func() error) (err error) {
-	if request.Order != Follows {
-		*r = run{}
+	if request.Order == Follows {
+		r.sendsAhead = true
+	} else {
+		r.spent = 0
 	}
 	began := time.Now()
 	if request.Order == Follows && (r.refused || r.spent > longestRun || ctx.Err() != nil) {
@@ -33,13 +36,10 @@ func (r *run) admit(ctx context.Context, request Request, offer func() error) (e
 	} else {
 		err = offer()
 	}
-	ended := time.Now()
-	r.refused, r.spent = err != nil, r.spent+ended.Sub(began)
-	if request.Order == Follows {
-		r.followed = ended
-	}
+	r.answered = time.Now()
+	r.refused, r.spent = err != nil, r.spent+r.answered.Sub(began)
 	return err
 }
 
 // mayGoOn reports whether further calls are likely to be on their way.
-func (r *run) mayGoOn() bool { return time.Since(r.followed) < allowedDelay }
+func (r *run) mayGoOn() bool { return r.sendsAhead && time.Since(r.answered) < allowedDelay }

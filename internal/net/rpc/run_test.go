@@ -24,6 +24,19 @@ func TestASlowSourcePassesOverTheRestOfARun(t *testing.T) {
 	})
 }
 
+func TestAStopExpectsCallsBehindTheFirstOfARunToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var r run
+		var expected []bool
+		for _, order := range []Order{Asks, Alone, Follows, Alone} {
+			expect.NoError(t, r.admit(t.Context(), Request{Extras: Extras{Order: order}}, func() error { return nil }))
+			expected = append(expected, r.mayGoOn())
+		}
+		time.Sleep(time.Second)
+		expect.Equal(t, append(expected, r.mayGoOn()), false, false, true, true, false)
+	})
+}
+
 // widestWindow returns the most calls that are in flight within a minute, on a link to a peer that takes each after the other.
 func widestWindow(roundTrip, perCall time.Duration, bytes int) (most int) {
 	var w window
