@@ -119,6 +119,7 @@ func (a *Agent) Stop() {
 	left := max(a.options.DrainTimeout-time.Since(a.beginStop()), min(a.options.DrainTimeout, stopGrace))
 	deadline, cancel := context.WithTimeout(context.Background(), left)
 	defer cancel()
+	closeFeeds(a.sinks, left)
 	nothing := change{plan: new(Plan)}
 	a.stopSweep()
 	a.stopChanged(deadline, deadline, nothing)

@@ -18,6 +18,8 @@ type feed struct {
 	size int
 	// takers is how many sinks take from the channel at the same time.
 	takers atomic.Int64
+	// closes is when the feed ends for good. It is nil until the agent stops.
+	closes atomic.Pointer[time.Time]
 
 	stop  context.Context
 	until time.Time
@@ -45,9 +47,22 @@ func shareChannels(runners []*runner) {
 	}
 }
 
+// closeFeeds ends the feeds early enough for what was sent ahead to be answered within
+// the time that is left. Otherwise all of it would be cut off, and so be sent again.
+func closeFeeds(sinks []*sinkUnit, left time.Duration) {
+	const answerTime = 2 * time.Second
+	closes := time.Now().Add(left - min(answerTime, left/2))
+	for _, s := range sinks {
+		s.feed.closes.Store(&closes)
+	}
+}
+
 // begin comes before each attempt, whose events are in first.
 func (f *feed) begin(stop context.Context, first *delivery) {
 	f.stop, f.until, f.first = stop, time.Now().Add(longestAttempt), first
+	if closes := f.closes.Load(); closes != nil && closes.Before(f.until) {
+		f.until = *closes
+	}
 }
 
 // end comes after each Write, and leaves leased only the events that its result is about.

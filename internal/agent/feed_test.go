@@ -163,3 +163,19 @@ func TestASinkTakesAheadOnlyItsPartOfASharedChannel(t *testing.T) {
 		})
 	}
 }
+
+func TestNothingIsSentAheadWhenAStopRunsOutOfTime(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 c1>k1", "channels.c1.capacity = 1000")
+		var ahead []int
+		w.behave("k1", func(context.Context, []flume.Event) error {
+			events, _ := w.envs["k1"].Feed.Next()
+			ahead = append(ahead, len(events))
+			time.Sleep(700 * time.Millisecond)
+			return nil
+		})
+		w.put("r1", numbered(0, 1000)...)
+		w.agent.Stop()
+		expect.Equal(w, ahead[len(ahead)-4:], 10, 0, 0, 0)
+	})
+}
