@@ -31,7 +31,7 @@ func (m mapping) advise(advice uintptr) {
 // brings back a whole folio, unless that spans two mappings. Any flag will keep neighbours apart,
 // and this one changes nothing, since a core dump leaves out a file's unchanged pages anyway.
 func (m mapping) divide() {
-	const size = 128 << 10
+	const size = 64 << 10
 	for at := m.start + size; at < m.end; at += 2 * size {
 		mapping{at, min(at+size, m.end)}.advise(unix.MADV_DONTDUMP)
 	}
