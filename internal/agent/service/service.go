@@ -83,6 +83,7 @@ func Run(ctx context.Context, o Options) error {
 	}
 	defer s.monitor.Record(s.logPanic)()
 	defer s.feedWatchdog()()
+	defer s.collectSooner()()
 
 	s.monitor.SetPhase(overview.Running)
 	s.notify(ready)
