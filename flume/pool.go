@@ -8,9 +8,24 @@ import (
 // chunk boxes a slice, so that pooling it does not allocate.
 type chunk[T any] struct{ data []T }
 
-// pool recycles slices in power-of-two classes, so that a small batch never
-// pins the memory of a large one.
-type pool[T any] [25]sync.Pool
+// pool recycles slices in classes of size, so that a small batch never pins the memory of a large one.
+type pool[T any] [92]sync.Pool
+
+// sizeOf returns a class's number of elements, which is at most 1<<24. From 4 on,
+// there are four classes to each doubling, so that at most a fifth of a chunk is wasted.
+func sizeOf(class int) int {
+	if class < 3 {
+		return class + 1
+	}
+	return (4 + (class+1)%4) << ((class - 3) / 4)
+}
+
+// classOf returns the smallest class that holds n elements.
+func classOf(n int) int {
+	last := max(n, 1) - 1
+	shift := max(bits.Len(uint(last))-3, 0)
+	return 4*shift + last>>shift
+}
 
 var (
 	bytePool   pool[byte]
@@ -20,18 +35,18 @@ var (
 
 // get returns an empty chunk with room for n elements.
 func (p *pool[T]) get(n int) *chunk[T] {
-	class := bits.Len(uint(max(n, 1) - 1))
+	class := classOf(n)
 	if class >= len(p) {
 		return &chunk[T]{make([]T, 0, n)}
 	}
 	if c, ok := p[class].Get().(*chunk[T]); ok {
 		return c
 	}
-	return &chunk[T]{make([]T, 0, 1<<class)}
+	return &chunk[T]{make([]T, 0, sizeOf(class))}
 }
 
 func (p *pool[T]) put(c *chunk[T]) {
-	if class := bits.Len(uint(cap(c.data))) - 1; class >= 0 && class < len(p) {
+	if class := classOf(cap(c.data)+1) - 1; class >= 0 && class < len(p) {
 		c.data = c.data[:0]
 		p[class].Put(c)
 	}
