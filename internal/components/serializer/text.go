@@ -36,7 +36,8 @@ var HeaderAndText = flume.Define(flume.Info{
 // chunkSize is large enough to make a system call cheap, and small enough to stay in the processor's cache.
 const chunkSize = 256 << 10
 
-var buffers = sync.Pool{New: func() any { return new([]byte) }}
+// buffers have room for a chunk and the record that crosses its end. Growing to that would leave four times as much garbage.
+var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, chunkSize+chunkSize/8)) }}
 
 // borrow returns a buffer to give back with buffers.Put.
 func borrow() *[]byte {

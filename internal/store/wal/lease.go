@@ -58,6 +58,7 @@ func (e *Lease) Size() queue.Size { return e.size }
 
 // AppendTo appends the events to dst. They are valid until the lease ends.
 func (e *Lease) AppendTo(dst []flume.Event) []flume.Event {
+	dst = queue.Grow(dst, e.Size().Events)
 	for i := range e.runs {
 		dst = append(dst, e.runs[i].events...)
 	}

@@ -1,11 +1,10 @@
 package wal
 
 import (
-	"slices"
-
 	"github.com/klauspost/compress/s2"
 
 	"flume-agent/flume"
+	"flume-agent/internal/store/queue"
 )
 
 // A payload's first byte is flags that say what follows.
@@ -34,7 +33,7 @@ func pack(buffer []byte, start int) []byte {
 	if size < leastToCompress || size > mostToCompress {
 		return buffer
 	}
-	buffer = slices.Grow(buffer, s2.MaxEncodedLen(size))
+	buffer = queue.Grow(buffer, s2.MaxEncodedLen(size))
 	block := s2.EncodeSnappy(buffer[len(buffer):cap(buffer)], buffer[start+headSize:])
 	if len(block) > size-size/8 {
 		return buffer

@@ -21,6 +21,7 @@ func (l *lease) Size() queue.Size { return l.size }
 func (*lease) AppendRanges(dst flume.Ranges) flume.Ranges { return dst }
 
 func (l *lease) AppendTo(dst []flume.Event) []flume.Event {
+	dst = queue.Grow(dst, l.size.Events)
 	for s := l.spans.first; s != nil; s = s.next {
 		dst = append(dst, s.events()...)
 	}
