@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"flume-agent/flume"
 	"flume-agent/internal/store/queue"
 )
 
@@ -149,9 +150,8 @@ func (a *appender) write(puts []put, limit int64, step queue.Size) (end position
 			if !written.Within(step) {
 				return end, a.flush(end)
 			}
-			var size queue.Size
 			start := len(a.buffer)
-			a.buffer, size = appendRecord(a.buffer, a.segment.key(), end.event, p.head(a.flagsAt(end)), events, int(limit-end.offset), end.event == 0)
+			size := a.encode(p, events, end, int(limit-end.offset))
 			if size.Events == 0 {
 				a.full = true
 				return end, a.flush(end)
@@ -164,8 +164,20 @@ func (a *appender) write(puts []put, limit int64, step queue.Size) (end position
 				}
 			}
 		}
+		p.draft.drop() // Its memory need not wait for the sync.
 	}
 	return end, a.flush(end)
+}
+
+// encode adds to the buffer a record of the first of events, which are the rest of p's, and returns their size.
+func (a *appender) encode(p *put, events []flume.Event, at position, room int) (size queue.Size) {
+	key, head := a.segment.key(), p.head(a.flagsAt(at))
+	if r, ok := p.draft.find(len(p.batch.Events)-len(events), room); ok {
+		a.buffer = r.appendTo(a.buffer, key, at.event, head)
+		return r.size
+	}
+	a.buffer, size = appendRecord(a.buffer, key, at.event, head, events, room, at.event == 0)
+	return size
 }
 
 func (a *appender) flagsAt(record position) byte {
@@ -177,11 +189,16 @@ func (a *appender) flagsAt(record position) byte {
 
 func (a *appender) flush(end position) error {
 	_, err := a.file.WriteAt(a.buffer, end.offset-int64(len(a.buffer)))
-	a.buffer = a.buffer[:0]
-	if cap(a.buffer) > 4*maxRecordBytes {
-		a.buffer = nil
-	}
+	a.buffer = reusable(a.buffer)
 	return err
+}
+
+// reusable empties a buffer, and lets go of one that a large event has stretched.
+func reusable(buffer []byte) []byte {
+	if cap(buffer) > 4*maxRecordBytes {
+		return nil
+	}
+	return buffer[:0]
 }
 
 // seal ends the segment, and leaves its file to the caller. After a failure it cuts off what

@@ -6,6 +6,7 @@
 // sync, and hands the very batches to takers while they keep up. The reader
 // brings back from disk what did not fit in memory. The upkeep deletes spent
 // segments, syncs the checkpoint, saves the cursors, and looks for files that something else deleted.
+// A fourth, the drafter, compresses puts ahead of the writer.
 package wal
 
 import (
@@ -83,6 +84,8 @@ type Log struct {
 	stop    context.CancelFunc
 
 	wakeWriter, wakeReader, wakeUpkeep, wakeTaker routine.Signal
+	// drafts is the drafter's work.
+	drafts chan *draft
 	// reviewSegment asks the writer whether its segment should end.
 	reviewSegment routine.Signal
 	// refusedNeed is the free space that Writable wanted when it last refused, until the upkeep looks.

@@ -32,6 +32,7 @@ func open(fs fileSystem, o Options) (*Log, int, error) {
 		origin: NewOrigin(), summary: new(summary), opened: queue.Now(), leased: queue.Leased[*Lease]{},
 		wakeWriter: routine.NewSignal(), wakeReader: routine.NewSignal(), wakeUpkeep: routine.NewSignal(),
 		wakeTaker: routine.NewSignal(), reviewSegment: routine.NewSignal(),
+		drafts: make(chan *draft, mostDrafts),
 	}
 	segments, queued := make([]*segment, len(findings)), 0
 	for i := range findings {
@@ -59,6 +60,7 @@ func open(fs fileSystem, o Options) (*Log, int, error) {
 	l.writer = writer{Log: l, out: &appender{fs: fs, dirs: o.Data, origin: l.origin, number: l.summary.through, claim: o.Claim}}
 	l.reader = reader{log: l}
 	l.workers.Go(l.writer.run)
+	l.workers.Go(l.keepDrafting)
 	l.workers.Go(l.reader.run)
 	l.workers.Go(l.runUpkeep)
 	return l, queued, nil

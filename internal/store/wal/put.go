@@ -10,6 +10,8 @@ type put struct {
 	batch *flume.Batch
 	size  queue.Size
 	putAt int64
+	// draft may be nil.
+	draft *draft
 	// share, unless it is nil, has the note that comes before the events.
 	share *queue.Share
 	// noted says that the note is synced, and stored counts the events that are.
@@ -28,6 +30,7 @@ func (l *Log) Append(batch *flume.Batch, size queue.Size, at queue.PutTime, shar
 }
 
 func (l *Log) enqueue(p put) {
+	l.offerDraft(&p)
 	var queued bool
 	l.locked(func() {
 		queued = !l.putsEnded && !p.done()
@@ -59,6 +62,7 @@ func (p *put) head(flags byte) payloadHead {
 }
 
 func (p *put) finish() {
+	p.draft.drop()
 	if p.batch != nil {
 		p.batch.Release()
 	}

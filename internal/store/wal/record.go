@@ -68,7 +68,28 @@ type payloadHead struct {
 // returns their size. If not even one fits, and none is forced, it appends nothing.
 func appendRecord(dst []byte, key uint64, first int, head payloadHead, events []flume.Event, room int, force bool) ([]byte, queue.Size) {
 	start := len(dst)
-	dst = le.AppendUint64(append(append(dst, make([]byte, frameSize)...), head.flags|timed), uint64(head.putAt))
+	dst, size := appendPayload(dst, head, events, room, force)
+	if size.Events > 0 {
+		putFrame(dst[start:], key, interval{first, first + size.Events})
+	}
+	return dst, size
+}
+
+// putFrame fills in the frame of a record.
+func putFrame(record []byte, key uint64, events interval) {
+	payload := record[frameSize:]
+	frame{len(payload), events, checksum(0, payload)}.put(record, key)
+}
+
+// appendHead appends an empty frame, and the start of a payload.
+func appendHead(dst []byte, head payloadHead) []byte {
+	return le.AppendUint64(append(append(dst, make([]byte, frameSize)...), head.flags|timed), uint64(head.putAt))
+}
+
+// appendPayload is appendRecord, but leaves the frame empty.
+func appendPayload(dst []byte, head payloadHead, events []flume.Event, room int, force bool) ([]byte, queue.Size) {
+	start := len(dst)
+	dst = appendHead(dst, head)
 	var size queue.Size
 	var previous flume.Headers
 	for i := range events {
@@ -86,10 +107,7 @@ func appendRecord(dst []byte, key uint64, first int, head payloadHead, events []
 	if size.Events == 0 {
 		return dst[:start], size
 	}
-	dst = pack(dst, start+frameSize)
-	payload := dst[start+frameSize:]
-	frame{len(payload), interval{first, first + size.Events}, checksum(0, payload)}.put(dst[start:], key)
-	return dst, size
+	return pack(dst, start+frameSize), size
 }
 
 func appendEvent(dst []byte, e *flume.Event, previous flume.Headers) []byte {
