@@ -31,14 +31,15 @@ func unitOf(letter byte) time.Duration {
 	}
 }
 
-// period is one second, minute or hour of the wall clock, by its start. The offset tells apart the two that a change of the clocks makes.
-type period struct{ start, offset int64 }
+// period is one second, minute or hour of the wall clock, by its number. The offset tells apart the two that a change of the clocks makes.
+type period struct{ number, offset int64 }
 
 // period returns the span around a time in which all give the same text, if that shows nothing shorter than unit.
 func (c *Clock) period(millis int64, unit time.Duration) period {
 	_, offset := time.UnixMilli(millis).In(cmp.Or(c.Zone, time.Local)).Zone()
-	wall, length := millis/1000+int64(offset), int64(min(unit, cmp.Or(c.RoundUnit, unit))/time.Second)
-	return period{wall - (wall%length+length)%length, int64(offset)}
+	const day = 24 * 60 * 60 // It keeps the first hours of 1970 above zero in every zone.
+	wall, length := day+millis/1000+int64(offset), int64(min(unit, cmp.Or(c.RoundUnit, unit))/time.Second)
+	return period{wall / length, int64(offset)}
 }
 
 // moment is a rounded time, with its calendar fields worked out once.

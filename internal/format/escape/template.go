@@ -32,10 +32,11 @@ type Template struct {
 	finest     time.Duration
 	hasHeaders bool
 
-	last     expansion
-	built    []byte
-	seen     map[string]string
-	byPeriod map[period]string
+	last  expansion
+	built []byte
+	seen  map[string]string
+	// byPeriod is a ring, in which neighbouring periods do not displace each other.
+	byPeriod *[mostPeriods]periodText
 }
 
 type kind int
@@ -160,24 +161,27 @@ func (t *Template) Expand(headers flume.Headers) (string, error) {
 	return t.last.text, nil
 }
 
-// mostSeen bounds the results that a template remembers.
-const mostSeen = 8192
+const mostPeriods = 2048
+
+type periodText struct {
+	period
+	text string
+}
 
 // recall builds a result that depends on the time alone once for each period, however the events' times alternate.
 func (t *Template) recall(millis int64) string {
 	if !t.timed || t.hasHeaders || t.exact || millis < 0 {
 		return t.build(millis)
 	}
-	at := t.Clock.period(millis, t.finest)
-	text, ok := t.byPeriod[at]
-	if !ok {
-		if t.byPeriod == nil || len(t.byPeriod) >= mostSeen {
-			t.byPeriod = map[period]string{}
-		}
-		text = t.build(millis)
-		t.byPeriod[at] = text
+	if t.byPeriod == nil {
+		t.byPeriod = new([mostPeriods]periodText)
 	}
-	return text
+	at := t.Clock.period(millis, t.finest)
+	known := &t.byPeriod[uint64(at.number)%mostPeriods]
+	if known.period != at || known.text == "" {
+		*known = periodText{at, t.build(millis)}
+	}
+	return known.text
 }
 
 func (t *Template) build(millis int64) string {
@@ -202,7 +206,7 @@ func (t *Template) build(millis int64) string {
 
 // intern spares an allocation for each event when results alternate.
 func (t *Template) intern(text []byte) string {
-	const longest = 512
+	const mostSeen, longest = 8192, 512
 	if known, ok := t.seen[string(text)]; ok {
 		return known
 	}
