@@ -27,13 +27,7 @@ func (s *service) collectSooner() (stop func()) {
 	if os.Getenv("GOGC") != "" {
 		return func() {}
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	pacer := &routine.Group{OnPanic: s.logPanic}
-	pacer.Go(func() { paceCollections(ctx) })
-	return func() {
-		cancel()
-		pacer.Wait()
-	}
+	return routine.Background(s.logPanic, paceCollections)
 }
 
 func paceCollections(ctx context.Context) {

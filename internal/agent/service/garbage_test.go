@@ -1,7 +1,6 @@
 package service
 
 import (
-	"context"
 	"runtime"
 	"runtime/metrics"
 	"testing"
@@ -33,14 +32,11 @@ func TestTheGrowthIsLoweredAfterACollectionAndRestoredAtTheEnd(t *testing.T) {
 	}
 	held := make([]byte, 8*leastGarbage)
 	runtime.GC()
-	ctx, stop := context.WithCancel(t.Context())
-	var pacer routine.Group
-	pacer.Go(func() { paceCollections(ctx) })
+	stop := routine.Background(func(err error) { t.Error(err) }, paceCollections)
 	for growth() == defaultGrowth {
 		runtime.Gosched() // The collector does not run on fake time.
 	}
 	stop()
-	pacer.Wait()
 	if got := growth(); got != defaultGrowth {
 		t.Errorf("the growth is left at %d%%", got)
 	}

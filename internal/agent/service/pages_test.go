@@ -5,11 +5,12 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 )
 
 func TestOnlyUnchangedPagesOfTheBinaryAreUnmapped(t *testing.T) {
-	var smaps string
+	var smaps strings.Builder
 	for i, m := range []struct {
 		access, path    string
 		anonymous, swap int
@@ -22,13 +23,13 @@ func TestOnlyUnchangedPagesOfTheBinaryAreUnmapped(t *testing.T) {
 		{"r--p", "/var/opt/my agent", 0, 0},
 		{"r--p", "", 0, 0},
 	} {
-		smaps += fmt.Sprintf("%08x-%08x %s 00000000 fe:00 7    %s\nRss:   8 kB\nAnonymous:   %d kB\nSwap:   %d kB\nVmFlags: rd mr\n",
+		fmt.Fprintf(&smaps, "%08x-%08x %s 00000000 fe:00 7    %s\nRss:   8 kB\nAnonymous:   %d kB\nSwap:   %d kB\nVmFlags: rd mr\n",
 			i<<16, (i+1)<<16, m.access, m.path, m.anonymous, m.swap)
 	}
-	if got, want := cleanMappings(smaps, "/opt/my agent"), []mapping{{0, 1 << 16}, {1 << 16, 2 << 16}}; !slices.Equal(got, want) {
+	if got, want := cleanMappings(smaps.String(), "/opt/my agent"), []mapping{{0, 1 << 16}, {1 << 16, 2 << 16}}; !slices.Equal(got, want) {
 		t.Errorf("got %x, want %x", got, want)
 	}
-	if got := cleanMappings(smaps, ""); got != nil {
+	if got := cleanMappings(smaps.String(), ""); got != nil {
 		t.Errorf("got %x for an unknown binary", got)
 	}
 }
