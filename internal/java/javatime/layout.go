@@ -21,6 +21,8 @@ type part struct {
 	field field
 	width int
 	text  string
+	// limit is the most digits that Parse reads for a number.
+	limit int
 }
 
 type field uint8
@@ -86,12 +88,15 @@ func compile(pattern string, joda bool) (*Layout, error) {
 			if err != nil {
 				return nil, fmt.Errorf("date pattern %q: %s %w", pattern, rest[:width], err)
 			}
-			l.parts = append(l.parts, part{f, width, rest[:width]})
+			l.parts = append(l.parts, part{field: f, width: width, text: rest[:width]})
 		}
 		rest = rest[width:]
 	}
 	if quoted && !joda {
 		return nil, fmt.Errorf("date pattern %q: a quote is not closed", pattern)
+	}
+	for i := range l.parts {
+		l.parts[i].limit = l.digitLimit(i)
 	}
 	return l, nil
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // Parse reads a time, which is in zone unless the text names its own. A field
@@ -12,9 +11,14 @@ import (
 // and Joda refuses it.
 func (l *Layout) Parse(text string, zone *time.Location) (time.Time, error) {
 	r := reading{joda: l.joda, rest: text, zone: zone}
-	for i, p := range l.parts {
-		abuts := i+1 < len(l.parts) && l.parts[i+1].field.numeric()
-		if at := len(text) - len(r.rest); !r.read(p, abuts) {
+	for i := range l.parts {
+		p, at, fits := &l.parts[i], len(text)-len(r.rest), true
+		if p.field.numeric() {
+			fits = r.readNumber(p)
+		} else if p.field != literal || len(p.text) > 1 || !r.skipByte(p.text[0]) {
+			fits = r.readText(p)
+		}
+		if !fits {
 			return time.Time{}, fmt.Errorf("the time does not fit %q: expected %q at byte %d", l.pattern, p.text, at)
 		}
 	}
@@ -43,20 +47,17 @@ type reading struct {
 func (r *reading) set(f field, value int) { r.values[f], r.seen = value, r.seen|1<<f }
 func (r *reading) has(f field) bool       { return r.seen&(1<<f) != 0 }
 
-func (r *reading) read(p part, abuts bool) bool {
-	if p.field == literal {
-		return r.skip(p.text, r.joda)
-	}
-	if !r.joda && p.field.numeric() {
-		r.rest = strings.TrimLeft(r.rest, " \t")
-	}
+// readText reads a part that is not a number.
+func (r *reading) readText(p *part) bool {
 	switch p.field {
+	case literal:
+		return r.skip(p.text, r.joda)
 	case era:
 		return r.skip("AD", true)
 	case monthName:
-		return r.readName(month, 12, func(n int) string { return time.Month(n).String() })
+		return r.readName(month, monthNames)
 	case weekdayName:
-		return r.readName(weekday, 7, func(n int) string { return time.Weekday(n % 7).String() })
+		return r.readName(weekday, weekdayNames)
 	case halfDay:
 		if r.skip("PM", true) {
 			r.set(halfDay, 12)
@@ -65,14 +66,12 @@ func (r *reading) read(p part, abuts bool) bool {
 		return r.skip("AM", true)
 	case zoneID:
 		return r.readZoneID()
-	case zoneName, offsetRFC822, offsetColon, offsetISO:
+	default:
 		ok := r.readOffset()
 		if !ok {
 			ok = r.readZoneName()
 		}
 		return ok
-	default:
-		return r.readNumber(p, abuts)
 	}
 }
 
@@ -85,30 +84,52 @@ func (r *reading) skip(text string, anyCase bool) bool {
 	return ok
 }
 
-func (r *reading) readName(f field, count int, name func(int) string) bool {
-	for n := 1; n <= count; n++ {
-		full := name(n)
-		if r.rest != "" && r.rest[0] < utf8.RuneSelf && r.rest[0]|0x20 != full[0]|0x20 {
+// skipByte is skip for one character, in its exact case.
+func (r *reading) skipByte(c byte) bool {
+	ok := r.rest != "" && r.rest[0] == c
+	if ok {
+		r.rest = r.rest[1:]
+	}
+	return ok
+}
+
+var (
+	monthNames   = strings.Fields("january february march april may june july august september october november december")
+	weekdayNames = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
+)
+
+// readName reads one of names or its first three letters, in any case.
+func (r *reading) readName(f field, names []string) bool {
+	const short, lower = 3, 0x20
+	text := r.rest
+	if len(text) < short {
+		return false
+	}
+	for n, name := range names {
+		if text[0]|lower != name[0] || text[1]|lower != name[1] || text[2]|lower != name[2] {
 			continue
 		}
-		found := r.skip(full, true)
-		if !found {
-			found = r.skip(full[:3], true)
+		end := short
+		for end < min(len(name), len(text)) && text[end]|lower == name[end] {
+			end++
 		}
-		if found {
-			r.set(f, n)
-			return true
+		if end < len(name) {
+			end = short
 		}
+		r.rest = text[end:]
+		r.set(f, n+1)
+		return true
 	}
 	return false
 }
 
 // digits reads up to limit digits.
 func (r *reading) digits(limit int) (n, count int) {
-	for ; count < min(limit, len(r.rest)) && r.rest[count]-'0' <= 9; count++ {
-		n = n*10 + int(r.rest[count]-'0')
+	text := r.rest
+	for ; count < len(text) && count < limit && text[count]-'0' <= 9; count++ {
+		n = n*10 + int(text[count]-'0')
 	}
-	r.rest = r.rest[count:]
+	r.rest = text[count:]
 	return n, count
 }
 
@@ -120,17 +141,25 @@ var ranges = [...]struct{ low, high, digits int }{
 	minute: {0, 59, 2}, second: {0, 59, 2}, millisecond: {0, 999, 3}, fraction: {0, 999, 0},
 }
 
-// readNumber reads a numeric field. One that abuts the next is bounded by its width.
-func (r *reading) readNumber(p part, abuts bool) bool {
+// digitLimit returns the limit of part i. A number that abuts the next is bounded by its width.
+func (l *Layout) digitLimit(i int) int {
 	const mostDigits = 18
-	bounds, limit := ranges[p.field], mostDigits
-	switch isYear := bounds.high == 9999; {
-	case abuts && (isYear || !r.joda):
-		limit = p.width
-	case r.joda:
-		limit = max(p.width, bounds.digits)
+	p, abuts := l.parts[i], i+1 < len(l.parts) && l.parts[i+1].field.numeric()
+	switch isYear := ranges[p.field].high == 9999; {
+	case abuts && (isYear || !l.joda):
+		return min(p.width, mostDigits)
+	case l.joda:
+		return min(max(p.width, ranges[p.field].digits), mostDigits)
+	default:
+		return mostDigits
 	}
-	n, count := r.digits(min(limit, mostDigits))
+}
+
+func (r *reading) readNumber(p *part) bool {
+	for r.rest != "" && (r.rest[0] == ' ' || r.rest[0] == '\t') && !r.joda {
+		r.rest = r.rest[1:]
+	}
+	n, count := r.digits(p.limit)
 	switch {
 	case count == 0:
 		return false
@@ -147,24 +176,24 @@ func (r *reading) readNumber(p part, abuts bool) bool {
 		n = first + (n+100-first%100)%100
 	}
 	r.set(p.field, n)
-	return bounds.low <= n && n <= bounds.high
+	return ranges[p.field].low <= n && n <= ranges[p.field].high
 }
 
 // readOffset reads Z, +08, +0800 or +08:00.
 func (r *reading) readOffset() bool {
 	sign := 1
 	switch {
-	case r.skip("Z", false):
+	case r.skipByte('Z'):
 		r.zone, r.offset = nil, 0
 		return true
-	case r.skip("-", false):
+	case r.skipByte('-'):
 		sign = -1
-	case !r.skip("+", false):
+	case !r.skipByte('+'):
 		return false
 	}
 	hours, count := r.digits(2)
 	if len(r.rest) > 1 && r.rest[1]-'0' <= 9 {
-		r.skip(":", false)
+		r.skipByte(':')
 	}
 	minutes, minuteDigits := r.digits(2)
 	r.zone, r.offset = nil, sign*(hours*3600+minutes*60)

@@ -39,7 +39,7 @@ func (r *reading) date() (time.Time, bool) {
 	switch {
 	case r.has(day):
 		t := midnight(m, v[day])
-		return t, t.Day() == v[day]
+		return t, v[day] <= 28 || t.Day() == v[day]
 	case r.has(dayOfYear):
 		t := midnight(1, v[dayOfYear])
 		return t, t.Year() == y
