@@ -8,6 +8,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/fields"
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/format/view"
 	"flume-agent/internal/java/javaregex"
 )
@@ -108,10 +109,21 @@ func regexFormat(regex *javaregex.Pattern) (lineFormat, error) {
 			return errNoMatch
 		}
 		r.Reset()
+		r.Fields = slices.Grow(r.Fields, len(groups))[:len(groups)]
+		// text[plainFrom:plainTo] needs no escapes. One look along the line mostly covers several fields.
+		text, plainFrom, plainTo := view.String(line), 0, -1
 		for i, group := range groups {
-			text, tookPart := matcher.Group(group)
-			if r.Fields = append(r.Fields, fields.Field{Name: names[i], Value: view.String(text)}); !tookPart {
-				r.Fields[i].Kind = fields.Null
+			f := &r.Fields[i]
+			f.Name, f.Value, f.Kind = names[i], "", fields.Null
+			start, end := matcher.Offsets(group)
+			if end < 0 {
+				continue
+			}
+			if start < plainFrom || start > plainTo {
+				plainFrom, plainTo = start, start+jsontext.PlainPrefix(text[start:])
+			}
+			if f.Value, f.Kind = text[start:end], fields.Text; end <= plainTo {
+				f.Kind = fields.Plain
 			}
 		}
 		return nil

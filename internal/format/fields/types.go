@@ -43,6 +43,10 @@ func (r *Record) Convert(f *Field, to Type) error {
 	if f.Kind == Null {
 		return nil
 	}
+	if to != Boolean && isSmallNumber(f.Value) {
+		f.Kind = Literal
+		return nil
+	}
 	text := strings.TrimSpace(f.Value)
 	if text == "" || text == "-" {
 		f.Kind = Null
@@ -76,6 +80,19 @@ func (r *Record) Convert(f *Field, to Type) error {
 	}
 	f.Value, f.Kind = r.unescapedFrom(start), Literal
 	return nil
+}
+
+// isSmallNumber reports whether text is a whole number that fits every type, and is spelled as in JSON.
+func isSmallNumber(text string) bool {
+	if text == "" || len(text) > 9 || text[0] == '0' {
+		return false
+	}
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return false
+		}
+	}
+	return true
 }
 
 // appendDecimal spells a decimal number as JSON does, and keeps its digits: +01. becomes 1, and .50 becomes 0.50.

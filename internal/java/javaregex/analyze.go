@@ -15,6 +15,7 @@ func findFirstBytes(all []*instruction) {
 		if in.op == opSpan && (in.min == in.max || in.next.first.and(in.class.first) == byteSet{}) {
 			in.greed = possessive
 		}
+		in.simple = in.op == opSpan && in.greed == possessive && in.min <= 1 && in.max == unbounded
 	}
 }
 

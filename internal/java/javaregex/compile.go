@@ -40,6 +40,8 @@ type instruction struct {
 	assert  assertion
 	flags   flags
 	negated bool
+	// simple says that a span takes the whole run of its class, and needs one character at the most.
+	simple bool
 
 	next, other *instruction
 	// first holds all that the text may have next if the rest of the program is to match.

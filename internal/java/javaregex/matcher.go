@@ -55,11 +55,16 @@ func (m *Matcher) Matches(text []byte) (bool, error) {
 // Group returns what a group captured in the match just found, and whether it
 // took part. Group 0 is the whole match.
 func (m *Matcher) Group(group int) ([]byte, bool) {
-	start, end := m.registers[2*group], m.registers[2*group+1]
+	start, end := m.Offsets(group)
 	if end < 0 {
 		return nil, false
 	}
 	return m.text[start:end], true
+}
+
+// Offsets returns where Group's text starts and ends. The end is negative if the group took no part.
+func (m *Matcher) Offsets(group int) (start, end int) {
+	return m.registers[2*group], m.registers[2*group+1]
 }
 
 // all yields the start and end of each match in turn. Check m.err afterwards.

@@ -50,7 +50,13 @@ func (m *Matcher) run(in *instruction, pos, mustEnd int) int {
 				pos = in.class.skipOne(text, pos)
 			}
 		case opSpan:
-			pos = m.span(in, pos)
+			if !in.simple || len(m.visited) > 0 {
+				pos = m.span(in, pos)
+			} else if end := in.class.skipAll(text, pos); end-pos >= in.min {
+				m.steps, pos = m.steps-int64(end-pos), end
+			} else {
+				pos = failed
+			}
 		case opFork:
 			seen := false
 			if m.remembers(in) {
@@ -92,6 +98,10 @@ func (m *Matcher) run(in *instruction, pos, mustEnd int) int {
 			if in == nil {
 				return failed
 			}
+		}
+		// With no way back, there is nothing to restore, and the edge of a group needs no turn of its own.
+		for ; in.op == opSave && len(m.stack) == 0; in = in.next {
+			m.registers[in.register] = pos
 		}
 	}
 }

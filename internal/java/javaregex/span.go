@@ -2,6 +2,8 @@ package javaregex
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"unicode/utf8"
 )
 
@@ -13,7 +15,11 @@ type class struct {
 	whole [256]bool
 	// stop is the only character not in the class, if that is ASCII, or else -1.
 	stop int
+	// floor has, in each byte, the character from which on all ASCII is in the class, as for \S or a dot. It is 0 if that would leave out the digits.
+	floor uint64
 }
+
+const ones = 0x0101010101010101
 
 func newClass(set runeSet) *class {
 	c := &class{set: set, first: set.firstBytes(), stop: -1}
@@ -24,6 +30,13 @@ func newClass(set runeSet) *class {
 	}
 	if r, ok := missing.single(); ok && missing.isASCII() {
 		c.stop = int(r)
+	}
+	lowest := utf8.RuneSelf
+	for lowest > 1 && c.whole[lowest-1] {
+		lowest--
+	}
+	if lowest <= '0' {
+		c.floor = uint64(lowest) * ones
 	}
 	return c
 }
@@ -65,6 +78,15 @@ func (c *class) skipAll(text []byte, pos int) int {
 		return len(text)
 	}
 	for {
+		for c.floor != 0 && pos+8 <= len(text) {
+			// A byte's top bit ends up set if it was set, or the byte is below the floor. A borrow spoils only later bytes.
+			word := binary.LittleEndian.Uint64(text[pos:])
+			if doubtful := (word | (word - c.floor)) & (0x80 * ones); doubtful != 0 {
+				pos += bits.TrailingZeros64(doubtful) / 8
+				break
+			}
+			pos += 8
+		}
 		for uint(pos) < uint(len(text)) && c.whole[text[pos]] {
 			pos++
 		}
