@@ -25,6 +25,8 @@ type scope struct {
 type Expression struct {
 	key     string
 	program *vm.Program
+	// direct is nil, or gives the program's result without running it.
+	direct test
 }
 
 // CompileCondition compiles an expression for [Machine.Holds]. Its failures on events name key.
@@ -48,7 +50,7 @@ func compile(key, source string, options ...expr.Option) (*Expression, error) {
 			return nil, notText(result)
 		}
 	}
-	return &Expression{key, program}, nil
+	return &Expression{key, program, directTest(program.Node())}, nil
 }
 
 func notText(t reflect.Type) error {
@@ -58,12 +60,16 @@ func notText(t reflect.Type) error {
 // Machine runs expressions on the events of one batch. Its zero value is ready. No error of its quotes an event.
 type Machine struct {
 	vm      vm.VM
+	event   flume.Event
 	scope   scope
 	inScope flume.Headers
 }
 
 // Enter makes e the event that expressions see.
-func (m *Machine) Enter(e *flume.Event) {
+func (m *Machine) Enter(e *flume.Event) { m.event = *e }
+
+func (m *Machine) fillScope() {
+	e := &m.event
 	m.scope.Body = view.String(e.Body)
 	if m.scope.Headers == nil {
 		m.scope.Headers = map[string]string{}
@@ -78,6 +84,10 @@ func (m *Machine) Enter(e *flume.Event) {
 }
 
 func (m *Machine) run(x *Expression) (any, error) {
+	if x.direct != nil {
+		return x.direct(&m.event), nil
+	}
+	m.fillScope()
 	result, err := m.vm.Run(x.program, &m.scope)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", x.key, withoutData(err, x.program.Source().String()))

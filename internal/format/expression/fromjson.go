@@ -18,7 +18,8 @@ func jsonFunctions(source string) []expr.Option {
 		expr.Function("fromJSON", fromJSON, new(func(string) any)),
 	}
 	if strings.Contains(source, "fromJSON") {
-		options = append(options, expr.Function(widenName, widen, new(func(any, int) any)), expr.Patch(widener{}))
+		options = append(options, expr.Function(widenName, widen, new(func(any, int) any)), expr.Patch(widener{}),
+			expr.Function(narrowName, fromJSONMember, new(func(string, *soleMember) any)), expr.Patch(narrower{}))
 	}
 	return options
 }
