@@ -1,14 +1,15 @@
 package interceptor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"sync/atomic"
 
-	"github.com/tidwall/gjson"
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
@@ -25,7 +26,7 @@ type jsonOptions struct {
 
 // JSON is the json interceptor.
 var JSON = flume.Define(flume.Info{
-	Name: "json",
+	Name: "json", Parallel: true,
 	Help: "Drops events whose body is not JSON, copies fields and the event's own time into headers, and removes, renames and sets fields. " +
 		"A field is named by its path, such as user.id or items.0.price. What is not edited keeps its bytes.",
 }, func(o jsonOptions, env *flume.Env) (flume.Interceptor, error) {
@@ -35,6 +36,7 @@ var JSON = flume.Define(flume.Info{
 	}
 	return &jsonInterceptor{
 		keepInvalid: o.Invalid == "keep", required: o.Required, copier: newHeaderCopier(o.headerOptions, env), edits: edits, log: namedLog(env),
+		paths:   newJSONPaths(slices.Concat(o.Required, slices.Sorted(maps.Values(o.Headers)), []string{o.Timestamp})),
 		invalid: env.Metrics.Counter("InvalidJsonCount", "Events that a json interceptor found invalid, whether dropped or kept."),
 	}, nil
 })
@@ -43,6 +45,7 @@ type jsonInterceptor struct {
 	flume.Stateless
 	keepInvalid bool
 	required    []string
+	paths       *jsonPaths
 	copier      *headerCopier
 	edits       jsonEdits
 	invalid     *atomic.Int64
@@ -55,21 +58,21 @@ func (j *jsonInterceptor) Intercept(_ context.Context, batch *flume.Batch) error
 	headers := make(flume.Headers, 0, usualHeaders)
 	editor := jsonEditors.borrow()
 	defer jsonEditors.giveBack(editor, largestBody(batch))
+	body := j.paths.newBody()
 	failed := retain(batch, func(e *flume.Event) (bool, error) {
-		body := bytes.TrimPrefix(e.Body, []byte(jsontext.ByteOrderMark))
-		if !jsontext.Valid(body) {
+		text := strings.TrimPrefix(view.String(e.Body), jsontext.ByteOrderMark)
+		if !body.load(text) {
 			invalid, reason = invalid+1, errNotJSON
 			return j.keepInvalid, nil
 		}
-		text := view.String(body)
-		if err := j.checkRequired(text); err != nil {
+		if err := j.checkRequired(&body); err != nil {
 			invalid, reason = invalid+1, err
 			if !j.keepInvalid {
 				return false, nil
 			}
 			return true, editor.apply(j.edits.removals, batch, e, text)
 		}
-		found, timeErr := j.copier.appendHeaders(headers, batch, func(path string) (string, bool) { return textAt(text, path) })
+		found, timeErr := j.copier.appendHeaders(headers, batch, body.textAt)
 		setHeaders(batch, e, found)
 		return true, cmp.Or(editor.apply(j.edits.all, batch, e, text), timeErr)
 	})
@@ -82,20 +85,11 @@ func (j *jsonInterceptor) Intercept(_ context.Context, batch *flume.Batch) error
 
 var errNotJSON = errors.New("the body is not JSON")
 
-func (j *jsonInterceptor) checkRequired(body string) error {
+func (j *jsonInterceptor) checkRequired(body *jsonBody) error {
 	for _, path := range j.required {
-		if gjson.Get(body, path).Type == gjson.Null {
+		if _, ok := body.textAt(path); !ok {
 			return fmt.Errorf("the required path %s is missing or null", path)
 		}
 	}
 	return nil
-}
-
-// textAt returns a string without its quotes, and any other value as it is written, so that a number keeps its digits.
-func textAt(body, path string) (string, bool) {
-	value := gjson.Get(body, path)
-	if value.Type == gjson.String {
-		return value.Str, true
-	}
-	return value.Raw, value.Type != gjson.Null
 }

@@ -2,9 +2,8 @@ package jsontext
 
 import (
 	"bytes"
-	"encoding/json"
 
-	"github.com/tidwall/gjson"
+	"flume-agent/internal/format/view"
 )
 
 // MaxDepth is how deep valid JSON may nest. It is the limit of encoding/json.
@@ -12,12 +11,12 @@ const MaxDepth = 10_000
 
 // Valid reports whether body is one JSON value that nests no deeper than MaxDepth.
 // Like encoding/json, it does not check that the strings are UTF-8.
-func Valid(body []byte) bool {
-	// gjson is the faster, but recurses as deep as a body nests.
-	if MayBeTooDeep(body) {
-		return json.Valid(body)
-	}
-	return gjson.ValidBytes(body)
+func Valid(body []byte) bool { return ValidString(view.String(body)) }
+
+// ValidString is Valid for a string.
+func ValidString(text string) bool {
+	s := scanner{text: text}
+	return s.space(s.value(s.space(0), 0, nil)) == len(text)
 }
 
 // MayBeTooDeep reports whether body has enough brackets to nest deeper than MaxDepth.

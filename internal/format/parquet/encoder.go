@@ -16,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"flume-agent/flume"
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/format/view"
 )
 
@@ -30,7 +31,7 @@ func NewSerializer(o Options, codec string, zone *time.Location, keys flume.Conf
 		s.columns = append(s.columns, in.column)
 		s.readsJSON = s.readsJSON || in.origin == fromField || in.origin == fromPath
 		if in.origin == fromField {
-			s.fields.add(in.names, i)
+			s.fields.Add(in.names, i)
 		}
 	}
 	if len(s.inputs) == 0 {
@@ -46,7 +47,7 @@ type serializer struct {
 	inputs    []input
 	readsJSON bool
 	// The slot of each of fields is its input's number.
-	fields fieldSet
+	fields jsontext.Fields
 }
 
 func (s *serializer) newEncoder(w io.Writer) (flume.Encoder, error) {
@@ -116,7 +117,7 @@ func (s *serializer) appendRow(dst []byte, w *workspace, e *flume.Event) ([]byte
 	// The first line of a file may start with a byte order mark.
 	body := strings.TrimPrefix(view.String(e.Body), "\ufeff")
 	if s.readsJSON {
-		if err := scanObject(body, &s.fields, w.found); err != nil {
+		if _, err := s.fields.Scan(body, w.found); err != nil {
 			return nil, err
 		}
 	}
@@ -129,7 +130,7 @@ func (s *serializer) appendRow(dst []byte, w *workspace, e *flume.Event) ([]byte
 			dst, err = w.appendValue(dst, in.kind, value)
 		case fromPath:
 			// A path with literals or modifiers can build a value that is not JSON.
-			if value = strings.TrimSpace(gjson.Get(body, in.key).Raw); value == "" || validJSON(value) {
+			if value = strings.TrimSpace(gjson.Get(body, in.key).Raw); value == "" || jsontext.ValidString(value) {
 				dst, err = w.appendValue(dst, in.kind, value)
 			} else {
 				err = errNotJSON

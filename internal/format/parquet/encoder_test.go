@@ -183,22 +183,22 @@ func FuzzScan(f *testing.F) {
 	for _, seed := range []string{`{"a":1,"b":[true,{"a":null},-0.5e+3],"a":2}`, `{"\u0061":"\ud83c\udf0a\ud83c \n 0123456789"}`, `[1,]`, `{"a":01}`, "\"12345678\x1f\""} {
 		f.Add(seed)
 	}
-	var fields fieldSet
-	fields.add([]string{"a"}, 0)
+	var fields jsontext.Fields
+	fields.Add([]string{"a"}, 0)
 	f.Fuzz(func(t *testing.T, text string) {
 		valid := json.Valid([]byte(text))
-		if validJSON(text) != valid {
+		if jsontext.ValidString(text) != valid {
 			t.Fatalf("encoding/json says that valid is %v", valid)
 		}
 		found := make([]string, 1)
-		if err := scanObject(text, &fields, found); (err == nil) != (valid && strings.TrimSpace(text)[0] == '{') {
+		if _, err := fields.Scan(text, found); (err == nil) != (valid && strings.TrimSpace(text)[0] == '{') {
 			t.Fatalf("the error is %v, and valid is %v", err, valid)
 		} else if err != nil || !strings.HasPrefix(found[0], `"`) {
 			return
 		}
 		var want, paired string
 		_ = json.Unmarshal([]byte(found[0]), &want)
-		_ = json.Unmarshal(appendPaired(nil, found[0]), &paired)
+		_ = json.Unmarshal(jsontext.AppendPaired(nil, found[0]), &paired)
 		if got := repair(string(jsontext.AppendUnescaped(nil, found[0][1:len(found[0])-1]))); got != want || paired != want {
 			t.Fatalf("the string is %q and %q, want %q", got, paired, want)
 		}

@@ -40,7 +40,7 @@ func (f *fitter) appendValue(dst []byte, k kind, value string) ([]byte, error) {
 		return appendNull(dst), nil
 	case k == kindJSON:
 		if strings.Contains(value, `\u`) {
-			f.scratch = appendPaired(f.scratch[:0], value)
+			f.scratch = jsontext.AppendPaired(f.scratch[:0], value)
 			value = view.String(f.scratch)
 		}
 		return appendText(dst, value), nil
@@ -75,7 +75,7 @@ func (f *fitter) appendParsed(dst []byte, k kind, text string) ([]byte, error) {
 		}
 		return dst, errNotBoolean
 	case kindJSON:
-		if !validJSON(text) {
+		if !jsontext.ValidString(text) {
 			return dst, errNotJSON
 		}
 		return f.appendValue(dst, k, strings.TrimSpace(text))

@@ -1,85 +1,17 @@
-package parquet
+package jsontext
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"math/bits"
-	"strconv"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
-
-	"flume-agent/internal/format/jsontext"
 )
-
-var (
-	errNotObject = errors.New("the body is not a JSON object")
-	errTooDeep   = fmt.Errorf("the body nests more than %d deep", jsontext.MaxDepth)
-)
-
-// fieldSet is the fields of one object that columns read. It is keyed by a name's length, which costs less than a hash.
-type fieldSet [32][]*field
-
-type field struct {
-	name string
-	// slots is the columns that take this field's value.
-	slots []int
-	// inner is the fields that columns read inside it, or nil.
-	inner *fieldSet
-}
-
-func (f *fieldSet) find(name string) *field {
-	for _, known := range f[len(name)%len(f)] {
-		// Most names of one length differ in their first byte, and that test needs no call.
-		if name != "" && known.name[0] == name[0] && known.name == name {
-			return known
-		}
-	}
-	return nil
-}
-
-// add has the value at a path of names, none of them empty, go into a slot.
-func (f *fieldSet) add(path []string, slot int) {
-	first := f.find(path[0])
-	if first == nil {
-		first = &field{name: path[0]}
-		same := &f[len(first.name)%len(f)]
-		*same = append(*same, first)
-	}
-	if len(path) == 1 {
-		first.slots = append(first.slots, slot)
-		return
-	}
-	first.inner = cmp.Or(first.inner, new(fieldSet))
-	first.inner.add(path[1:], slot)
-}
 
 // scanner checks JSON and picks out fields in the same pass.
 // Its functions take the place where something starts, and return where it ends, or -1.
 type scanner struct {
 	text string
 	// found has each wanted field's value as it is written, or "".
-	found   []string
-	tooDeep bool
-}
-
-// scanObject fills found from a body.
-func scanObject(body string, fields *fieldSet, found []string) error {
-	clear(found)
-	s := scanner{text: body, found: found}
-	switch start := s.space(0); {
-	case s.at(start) == '{' && s.space(s.object(start, 1, fields)) == len(body):
-		return nil
-	case s.tooDeep:
-		return errTooDeep
-	}
-	return errNotObject
-}
-
-func validJSON(text string) bool {
-	s := scanner{text: text}
-	return s.space(s.value(s.space(0), 0, nil)) == len(text)
+	found            []string
+	repeats, tooDeep bool
 }
 
 // at returns 0 outside the text, so that a failure passes through the steps that follow it.
@@ -97,13 +29,13 @@ func (s *scanner) space(i int) int {
 	return i
 }
 
-func (s *scanner) value(i, depth int, fields *fieldSet) int {
+func (s *scanner) value(i, depth int, fields *Fields) int {
 	switch c := s.at(i); c {
 	case '"':
 		end, _ := s.quoted(i)
 		return end
 	case '{', '[':
-		if depth >= jsontext.MaxDepth {
+		if depth >= MaxDepth {
 			s.tooDeep = true
 			return -1
 		}
@@ -128,7 +60,7 @@ func (s *scanner) word(i int, word string) int {
 	return -1
 }
 
-func (s *scanner) object(i, depth int, fields *fieldSet) int {
+func (s *scanner) object(i, depth int, fields *Fields) int {
 	if i = s.space(i + 1); s.at(i) == '}' {
 		return i + 1
 	}
@@ -142,7 +74,7 @@ func (s *scanner) object(i, depth int, fields *fieldSet) int {
 		if fields != nil {
 			name := s.text[i+1 : nameEnd-1]
 			if escaped {
-				name = string(jsontext.AppendUnescaped(nil, name))
+				name = string(AppendUnescaped(nil, name))
 			}
 			wanted = fields.find(name)
 		}
@@ -161,8 +93,9 @@ func (s *scanner) member(start, depth int, wanted *field) int {
 	}
 	end := s.value(start, depth, wanted.inner)
 	for _, slot := range wanted.slots {
-		// The first of two fields with one name counts, as it does for gjson.
-		if end >= 0 && s.found[slot] == "" {
+		if s.found[slot] != "" {
+			s.repeats = true
+		} else if end >= 0 {
 			s.found[slot] = s.text[start:end]
 		}
 	}
@@ -255,32 +188,4 @@ func skipPlain(text string, i int) int {
 		i++
 	}
 	return i
-}
-
-const unitSize = len(`\u0000`)
-
-// codeUnit reads the \u escape that text starts with, or returns -1.
-func codeUnit(text string) rune {
-	if len(text) >= unitSize && strings.HasPrefix(text, `\u`) {
-		if unit, err := strconv.ParseUint(text[2:unitSize], 16, 16); err == nil {
-			return rune(unit)
-		}
-	}
-	return -1
-}
-
-// appendPaired appends valid JSON with \ufffd for each half of a surrogate pair that stands alone, which strict readers refuse.
-func appendPaired(dst []byte, text string) []byte {
-	for i := strings.IndexByte(text, '\\'); i >= 0; i = strings.IndexByte(text, '\\') {
-		dst, text = append(dst, text[:i]...), text[i:]
-		switch unit := codeUnit(text); {
-		case !utf16.IsSurrogate(unit):
-			dst, text = append(dst, text[:2]...), text[2:]
-		case utf16.DecodeRune(unit, codeUnit(text[unitSize:])) == utf8.RuneError:
-			dst, text = append(dst, `\ufffd`...), text[unitSize:]
-		default:
-			dst, text = append(dst, text[:2*unitSize]...), text[2*unitSize:]
-		}
-	}
-	return append(dst, text...)
 }
