@@ -25,6 +25,7 @@ type Batch struct {
 
 	refs    atomic.Int32
 	parent  *Batch
+	adopted []*Batch
 	events  *chunk[Event]
 	bytes   arena[byte]
 	headers arena[Header]
@@ -58,6 +59,10 @@ func (b *Batch) View(n int) *Batch {
 	return view
 }
 
+// Adopt takes over a reference to other, whose memory then lives as long as b.
+// So several goroutines can work on b's events, each allocating from a batch of its own.
+func (b *Batch) Adopt(other *Batch) { b.adopted = append(b.adopted, other) }
+
 // Retain adds a reference.
 func (b *Batch) Retain() *Batch {
 	b.refs.Add(1)
@@ -80,6 +85,11 @@ func (b *Batch) Release() {
 	eventPool.put(b.events)
 	b.bytes.release(&bytePool, poison)
 	b.headers.release(&headerPool, func(h []Header) { clear(h) })
+	for _, other := range b.adopted {
+		other.Release()
+	}
+	clear(b.adopted)
+	b.adopted = b.adopted[:0]
 	parent := b.parent
 	b.Events, b.Singly, b.Cursor, b.events, b.parent = nil, false, Cursor{}, nil, nil
 	clear(b.edits[:])
@@ -145,6 +155,9 @@ func (b *Batch) Footprint() int {
 	n := b.bytes.held + cap(b.Events)*int(unsafe.Sizeof(Event{}))
 	if b.parent != nil {
 		n += b.parent.Footprint()
+	}
+	for _, other := range b.adopted {
+		n += other.Footprint()
 	}
 	return n
 }

@@ -15,5 +15,6 @@ type Interceptor interface {
 	// An error is logged before any redaction: see [Info.Discreet].
 	//
 	// Under the when key, batch.Events is a run of the events that meet the condition.
+	// Under [Info.Parallel], it may be a piece of the source's batch.
 	Intercept(ctx context.Context, batch *Batch) error
 }

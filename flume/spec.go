@@ -28,6 +28,9 @@ type Info struct {
 	Redacts bool
 	// Discreet says that no error of an interceptor quotes an event. If not, the agent withholds its errors under [Env.Confidential].
 	Discreet bool
+	// Parallel says that an interceptor treats each event on its own, is never unavailable and never calls [Env.Crash].
+	// The agent may then give it the pieces of one batch on several cores at once, in any order.
+	Parallel bool
 }
 
 // Is reports whether name is one of the type's names.

@@ -210,6 +210,7 @@ func newWorld(t *testing.T) *world {
 		}),
 		flume.Define(flume.Info{Name: "faulty"}, func(struct{}, *flume.Env) (flume.Interceptor, error) { return faulty{}, nil }),
 		flume.Define(flume.Info{Name: "fake"}, func(o fakeOptions, env *flume.Env) (flume.Sink, error) { return w.newFake(o, env), nil }),
+		parallelType, serialType,
 		obedientType, interceptor.Redact, file.Spec, memory.Spec, otherMemory, selector.Replicating, selector.Multiplexing, selector.LoadBalancing, configfilter.Env,
 	}, agent.SinkProcessors...)})
 	return w

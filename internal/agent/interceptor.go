@@ -38,6 +38,8 @@ type interceptorUnit struct {
 	current *instance[flume.Interceptor]
 }
 
+func (i interceptorUnit) crashed() bool { return i.current.crashed() }
+
 func (i *interceptorPlan) name() string { return i.keys.Name() }
 
 func (i *interceptorPlan) sameSettings(other *interceptorPlan) bool {
@@ -68,19 +70,31 @@ func (x *interception) advance(p *pipeline) error {
 			return fmt.Errorf("interceptor %s: %w", p.interceptors[x.heldAt].name(), err)
 		}
 	}
-	for n, i := range p.interceptors {
-		if slices.Contains(x.passed, i.interceptorPlan) {
-			continue
-		}
-		if err := x.run(p.active, i); err != nil {
+	for _, s := range p.stages {
+		at, err := s.run(p.active, x)
+		if err != nil {
+			n := s.first + at
 			x.plan, x.heldAt, x.passed = p.plan, n, append(x.passed, p.plan.interceptors[:n]...)
 			if len(x.unfinished) > 0 {
-				x.passed = append(x.passed, i.interceptorPlan)
+				x.passed = append(x.passed, p.plan.interceptors[n])
 			}
-			return fmt.Errorf("interceptor %s: %w", i.name(), err)
+			return fmt.Errorf("interceptor %s: %w", p.interceptors[n].name(), err)
 		}
 	}
 	return nil
+}
+
+// runEach runs those of chain that the batch has yet to pass, up to the one at which it is held up.
+func (x *interception) runEach(ctx context.Context, chain []interceptorUnit) (at int, _ error) {
+	for n, i := range chain {
+		if slices.Contains(x.passed, i.interceptorPlan) {
+			continue
+		}
+		if err := x.run(ctx, i); err != nil {
+			return n, err
+		}
+	}
+	return len(chain), nil
 }
 
 // holdAfter records that the batch is held up past the last of plan's interceptors.
@@ -223,7 +237,7 @@ func without(events []flume.Event, failed flume.EventErrors) []flume.Event {
 
 // call returns the verdicts in order, or else why the interceptor is unavailable.
 func (i interceptorUnit) call(ctx context.Context, batch *flume.Batch) (flume.EventErrors, error) {
-	if i.current.crashed() {
+	if i.crashed() {
 		return nil, context.Cause(i.current.alive)
 	}
 	result := i.current.component.Intercept(ctx, batch)

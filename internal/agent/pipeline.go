@@ -13,6 +13,7 @@ type pipeline struct {
 	plan         *sourcePlan
 	channels     []*channelUnit
 	interceptors []interceptorUnit
+	stages       []*stage
 	selector     *instance[flume.Selector]
 	router
 	// stretch is nil for a source that has no cursors.
@@ -40,12 +41,13 @@ func openPipeline(plan *sourcePlan, channels []*channelUnit, idle *idleParts, on
 		}
 		p.interceptors = append(p.interceptors, interceptorUnit{i, current})
 	}
+	p.stages = stagesOf(p.interceptors)
 	p.router = newRouter(p.selector.component, plan.routes, channels)
 	return p, nil
 }
 
 func (p *pipeline) crashed() bool {
-	return p.selector.crashed() || slices.ContainsFunc(p.interceptors, func(i interceptorUnit) bool { return i.current.crashed() })
+	return p.selector.crashed() || slices.ContainsFunc(p.interceptors, interceptorUnit.crashed)
 }
 
 // gate lets a reload replace the pipeline of a source that goes on running. It starts out paused.

@@ -24,7 +24,11 @@ func (p *Panic) Error() string { return "panic: " + p.Value }
 // Guard calls f, and returns its panic as a *Panic.
 func Guard(f func() error) (err error) {
 	defer func() {
-		if value := recover(); value != nil {
+		switch value := recover().(type) {
+		case nil:
+		case *Panic: // It was handed on from another goroutine, and has that one's stack.
+			err = value
+		default:
 			err = &Panic{fmt.Sprint(value), debug.Stack()}
 		}
 	}()

@@ -17,7 +17,7 @@ type exprOptions struct {
 
 // Expr is the expr interceptor.
 var Expr = flume.Define(flume.Info{
-	Name: "expr",
+	Name: "expr", Parallel: true,
 	Help: "Drops events, sets headers and rewrites the body by expressions in the expr language, over body and headers. " +
 		"Each expression sees the event as it arrived.",
 }, newEvaluator)

@@ -23,7 +23,7 @@ type parseOptions struct {
 
 // Parse is the parse interceptor.
 var Parse = flume.Define(flume.Info{
-	Name: "parse", OnError: "tag",
+	Name: "parse", OnError: "tag", Parallel: true,
 	Help: "Turns a line of an access log, of logfmt or CSV, or one that a regex matches, into a JSON object. " +
 		"The format access also sets the timestamp header. A line that does not fit stays as it is, and gets the header flume.error.",
 }, newParser)

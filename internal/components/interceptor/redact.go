@@ -24,7 +24,7 @@ type redactOptions struct {
 
 // Redact is the redact interceptor.
 var Redact = flume.Define(flume.Info{
-	Name: "redact", OnError: "drop", Redacts: true,
+	Name: "redact", OnError: "drop", Redacts: true, Parallel: true,
 	Help: "Replaces email addresses, card numbers, IP addresses and the matches of regexes by a name such as [email], or by a keyed hash. " +
 		"A JSON body stays valid. An event that it fails on is dropped, unless onError says otherwise.",
 }, newMasker)

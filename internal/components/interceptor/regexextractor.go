@@ -29,7 +29,7 @@ type serializerOptions struct {
 
 // RegexExtractor is the regex_extractor interceptor.
 var RegexExtractor = flume.Define(flume.Info{
-	Name: "regex_extractor", Aliases: builderClass("RegexExtractorInterceptor"),
+	Name: "regex_extractor", Aliases: builderClass("RegexExtractorInterceptor"), Parallel: true,
 	Help: "Copies the groups of a regex's first match in the body into headers. An event without a match passes unchanged.",
 }, newExtractor)
 

@@ -14,7 +14,7 @@ type regexFilterOptions struct {
 
 // RegexFilter is the regex_filter interceptor.
 var RegexFilter = flume.Define(flume.Info{
-	Name: "regex_filter", Aliases: builderClass("RegexFilteringInterceptor"),
+	Name: "regex_filter", Aliases: builderClass("RegexFilteringInterceptor"), Parallel: true,
 	Help: "Keeps the events in whose body a regex is found, and drops the others.",
 }, func(o regexFilterOptions, _ *flume.Env) (flume.Interceptor, error) {
 	return &filter{regexFilterOptions: o}, nil

@@ -17,7 +17,7 @@ type removeHeaderOptions struct {
 
 // RemoveHeader is the remove_header interceptor.
 var RemoveHeader = flume.Define(flume.Info{
-	Name: "remove_header", Aliases: builderClass("RemoveHeaderInterceptor"),
+	Name: "remove_header", Aliases: builderClass("RemoveHeaderInterceptor"), Parallel: true,
 	Help: "Removes headers by name, from a list, or by a regex.",
 }, func(o removeHeaderOptions, env *flume.Env) (flume.Interceptor, error) {
 	r, err := newRemover(o)

@@ -23,7 +23,7 @@ type sampleOptions struct {
 
 // Sample is the sample interceptor.
 var Sample = flume.Define(flume.Info{
-	Name: "sample",
+	Name: "sample", Parallel: true,
 	Help: "Keeps one event in N, at random or by the hash of a key. The hash is the same in every agent, so a trace stays whole.",
 }, func(o sampleOptions, env *flume.Env) (flume.Interceptor, error) {
 	switch {

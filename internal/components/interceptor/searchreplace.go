@@ -16,7 +16,7 @@ type searchReplaceOptions struct {
 
 // SearchReplace is the search_replace interceptor.
 var SearchReplace = flume.Define(flume.Info{
-	Name: "search_replace", Aliases: builderClass("SearchAndReplaceInterceptor"),
+	Name: "search_replace", Aliases: builderClass("SearchAndReplaceInterceptor"), Parallel: true,
 	Help: "Replaces every match of a regex in the body.",
 }, func(o searchReplaceOptions, _ *flume.Env) (flume.Interceptor, error) {
 	replacement, err := o.Search.Replacement(o.Replace)

@@ -55,7 +55,7 @@ type timestampOptions struct {
 	Preserve bool   `key:"preserveExisting" default:"false" help:"Leave the header alone where an event has it already."`
 }
 
-// Timestamp is the timestamp interceptor.
+// Timestamp is the timestamp interceptor. It is not Parallel, so that the times in a batch do not go backwards.
 var Timestamp = flume.Define(flume.Info{
 	Name: "timestamp", Aliases: builderClass("TimestampInterceptor"),
 	Help: "Sets a header to the time at which the event passes, in milliseconds since 1970.",
@@ -72,7 +72,7 @@ type staticOptions struct {
 
 // Static is the static interceptor.
 var Static = flume.Define(flume.Info{
-	Name: "static", Aliases: builderClass("StaticInterceptor"),
+	Name: "static", Aliases: builderClass("StaticInterceptor"), Parallel: true,
 	Help: "Sets one header to a fixed value.",
 }, func(o staticOptions, env *flume.Env) (flume.Interceptor, error) {
 	return (&headerSetter{header: o.Header, preserve: o.Preserve, value: func() string { return o.Value }}).declare(env), nil
@@ -86,7 +86,7 @@ type uuidOptions struct {
 
 // UUID is the interceptor that Flume ships with its Solr sink.
 var UUID = flume.Define(flume.Info{
-	Name: "uuid", Aliases: []string{"org.apache.flume.sink.solr.morphline.UUIDInterceptor$Builder"},
+	Name: "uuid", Aliases: []string{"org.apache.flume.sink.solr.morphline.UUIDInterceptor$Builder"}, Parallel: true,
 	Help: "Gives each event a random UUID in a header, by which a repeated delivery can be recognised downstream.",
 }, func(o uuidOptions, env *flume.Env) (flume.Interceptor, error) {
 	random := func() string { return o.Prefix + uuid.NewString() }
@@ -104,7 +104,7 @@ var Host = defineHost(net.DefaultResolver)
 
 func defineHost(resolver localhost.Resolver) flume.Spec[flume.Interceptor] {
 	return flume.Define(flume.Info{
-		Name: "host", Aliases: builderClass("HostInterceptor"),
+		Name: "host", Aliases: builderClass("HostInterceptor"), Parallel: true,
 		Help: "Sets a header to this machine's IP address or name, as looked up when the first event passes.",
 	}, func(o hostOptions, env *flume.Env) (flume.Interceptor, error) {
 		lookUp, log := localhost.CanonicalName, env.Log
