@@ -53,3 +53,17 @@ func TestABatchAllocatesPerBatchAndNotPerEvent(t *testing.T) {
 		t.Fatalf("%v allocations for 1000 events", allocations)
 	}
 }
+
+func TestAnAdoptedBatchLivesAsLongAsItsOwner(t *testing.T) {
+	owner, other := NewBatch(1), NewBatch(0)
+	owner.Add(nil, other.Copy(make([]byte, 1024)))
+	before := owner.Footprint()
+	owner.Adopt(other.Retain())
+	if grown := owner.Footprint() - before; grown < 1024 {
+		t.Fatalf("the footprint grew by %d", grown)
+	}
+	owner.Release()
+	if refs := other.refs.Load(); refs != 1 {
+		t.Fatalf("%d references are left", refs)
+	}
+}
