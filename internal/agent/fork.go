@@ -27,8 +27,9 @@ type piece struct {
 	events []flume.Event
 	// memory is the batch that a helper allocates from, if this is its first piece.
 	memory *flume.Batch
-	// unfinished and dropped are as in an interception.
+	// unfinished, unreported and dropped are as in an interception.
 	unfinished    []span
+	unreported    []failure
 	dropped       int
 	grew          bool
 	spent         time.Duration
@@ -79,7 +80,25 @@ func (f *fork) run(ctx context.Context, x *interception, workers int) (spent tim
 		spent, err = spent+p.spent, cmp.Or(err, p.err)
 	}
 	x.batch.Events = joined
+	f.report()
 	return spent, err
+}
+
+// report gives each interceptor's failures one line for the whole batch. A line for each piece would use up the log's allowance at once.
+func (f *fork) report() {
+	for _, i := range f.chain {
+		total := failure{by: i.interceptorPlan}
+		for n := range f.pieces {
+			for _, part := range f.pieces[n].unreported {
+				if part.by == total.by {
+					total.events, total.reason = total.events+part.events, cmp.Or(total.reason, part.reason)
+				}
+			}
+		}
+		if total.events > 0 {
+			total.report()
+		}
+	}
 }
 
 // work does pieces until none is left. Without a batch to allocate from, it makes one.
@@ -98,7 +117,7 @@ func (f *fork) work(ctx context.Context, memory *flume.Batch) {
 }
 
 func (p *piece) pass(ctx context.Context, chain []interceptorUnit, memory *flume.Batch) {
-	start, x := time.Now(), interception{batch: memory}
+	start, x := time.Now(), interception{batch: memory, inPiece: true}
 	memory.Events = p.events
 	at, err := x.runEach(ctx, chain)
 	if err != nil && (at < len(chain)-1 || len(x.unfinished) == 0) {
@@ -106,5 +125,5 @@ func (p *piece) pass(ctx context.Context, chain []interceptorUnit, memory *flume
 		panic(fmt.Errorf("interceptor %s is declared parallel, but is unavailable: %w", chain[at].name(), err))
 	}
 	p.events, p.grew = memory.Events, len(memory.Events) > len(p.events)
-	p.unfinished, p.dropped, p.err, p.spent = x.unfinished, x.dropped, err, time.Since(start)
+	p.unfinished, p.unreported, p.dropped, p.err, p.spent = x.unfinished, x.unreported, x.dropped, err, time.Since(start)
 }

@@ -58,6 +58,16 @@ type interception struct {
 	unfinished []span
 	// dropped counts the events that onError = drop took out.
 	dropped int
+	// inPiece says that batch is a piece of one, whose failures wait in unreported for those of the other pieces.
+	inPiece    bool
+	unreported []failure
+}
+
+// failure is how many events an interceptor failed on, and why it failed on the first.
+type failure struct {
+	by     *interceptorPlan
+	events int
+	reason error
 }
 
 // advance runs the interceptors that the batch has yet to pass. After an error it is called again.
@@ -208,22 +218,34 @@ func (x *interception) settle(i interceptorUnit, failed flume.EventErrors) error
 	if len(failed) == 0 {
 		return nil
 	}
-	about := []zap.Field{zap.String("interceptor", i.keys.FullKey("")), zap.Error(failed[0].Err)}
 	switch i.OnError {
 	case "retry":
 		return failed[0].Err
 	case "drop":
 		x.batch.Events = without(x.batch.Events, failed)
 		x.dropped += len(failed)
-		i.Metrics.Lose(i.log, flume.Loss{Reason: flume.Failed, Events: int64(len(failed))}, "dropped events that an interceptor failed on", about...)
-		return nil
 	case "tag":
 		for _, f := range failed {
 			x.batch.SetHeader(&x.batch.Events[f.Index], ErrorHeader, i.keys.Secrets().Redact(f.Err.Error()))
 		}
 	}
-	i.log.Warn("an interceptor failed on an event and passed it along", append(about, zap.Int("events", len(failed)))...)
+	if f := (failure{i.interceptorPlan, len(failed), failed[0].Err}); x.inPiece {
+		x.unreported = append(x.unreported, f)
+	} else {
+		f.report()
+	}
 	return nil
+}
+
+// report logs the failure, and counts the loss if the events were dropped.
+func (f failure) report() {
+	i := f.by
+	about := []zap.Field{zap.String("interceptor", i.keys.FullKey("")), zap.Error(f.reason)}
+	if i.OnError == "drop" {
+		i.Metrics.Lose(i.log, flume.Loss{Reason: flume.Failed, Events: int64(f.events)}, "dropped events that an interceptor failed on", about...)
+	} else {
+		i.log.Warn("an interceptor failed on an event and passed it along", append(about, zap.Int("events", f.events))...)
+	}
 }
 
 // without removes the events that failed, which are in order.

@@ -169,3 +169,19 @@ func TestAPanicInAPieceCostsOnlyItsBatch(t *testing.T) {
 		})
 	}
 }
+
+func TestFailuresInPiecesAreLoggedOnceForTheBatch(t *testing.T) {
+	withCores(t, 4)
+	inWorld(t, func(w *world) {
+		w.apply("r1>c1 c1>k1", chain("ab", "a.type = parallel", "a.onError = tag", "b.type = parallel", "b.letter = 1", "b.onError = drop")...)
+		w.put("r1", repeated("de", 8)...)
+		w.put("r1", slices.Concat(repeated("ee", 6), repeated("fe1", 20), repeated("ef2", 30), repeated("ff3", 40))...)
+		var got []string
+		for _, entry := range w.logs.FilterMessageSnippet("an interceptor failed on").All() {
+			fields := entry.ContextMap()
+			got = append(got, fmt.Sprintf("%v: %v passed, %v lost", fields["error"], fields["events"], fields["eventsLost"]))
+		}
+		expect.Equal(w, got, "failed on fe1: 60 passed, <nil> lost", "failed on ef2/0: <nil> passed, 70 lost")
+		w.wantLost(70)
+	})
+}
