@@ -45,8 +45,8 @@ const (
 // maxLayers is how many times over text may be escaped. It keeps the time in step with the size.
 const maxLayers = 8
 
-// ErrTooDeep is the error for text that may hide a value under more escapes than are undone.
-var ErrTooDeep = errors.New("the text is escaped more than 8 times over")
+// errTooDeep is the error for text that may hide a value under more escapes than are undone.
+var errTooDeep = errors.New("the text is escaped more than 8 times over")
 
 // maxSize keeps a text's offsets within a span.
 const maxSize = 1 << 30

@@ -171,7 +171,7 @@ func TestWhatCannotBeSearchedIsAnError(t *testing.T) {
 		quoted, _ := json.Marshal(text)
 		text = string(quoted)
 		result, _, err := New(rules(t)).Redact(quoted)
-		if errors.Is(err, ErrTooDeep) != (layer > maxLayers) || strings.Contains(string(result), "ann") {
+		if errors.Is(err, errTooDeep) != (layer > maxLayers) || strings.Contains(string(result), "ann") {
 			t.Errorf("%d layers: %v", layer, err)
 		}
 	}

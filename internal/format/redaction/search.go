@@ -175,7 +175,7 @@ func (r *Redactor) searchLoose(text []byte, offset int) {
 // searchDecoded adds the spans in what d's text stands for.
 func (r *Redactor) searchDecoded(d decoder) {
 	if r.layer == maxLayers {
-		r.err = ErrTooDeep
+		r.err = errTooDeep
 		return
 	}
 	from, text := len(r.spans), d.appendDecoded(r.decoded[r.layer][:0])

@@ -83,9 +83,6 @@ func (p *Pattern) Matches(text []byte) bool {
 	return found
 }
 
-// FindString is Find for a string.
-func (p *Pattern) FindString(text string) bool { return p.Find(readOnly(text)) }
-
 // MatchesString is Matches for a string.
 func (p *Pattern) MatchesString(text string) bool { return p.Matches(readOnly(text)) }
 

@@ -87,7 +87,7 @@ func TestWholeMatch(t *testing.T) {
 			t.Errorf("%q: want %v", text, want)
 		}
 	}
-	if !p.FindString("x.log.1") {
+	if !p.Find([]byte("x.log.1")) {
 		t.Error("Find must take a part")
 	}
 }

@@ -40,7 +40,7 @@ func (c *clientConn) send(ctx context.Context, calls Calls) (err error) {
 		return ctx.Err()
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return fmt.Errorf("no answer within the request-timeout of %v", c.dialer.RequestTimeout)
-	case errors.Is(err, ErrTooLarge):
+	case errors.Is(err, errTooLarge):
 		return fmt.Errorf("the peer's answer is in another protocol: %w", err)
 	}
 	return err

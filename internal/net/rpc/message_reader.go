@@ -24,8 +24,8 @@ const (
 	freeAllowance = 64 << 10
 )
 
-// ErrTooLarge is a message that is, or says that it is, beyond the limit.
-var ErrTooLarge = errors.New("the message is too large")
+// errTooLarge is a message that is, or says that it is, beyond the limit.
+var errTooLarge = errors.New("the message is too large")
 
 // Meter is told what a message costs as it arrives.
 type Meter interface {
@@ -117,7 +117,7 @@ func (in *MessageReader) ReadPiece(more int) error {
 
 func (in *MessageReader) count(n int64) error {
 	if n > int64(in.limit-in.size) {
-		return fmt.Errorf("%w: it declares %d bytes or more, and the limit is %d", ErrTooLarge, int64(in.size)+n, in.limit)
+		return fmt.Errorf("%w: it declares %d bytes or more, and the limit is %d", errTooLarge, int64(in.size)+n, in.limit)
 	}
 	in.size += int(n)
 	return nil
@@ -170,7 +170,7 @@ func (in *MessageReader) Message() *wire.Reader {
 // extendAllowance holds the decoded events and headers to the message's limit too.
 func (in *MessageReader) extendAllowance(n int) (int, error) {
 	if in.decoded+n > in.limit {
-		return 0, fmt.Errorf("%w: %w", ErrTooLarge, wire.ErrTooMany)
+		return 0, fmt.Errorf("%w: %w", errTooLarge, wire.ErrTooMany)
 	}
 	n = max(n, freeAllowance)
 	in.decoded += n

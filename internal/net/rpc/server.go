@@ -84,7 +84,7 @@ func (s *Server) Close(context.Context) error { return s.listener.Close() }
 func (s *Server) Run(ctx context.Context, out flume.Output) error {
 	return s.listener.Serve(ctx, func(ctx context.Context, conn net.Conn) error {
 		err := s.serve(ctx, conn, out)
-		if errors.Is(err, ErrTooLarge) {
+		if errors.Is(err, errTooLarge) {
 			return fmt.Errorf("%w; either the peer speaks another protocol, or its batches need a higher maxRequestSize", err)
 		}
 		return err
@@ -150,7 +150,7 @@ func (s *Server) offer(ctx context.Context, request Request, out flume.Output, p
 			metrics.SourceOf(s.env.Metrics).EventReadFail.Add(1)
 			s.env.Log.Warn("answered FAILED: an event is larger than maxEventSize",
 				zap.Stringer("peer", peer), zap.Int("bytes", size), zap.Int("maxEventSize", s.options.MaxEventSize))
-			return ErrTooLarge
+			return errTooLarge
 		}
 	}
 	err := s.offerOnce(ctx, request, out, peer)

@@ -20,7 +20,6 @@ type status struct {
 	id       fileID
 	size     int64
 	modified int64 // Unix nanoseconds
-	sparse   bool
 	deleted  bool
 }
 
@@ -33,8 +32,7 @@ func statusOf(info fs.FileInfo) status {
 }
 
 func statusFrom(raw *syscall.Stat_t) status {
-	const statBlock = 512
-	return status{fileID{raw.Dev, raw.Ino}, raw.Size, raw.Mtim.Nano(), raw.Blocks*statBlock < raw.Size, raw.Nlink == 0}
+	return status{fileID{raw.Dev, raw.Ino}, raw.Size, raw.Mtim.Nano(), raw.Nlink == 0}
 }
 
 // contentID names a content in the records and cursors, in whichever file it is. Zero is none.
