@@ -117,7 +117,7 @@ func TestADeclaredLengthIsNotAllocatedOnTrust(t *testing.T) {
 	in := rpc.NewMessageReader(strings.NewReader(ints(60<<20)+"few bytes"), 64<<20, nil)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	mustFail(t, in.ReadPiece(0), "left in the middle")
+	expect.Error(t, in.ReadPiece(0), "left in the middle")
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 2<<20 {
 		t.Errorf("%d bytes allocated", allocated)

@@ -69,7 +69,7 @@ func TestMismatchesAreNamedOnBothSides(t *testing.T) {
 	} {
 		t.Run(logged, func(t *testing.T) {
 			c := collect(t, hop.source, hop.sourceKeys)
-			mustFail(t, c.sink(hop.sink, hop.sinkKeys).Write(t.Context(), mixed), "check that both sides agree")
+			expect.Error(t, c.sink(hop.sink, hop.sinkKeys).Write(t.Context(), mixed), "check that both sides agree")
 			c.awaitWarning(logged)
 			c.expect()
 		})
@@ -111,7 +111,7 @@ func dialer(timeout time.Duration, set *metrics.Set) *rpc.Dialer {
 
 func TestAHungPeerEndsInATimeoutOrWithTheContext(t *testing.T) {
 	address, set := hungPort(t).String(), metrics.NewSet()
-	mustFail(t, rpc.NewHost(address, dialer(20*time.Millisecond, set), 1).Send(t.Context(), mixed), "request-timeout")
+	expect.Error(t, rpc.NewHost(address, dialer(20*time.Millisecond, set), 1).Send(t.Context(), mixed), "request-timeout")
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- rpc.NewHost(address, dialer(time.Hour, set), 1).Send(ctx, mixed) }()

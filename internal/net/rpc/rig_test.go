@@ -108,10 +108,3 @@ func (c *collector) expect(events ...flume.Event) {
 	c.t.Helper()
 	expect.Equal(c.t, flumetest.Texts(c.Events()), flumetest.Texts(events)...)
 }
-
-func mustFail(t testing.TB, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Fatalf("got error %v, want one with %q", err, text)
-	}
-}
