@@ -16,8 +16,8 @@ type pipeline struct {
 	stages       []*stage
 	selector     *instance[flume.Selector]
 	router
-	// stretch is nil for a source that has no cursors.
-	stretch *stretch
+	// epoch is nil for a source that has no cursors.
+	epoch *epoch
 	// active ends when the puts under way are to stop waiting.
 	active     context.Context
 	deactivate context.CancelFunc

@@ -47,15 +47,15 @@ func (t *transaction) put(ctx context.Context, batch *flume.Batch, size queue.Si
 // inStream reports whether the put is to be atomic across a crash. A caller's
 // events need that only with a cursor, but a replayable source's next cursor covers them anyway.
 func (t *transaction) inStream() bool {
-	s := t.pipeline.stretch
-	return s != nil && s.stream != nil && (t.replayable || t.cursor.Key != "")
+	e := t.pipeline.epoch
+	return e != nil && e.stream != nil && (t.replayable || t.cursor.Key != "")
 }
 
 // appendTogether appends the required shares, and in a stream also those for optional file channels. It returns the others.
 func (t *transaction) appendTogether(ctx context.Context, shares []share) (apart []share) {
-	stretch := t.pipeline.stretch
-	if stretch != nil && t.replayable {
-		t.receipt.CountIn(stretch.tally)
+	epoch := t.pipeline.epoch
+	if epoch != nil && t.replayable {
+		t.receipt.CountIn(epoch.tally)
 	}
 	inStream := t.inStream() && slices.ContainsFunc(shares, func(s share) bool { return !s.optional })
 	var parts []stream.Part
@@ -69,10 +69,10 @@ func (t *transaction) appendTogether(ctx context.Context, shares []share) (apart
 			parts = append(parts, stream.Part{Log: log, Size: s.size, Optional: s.optional, Append: func(of *queue.Share) { t.append(s, of) }})
 		}
 	}
-	if inStream && stretch.earlierAreSafe(t.log) {
-		stretch.stream.Put(t.cursor, parts)
+	if inStream && epoch.earlierAreSafe(t.log) {
+		epoch.stream.Put(t.cursor, parts)
 	} else if inStream {
-		stretch.stream.Put(flume.Cursor{}, parts)
+		epoch.stream.Put(flume.Cursor{}, parts)
 	}
 	return apart
 }
@@ -112,7 +112,7 @@ func (t *transaction) awaitStream(ctx context.Context) error {
 	if !t.inStream() {
 		return nil
 	}
-	into := t.pipeline.stretch.stream
+	into := t.pipeline.epoch.stream
 	if into.AwaitRoom(ctx, queue.NoWait) == nil {
 		return nil
 	}
