@@ -13,7 +13,7 @@ import (
 	"flume-agent/internal/store/queue"
 )
 
-var retryBackoff = balance.Backoff{First: 50 * time.Millisecond, Max: 5 * time.Second}
+var retryBackoff = routine.Backoff{First: 50 * time.Millisecond, Max: 5 * time.Second}
 
 const (
 	// maxTakeBytes keeps a batch of large events within the request limits of its peers.

@@ -9,11 +9,10 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
-	"flume-agent/internal/net/balance"
 	"flume-agent/internal/routine"
 )
 
-var restartBackoff = balance.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}
+var restartBackoff = routine.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}
 
 // sourceUnit supervises one source.
 type sourceUnit struct {
@@ -23,8 +22,8 @@ type sourceUnit struct {
 
 	processor *processor
 	task      *task
-	// stretch is that of the latest pipeline, or the predecessor's before the first.
-	stretch *stretch
+	// epoch is that of the latest pipeline, or the predecessor's before the first.
+	epoch *epoch
 	supervisor
 }
 
@@ -45,7 +44,7 @@ func newSource(plan *sourcePlan, predecessor *sourceUnit) *sourceUnit {
 		supervisor: supervisor{source: plan.factory, cursors: &cursors{source: plan.Name}},
 	}
 	if predecessor != nil {
-		s.previous, s.stretch = predecessor.previous, predecessor.stretch
+		s.previous, s.epoch = predecessor.previous, predecessor.epoch
 	}
 	return s
 }
@@ -55,8 +54,8 @@ func (s *sourceUnit) resume(next *pipeline) {
 	s.cursors.follow(next.plan, next.channels, nil)
 	if next.plan.guarantee().ExactlyOnce {
 		_, kept, _ := s.cursors.present()
-		s.stretch = s.stretch.next(next.plan.Name, kept)
-		next.stretch = s.stretch
+		s.epoch = s.epoch.next(next.plan.Name, kept)
+		next.epoch = s.epoch
 	}
 	s.sourcePlan, s.pipeline = next.plan, next
 	s.processor.resume(next)

@@ -3,7 +3,7 @@ package traversal
 import (
 	"time"
 
-	"flume-agent/internal/net/balance"
+	"flume-agent/internal/routine"
 )
 
 // Pacing is the keys that say when batches run, and how large they are.
@@ -60,7 +60,7 @@ func (l *loadManager) succeeded(began time.Time, batch *Batch) {
 
 func (l *loadManager) failed() (delay time.Duration) {
 	l.failures++
-	delay = max(balance.Backoff{First: time.Second, Max: l.ErrorDelay}.After(l.failures), time.Millisecond)
+	delay = max(routine.Backoff{First: time.Second, Max: l.ErrorDelay}.After(l.failures), time.Millisecond)
 	l.due = time.Now().Add(delay)
 	return delay
 }

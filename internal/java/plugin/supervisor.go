@@ -11,11 +11,10 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/java/plugin/jvm"
-	"flume-agent/internal/net/balance"
 	"flume-agent/internal/routine"
 )
 
-var retryBackoff = balance.Backoff{First: 100 * time.Millisecond, Max: 5 * time.Second}
+var retryBackoff = routine.Backoff{First: 100 * time.Millisecond, Max: 5 * time.Second}
 
 // How long the agent waits for a plugin before it goes on with the other flows. The plugin goes on too.
 const (

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"flume-agent/internal/routine"
 )
 
 // Policy is the order in which members are preferred. The values are those of Flume's selector keys.
@@ -39,7 +41,7 @@ const firstPenalty = 2 * time.Second
 // Picker orders members, numbered from 0, and rests those that fail. It is safe for concurrent use.
 type Picker struct {
 	policy  Policy
-	backoff Backoff
+	backoff routine.Backoff
 
 	mu      sync.Mutex
 	members []member
@@ -53,7 +55,7 @@ type member struct {
 
 // New returns a picker of n members. A failed member rests for up to maxPenalty; 0 turns that off.
 func New(policy Policy, n int, maxPenalty time.Duration) *Picker {
-	return &Picker{policy: policy, backoff: Backoff{firstPenalty, maxPenalty}, members: make([]member, n)}
+	return &Picker{policy: policy, backoff: routine.Backoff{First: firstPenalty, Max: maxPenalty}, members: make([]member, n)}
 }
 
 // Pick returns the member to try now, among those for which usable is true. It

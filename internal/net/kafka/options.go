@@ -17,7 +17,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/format/option"
 	"flume-agent/internal/format/spelling"
-	"flume-agent/internal/net/balance"
+	"flume-agent/internal/routine"
 )
 
 // Cluster is the keys that say where the brokers are, to embed in a component's options.
@@ -109,9 +109,9 @@ func (p ClientProperties) metadataAge() time.Duration {
 	return clamp(p.MetadataMaxAge, 10*time.Millisecond, time.Hour)
 }
 
-func (p ClientProperties) backoff() balance.Backoff {
+func (p ClientProperties) backoff() routine.Backoff {
 	first := max(p.RetryBackoff, 10*time.Millisecond)
-	return balance.Backoff{First: first, Max: max(p.MaxBackoff, first)}
+	return routine.Backoff{First: first, Max: max(p.MaxBackoff, first)}
 }
 
 func clamp[T cmp.Ordered](value, lowest, highest T) T { return min(max(value, lowest), highest) }

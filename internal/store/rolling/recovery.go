@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
-	"flume-agent/internal/net/balance"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/dfs"
@@ -143,7 +142,7 @@ func (r *recovery) postpone(l *leftover) {
 		return
 	}
 	if tries <= 0 {
-		wait = balance.Backoff{First: time.Second / 2, Max: wait}.After(l.failures)
+		wait = routine.Backoff{First: time.Second / 2, Max: wait}.After(l.failures)
 	}
 	l.due = time.Now().Add(wait)
 	r.requeue(l)
@@ -213,7 +212,7 @@ func (r *recovery) attempt(l *leftover) {
 	case errors.Is(err, dfs.ErrBusy):
 		// Asking again restarts the recovery on Hadoop 2, so the waits must grow.
 		l.polls++
-		l.due = time.Now().Add(balance.Backoff{First: time.Second / 2, Max: 30 * time.Second}.After(l.polls))
+		l.due = time.Now().Add(routine.Backoff{First: time.Second / 2, Max: 30 * time.Second}.After(l.polls))
 		r.requeue(l)
 	default:
 		r.env.Log.Warn("cannot close a file yet", zap.String("file", l.Name.InUse), zap.Error(err))

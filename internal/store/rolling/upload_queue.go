@@ -4,10 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"flume-agent/internal/net/balance"
+	"flume-agent/internal/routine"
 )
 
-var uploadBackoff = balance.Backoff{First: time.Second / 4, Max: 10 * time.Second}
+var uploadBackoff = routine.Backoff{First: time.Second / 4, Max: 10 * time.Second}
 
 // staged is a file in staging.
 type staged struct {

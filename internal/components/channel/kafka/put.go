@@ -14,7 +14,6 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
-	"flume-agent/internal/net/balance"
 	"flume-agent/internal/net/kafka"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
@@ -142,7 +141,7 @@ func (o *putSide) settle(put queue.Put, stored bool) {
 
 // store sends events until the brokers have them, or returns false if the channel closes first.
 func (o *putSide) store(events []flume.Event) bool {
-	backoff := balance.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}
+	backoff := routine.Backoff{First: 100 * time.Millisecond, Max: 2 * time.Second}
 	for failures := 1; ; failures++ {
 		var err error
 		events, err = o.send(events, o.placement)

@@ -13,7 +13,6 @@ import (
 	"go.uber.org/zap"
 
 	"flume-agent/flume"
-	"flume-agent/internal/net/balance"
 	"flume-agent/internal/observe/metrics"
 	"flume-agent/internal/routine"
 	"flume-agent/internal/store/dfs"
@@ -52,7 +51,7 @@ func (s *Sweeper) Run(ctx context.Context, env *flume.Env, sinks []string, chann
 		if sweep(ctx, env, folders, sinks, channels); len(folders) == 0 {
 			return
 		}
-		routine.Sleep(ctx, balance.Backoff{First: time.Second, Max: time.Minute}.After(round))
+		routine.Sleep(ctx, routine.Backoff{First: time.Second, Max: time.Minute}.After(round))
 	}
 }
 

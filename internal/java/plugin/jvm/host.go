@@ -11,12 +11,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"flume-agent/internal/net/balance"
 	"flume-agent/internal/observe/logging"
 	"flume-agent/internal/routine"
 )
 
-var restartBackoff = balance.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}
+var restartBackoff = routine.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}
 
 const (
 	// A JVM that has lived this long is not part of a series of crashes.
