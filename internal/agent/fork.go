@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,7 +18,8 @@ type fork struct {
 	chain   []interceptorUnit
 	pieces  []piece
 	claimed atomic.Int32
-	undone  sync.WaitGroup
+	// done gets one value for each piece.
+	done chan struct{}
 }
 
 // piece is neighbouring events of the batch, and what became of them.
@@ -37,7 +37,7 @@ type piece struct {
 }
 
 func newFork(chain []interceptorUnit, events []flume.Event, pieces int) *fork {
-	f := &fork{chain: chain, pieces: make([]piece, pieces)}
+	f := &fork{chain: chain, pieces: make([]piece, pieces), done: make(chan struct{}, pieces)}
 	size, larger := len(events)/pieces, len(events)%pieces
 	for n := range f.pieces {
 		end := size
@@ -46,7 +46,6 @@ func newFork(chain []interceptorUnit, events []flume.Event, pieces int) *fork {
 		}
 		f.pieces[n].events, events = events[:end:end], events[end:]
 	}
-	f.undone.Add(pieces)
 	return f
 }
 
@@ -57,7 +56,9 @@ func (f *fork) run(ctx context.Context, x *interception, workers int) (spent tim
 		helpers.Go(func() { f.work(ctx, nil) })
 	}
 	f.work(ctx, x.batch)
-	f.undone.Wait()
+	for range f.pieces {
+		<-f.done
+	}
 
 	// The pieces lie in the batch's own slice, so they can close up there unless one has grown.
 	joined := x.batch.Events[:0]
@@ -112,7 +113,7 @@ func (f *fork) work(ctx context.Context, memory *flume.Batch) {
 		own := memory.Events
 		p.panicked = routine.Guard(func() error { p.pass(ctx, f.chain, memory); return nil })
 		memory.Events = own
-		f.undone.Done()
+		f.done <- struct{}{}
 	}
 }
 
