@@ -66,16 +66,8 @@ func (p *Pattern) GroupNames() []string {
 	return names
 }
 
-// Find reports whether the regex occurs in text. Like Matches, it takes a search
+// Matches reports whether the regex matches the whole of text. It takes a search
 // that was given up for one that failed; a Matcher tells them apart.
-func (p *Pattern) Find(text []byte) bool {
-	m := p.Matcher()
-	defer m.Release()
-	found, _ := m.Find(text)
-	return found
-}
-
-// Matches reports whether the regex matches the whole of text.
 func (p *Pattern) Matches(text []byte) bool {
 	m := p.Matcher()
 	defer m.Release()

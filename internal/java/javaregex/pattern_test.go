@@ -87,7 +87,9 @@ func TestWholeMatch(t *testing.T) {
 			t.Errorf("%q: want %v", text, want)
 		}
 	}
-	if !p.Find([]byte("x.log.1")) {
+	m := p.Matcher()
+	defer m.Release()
+	if found, err := m.Find([]byte("x.log.1")); !found || err != nil {
 		t.Error("Find must take a part")
 	}
 }

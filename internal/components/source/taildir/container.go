@@ -120,11 +120,14 @@ func (b *builder) cutStreams(j *joiner, ends [streamCount]ending) {
 		split bool
 		last  int64
 	}
+	c := &b.tailer.cutter
+	starts, release := c.startMatcher()
+	defer release()
 	measure := func(id container.Stream) (e event) {
-		s, c := &j.streams[id], &b.tailer.cutter
+		s := &j.streams[id]
 		e.n, e.split = c.line(s.rest(), ends[id])
-		if e.n > 0 && !e.split && c.Start != nil && id != foreign {
-			e.n, e.split = c.join(s.rest(), e.n, ends[id])
+		if e.n > 0 && !e.split && starts != nil && id != foreign {
+			e.n, e.split = c.join(starts, s.rest(), e.n, ends[id])
 		}
 		if e.n > 0 {
 			e.last = s.lastOffset(e.n)

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"flume-agent/flume"
+	"flume-agent/internal/java/javaregex"
 )
 
 // ending says what to make of the end of the bytes at hand.
@@ -29,10 +30,12 @@ type cutter struct {
 // cut adds the events at the front of data to batch, with their line ends
 // still on. It stops at a hole, and returns the bytes used and the splits made.
 func (c *cutter) cut(batch *flume.Batch, headers flume.Headers, data []byte, end ending) (used, splits int) {
+	starts, release := c.startMatcher()
+	defer release()
 	for len(batch.Events) < c.maxEvents && !startsHole(data[used:]) {
 		n, split := c.line(data[used:], end)
-		if n > 0 && !split && c.Start != nil {
-			n, split = c.join(data[used:], n, end)
+		if n > 0 && !split && starts != nil {
+			n, split = c.join(starts, data[used:], n, end)
 		}
 		if n == 0 {
 			break
@@ -64,14 +67,23 @@ func (c *cutter) line(data []byte, end ending) (n int, split bool) {
 	return c.maxBytes, true
 }
 
+// startMatcher returns what finds the first lines of multi-line events, or nil if there are none.
+func (c *cutter) startMatcher() (_ *javaregex.Matcher, release func()) {
+	if c.Start == nil {
+		return nil, func() {}
+	}
+	starts := c.Start.Matcher()
+	return starts, starts.Release
+}
+
 // join extends a first line of n bytes by the lines that belong to it. It returns 0 while more may come.
-func (c *cutter) join(data []byte, n int, end ending) (_ int, split bool) {
+func (c *cutter) join(starts *javaregex.Matcher, data []byte, n int, end ending) (_ int, split bool) {
 	for lines := 1; !startsHole(data[n:]); lines++ {
 		next, long := c.line(data[n:], end)
 		switch {
 		case next == 0 && end == growing:
 			return 0, false
-		case next == 0 || c.Start.Find(trimLineEnd(data[n:n+next])):
+		case next == 0 || startsEvent(starts, data[n:n+next]):
 			return n, false
 		case long || lines == c.MaxLines || len(trimLineEnd(data[:n+next])) > c.maxBytes:
 			return n, true
@@ -79,6 +91,12 @@ func (c *cutter) join(data []byte, n int, end ending) (_ int, split bool) {
 		n += next
 	}
 	return n, false
+}
+
+// startsEvent takes a search that was given up for one that failed.
+func startsEvent(starts *javaregex.Matcher, line []byte) bool {
+	found, _ := starts.Find(trimLineEnd(line))
+	return found
 }
 
 func trimLineEnd(line []byte) []byte {
