@@ -45,7 +45,7 @@ func (l *blockedLake) awaitStaged(agent *rig.Process) {
 		positions, _ := os.ReadFile(l.home + "/.flume/taildir_position.json")
 		return strings.Contains(string(positions), fmt.Sprint(1000*198))
 	})
-	l.awaitPage(agent, "Sink k1 cannot deliver.")
+	l.awaitPage(agent, "Sink k1 cannot upload its files.")
 }
 
 func (l *blockedLake) unblock(agent *rig.Process) {
