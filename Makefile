@@ -2,9 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GO ?= go
 # Whatever runs with these settings shares its compiled packages with the release build.
 STATIC := CGO_ENABLED=0 GOFLAGS='$(shell $(GO) env GOFLAGS) -trimpath'
-# The clouds' libraries run once for an upload, and are smaller without inlining.
-SMALL := $(foreach owner,aws Azure AzureAD,-gcflags=github.com/$(owner)/...=-l)
-BUILD = $(STATIC) $(GO) build $(SMALL) -ldflags '-s -w -X flume-agent/cli.version=$(VERSION)'
+BUILD = $(STATIC) $(GO) build -ldflags '-s -w -X flume-agent/cli.version=$(VERSION)'
 # The race detector needs a C compiler, and the tests must pass without one.
 RACE ?= $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
