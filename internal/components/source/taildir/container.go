@@ -7,6 +7,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/container"
+	"flume-agent/internal/java/javaregex"
 )
 
 // With format = container, a file's lines are sorted into streams, and each stream's text is cut as a plain file's is.
@@ -121,8 +122,11 @@ func (b *builder) cutStreams(j *joiner, ends [streamCount]ending) {
 		last  int64
 	}
 	c := &b.tailer.cutter
-	starts, release := c.startMatcher()
-	defer release()
+	var starts *javaregex.Matcher
+	if c.Start != nil {
+		starts = c.Start.Matcher()
+		defer starts.Release()
+	}
 	measure := func(id container.Stream) (e event) {
 		s := &j.streams[id]
 		e.n, e.split = c.line(s.rest(), ends[id])

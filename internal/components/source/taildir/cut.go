@@ -30,8 +30,11 @@ type cutter struct {
 // cut adds the events at the front of data to batch, with their line ends
 // still on. It stops at a hole, and returns the bytes used and the splits made.
 func (c *cutter) cut(batch *flume.Batch, headers flume.Headers, data []byte, end ending) (used, splits int) {
-	starts, release := c.startMatcher()
-	defer release()
+	var starts *javaregex.Matcher
+	if c.Start != nil {
+		starts = c.Start.Matcher()
+		defer starts.Release()
+	}
 	for len(batch.Events) < c.maxEvents && !startsHole(data[used:]) {
 		n, split := c.line(data[used:], end)
 		if n > 0 && !split && starts != nil {
@@ -65,15 +68,6 @@ func (c *cutter) line(data []byte, end ending) (n int, split bool) {
 		}
 	}
 	return c.maxBytes, true
-}
-
-// startMatcher returns what finds the first lines of multi-line events, or nil if there are none.
-func (c *cutter) startMatcher() (_ *javaregex.Matcher, release func()) {
-	if c.Start == nil {
-		return nil, func() {}
-	}
-	starts := c.Start.Matcher()
-	return starts, starts.Release
 }
 
 // join extends a first line of n bytes by the lines that belong to it. It returns 0 while more may come.

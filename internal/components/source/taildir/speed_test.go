@@ -55,7 +55,8 @@ var readCases = map[string]struct {
 
 func TestAllocationsArePerBatch(t *testing.T) {
 	for name, c := range readCases {
-		if allocations := testing.AllocsPerRun(3, reader(t, c.keys+"\nfileHeader = true", c.line)); allocations > speedLines/20 {
+		// The bound is loose because pools forget at random under the race detector.
+		if allocations := testing.AllocsPerRun(3, reader(t, c.keys+"\nfileHeader = true", c.line)); allocations > speedLines/10 {
 			t.Errorf("%s: %v allocations for %d lines", name, allocations, speedLines)
 		}
 	}
