@@ -27,10 +27,16 @@ func (c *clock) read(text string) (millis int64, rest string, ok bool) {
 	}
 	end := secondBytes
 	if text[end] == '.' {
-		for end++; end < len(text) && text[end]-'0' <= 9; end++ {
-			if place := end - secondBytes - 1; place < 3 {
-				millis += int64(text[end]-'0') * [...]int64{100, 10, 1}[place]
+		end++
+		for range 3 {
+			millis *= 10
+			if end < len(text) && text[end]-'0' <= 9 {
+				millis += int64(text[end] - '0')
+				end++
 			}
+		}
+		for end < len(text) && text[end]-'0' <= 9 {
+			end++
 		}
 	}
 	var zone string

@@ -43,8 +43,8 @@ var lines = map[string]string{
 	`{"log":"torn{"log":"a\n","stream":"stdout","time":"` + stamp + "\"}\n": "",
 }
 
-func describe(l Line, ok bool) string {
-	if !ok {
+func describe(l *Line) string {
+	if l == nil {
 		return ""
 	}
 	return fmt.Sprintf("%d %s %q", l.Time, l.Stream, l.Text)
@@ -94,7 +94,7 @@ func FuzzRoundTrip(f *testing.F) {
 		docker := fmt.Sprintf(`{"log":%s,"stream":"stderr","time":%q}`+"\n", quoted, at.Format(time.RFC3339Nano))
 		var p Parser
 		for _, line := range []string{cri, docker} {
-			if got, want := describe(p.Parse([]byte(line))), describe(Line{at.UnixMilli(), Stderr, []byte(text)}, true); got != want {
+			if got, want := describe(p.Parse([]byte(line))), describe(&Line{at.UnixMilli(), Stderr, []byte(text)}); got != want {
 				t.Fatalf("%q is %s, want %s", line, got, want)
 			}
 		}

@@ -36,12 +36,13 @@ type Line struct {
 // Parser reads the lines of CRI runtimes and of Docker's json-file driver. The zero value is ready.
 type Parser struct {
 	clock clock
+	line  Line
 	text  []byte
 }
 
-// Parse takes a line with its line feed, if it has one, and reports whether it is in either format.
-// The text is part of line, or else is valid until the next call.
-func (p *Parser) Parse(line []byte) (_ Line, ok bool) {
+// Parse takes a line with its line feed, if it has one, and returns nil if it is in neither format.
+// The result is valid until the next call, and its text may be part of line. Returning a copy costs a tenth of the speed.
+func (p *Parser) Parse(line []byte) *Line {
 	if len(line) > 0 && line[0] == '{' {
 		return p.docker(line)
 	}
@@ -49,89 +50,92 @@ func (p *Parser) Parse(line []byte) (_ Line, ok bool) {
 }
 
 // cri reads "TIME STREAM TAGS TEXT". Colons divide the tags, of which the first is P for a partial text or F for a full one.
-func (p *Parser) cri(line []byte) (l Line, ok bool) {
+func (p *Parser) cri(line []byte) *Line {
 	const streamBytes = len(" stdout ")
-	var rest string
-	l.Time, rest, ok = p.clock.read(view.String(line))
+	millis, rest, ok := p.clock.read(view.String(line))
 	if !ok || len(rest) <= streamBytes || rest[0] != ' ' || rest[streamBytes-1] != ' ' {
-		return Line{}, false
+		return nil
 	}
-	l.Stream, ok = streamOf(rest[1 : streamBytes-1])
+	stream, ok := streamOf(rest[1 : streamBytes-1])
 	tag, rest := rest[streamBytes], rest[streamBytes+1:]
 	if strings.HasPrefix(rest, ":") {
 		rest = strings.TrimLeftFunc(rest, func(r rune) bool { return r > ' ' })
 	}
 	rest, spaced := strings.CutPrefix(rest, " ")
 	if !ok || tag != 'F' && tag != 'P' || !spaced && strings.TrimRight(rest, "\r\n") != "" {
-		return Line{}, false
+		return nil
 	}
-	l.Text = line[len(line)-len(rest):]
+	text := line[len(line)-len(rest):]
 	if tag == 'P' {
-		l.Text = bytes.TrimSuffix(l.Text, []byte("\n"))
+		text = bytes.TrimSuffix(text, []byte("\n"))
 	} else if !strings.HasSuffix(rest, "\n") {
 		p.text = append(append(p.text[:0], rest...), '\n')
-		l.Text = p.text
+		text = p.text
 	}
-	return l, true
+	return p.found(millis, stream, text)
+}
+
+func (p *Parser) found(millis int64, stream Stream, text []byte) *Line {
+	p.line.Time, p.line.Stream, p.line.Text = millis, stream, text
+	return &p.line
 }
 
 // docker reads a line as Docker writes it: {"log":"TEXT","stream":"STREAM","attrs":{...},"time":"TIME"}, mostly without attrs.
-func (p *Parser) docker(line []byte) (l Line, ok bool) {
+func (p *Parser) docker(line []byte) *Line {
 	const start, beforeStream, beforeTime = `{"log":"`, `","stream":"`, `,"time":"`
 	const streamEnd = len(beforeStream + `stdout"`)
 	rest := view.String(line)
 	if !strings.HasPrefix(rest, start) {
 		return p.anyJSON(line)
 	}
-	p.text, rest = appendString(p.text[:0], rest[len(start):])
+	p.text, rest = appendString(p.text[:0], line[len(start):])
 	if len(rest) < streamEnd || rest[:len(beforeStream)] != beforeStream || rest[streamEnd-1] != '"' {
 		return p.anyJSON(line)
 	}
-	l.Stream, ok = streamOf(rest[len(beforeStream) : streamEnd-1])
+	stream, ok := streamOf(rest[len(beforeStream) : streamEnd-1])
 	if rest = rest[streamEnd:]; strings.HasPrefix(rest, `,"attrs":{`) {
 		rest = rest[strings.LastIndex(rest, "}"+beforeTime)+1:]
 	}
 	if !ok || !strings.HasPrefix(rest, beforeTime) {
 		return p.anyJSON(line)
 	}
-	if l.Time, rest, ok = p.clock.read(rest[len(beforeTime):]); !ok || rest != "\"}\n" && strings.TrimRight(rest, "\r\n") != `"}` {
+	millis, rest, ok := p.clock.read(rest[len(beforeTime):])
+	if !ok || rest != "\"}\n" && strings.TrimRight(rest, "\r\n") != `"}` {
 		return p.anyJSON(line)
 	}
-	l.Text = p.text
-	return l, true
+	return p.found(millis, stream, p.text)
 }
 
-// appendString appends the JSON string that text is inside of, and returns the rest from its closing quote on.
+// appendString appends the JSON string that src is inside of, and returns the rest from its closing quote on.
 // It copies a word at a time, since a line of JSON or of an access log has an escape every few bytes.
-func appendString(dst []byte, text string) (_ []byte, rest string) {
-	const word, ones = 8, 0x0101010101010101
-	n := len(dst)
+func appendString(dst, src []byte) (_ []byte, rest string) {
+	const word, ones, tops = 8, 0x0101010101010101, 0x8080808080808080
+	n, at, text := len(dst), 0, view.String(src)
 	dst = slices.Grow(dst, len(text))[:n+len(text)]
-	for len(text) > word {
-		w := binary.LittleEndian.Uint64([]byte(text[:word]))
-		binary.LittleEndian.PutUint64(dst[n:], w)
-		quotes, backslashes := w^'"'*ones, w^'\\'*ones
-		// The top bit is set in the first byte that is zero in either.
-		special := ((quotes-ones)&^quotes | (backslashes-ones)&^backslashes) & (0x80 * ones)
+	for at+word < len(src) {
+		w := binary.LittleEndian.Uint64(src[at : at+word])
+		binary.LittleEndian.PutUint64(dst[n:n+word], w)
+		// The top bit is set in the first byte that is a quote or a backslash.
+		special := ((w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones)) &^ w & tops
 		if special == 0 {
-			n, text = n+word, text[word:]
+			n, at = n+word, at+word
 			continue
 		}
 		plain := bits.TrailingZeros64(special) / 8
-		n, text = n+plain, text[plain:]
-		switch text[:2] {
+		n, at = n+plain, at+plain
+		switch text[at : at+2] {
 		case `\"`, `\\`:
-			dst[n] = text[1]
+			dst[n] = text[at+1]
 		case `\n`:
 			dst[n] = '\n'
 		case `",`:
-			return dst[:n], text
+			return dst[:n], text[at:]
 		default:
-			return appendAnyString(dst[:n], text)
+			return appendAnyString(dst[:n], text[at:])
 		}
-		n, text = n+1, text[2:]
+		n, at = n+1, at+2
 	}
-	return appendAnyString(dst[:n], text)
+	return appendAnyString(dst[:n], text[at:])
 }
 
 func appendAnyString(dst []byte, text string) (_ []byte, rest string) {
@@ -140,21 +144,21 @@ func appendAnyString(dst []byte, text string) (_ []byte, rest string) {
 }
 
 // anyJSON reads Docker's fields in any order and spacing.
-func (p *Parser) anyJSON(line []byte) (Line, bool) {
+func (p *Parser) anyJSON(line []byte) *Line {
 	var fields struct {
 		Log    *string `json:"log"`
 		Stream string  `json:"stream"`
 		Time   string  `json:"time"`
 	}
 	if !bytes.Contains(line, []byte(`"log"`)) || json.Unmarshal(line, &fields) != nil || fields.Log == nil {
-		return Line{}, false
+		return nil
 	}
 	millis, rest, isTime := p.clock.read(fields.Time)
 	stream, isStream := streamOf(fields.Stream)
 	if !isTime || rest != "" || !isStream {
-		return Line{}, false
+		return nil
 	}
-	return Line{millis, stream, []byte(*fields.Log)}, true
+	return p.found(millis, stream, []byte(*fields.Log))
 }
 
 func streamOf(name string) (_ Stream, ok bool) {

@@ -109,7 +109,7 @@ func (b *builder) addLines(j *joiner, s *span) (used int) {
 		if direct = direct && len(line.Text) <= t.MaxEventSize && endsLine(line.Text); direct {
 			b.add(line, offset)
 		} else {
-			j.streams[line.Stream].add(offset, line, 0, now)
+			j.streams[line.Stream].add(offset, *line, 0, now)
 		}
 	}
 }
@@ -153,13 +153,13 @@ func (b *builder) cutStreams(j *joiner, ends [streamCount]ending) {
 			b.splits++
 		}
 		text, piece := j.streams[first].take(next[first].n)
-		b.add(container.Line{Time: piece.time, Stream: first, Text: text}, piece.offset)
+		b.add(&container.Line{Time: piece.time, Stream: first, Text: text}, piece.offset)
 		next[first] = measure(first)
 	}
 }
 
 // add makes an event of a text that begins in the line at offset.
-func (b *builder) add(line container.Line, offset int64) {
+func (b *builder) add(line *container.Line, offset int64) {
 	var digits [20]byte
 	latest := &b.latest[line.Stream]
 	if latest.headers == nil || latest.time != line.Time {
@@ -173,10 +173,8 @@ func (b *builder) add(line container.Line, offset int64) {
 	if line.Stream == foreign {
 		b.foreign++
 	}
-	b.batch.Add(latest.headers, b.batch.Copy(line.Text))
-	added := b.batch.Events[len(b.batch.Events)-1:]
-	b.tailer.cutter.trim(added)
+	b.batch.Add(latest.headers, b.batch.Copy(b.tailer.cutter.body(line.Text)))
 	if b.tailer.OffsetHeader {
-		b.batch.SetHeader(&added[0], offsetHeader, b.batch.Text(strconv.AppendInt(digits[:0], max(offset, 0), 10)))
+		b.batch.SetHeader(&b.batch.Events[len(b.batch.Events)-1], offsetHeader, b.batch.Text(strconv.AppendInt(digits[:0], max(offset, 0), 10)))
 	}
 }

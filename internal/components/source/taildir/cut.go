@@ -104,13 +104,17 @@ func trimLineEnd(line []byte) []byte {
 	return line[:n:n]
 }
 
-// trim turns what cut made into bodies: no line end, and within one only \n.
+// body turns a text that was cut into an event's body: no line end, and within one only \n.
+func (c *cutter) body(text []byte) []byte {
+	body := trimLineEnd(text)
+	if c.Start != nil && bytes.Contains(body, []byte("\r\n")) {
+		return bytes.ReplaceAll(body, []byte("\r\n"), []byte("\n"))
+	}
+	return body
+}
+
 func (c *cutter) trim(events []flume.Event) {
 	for i := range events {
-		body := trimLineEnd(events[i].Body)
-		if c.Start != nil && bytes.Contains(body, []byte("\r\n")) {
-			body = bytes.ReplaceAll(body, []byte("\r\n"), []byte("\n"))
-		}
-		events[i].Body = body
+		events[i].Body = c.body(events[i].Body)
 	}
 }

@@ -53,7 +53,7 @@ type bequest struct {
 }
 
 // leaves returns the part of the line at offset that has not been passed on.
-func (b *bequest) leaves(offset int64, line container.Line) []byte {
+func (b *bequest) leaves(offset int64, line *container.Line) []byte {
 	switch from := &b.From[line.Stream]; {
 	case !from.Set || offset < from.Offset || offset >= b.To:
 		return line.Text

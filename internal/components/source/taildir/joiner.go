@@ -28,13 +28,14 @@ func (t *tailer) lineCutter() cutter {
 }
 
 // parse reads a line of the file. One that has no end is cut off, so that nothing continues its text.
-func (t *tailer) parse(raw []byte, offset int64, now time.Time) container.Line {
+func (t *tailer) parse(raw []byte, offset int64, now time.Time) *container.Line {
 	if offset == 0 {
 		raw = bytes.TrimPrefix(raw, []byte(byteOrderMark))
 	}
-	line, ok := t.parser.Parse(raw)
-	if !ok {
-		line = container.Line{Time: now.UnixMilli(), Stream: foreign, Text: raw}
+	line := t.parser.Parse(raw)
+	if line == nil {
+		line = &t.foreignLine
+		*line = container.Line{Time: now.UnixMilli(), Stream: foreign, Text: raw}
 	}
 	if !endsLine(raw) && !endsLine(line.Text) {
 		line.Text = append(line.Text[:len(line.Text):len(line.Text)], '\n')
@@ -76,7 +77,7 @@ func (t *tailer) joinerOf(f *file) (*joiner, error) {
 	j, now := &joiner{content: f.contentID, at: f.read}, time.Now()
 	add := func(offset int64, line container.Line) {
 		from := f.read.Waiting[line.Stream]
-		line.Text = f.bequest.leaves(offset, line)
+		line.Text = f.bequest.leaves(offset, &line)
 		if from.Set && offset == from.Offset {
 			j.streams[line.Stream].add(offset, line, from.Skip, now)
 		} else if from.Set && offset > from.Offset {
@@ -113,7 +114,7 @@ func (t *tailer) reread(f *file, offset int64, visit func(int64, container.Line)
 		case startsHole(data):
 			n = len(data) - len(bytes.TrimLeft(data, "\x00"))
 		case n > 0:
-			visit(offset, t.parse(data[:n], offset, now))
+			visit(offset, *t.parse(data[:n], offset, now))
 		default:
 			more, err := f.content.readAt(make([]byte, min(unread, turnBytes)), offset+int64(len(data)))
 			if err != nil || len(more) == 0 {

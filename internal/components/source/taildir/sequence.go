@@ -160,8 +160,10 @@ func (t *tailer) beginning(f *file) int64 {
 		}
 		// Docker's time comes after 16 KiB of text, in which a byte may take six.
 		first, _ := f.content.readAt(make([]byte, min(f.length(), 128<<10)), f.head.start())
-		line, _ := t.parser.Parse(first[:bytes.IndexByte(first, '\n')+1])
-		f.began.head, f.began.time = f.head, line.Time
+		f.began.head, f.began.time = f.head, 0
+		if line := t.parser.Parse(first[:bytes.IndexByte(first, '\n')+1]); line != nil {
+			f.began.time = line.Time
+		}
 	}
 	return f.began.time
 }

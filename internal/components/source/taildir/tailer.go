@@ -67,7 +67,9 @@ type tailer struct {
 	warnedOfLinks bool
 	scratch       [markBytes]byte
 	parser        container.Parser
-	bulky         []*joiner // latest last
+	// foreignLine holds a line in neither format, as parser holds the others.
+	foreignLine container.Line
+	bulky       []*joiner // latest last
 }
 
 func newTailer(o options, groups []*group, env *flume.Env) *tailer {
