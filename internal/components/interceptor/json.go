@@ -14,7 +14,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 type jsonOptions struct {
@@ -60,7 +60,7 @@ func (j *jsonInterceptor) Intercept(_ context.Context, batch *flume.Batch) error
 	defer jsonEditors.giveBack(editor, largestBody(batch))
 	body := j.paths.newBody()
 	failed := retain(batch, func(e *flume.Event) (bool, error) {
-		text := strings.TrimPrefix(view.String(e.Body), jsontext.ByteOrderMark)
+		text := strings.TrimPrefix(nocopy.String(e.Body), jsontext.ByteOrderMark)
 		if !body.load(text) {
 			invalid, reason = invalid+1, errNotJSON
 			return j.keepInvalid, nil

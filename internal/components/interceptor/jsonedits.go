@@ -10,7 +10,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/format/jsonedit"
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 type editOptions struct {
@@ -137,10 +137,10 @@ func (j *jsonEditor) apply(p editPlan, batch *flume.Batch, e *flume.Event, body 
 		start := len(j.quoted)
 		j.text = p.texts[i].append(j.text[:0], e.Headers)
 		j.quoted = jsontext.AppendString(j.quoted, j.text)
-		j.values = append(j.values, view.String(j.quoted[start:]))
+		j.values = append(j.values, nocopy.String(j.quoted[start:]))
 	}
 	edited, err := j.Apply(p.plan, body, j.values)
-	if view.String(edited) != body {
+	if nocopy.String(edited) != body {
 		mark := e.Body[:len(e.Body)-len(body)]
 		e.Body = append(append(batch.Alloc(len(mark) + len(edited))[:0], mark...), edited...)
 	}

@@ -11,7 +11,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/format/fields"
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 	"flume-agent/internal/java/javaregex"
 )
 
@@ -108,7 +108,7 @@ func (p *parser) Intercept(_ context.Context, batch *flume.Batch) error {
 }
 
 func (p *parser) read(body []byte, into *fields.Record, matcher *javaregex.Matcher) error {
-	line := body[len(body)-len(strings.TrimPrefix(view.String(body), jsontext.ByteOrderMark)):]
+	line := body[len(body)-len(strings.TrimPrefix(nocopy.String(body), jsontext.ByteOrderMark)):]
 	for n := len(line); n > 0 && (line[n-1] == '\n' || line[n-1] == '\r'); n-- {
 		line = line[:n-1]
 	}

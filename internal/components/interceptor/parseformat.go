@@ -9,7 +9,7 @@ import (
 	"flume-agent/flume"
 	"flume-agent/internal/format/fields"
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 	"flume-agent/internal/java/javaregex"
 )
 
@@ -59,11 +59,11 @@ func newLineFormat(o formatOptions, keys flume.Config) (lineFormat, error) {
 		return csvFormat(o.Columns, string(o.Delimiter))
 	case "logfmt":
 		return lineFormat{read: func(line []byte, r *fields.Record, _ *javaregex.Matcher) error {
-			return r.ReadLogfmt(view.String(line))
+			return r.ReadLogfmt(nocopy.String(line))
 		}}, nil
 	default:
 		return lineFormat{names: fields.AccessNames(), read: func(line []byte, r *fields.Record, _ *javaregex.Matcher) error {
-			return r.ReadAccess(view.String(line))
+			return r.ReadAccess(nocopy.String(line))
 		}}, nil
 	}
 }
@@ -82,7 +82,7 @@ func csvFormat(columns, delimiter string) (lineFormat, error) {
 		}
 	}
 	return lineFormat{names: names, read: func(line []byte, r *fields.Record, _ *javaregex.Matcher) error {
-		return r.ReadCSV(view.String(line), names, delimiter)
+		return r.ReadCSV(nocopy.String(line), names, delimiter)
 	}}, nil
 }
 
@@ -111,7 +111,7 @@ func regexFormat(regex *javaregex.Pattern) (lineFormat, error) {
 		r.Reset()
 		r.Fields = slices.Grow(r.Fields, len(groups))[:len(groups)]
 		// text[plainFrom:plainTo] needs no escapes. One look along the line mostly covers several fields.
-		text, plainFrom, plainTo := view.String(line), 0, -1
+		text, plainFrom, plainTo := nocopy.String(line), 0, -1
 		for i, group := range groups {
 			f := &r.Fields[i]
 			f.Name, f.Value, f.Kind = names[i], "", fields.Null

@@ -10,7 +10,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/isotime"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 	"flume-agent/internal/java/javaregex"
 	"flume-agent/internal/java/javatime"
 )
@@ -120,7 +120,7 @@ func (x *extractor) extract(headers flume.Headers, match *javaregex.Matcher, bat
 		}
 		if group.readTime == nil {
 			headers = append(headers, flume.Header{Key: group.header, Value: batch.Text(text)})
-		} else if t, err := group.readTime(view.String(text), time.Local); err == nil {
+		} else if t, err := group.readTime(nocopy.String(text), time.Local); err == nil {
 			headers = append(headers, millisHeader(batch, group.header, t))
 		} else {
 			failure = fmt.Errorf("header %s: %w", group.header, err)

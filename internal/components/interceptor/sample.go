@@ -11,7 +11,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 type sampleOptions struct {
@@ -63,7 +63,7 @@ func (s *sampler) appendKey(dst []byte, e *flume.Event) []byte {
 		if jsontext.MayBeTooDeep(body) && !jsontext.Valid(body) {
 			return dst
 		}
-		if text, ok := textAt(view.String(body), s.KeyPath); ok {
+		if text, ok := textAt(nocopy.String(body), s.KeyPath); ok {
 			return append(dst, text...)
 		}
 	}

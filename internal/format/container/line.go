@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // Stream is where a container wrote a text.
@@ -52,7 +52,7 @@ func (p *Parser) Parse(line []byte) *Line {
 // cri reads "TIME STREAM TAGS TEXT". Colons divide the tags, of which the first is P for a partial text or F for a full one.
 func (p *Parser) cri(line []byte) *Line {
 	const streamBytes = len(" stdout ")
-	millis, rest, ok := p.clock.read(view.String(line))
+	millis, rest, ok := p.clock.read(nocopy.String(line))
 	if !ok || len(rest) <= streamBytes || rest[0] != ' ' || rest[streamBytes-1] != ' ' {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (p *Parser) found(millis int64, stream Stream, text []byte) *Line {
 func (p *Parser) docker(line []byte) *Line {
 	const start, beforeStream, beforeTime = `{"log":"`, `","stream":"`, `,"time":"`
 	const streamEnd = len(beforeStream + `stdout"`)
-	rest := view.String(line)
+	rest := nocopy.String(line)
 	if !strings.HasPrefix(rest, start) {
 		return p.anyJSON(line)
 	}
@@ -110,7 +110,7 @@ func (p *Parser) docker(line []byte) *Line {
 // It copies a word at a time, since a line of JSON or of an access log has an escape every few bytes.
 func appendString(dst, src []byte) (_ []byte, rest string) {
 	const word, ones, tops = 8, 0x0101010101010101, 0x8080808080808080
-	n, at, text := len(dst), 0, view.String(src)
+	n, at, text := len(dst), 0, nocopy.String(src)
 	dst = slices.Grow(dst, len(text))[:n+len(text)]
 	for at+word < len(src) {
 		w := binary.LittleEndian.Uint64(src[at : at+word])

@@ -6,7 +6,7 @@ import (
 	"github.com/expr-lang/expr/ast"
 
 	"flume-agent/flume"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // Most conditions only compare the body or headers with texts, which cannot fail. They are
@@ -65,7 +65,7 @@ func directComparison(left operand, operator string, node ast.Node) test {
 
 func directOperand(node ast.Node) operand {
 	if isName(node, "body") {
-		return func(e *flume.Event) string { return view.String(e.Body) }
+		return func(e *flume.Event) string { return nocopy.String(e.Body) }
 	}
 	switch n := node.(type) {
 	case *ast.StringNode:

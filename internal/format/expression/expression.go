@@ -12,7 +12,7 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"flume-agent/flume"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // scope is what an expression can see.
@@ -70,7 +70,7 @@ func (m *Machine) Enter(e *flume.Event) { m.event = *e }
 
 func (m *Machine) fillScope() {
 	e := &m.event
-	m.scope.Body = view.String(e.Body)
+	m.scope.Body = nocopy.String(e.Body)
 	if m.scope.Headers == nil {
 		m.scope.Headers = map[string]string{}
 	}

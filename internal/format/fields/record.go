@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // Kind says how a field's value is written as JSON.
@@ -66,5 +66,5 @@ func (r *Record) unescape(text string) string {
 }
 
 func (r *Record) unescapedFrom(start int) string {
-	return view.String(r.unescaped[start:])
+	return nocopy.String(r.unescaped[start:])
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // Editor is the working memory of edits, for one goroutine. Its zero value is ready for use.
@@ -53,7 +53,7 @@ func (e *Editor) Apply(plan *Plan, text string, values []string) (result []byte,
 			failure = fmt.Errorf("nothing can be put at %s, because the way there leads through something other than an object", pass.to[e.refused])
 			e.values[e.refused] = ""
 		}
-		text = view.String(result)
+		text = nocopy.String(result)
 	}
 	return result, failure
 }

@@ -2,7 +2,7 @@ package jsonedit
 
 import (
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // span is where a member lies in its object or array. An element has no name, so there start, nameEnd and value are the same.
@@ -40,7 +40,7 @@ func (m *members) next(scratch *[]byte) bool {
 		if m.name = name[:n]; name[n] != '"' {
 			n = jsontext.ClosingQuote(name)
 			*scratch = jsontext.AppendUnescaped((*scratch)[:0], name[:n])
-			m.name = view.String(*scratch)
+			m.name = nocopy.String(*scratch)
 		}
 		m.nameEnd = i + n + 2
 		i = skipSeparators(text, m.nameEnd)

@@ -3,7 +3,7 @@ package jsontext
 import (
 	"bytes"
 
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // MaxDepth is how deep valid JSON may nest. It is the limit of encoding/json.
@@ -11,7 +11,7 @@ const MaxDepth = 10_000
 
 // Valid reports whether body is one JSON value that nests no deeper than MaxDepth.
 // Like encoding/json, it does not check that the strings are UTF-8.
-func Valid(body []byte) bool { return ValidString(view.String(body)) }
+func Valid(body []byte) bool { return ValidString(nocopy.String(body)) }
 
 // ValidString is Valid for a string.
 func ValidString(text string) bool {

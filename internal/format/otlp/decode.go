@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"flume-agent/flume"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 	"flume-agent/internal/format/wire"
 )
 
@@ -179,7 +179,7 @@ func (d *decoder) addEvent(body []byte) {
 
 func (d *decoder) attribute(prefix string, message []byte) {
 	key, value := d.keyValue(message)
-	if prefix == "" && isTaken(view.String(key)) {
+	if prefix == "" && isTaken(nocopy.String(key)) {
 		prefix = recordPrefix
 	}
 	if prefix != "" {

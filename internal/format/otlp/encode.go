@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"flume-agent/flume"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // Encoder writes events as log records. It keeps its buffers from one request to the next.
@@ -130,7 +130,7 @@ func (e *Encoder) record(event *flume.Event, now uint64) {
 		}
 		e.attribute(recordAttributes, h.Key, h.Value)
 	}
-	e.value(recordBody, view.String(event.Body))
+	e.value(recordBody, nocopy.String(event.Body))
 	e.end(start)
 }
 

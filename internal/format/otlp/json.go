@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // transcoder writes a message of OTLP's JSON again as protobuf, so that there is one decoder. It makes one pass
@@ -40,7 +40,7 @@ func transcode(dst, text []byte, message kind) ([]byte, error) {
 	case text[0] != '{':
 		return nil, errors.New("the JSON is not an object")
 	}
-	t := transcoder{writer: writer{dst}, json: view.String(text), at: 1}
+	t := transcoder{writer: writer{dst}, json: nocopy.String(text), at: 1}
 	t.members(message)
 	return t.out, t.err
 }
@@ -86,7 +86,7 @@ func (t *transcoder) unquote(token string) string {
 		return token
 	}
 	t.scratch = jsontext.AppendUnescaped(t.scratch[:0], token)
-	return view.String(t.scratch)
+	return nocopy.String(t.scratch)
 }
 
 // members reads an object, from after its opening brace.

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // maxDepth is how many arrays and maps may be inside each other.
@@ -124,7 +124,7 @@ func (d *decoder) appendMembers(dst []byte, list value, depth int) []byte {
 // appendString pays for the escapes beforehand, since they can make a text six times as long.
 func (d *decoder) appendString(dst, text []byte) []byte {
 	most := len(text)
-	for _, r := range view.String(text[jsontext.PlainPrefix(text):]) {
+	for _, r := range nocopy.String(text[jsontext.PlainPrefix(text):]) {
 		if r < ' ' || r == '"' || r == '\\' || r == utf8.RuneError {
 			most += len(`\u0000`) - 1
 		}

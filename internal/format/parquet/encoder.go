@@ -17,7 +17,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // NewSerializer returns a serializer that writes staged rows. codec is snappy, gzip, zstd or none, and zone is that of
@@ -115,7 +115,7 @@ func (s *serializer) appendRow(dst []byte, w *workspace, e *flume.Event) ([]byte
 		return w.appendWhole(dst, e)
 	}
 	// The first line of a file may start with a byte order mark.
-	body := strings.TrimPrefix(view.String(e.Body), "\ufeff")
+	body := strings.TrimPrefix(nocopy.String(e.Body), "\ufeff")
 	if s.readsJSON {
 		if _, err := s.fields.Scan(body, w.found); err != nil {
 			return nil, err
@@ -178,7 +178,7 @@ func (f *fitter) appendWhole(dst []byte, e *flume.Event) ([]byte, error) {
 	} else {
 		dst = appendNull(dst)
 	}
-	body, binary := view.String(e.Body), !utf8.Valid(e.Body)
+	body, binary := nocopy.String(e.Body), !utf8.Valid(e.Body)
 	pairs, repaired := f.scratch[:0], false
 	for _, h := range e.Headers {
 		if !binary || h.Key != exactBodyHeader {

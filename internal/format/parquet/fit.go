@@ -9,7 +9,7 @@ import (
 
 	"flume-agent/internal/format/isotime"
 	"flume-agent/internal/format/jsontext"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // Why a value does not fit. Each follows the value in a message.
@@ -41,14 +41,14 @@ func (f *fitter) appendValue(dst []byte, k kind, value string) ([]byte, error) {
 	case k == kindJSON:
 		if strings.Contains(value, `\u`) {
 			f.scratch = jsontext.AppendPaired(f.scratch[:0], value)
-			value = view.String(f.scratch)
+			value = nocopy.String(f.scratch)
 		}
 		return appendText(dst, value), nil
 	case value[0] == '"':
 		value = value[1 : len(value)-1]
 		if strings.IndexByte(value, '\\') >= 0 {
 			f.scratch = jsontext.AppendUnescaped(f.scratch[:0], value)
-			value = view.String(f.scratch)
+			value = nocopy.String(f.scratch)
 		}
 	}
 	return f.appendParsed(dst, k, value)

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"net/netip"
 
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // addIP hashes the usual spelling of an address.
@@ -103,7 +103,7 @@ func (r *Redactor) findIPv6In(run []byte, offset int) {
 			if start >= end || end == port && isHex(run[port]) || !looksLikeIPv6(run[start:end]) {
 				continue
 			}
-			if address, err := netip.ParseAddr(view.String(run[start:end])); err == nil {
+			if address, err := netip.ParseAddr(nocopy.String(run[start:end])); err == nil {
 				r.addIP(offset+start, offset+end, address)
 				return
 			}

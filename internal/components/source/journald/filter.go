@@ -8,7 +8,7 @@ import (
 
 	"flume-agent/flume"
 	"flume-agent/internal/format/journal"
-	"flume-agent/internal/format/view"
+	"flume-agent/internal/format/nocopy"
 )
 
 // filter chooses entries. journalctl could do that, but it expands wildcards only when it starts, and the
@@ -66,7 +66,7 @@ func (u units) match(name []byte) bool {
 }
 
 func matches(pattern string, name []byte) bool {
-	matched, _ := path.Match(pattern, view.String(name)) // The pattern has been checked.
+	matched, _ := path.Match(pattern, nocopy.String(name)) // The pattern has been checked.
 	return matched && len(name) > 0
 }
 

@@ -1,5 +1,5 @@
-// Package view lets functions on strings read an event's bytes without a copy.
-package view
+// Package nocopy lets functions on strings read an event's bytes without a copy.
+package nocopy
 
 import "unsafe"
 
