@@ -58,7 +58,7 @@ func (j *jsonInterceptor) Intercept(_ context.Context, batch *flume.Batch) error
 	headers := make(flume.Headers, 0, usualHeaders)
 	editor := jsonEditors.borrow()
 	defer jsonEditors.giveBack(editor, largestBody(batch))
-	body := j.paths.newBody()
+	body := j.paths.newBody(editor.outline[:])
 	failed := retain(batch, func(e *flume.Event) (bool, error) {
 		text := strings.TrimPrefix(nocopy.String(e.Body), jsontext.ByteOrderMark)
 		if !body.load(text) {
@@ -70,11 +70,11 @@ func (j *jsonInterceptor) Intercept(_ context.Context, batch *flume.Batch) error
 			if !j.keepInvalid {
 				return false, nil
 			}
-			return true, editor.apply(j.edits.removals, batch, e, text)
+			return true, editor.apply(j.edits.removals, batch, e, &body)
 		}
 		found, timeErr := j.copier.appendHeaders(headers, batch, body.textAt)
 		setHeaders(batch, e, found)
-		return true, cmp.Or(editor.apply(j.edits.all, batch, e, text), timeErr)
+		return true, cmp.Or(editor.apply(j.edits.all, batch, e, &body), timeErr)
 	})
 	j.invalid.Add(invalid)
 	if invalid > 0 && !j.keepInvalid {

@@ -123,12 +123,14 @@ type jsonEditor struct {
 	jsonedit.Editor
 	text, quoted []byte
 	values       []string
+	// outline is room for the members of most bodies. The edits walk over a body that has more.
+	outline [64]jsontext.Span
 }
 
 var jsonEditors scratchPool[jsonEditor]
 
-// apply edits the event's body, which is body after any byte order mark.
-func (j *jsonEditor) apply(p editPlan, batch *flume.Batch, e *flume.Event, body string) error {
+// apply edits the event's body, which body has loaded from after any byte order mark.
+func (j *jsonEditor) apply(p editPlan, batch *flume.Batch, e *flume.Event, body *jsonBody) error {
 	if p.plan == nil {
 		return nil
 	}
@@ -139,9 +141,9 @@ func (j *jsonEditor) apply(p editPlan, batch *flume.Batch, e *flume.Event, body 
 		j.quoted = jsontext.AppendString(j.quoted, j.text)
 		j.values = append(j.values, nocopy.String(j.quoted[start:]))
 	}
-	edited, err := j.Apply(p.plan, body, j.values)
-	if nocopy.String(edited) != body {
-		mark := e.Body[:len(e.Body)-len(body)]
+	edited, err := j.Apply(p.plan, body.text, body.outline, j.values)
+	if nocopy.String(edited) != body.text {
+		mark := e.Body[:len(e.Body)-len(body.text)]
 		e.Body = append(append(batch.Alloc(len(mark) + len(edited))[:0], mark...), edited...)
 	}
 	return err

@@ -38,16 +38,18 @@ type jsonBody struct {
 	text     string
 	found    []string
 	isObject bool
+	// outline has the places of the members, unless room is too small for them.
+	outline, room []jsontext.Span
 }
 
-func (p *jsonPaths) newBody() jsonBody {
-	return jsonBody{jsonPaths: p, found: make([]string, len(p.plain))}
+func (p *jsonPaths) newBody(room []jsontext.Span) jsonBody {
+	return jsonBody{jsonPaths: p, found: make([]string, len(p.plain)), room: room}
 }
 
 // load reports whether text is JSON.
 func (b *jsonBody) load(text string) bool {
-	_, err := b.fields.Scan(text, b.found)
-	b.text, b.isObject = text, err == nil
+	outline, err := b.fields.Outline(text, b.found, b.room)
+	b.text, b.outline, b.isObject = text, outline, err == nil
 	return b.isObject || jsontext.ValidString(text)
 }
 

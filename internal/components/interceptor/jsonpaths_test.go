@@ -28,7 +28,7 @@ func drawJSON(r *rapid.T, depth int) string {
 
 func TestPathsFindWhatGjsonDoes(t *testing.T) {
 	paths := []string{"a", "b", "a.b", "a.a.b", "b.a", "a.0", "0", "0.a", `a\.b`, "é -", "a.é -", "a.#", "a", "", "a..b"}
-	body := newJSONPaths(paths).newBody()
+	body := newJSONPaths(paths).newBody(nil)
 	rapid.Check(t, func(r *rapid.T) {
 		text := drawJSON(r, 3)
 		if !body.load(text) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/format/nocopy"
 )
 
@@ -20,19 +21,22 @@ type Editor struct {
 	hits []hit
 	// last has, by a node's id, its last hit in the present container, or -1.
 	last []int
+	// outline has the members of the next container that is rewritten, if they are known.
+	outline []jsontext.Span
 }
 
 // A hit is a member that a node matches.
 type hit struct {
-	span
+	jsontext.Span
 	node *node
 }
 
 // Apply edits text, which must be valid JSON. values has the JSON for each path of Edits.Set. The result holds until the next call.
+// outline is what [jsontext.Fields.Outline] returned for text, which saves a walk over it, or nil.
 //
 // A rename or a set fails if its way leads through a string, a number or a boolean, or to an element that an array
 // lacks. That edit then changes nothing, but the others are made, so that a failure cannot undo the removal of a secret.
-func (e *Editor) Apply(plan *Plan, text string, values []string) (result []byte, failure error) {
+func (e *Editor) Apply(plan *Plan, text string, outline []jsontext.Span, values []string) (result []byte, failure error) {
 	e.last = slices.Grow(e.last[:0], plan.nodes)[:plan.nodes]
 	for i, pass := range plan.passes {
 		start, end := skipSeparators(text, 0), len(trimSeparators(text))
@@ -43,8 +47,11 @@ func (e *Editor) Apply(plan *Plan, text string, values []string) (result []byte,
 		if pass.from == nil {
 			e.values = append(e.values, values[:len(pass.to)]...)
 		}
+		if i > 0 || start > 0 { // The places have moved.
+			outline = nil
+		}
 		for {
-			e.refused = -1
+			e.refused, e.outline = -1, outline
 			result = e.rewrite(append(e.buffers[i%2][:0], text[:start]...), text[start:end], &pass.root)
 			result = append(result, text[end:]...)
 			if e.buffers[i%2] = result; e.refused < 0 {
@@ -88,15 +95,31 @@ func (e *Editor) findHits(container string, n *node) (start, end int) {
 	for _, child := range n.children {
 		e.last[child.id] = -1
 	}
+	if outline := e.outline; len(outline) > 0 {
+		e.outline = nil
+		for i := range outline {
+			name := container[outline[i].Start+1 : outline[i].NameEnd-1]
+			for _, child := range n.children {
+				if child.isName(name) {
+					e.push(&outline[i], child)
+				}
+			}
+		}
+		return outline[0].Start, outline[len(outline)-1].End
+	}
 	m := membersOf(container)
-	for start = m.end; m.next(&e.name); {
+	for start = m.End; m.next(&e.name); {
 		for _, child := range n.children {
 			if m.is(&child.step) {
-				e.last[child.id], e.hits = len(e.hits), append(e.hits, hit{m.span, child})
+				e.push(&m.Span, child)
 			}
 		}
 	}
-	return start, m.end
+	return start, m.End
+}
+
+func (e *Editor) push(member *jsontext.Span, n *node) {
+	e.last[n.id], e.hits = len(e.hits), append(e.hits, hit{*member, n})
 }
 
 func (e *Editor) rewriteMembers(dst []byte, container string, n *node) []byte {
@@ -113,24 +136,24 @@ func (e *Editor) rewriteMembers(dst []byte, container string, n *node) []byte {
 	}
 	for i := first; i < len(e.hits); i++ {
 		h := e.hits[i]
-		child, value, isLast := h.node, container[h.value:h.end], e.last[h.node.id] == i
+		child, value, isLast := h.node, container[h.Value:h.End], e.last[h.node.id] == i
 		gets, leaves := e.lastMade(child.puts) >= 0, child.removed || e.lastMade(child.moves) >= 0
 		if leaves {
 			value = ""
 		}
 		switch {
 		case gets && isLast, !gets && !leaves:
-			copyTo(h.value)
+			copyTo(h.Value)
 			dst = e.rewrite(dst, value, child)
 		case isLast && isObject && child.becomes != nil && e.last[child.becomes.id] < 0:
 			e.last[child.becomes.id] = i
-			copyTo(h.start)
-			dst = append(append(dst, child.becomes.quoted...), container[h.nameEnd:h.value]...)
+			copyTo(h.Start)
+			dst = append(append(dst, child.becomes.quoted...), container[h.NameEnd:h.Value]...)
 			dst = e.rewrite(dst, "", child.becomes)
 		default: // It leaves, or it is an earlier member of a name whose last one gets a value.
-			copyTo(copied + len(trimSeparators(container[copied:h.start])))
+			copyTo(copied + len(trimSeparators(container[copied:h.Start])))
 		}
-		copied = h.end
+		copied = h.End
 	}
 	copyTo(end)
 	e.hits = e.hits[:first]

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"flume-agent/internal/format/jsontext"
 	"flume-agent/internal/testing/expect"
 )
 
@@ -30,9 +31,15 @@ func editsOf(script string) (edits Edits, values []string) {
 	return edits, values
 }
 
+// outlineOf has room for four members, so that the drawn objects lie on both sides of the limit.
+func outlineOf(text string) []jsontext.Span {
+	outline, _ := new(jsontext.Fields).Outline(text, nil, make([]jsontext.Span, 4))
+	return outline
+}
+
 func apply(script, text string) (string, error) {
 	edits, values := editsOf(script)
-	result, err := new(Editor).Apply(Compile(edits), text, values)
+	result, err := new(Editor).Apply(Compile(edits), text, outlineOf(text), values)
 	return string(result), err
 }
 

@@ -5,14 +5,12 @@ import (
 	"flume-agent/internal/format/nocopy"
 )
 
-// span is where a member lies in its object or array. An element has no name, so there start, nameEnd and value are the same.
-type span struct{ start, nameEnd, value, end int }
-
 // members walks over an object or an array, which must be valid JSON.
 type members struct {
 	text    string
 	isArray bool
-	span
+	// An element has no name, so there Start, NameEnd and Value are the same.
+	jsontext.Span
 	// name has its escapes undone.
 	name  string
 	index int
@@ -22,17 +20,17 @@ func isContainer(value string) bool { return value != "" && (value[0] == '{' || 
 
 // membersOf starts with an empty span before the first member.
 func membersOf(container string) members {
-	return members{text: container, isArray: container[0] == '[', span: span{end: skipSeparators(container, 1)}, index: -1}
+	return members{text: container, isArray: container[0] == '[', Span: jsontext.Span{End: skipSeparators(container, 1)}, index: -1}
 }
 
 // next moves to the next member. After the last, it leaves the span as it is.
 func (m *members) next(scratch *[]byte) bool {
 	text := m.text
-	i := skipSeparators(text, m.end)
+	i := skipSeparators(text, m.End)
 	if text[i] == '}' || text[i] == ']' {
 		return false
 	}
-	m.start, m.nameEnd = i, i
+	m.Start, m.NameEnd = i, i
 	m.index++
 	if !m.isArray {
 		name := text[i+1:]
@@ -42,10 +40,10 @@ func (m *members) next(scratch *[]byte) bool {
 			*scratch = jsontext.AppendUnescaped((*scratch)[:0], name[:n])
 			m.name = nocopy.String(*scratch)
 		}
-		m.nameEnd = i + n + 2
-		i = skipSeparators(text, m.nameEnd)
+		m.NameEnd = i + n + 2
+		i = skipSeparators(text, m.NameEnd)
 	}
-	m.value, m.end = i, skipValue(text, i)
+	m.Value, m.End = i, skipValue(text, i)
 	return true
 }
 
@@ -53,7 +51,7 @@ func (m *members) is(s *step) bool {
 	if m.isArray {
 		return s.each || s.index == m.index
 	}
-	return s.name == m.name && !s.each
+	return s.isName(m.name)
 }
 
 func isSeparator(c byte) bool { return c <= ' ' || c == ',' || c == ':' }

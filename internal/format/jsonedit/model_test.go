@@ -158,7 +158,10 @@ func holds(text string, steps []step) bool {
 }
 
 func checkAgainstModel(t failer, edits Edits, values []string, text string) {
-	result, err := new(Editor).Apply(Compile(edits), text, values)
+	result, err := new(Editor).Apply(Compile(edits), text, nil, values)
+	if outlined, _ := new(Editor).Apply(Compile(edits), text, outlineOf(text), values); string(outlined) != string(result) {
+		t.Fatalf("%v on %s gives %s, but %s with an outline", edits, text, result, outlined)
+	}
 	got := string(result)
 	want, failed := model(t, edits, values, text)
 	if !reflect.DeepEqual(decode(t, got), want) || failed != (err != nil) {

@@ -21,6 +21,8 @@ type step struct {
 	each  bool
 }
 
+func (s *step) isName(name string) bool { return s.name == name && !s.each }
+
 // ParsePath reads a path. A backslash makes the next character part of a name.
 func ParsePath(text string) (Path, error) {
 	p := Path{text: text}
@@ -83,7 +85,7 @@ func (p Path) find(value string, scratch *[]byte) string {
 		m := membersOf(value)
 		for value = ""; m.next(scratch); {
 			if m.is(&s) {
-				value = m.text[m.value:m.end]
+				value = m.text[m.Value:m.End]
 			}
 		}
 	}

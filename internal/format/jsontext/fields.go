@@ -52,13 +52,31 @@ func (f *Fields) Add(path []string, slot int) {
 // Scan checks that body is a JSON object, and in the same pass fills each slot of found with its value as it is written, or "".
 // Of two members with one name the first counts, as it does for gjson, and repeats says that there were such.
 func (f *Fields) Scan(body string, found []string) (repeats bool, _ error) {
-	clear(found)
 	s := scanner{text: body, found: found}
-	switch start := s.space(0); {
-	case s.at(start) == '{' && s.space(s.object(start, 1, f)) == len(body):
-		return s.repeats, nil
-	case s.tooDeep:
-		return false, errTooDeep
+	err := s.scan(f)
+	return s.repeats && err == nil, err
+}
+
+// Span is where a member lies in a text. Its name, with the quotes, goes from Start to NameEnd.
+type Span struct{ Start, NameEnd, Value, End int }
+
+// Outline is Scan for a caller that would otherwise walk over the object again. It returns the places of the members
+// in room's memory. If they do not all fit there, or a name has an escape, it returns none.
+func (f *Fields) Outline(body string, found []string, room []Span) ([]Span, error) {
+	s := scanner{text: body, found: found, outline: room[:0]}
+	if err := s.scan(f); err != nil {
+		return nil, err
 	}
-	return false, errNotObject
+	return s.outline, nil
+}
+
+func (s *scanner) scan(f *Fields) error {
+	clear(s.found)
+	switch start := s.space(0); {
+	case s.at(start) == '{' && s.space(s.object(start, 1, f)) == len(s.text):
+		return nil
+	case s.tooDeep:
+		return errTooDeep
+	}
+	return errNotObject
 }

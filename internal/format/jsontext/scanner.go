@@ -10,7 +10,9 @@ import (
 type scanner struct {
 	text string
 	// found has each wanted field's value as it is written, or "".
-	found            []string
+	found []string
+	// outline collects the outermost object's members. It becomes nil at one that it cannot hold.
+	outline          []Span
 	repeats, tooDeep bool
 }
 
@@ -78,7 +80,14 @@ func (s *scanner) object(i, depth int, fields *Fields) int {
 			}
 			wanted = fields.find(name)
 		}
-		end := s.member(s.space(colon+1), depth, wanted)
+		start := s.space(colon + 1)
+		end := s.member(start, depth, wanted)
+		if n := len(s.outline); depth == 1 && n < cap(s.outline) && !escaped {
+			s.outline = s.outline[:n+1]
+			s.outline[n] = Span{i, nameEnd, start, end}
+		} else if depth == 1 {
+			s.outline = nil
+		}
 		if i = s.space(end); s.at(i) != ',' {
 			return s.closing(i, '}')
 		}
