@@ -19,7 +19,7 @@ func jsonFunctions(source string) []expr.Option {
 	}
 	if strings.Contains(source, "fromJSON") {
 		options = append(options, expr.Function(widenName, widen, new(func(any, int) any)), expr.Patch(widener{}),
-			expr.Function(narrowName, fromJSONMember, new(func(string, *soleMember) any)), expr.Patch(narrower{}))
+			expr.Function(narrowName, fromJSONMember, new(func(string, *soleMember) any)), expr.Patch(new(narrower)))
 	}
 	return options
 }

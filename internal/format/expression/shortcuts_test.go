@@ -47,8 +47,13 @@ func TestOneMemberEqualsTheWholeObjects(t *testing.T) {
 	for _, body := range []string{
 		`{"a":"x","b":1}`, `{"b":1}`, `{"a":1,"a":2}`, `{"a":null}`, `{"\u0061":"\"é"}`, "{\"a\":\"\xff\"}", `{"a":""}`, `{"a":9007199254740993}`,
 		`{"a":{"b":[1.5]},"c":18446744073709551617}`, `{"a":1e999}`, `[1]`, `"a"`, `null`, `{"a":1} x`, `{"a":`, ``,
+		`{"a":{"z":0,"b":"x"}}`, `{"a":{"b":1},"a":{"z":2}}`, `{"a":{"b":1,"b":2}}`, `{"a":{"z":1}}`, `{"a":[{"b":1}]}`, `{"a":{"b":{"c":null}}}`,
+		strings.Repeat(`{"z":0,"a":`, 9) + "1" + strings.Repeat("}", 9),
 	} {
-		for _, source := range []string{`toJSON(%s.a)`, `%s["a"] == "x"`, `%s?.a?.b[0] ?? "none"`, `%s.a.b[0] + 1`, `%s.a > 9007199254740992`} {
+		for _, source := range []string{
+			`toJSON(%s.a)`, `%s["a"] == "x"`, `%s?.a?.b[0] ?? "none"`, `%s.a.b[0] + 1`, `%s.a > 9007199254740992`,
+			`toJSON(%s.a.b)`, `%s.a?.b?.c ?? "none"`, `toJSON(%s.a.a.a.a.a.a.a.a)`, `toJSON([%s.a, %[1]s.a.b, {"b": 2}.b])`, `toJSON((%s.a ?? {}).z)`,
+		} {
 			got, gotErr := evaluate(t, fmt.Sprintf(source, "fromJSON(body)"), body)
 			want, wantErr := evaluate(t, "let j = fromJSON(body); "+fmt.Sprintf(source, "j"), body)
 			reason := func(err error) string { text, _, _ := strings.Cut(fmt.Sprint(err), ", at column"); return text }
