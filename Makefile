@@ -14,13 +14,14 @@ build: ## Build bin/flume-agent
 run: build ## Run an example, with its status page on http://127.0.0.1:41414
 	bin/flume-agent agent -f conf/demo.conf -Dflume.monitoring.type=http -Dflume.monitoring.bind=127.0.0.1
 
+# With -pgo=off, test and lint do not compile every package a second time for the one that has a profile.
 test: ## Run the tests that need only Go
-	$(GO) test $(RACE) ./...
+	$(GO) test -pgo=off $(RACE) ./...
 
 # With -trimpath, a cache shared between checkouts would report the other one's files.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.cache/golangci-lint
 lint: ## Run go vet and golangci-lint
-	$(STATIC) $(GO) vet -tags interop,torture ./...
+	$(STATIC) $(GO) vet -pgo=off -tags interop,torture ./...
 	$(STATIC) golangci-lint run
 	cd examples/custom && $(STATIC) golangci-lint run
 	cd test/interop/opentelemetry && $(STATIC) golangci-lint run

@@ -1,5 +1,5 @@
-// Package interceptor holds Flume's interceptors, and json and expr, which stand
-// in for those that people write in Java.
+// Package interceptor holds Flume's interceptors, and parse, json, redact, sample and expr,
+// which stand in for those that people write in Java.
 package interceptor
 
 import (
