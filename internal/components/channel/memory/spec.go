@@ -3,6 +3,7 @@ package memory
 
 import (
 	"math"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -54,11 +55,11 @@ func (s Settings) byteLimit() int {
 	return limit - limit/100*s.BufferPercentage
 }
 
-// usableMemory returns the cgroup's limit, or else the machine's memory.
+// usableMemory returns the least of the machine's memory, the cgroup's limit and GOMEMLIMIT, past which Go collects without pause.
 func usableMemory() int {
 	var machine syscall.Sysinfo_t
 	_ = syscall.Sysinfo(&machine) // It fails only on a bad pointer.
-	usable := machine.Totalram * uint64(machine.Unit)
+	usable := min(machine.Totalram*uint64(machine.Unit), uint64(debug.SetMemoryLimit(-1)))
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		usable = min(usable, limit)
 	}
